@@ -1,0 +1,15 @@
+"""Names for folders, volumes and containers, made from any text."""
+
+import hashlib
+import json
+import re
+
+
+def slug(*parts: str) -> str:
+    """A name that a person can recognise, and that differs whenever `parts` do.
+
+    Workspaces are found by it: a change here would orphan them.
+    """
+    words = (re.sub(r"[^a-z0-9]+", "-", part.lower())[:20].strip("-") for part in parts)
+    digest = hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
+    return "-".join([*filter(None, words), digest])

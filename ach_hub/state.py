@@ -1,0 +1,100 @@
+"""The state folder, and the database in it that the hub, the service and commands share."""
+
+import secrets
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from traitlets import Unicode
+from traitlets.config import Configurable
+
+from .errors import AchError
+
+# Each entry takes the database one version further. Add to the end; never edit one.
+MIGRATIONS = [
+    [
+        "CREATE TABLE facts (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
+        "CREATE TABLE choices (user TEXT PRIMARY KEY, options TEXT NOT NULL)",
+        """CREATE TABLE seats (
+            id TEXT PRIMARY KEY,
+            user TEXT NOT NULL,
+            server TEXT NOT NULL,
+            workspace TEXT NOT NULL UNIQUE,
+            token_hash TEXT NOT NULL,
+            launch TEXT NOT NULL,
+            revision TEXT,
+            closing INTEGER NOT NULL DEFAULT 0,
+            UNIQUE (user, server)
+        )""",
+        "CREATE INDEX seats_by_token ON seats (token_hash)",
+        # A row for each GPU. `uuid` is null where a scheduler picks the device.
+        """CREATE TABLE leases (
+            holder TEXT NOT NULL,
+            user TEXT NOT NULL,
+            uuid TEXT,
+            name TEXT NOT NULL,
+            exclusive INTEGER NOT NULL
+        )""",
+    ],
+]
+
+
+class State(Configurable):
+    """Where a hub keeps what must outlive it."""
+
+    folder = Unicode(
+        "ach-state",
+        help="The folder for databases, secrets, mirrors and the local back end's workspaces.",
+    ).tag(config=True)
+
+    @cached_property
+    def path(self) -> Path:
+        path = Path(self.folder).expanduser().absolute()
+        try:
+            path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise AchError(
+                f"Can't make the state folder {path}: {error.strerror}. Choose another."
+            ) from None
+        return path
+
+    @cached_property
+    def hub_name(self) -> str:
+        """Tells this hub's volumes and containers from those of others on the same engine."""
+        return self.remember("hub", f"ach-{secrets.token_hex(4)}")
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        """All or nothing, and one writer at a time across processes. It blocks."""
+        with closing(sqlite3.connect(self.path / "ach.sqlite", timeout=30)) as db, db:
+            db.row_factory = sqlite3.Row
+            db.execute("BEGIN IMMEDIATE")
+            self._migrate(db)
+            yield db
+
+    def execute(self, sql: str, *values: object) -> list[sqlite3.Row]:
+        with self.transaction() as db:
+            return db.execute(sql, values).fetchall()
+
+    def recall(self, key: str) -> str | None:
+        rows = self.execute("SELECT value FROM facts WHERE key = ?", key)
+        return rows[0]["value"] if rows else None
+
+    def record(self, key: str, value: str) -> None:
+        self.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", key, value)
+
+    def remember(self, key: str, first_value: str) -> str:
+        """The value that `key` was first given."""
+        self.execute("INSERT OR IGNORE INTO facts VALUES (?, ?)", key, first_value)
+        return self.recall(key) or first_value
+
+    def _migrate(self, db: sqlite3.Connection) -> None:
+        (version,) = db.execute("PRAGMA user_version").fetchone()
+        if version > len(MIGRATIONS):
+            raise AchError(f"{self.path} was written by a newer ach-hub. Upgrade ach-hub.")
+        for reached, statements in enumerate(MIGRATIONS[version:], start=version + 1):
+            for statement in statements:
+                db.execute(statement)
+            db.execute(f"PRAGMA user_version = {reached}")
