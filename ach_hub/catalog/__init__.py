@@ -1,0 +1,1 @@
+"""Reads tutorials, lessons and syllabi from Git trees."""

@@ -1,0 +1,95 @@
+"""Every tutorial that a hub offers."""
+
+import asyncio
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from traitlets import Dict, Float, List, Unicode, Union
+from traitlets.config import LoggingConfigurable
+
+from ..content.mirror import Mirror
+from ..content.source import SAMPLE, read_source
+from ..errors import AchError
+from .model import Tutorial
+from .overrides import apply_override, check_override
+from .repository import Repository
+
+
+class Catalog(LoggingConfigurable):
+    """The tutorials of one or more repositories, as the operator wants them offered."""
+
+    repositories = List(
+        Union([Unicode(), Dict()]),
+        default_value=[SAMPLE],
+        help="""Where tutorials come from. Each is a URL, a path or "sample", or a dict with `url`
+        and any of `ref` (a branch, tag or commit), `name`, `username` and `token`.
+        Workspaces are kept by `name`, which defaults to the last part of the URL.""",
+    ).tag(config=True)
+
+    hidden = List(Unicode(), help="Names of tutorials that nobody can start.").tag(config=True)
+
+    overrides = Dict(
+        Dict(),
+        help="""Settings by tutorial name, or "*" for all: `image`, `tag`, `gpus`, `memory`,
+        `cpus`, `processes`, `shm_size`, `ulimits`, and `streamers` (an image for each tool).""",
+    ).tag(config=True)
+
+    fetch_patience = Float(
+        5,
+        help="Seconds that a start waits for new commits before it uses the last good copy.",
+    ).tag(config=True)
+
+    def __init__(self, mirrors: Path, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._overrides = {name: check_override(name, o) for name, o in self.overrides.items()}
+        self.by_name: dict[str, Repository] = {}
+        for source in map(read_source, self.repositories):
+            if source.name in self.by_name:
+                raise AchError(
+                    f"Two of c.Catalog.repositories are called {source.name!r}. "
+                    'Give each a name: {"url": ..., "name": ...}.'
+                )
+            self.by_name[source.name] = Repository(Mirror(source, mirrors), self.log)
+
+    async def refresh(self, max_age: float = 0, patience: float | None = None) -> None:
+        patience = self.fetch_patience if patience is None else patience
+        await asyncio.gather(*(each.refresh(max_age, patience) for each in self.by_name.values()))
+
+    def tutorials(self) -> list[Tutorial]:
+        """What can be started, as of the last refresh."""
+        shown = [t for t in self._everything() if not {t.folder, t.full_name} & {*self.hidden}]
+        uses = Counter(tutorial.folder for tutorial in shown)
+        return [replace(t, name=t.full_name) if uses[t.folder] > 1 else t for t in shown]
+
+    def find(self, repository: str, folder: str) -> Tutorial | None:
+        """Hidden ones too: hiding a tutorial doesn't cut off those who are in it."""
+        wanted = (t for t in self._everything() if (t.repository, t.folder) == (repository, folder))
+        return next(wanted, None)
+
+    def problems(self) -> list[str]:
+        """For operators: what is unreachable, broken or misspelt."""
+        found = []
+        for name, repository in self.by_name.items():
+            if repository.failure:
+                found.append(str(repository.failure))
+            if repository.contents:
+                found += [f"{name}: {problem}" for problem in repository.contents.problems]
+        known = {"*"} | {name for t in self._everything() for name in (t.folder, t.full_name)}
+        for trait, names in (("hidden", self.hidden), ("overrides", self.overrides)):
+            found += [
+                f"c.Catalog.{trait} names {name!r}, which is no tutorial. Check its spelling."
+                for name in names
+                if name not in known
+            ]
+        return found
+
+    def _everything(self) -> list[Tutorial]:
+        found = []
+        for repository in self.by_name.values():
+            for tutorial in repository.contents.tutorials if repository.contents else ():
+                for name in ("*", tutorial.folder, tutorial.full_name):
+                    tutorial = apply_override(tutorial, self._overrides.get(name, {}))
+                found.append(tutorial)
+        return found

@@ -1,0 +1,125 @@
+"""Takes the image, limits and streamers from a tutorial's Compose file, and nothing else."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+
+from ..errors import AchError
+from .model import Limits, Streamer
+
+MAX_BYTES = 256 * 1024
+MAX_NODES = 100_000
+ULIMITS = ("memlock", "stack")
+IMAGE = re.compile(r"[a-zA-Z0-9][\w.:/@-]{0,400}", re.ASCII)
+STREAMER_IMAGE = re.compile(r"nsight-streamer-(nsys|ncu)\b")
+VARIABLE = re.compile(r"\$\{\w+(?::?-(?P<default>[^${}]*)|:?[?+][^${}]*)?\}|\$\w+")
+
+
+@dataclass(frozen=True)
+class Compose:
+    image: str
+    limits: Limits
+    streamers: dict[str, Streamer]
+
+
+def read_compose(data: bytes) -> Compose:
+    document = _load(data)
+    services = document.get("services") if isinstance(document, dict) else None
+    if not isinstance(services, dict):
+        raise AchError("It has no `services`. Add a service `jupyter` with an `image`.")
+    streamers, others = {}, {}
+    for name, service in services.items():
+        if isinstance(service, dict) and service.get("image"):
+            image = image_name(_text(service["image"]))
+            if tool := STREAMER_IMAGE.search(image):
+                streamers[tool[1]] = Streamer(image, _http_port(service))
+            else:
+                others[name] = image, service
+    if len({image for image, _ in others.values()}) != 1 and "jupyter" not in others:
+        raise AchError("It doesn't say which image to run. Give the service `jupyter` an `image`.")
+    image, service = others.get("jupyter") or next(iter(others.values()))
+    shm_size = service.get("shm_size")
+    limits = Limits(
+        shm_size=None if shm_size is None else byte_size(_text(shm_size)),
+        ulimits=read_ulimits(service.get("ulimits") or {}),
+    )
+    return Compose(image, limits, dict(sorted(streamers.items(), reverse=True)))
+
+
+def image_name(text: str) -> str:
+    if not IMAGE.fullmatch(text) or text.endswith(":"):
+        raise AchError(f"{text[:80]!r} is not an image name. Write it as registry/name:tag.")
+    return text
+
+
+def byte_size(value: object) -> int:
+    match = re.fullmatch(r"(\d{1,18}(?:\.\d+)?) ?(?:([kmgt])i?)?b?", str(value).strip().lower())
+    if not match:
+        raise AchError(f"{str(value)[:80]!r} is not a size. Write it like 512m or 1g.")
+    return int(float(match[1]) * 1024 ** " kmgt".index(match[2] or " "))
+
+
+def read_ulimits(ulimits: object) -> dict[str, tuple[int, int]]:
+    if not isinstance(ulimits, dict):
+        raise AchError("`ulimits` must be a mapping, such as `stack: 67108864`.")
+    found = {}
+    for name in ULIMITS:
+        if (value := ulimits.get(name)) is not None:
+            both = value if isinstance(value, dict) else {"soft": value, "hard": value}
+            found[name] = _integer(both.get("soft"), name), _integer(both.get("hard"), name)
+    return found
+
+
+def _http_port(service: dict[str, Any]) -> int:
+    environment = service.get("environment")
+    if isinstance(environment, list):
+        environment = dict(_text(entry).partition("=")[::2] for entry in environment)
+    value = environment.get("HTTP_PORT") if isinstance(environment, dict) else None
+    port = _integer(value or 8080, "HTTP_PORT")
+    if not 0 < port < 65536:
+        raise AchError(f"HTTP_PORT must be between 1 and 65535, not {port}.")
+    return port
+
+
+def _integer(value: object, name: str) -> int:
+    try:
+        return int(_text(value))
+    except ValueError:
+        raise AchError(f"`{name}` must be a whole number, not {str(value)[:80]!r}.") from None
+
+
+def _text(value: object) -> str:
+    """Variables take their defaults: a tutorial must not be able to read the hub's environment."""
+    text, replaced = str(value), 1
+    while replaced:
+        text, replaced = VARIABLE.subn(lambda match: match["default"] or "", text)
+    return text.strip()
+
+
+def _load(data: bytes) -> object:
+    try:
+        if _expanded_size(yaml.compose(data, yaml.SafeLoader), {}) > MAX_NODES:
+            raise AchError(f"Its aliases expand to over {MAX_NODES} values. Use fewer.")
+        return yaml.safe_load(data)
+    except RecursionError:
+        raise AchError("It is nested too deeply, or an alias contains itself.") from None
+    except yaml.reader.ReaderError as error:
+        raise AchError(f"It is not readable text ({error.reason}). Save it as UTF-8.") from None
+    except yaml.MarkedYAMLError as error:
+        where = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise AchError(f"It is not valid YAML{where}: {error.problem}.") from None
+    except (yaml.YAMLError, ValueError) as error:
+        raise AchError(f"It is not valid YAML: {error}.") from None
+
+
+def _expanded_size(node: yaml.Node | None, seen: dict[int, int]) -> int:
+    if not isinstance(node, yaml.CollectionNode):
+        return 1
+    if id(node) not in seen:
+        children = node.value
+        if isinstance(node, yaml.MappingNode):
+            children = [child for pair in children for child in pair]
+        seen[id(node)] = 1 + sum(_expanded_size(child, seen) for child in children)
+    return seen[id(node)]

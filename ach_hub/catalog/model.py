@@ -1,0 +1,79 @@
+"""What a catalog holds. Paths are relative to the repository's root."""
+
+from dataclasses import dataclass, field
+
+# Where tutorial images and their lessons expect the repository.
+CHECKOUT = "/accelerated-computing-hub"
+
+
+@dataclass(frozen=True)
+class Lesson:
+    path: str
+    title: str
+    solution: str | None
+
+
+@dataclass(frozen=True)
+class Syllabus:
+    name: str
+    title: str
+    path: str
+    length: str | None
+    lessons: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Streamer:
+    image: str
+    port: int
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Sizes are in bytes. None leaves the choice to the spawner."""
+
+    memory: int | None = None
+    cpus: float | None = None
+    processes: int | None = None
+    shm_size: int | None = None
+    ulimits: dict[str, tuple[int, int]] = field(default_factory=dict)  # name: (soft, hard)
+
+
+@dataclass(frozen=True)
+class Tutorial:
+    name: str  # `folder`, or `repository/folder` where two repositories share it
+    repository: str
+    folder: str
+    commit: str
+    title: str
+    summary: str
+    image: str
+    limits: Limits
+    streamers: dict[str, Streamer]  # by tool: "nsys", "ncu"
+    lessons: tuple[Lesson, ...]
+    syllabi: tuple[Syllabus, ...]
+    slides: tuple[str, ...]
+    landing: str  # what opens when no syllabus is chosen
+    gpus: int = 1
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.repository}/{self.folder}"
+
+
+@dataclass(frozen=True)
+class Problem:
+    path: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.message}"
+
+
+@dataclass(frozen=True)
+class Contents:
+    """One repository at one commit."""
+
+    commit: str
+    tutorials: tuple[Tutorial, ...]
+    problems: tuple[Problem, ...]

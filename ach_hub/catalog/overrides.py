@@ -1,0 +1,94 @@
+"""What changes a tutorial after it is read: the branch that it came from, and the operator."""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import fields, replace
+from typing import Any
+
+from ..content.mirror import Position
+from ..errors import AchError
+from .compose import byte_size, image_name, read_ulimits
+from .model import Limits, Tutorial
+
+
+def image_for(image: str, position: Position) -> str:
+    """The image that was published from the same place as the content.
+
+    Compose files say `:latest` on every branch, but only the main branch publishes that tag.
+    """
+    if not image.endswith(":latest") or position.follows_main or not position.branch:
+        return image
+    branch = re.sub(r"[^a-z0-9_.-]", "-", position.branch.lower())
+    version = f"git-{position.commit[:7]}" if position.pinned else "latest"
+    return with_tag(image, f"{branch}-{version}")
+
+
+def with_tag(image: str, tag: str) -> str:
+    return f"{re.sub(r':[^:/]*$', '', image.partition('@')[0])}:{tag}"
+
+
+def _count(value: object, least: int = 0) -> int:
+    if isinstance(value, bool) or not isinstance(value, int) or value < least:
+        raise AchError(f"{value!r} is not a whole number from {least} up.")
+    return value
+
+
+def _cpus(value: object) -> float:
+    if not isinstance(value, int | float) or not 0 < value < math.inf:
+        raise AchError(f"{value!r} is not a number above 0.")
+    return float(value)
+
+
+def _tag(value: object) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,127}", str(value), re.ASCII):
+        raise AchError(f"{value!r} is not an image tag.")
+    return str(value)
+
+
+def _streamers(value: object) -> dict[str, str]:
+    if not isinstance(value, dict) or not set(value) <= {"nsys", "ncu"}:
+        raise AchError('It must be like {"nsys": IMAGE, "ncu": IMAGE}.')
+    return {tool: image_name(str(image)) for tool, image in value.items()}
+
+
+SETTINGS: dict[str, Callable[[Any], object]] = {
+    "image": lambda value: image_name(str(value)),
+    "tag": _tag,
+    "gpus": _count,
+    "memory": byte_size,
+    "cpus": _cpus,
+    "processes": lambda value: _count(value, least=1),
+    "shm_size": byte_size,
+    "ulimits": read_ulimits,
+    "streamers": _streamers,
+}
+
+
+def check_override(tutorial: str, override: Mapping[str, object]) -> dict[str, Any]:
+    checked = {}
+    for key, value in override.items():
+        where = f"c.Catalog.overrides[{tutorial!r}]"
+        if key not in SETTINGS:
+            raise AchError(f"{where} has no setting {key!r}. It has: {', '.join(SETTINGS)}.")
+        try:
+            checked[key] = SETTINGS[key](value)
+        except AchError as error:
+            raise AchError(f"{where}[{key!r}]: {error}") from None
+    return checked
+
+
+def apply_override(tutorial: Tutorial, override: Mapping[str, Any]) -> Tutorial:
+    image = override.get("image", tutorial.image)
+    limits = {key.name: override[key.name] for key in fields(Limits) if key.name in override}
+    streamer_images = override.get("streamers", {})
+    return replace(
+        tutorial,
+        image=with_tag(image, override["tag"]) if "tag" in override else image,
+        gpus=override.get("gpus", tutorial.gpus),
+        limits=replace(tutorial.limits, **limits),
+        streamers={
+            tool: replace(streamer, image=streamer_images.get(tool, streamer.image))
+            for tool, streamer in tutorial.streamers.items()
+        },
+    )

@@ -1,0 +1,133 @@
+"""A Git tree in, tutorials out. What is broken is reported, and the rest still loads."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import TypeVar
+
+from ..content.tree import Tree
+from ..errors import AchError
+from . import compose, lessons, markdown
+from .model import Contents, Lesson, Problem, Syllabus, Tutorial
+from .syllabi import read_syllabus
+
+T = TypeVar("T")
+
+COMPOSE_NAMES = ("docker-compose.yml", "docker-compose.yaml", "compose.yml", "compose.yaml")
+SLIDE_TYPES = (".pdf", ".pptx", ".ppt", ".odp", ".key")
+MAX_NOTEBOOK_BYTES = 64 * 2**20
+MAX_README_BYTES = 2**20
+
+
+def read_contents(tree: Tree, repository: str) -> Contents:
+    folders = defaultdict(list)
+    for path, entry in tree.entries.items():
+        top, *rest = parts = path.split("/")
+        hidden = any(part.startswith(".") for part in parts)
+        if top == "tutorials" and len(rest) > 1 and entry.is_file and not hidden:
+            folders[rest[0]].append(path)
+    readers = [_TutorialReader(tree, folder, paths) for folder, paths in sorted(folders.items())]
+    tutorials = [tutorial for reader in readers if (tutorial := reader.read(repository))]
+    problems = [problem for reader in readers for problem in reader.problems]
+    if not tutorials and not problems:
+        message = "There is no tutorials/<name>/brev/docker-compose.yml. Check the repository."
+        problems.append(Problem("tutorials", message))
+    return Contents(tree.commit, tuple(tutorials), tuple(problems))
+
+
+class _TutorialReader:
+    def __init__(self, tree: Tree, folder: str, paths: list[str]) -> None:
+        self.tree = tree
+        self.folder = folder
+        self.root = f"tutorials/{folder}"
+        # By the path inside the tutorial, in lower case, which is what conventions speak of.
+        self.files = [(path.removeprefix(f"{self.root}/").lower(), path) for path in paths]
+        self.problems: list[Problem] = []
+
+    def read(self, repository: str) -> Tutorial | None:
+        if not self._under("brev/"):
+            return None  # Reading matter: it was never meant to be launched.
+        services = self._compose()
+        notebooks = self._under("notebooks/", ".ipynb")
+        taught = self._lessons(notebooks)
+        if not services or not taught:
+            return None
+        title, summary = self._readme()
+        return Tutorial(
+            name=self.folder,
+            repository=repository,
+            folder=self.folder,
+            commit=self.tree.commit,
+            title=title or lessons.title_from_name(self.folder).title(),
+            summary=summary,
+            image=services.image,
+            limits=services.limits,
+            streamers=services.streamers,
+            lessons=taught,
+            syllabi=self._syllabi(notebooks, taught),
+            slides=tuple(self._under("slides/", SLIDE_TYPES)),
+            landing=self._find("notebooks/start.ipynb") or taught[0].path,
+        )
+
+    def _compose(self) -> compose.Compose | None:
+        if path := self._find(*(f"brev/{name}" for name in COMPOSE_NAMES)):
+            return self._parse(path, compose.read_compose, compose.MAX_BYTES)
+        message = "It is missing. Add it, with a service `jupyter` that has an `image`."
+        self.problems.append(Problem(f"{self.root}/brev/{COMPOSE_NAMES[0]}", message))
+        return None
+
+    def _lessons(self, notebooks: list[str]) -> tuple[Lesson, ...]:
+        solutions = {path for path in notebooks if lessons.is_solution(self._inside(path))}
+        paths = lessons.in_teaching_order(
+            path
+            for path in notebooks
+            if path not in solutions
+            and not lessons.is_syllabus(self._inside(path))
+            and not lessons.is_landing(path)
+        )
+        if not paths:
+            self.problems.append(Problem(f"{self.root}/notebooks", "It has no lessons. Add one."))
+        solution_of = lessons.pair_solutions(paths, sorted(solutions))
+        return tuple(Lesson(path, self._title(path), solution_of.get(path)) for path in paths)
+
+    def _title(self, path: str) -> str:
+        return markdown.title(self._cells(path) or []) or lessons.title_from_name(path)
+
+    def _syllabi(self, notebooks: list[str], taught: tuple[Lesson, ...]) -> tuple[Syllabus, ...]:
+        found: dict[str, Syllabus] = {}
+        lesson_paths = {lesson.path for lesson in taught}
+        for path in notebooks:
+            if not lessons.is_syllabus(self._inside(path)) or (cells := self._cells(path)) is None:
+                continue
+            syllabus, problems = read_syllabus(path, cells, lesson_paths, notebooks)
+            self.problems += problems
+            if syllabus and found.setdefault(syllabus.name, syllabus) is not syllabus:
+                message = f"It has the same name as {found[syllabus.name].path}. Rename one."
+                self.problems.append(Problem(path, message))
+        return tuple(found.values())
+
+    def _readme(self) -> tuple[str | None, str]:
+        path = self._find("readme.md")
+        data = self._parse(path, bytes, MAX_README_BYTES) if path else None
+        text = (data or b"").decode("utf-8-sig", "replace")
+        return markdown.title([text]), markdown.summary(text)
+
+    def _cells(self, path: str) -> list[str] | None:
+        return self._parse(path, markdown.markdown_cells, MAX_NOTEBOOK_BYTES)
+
+    def _parse(self, path: str, parse: Callable[[bytes], T], max_bytes: int) -> T | None:
+        try:
+            if self.tree.entries[path].size > max_bytes:
+                raise AchError(f"It is over the limit of {max_bytes:,} bytes. Make it smaller.")
+            return parse(self.tree.read(path))
+        except AchError as error:
+            self.problems.append(Problem(path, error.message))
+            return None
+
+    def _inside(self, path: str) -> str:
+        return path.removeprefix(self.root)
+
+    def _find(self, *names: str) -> str | None:
+        return next((path for name in names for key, path in self.files if key == name), None)
+
+    def _under(self, folder: str, ends: str | tuple[str, ...] = "") -> list[str]:
+        return [path for key, path in self.files if key.startswith(folder) and key.endswith(ends)]

@@ -1,0 +1,70 @@
+"""One repository's tutorials, kept fresh, and kept when its remote is down."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from dataclasses import replace
+
+from ..background import SharedWork, in_thread
+from ..content.mirror import Mirror, Position
+from ..errors import AchError
+from .model import Contents
+from .overrides import image_for
+from .reader import read_contents
+
+
+class Repository:
+    def __init__(self, mirror: Mirror, log: logging.Logger | None = None) -> None:
+        self.mirror = mirror
+        self.name = mirror.source.name
+        self.log = log or logging.getLogger(__name__)
+        self.contents: Contents | None = None
+        self.failure: AchError | None = None  # why `contents` may be out of date
+        self._position: Position | None = None
+        self._checked = float("-inf")
+        self._work: SharedWork[None] = SharedWork()
+
+    async def refresh(self, max_age: float, patience: float) -> None:
+        """Look for new commits, unless that was done in the last `max_age` seconds.
+
+        With a good copy at hand, wait no longer than `patience`: the fetch goes on behind.
+        """
+        wanted = time.monotonic() - max_age
+
+        async def catch_up() -> None:
+            # A fetch that was under way already may have missed the newest commit.
+            while self._checked < wanted:
+                await self._work.join("fetch", lambda: self._in_thread(fetch=True))
+
+        if self.contents is None:
+            await self._work.join("read", lambda: self._in_thread(fetch=False))
+        with contextlib.suppress(asyncio.TimeoutError):
+            await asyncio.wait_for(catch_up(), patience if self.contents else None)
+
+    def update(self) -> None:
+        """Fetch and read. It blocks."""
+        began, failure = time.monotonic(), None
+        for step in (self.mirror.fetch, self._read):
+            try:
+                step()
+            except AchError as error:
+                failure = failure or error
+        if failure and str(failure) != str(self.failure):
+            self.log.warning("%s", failure)
+        self.failure, self._checked = failure, began
+
+    async def _in_thread(self, fetch: bool) -> None:
+        with contextlib.suppress(AchError):  # There is no copy yet: the fetch will say why.
+            await in_thread(self.update if fetch else self._read)
+
+    def _read(self) -> None:
+        position = self.mirror.position()
+        if position == self._position:
+            return
+        with self.mirror.tree(position.commit) as tree:
+            contents = read_contents(tree, self.name)
+        tutorials = (replace(t, image=image_for(t.image, position)) for t in contents.tutorials)
+        self.contents, self._position = replace(contents, tutorials=tuple(tutorials)), position
+        for problem in contents.problems:
+            self.log.warning("%s: %s", self.name, problem)

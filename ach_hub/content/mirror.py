@@ -1,0 +1,158 @@
+"""The hub's own bare copy of a repository. The hub and the service share it."""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import git
+
+from ..errors import AchError
+from ..files import locked
+from ..names import slug
+from .source import Source
+from .tree import Tree
+
+FETCH_TIMEOUT = 900
+REMOTE_HEAD = "refs/ach/head"
+BRANCH_PREFIXES = ("refs/heads/", "refs/remotes/origin/")  # the second: a local clone's branches
+# With these fixed, the same files always make the same commit.
+COMMITTER = {
+    f"GIT_{role}_{key}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for key, value in (("NAME", "ach-hub"), ("EMAIL", "ach-hub@invalid"), ("DATE", "@1 +0000"))
+}
+
+
+@dataclass(frozen=True)
+class Position:
+    """Where a ref stands."""
+
+    commit: str
+    branch: str | None  # the ref itself, or a branch that holds the commit
+    pinned: bool = False  # a tag or a commit
+    follows_main: bool = False
+
+
+class Mirror:
+    def __init__(self, source: Source, parent: Path) -> None:
+        self.source = source
+        self.path = parent / f"{slug(source.name, source.url)}.git"
+
+    def git(self, *arguments: str, env: dict[str, str] | None = None, **options: Any) -> str:
+        """Run Git in the mirror. A failure's text is safe to show to an operator."""
+        environment = {"GIT_DIR": str(self.path), **COMMITTER, **self.source.git_environment()}
+        try:
+            output = git.Git(self.path).execute(  # type: ignore[call-overload]
+                ["git", *arguments], env=environment | (env or {}), **options
+            )
+        except git.CommandError as error:
+            said = error.stderr.strip().removeprefix("stderr: '").removesuffix("'")
+            raise AchError(self.source.redact(" ".join(said.split())[-500:])) from None
+        return str(output)
+
+    def fetch(self) -> None:
+        try:
+            with locked(self.path.with_suffix(".lock")):
+                self._create()
+                # Only a Git that was killed leaves these: we hold the lock that ours run under.
+                for stale in [*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")]:
+                    stale.unlink()
+                if self._is_plain_folder():
+                    self._snapshot()
+                else:
+                    self._fetch_refs()
+        except (AchError, OSError) as error:
+            raise AchError(
+                f"Can't fetch {self.source.url}: {str(error).rstrip('.')}. "
+                "Check the address and, for a private repository, the token.",
+                status=503,
+            ) from None
+
+    def borrow_objects(self) -> None:
+        """Read a local repository's objects in place. Only for a mirror that is soon deleted."""
+        self._create()
+        for objects in (Path(self.source.url, ".git/objects"), Path(self.source.url, "objects")):
+            if objects.is_dir():
+                (self.path / "objects/info/alternates").write_text(f"{objects}\n")
+                return
+
+    def position(self) -> Position:
+        """Where the source's ref stood at the last good fetch."""
+        refs, ref = self._refs(), self.source.ref
+        if ref in (None, "HEAD"):
+            if REMOTE_HEAD not in refs:
+                raise AchError(f"{self.source.url} has no default branch. Name a branch to use.")
+            return Position(refs[REMOTE_HEAD], None, follows_main=True)
+        assert ref is not None
+        main = self.git("config", "--default", "main", "ach.defaultBranch")
+        branches = {
+            name.removeprefix(prefix): commit
+            for prefix in reversed(BRANCH_PREFIXES)
+            for name, commit in refs.items()
+            if name.startswith(prefix) and name != f"{prefix}HEAD"
+        }
+        for branch in (ref, ref.removeprefix("refs/heads/"), ref.removeprefix("origin/")):
+            if branch in branches:
+                return Position(branches[branch], branch, follows_main=branch in (main, "main"))
+        try:
+            commit = self.git("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+        except AchError:
+            known = ", ".join(sorted(branches)[:30]) or "none"
+            raise AchError(
+                f"{self.source.url} has no branch, tag or commit {ref!r}. Its branches: {known}."
+            ) from None
+        holding = self._refs(f"--contains={commit}")
+        holders = [b for b in sorted(branches) if any(p + b in holding for p in BRANCH_PREFIXES)]
+        return Position(commit, main if main in holders else next(iter(holders), None), pinned=True)
+
+    @contextmanager
+    def tree(self, commit: str) -> Iterator[Tree]:
+        # A Repo for each use: GitPython's are not safe to share between threads.
+        with git.Repo(self.path) as repo:
+            yield Tree(repo, commit)
+
+    def _refs(self, *filters: str) -> dict[str, str]:
+        if not self.path.exists():
+            raise AchError(f"There is no copy of {self.source.url} yet.", status=503)
+        lines = self.git("for-each-ref", "--format=%(refname) %(objectname)", *filters)
+        return dict(line.split(" ") for line in lines.split("\n") if line)
+
+    def _create(self) -> None:
+        if self.path.exists():
+            return
+        draft = self.path.with_suffix(".new")
+        shutil.rmtree(draft, ignore_errors=True)
+        with git.Repo.init(draft, bare=True) as repo, repo.config_writer() as config:
+            config.set_value("gc", "auto", 0)  # Workspaces outlive the commits that they hold.
+        draft.rename(self.path)
+
+    def _is_plain_folder(self) -> bool:
+        folder = Path(self.source.url)
+        is_git = (folder / ".git").exists() or (folder / "HEAD").is_file()
+        return self.source.is_local and (folder / "tutorials").is_dir() and not is_git
+
+    def _snapshot(self) -> None:
+        with tempfile.TemporaryDirectory() as scratch:
+            env = {"GIT_INDEX_FILE": f"{scratch}/index", "GIT_WORK_TREE": self.source.url}
+            litter = (":(exclude)*/__pycache__/*", ":(exclude)*/.ipynb_checkpoints/*")
+            self.git("-C", self.source.url, "add", "--all", "--", ".", *litter, env=env)
+            tree = self.git("write-tree", env=env)
+        commit = self.git("commit-tree", "--no-gpg-sign", "-m", self.source.name, tree)
+        self.git("update-ref", REMOTE_HEAD, commit)
+
+    def _fetch_refs(self) -> None:
+        url = self.source.url
+        patient = ("-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=30")
+        head = self.git(*patient, "ls-remote", "--symref", "--", url, "HEAD", kill_after_timeout=60)
+        refspecs = [f"+{prefix}*:{prefix}*" for prefix in (*BRANCH_PREFIXES, "refs/tags/")]
+        if re.search(r"^[0-9a-f]+\tHEAD$", head, re.MULTILINE):
+            refspecs.append(f"+HEAD:{REMOTE_HEAD}")
+        options = ("--quiet", "--prune", "--update-shallow", "--no-recurse-submodules")
+        self.git(*patient, "fetch", *options, "--", url, *refspecs, kill_after_timeout=FETCH_TIMEOUT)
+        if main := re.match(r"ref: refs/heads/(\S+)", head):
+            self.git("config", "ach.defaultBranch", main[1])

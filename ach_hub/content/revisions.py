@@ -1,0 +1,124 @@
+"""Revisions: commits that hold only what one tutorial's learners may see, ready to use.
+
+A revision has no parent, so nothing else can be reached from it. The same files from the same
+commit always make the same revision.
+"""
+
+import logging
+import re
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from ..errors import AchError
+from ..files import locked, replacing
+from . import lfs
+from .mirror import Mirror
+from .tree import Entry, Tree
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Revision:
+    id: str
+    commit: str  # the repository's commit that it was made from
+    warnings: tuple[str, ...] = ()
+
+
+def is_shown(path: str, folder: str | None) -> bool:
+    """Whether a workspace for the tutorial in `folder` holds `path`. None is every tutorial."""
+    if folder is None or "/" not in path or path.startswith("brev/"):
+        return True
+    inside = path.removeprefix(f"tutorials/{folder}/")
+    return inside != path and not inside.lower().startswith("slides/")
+
+
+def build_revision(mirror: Mirror, commit: str, folder: str | None) -> Revision:
+    with mirror.tree(commit) as tree:
+        entries = {path: entry for path, entry in tree.entries.items() if is_shown(path, folder)}
+        warnings = _fill_from_lfs(mirror, tree, entries)
+    if submodules := [path for path, entry in entries.items() if entry.is_submodule]:
+        warnings.append(f"Submodules are not included: {_some(submodules)}.")
+    listing = (f"{e.mode} {e.sha}\t{path}\0" for path, e in entries.items() if not e.is_submodule)
+    with tempfile.TemporaryDirectory() as scratch, _as_input(listing) as stream:
+        env = {"GIT_INDEX_FILE": f"{scratch}/index"}
+        mirror.git("update-index", "-z", "--index-info", env=env, istream=stream)
+        tree_id = mirror.git("write-tree", env=env)
+    message = f"{folder or 'All tutorials'} at {commit}"
+    revision = mirror.git("commit-tree", "--no-gpg-sign", "-m", message, tree_id)
+    return Revision(revision, commit, tuple(warnings))
+
+
+def pack(mirror: Mirror, revision: str, have: str | None) -> Path:
+    """A Git pack that brings whoever has the revision `have` to `revision`. It is made once."""
+    wanted = [revision]
+    if have and re.fullmatch(r"[0-9a-f]{40}", have) and _was_packed(mirror, have):
+        wanted += [f"{revision}^{{tree}}", f"^{have}^{{tree}}"]
+    else:
+        have = None
+    path = mirror.path / "ach-packs" / revision / f"{have or 'whole'}.pack"
+    with locked(path.with_suffix(".lock")):
+        if not path.exists():
+            with _as_input(f"{line}\n" for line in wanted) as stream, replacing(path) as output:
+                options = ("--quiet", "--revs", "--stdout", "--delta-base-offset")
+                mirror.git("pack-objects", *options, istream=stream, output_stream=output)
+    return path
+
+
+def whole_file(mirror: Mirror, commit: str, path: str) -> Path:
+    """One file that revisions leave out, such as slides, on the hub's disk."""
+    with mirror.tree(commit) as tree:
+        stored = lfs.stored_files(mirror, tree, [path])
+        if not stored:
+            copy = mirror.path / "ach-files" / tree.entries[path].sha
+            if not copy.exists():
+                with replacing(copy) as output:
+                    output.write(tree.read(path))
+            return copy
+    _fetch_or_log(mirror, commit, stored)
+    if not stored[path].exists():
+        raise AchError(
+            f"The hub can't get {path} from Git LFS. Ask the operator to look at the hub's log.",
+            status=502,
+        )
+    return stored[path]
+
+
+def _was_packed(mirror: Mirror, revision: str) -> bool:
+    return (mirror.path / "ach-packs" / revision).is_dir()
+
+
+def _fill_from_lfs(mirror: Mirror, tree: Tree, entries: dict[str, Entry]) -> list[str]:
+    """Put real files in the place of pointers, so that learners need no access to the remote."""
+    stored = lfs.stored_files(mirror, tree, entries)
+    _fetch_or_log(mirror, tree.commit, stored)
+    present = {path: file for path, file in stored.items() if file.exists()}
+    if present:
+        with _as_input(f"{file}\n" for file in present.values()) as stream:
+            shas = mirror.git("hash-object", "-w", "--no-filters", "--stdin-paths", istream=stream)
+        for (path, file), sha in zip(present.items(), shas.split(), strict=True):
+            entries[path] = Entry(entries[path].mode, sha, file.stat().st_size)
+    absent = [path for path in stored if path not in present]
+    return [f"These could not be fetched from Git LFS: {_some(absent)}."] if absent else []
+
+
+def _fetch_or_log(mirror: Mirror, commit: str, stored: dict[str, Path]) -> None:
+    try:
+        lfs.fetch(mirror, commit, stored)
+    except AchError as error:
+        log.warning("Git LFS failed for %s: %s", mirror.source.name, error)
+
+
+def _some(paths: list[str]) -> str:
+    names = ", ".join(path.rpartition("/")[2] for path in paths[:3])
+    return f"{names} and {len(paths) - 3} more" if len(paths) > 3 else names
+
+
+def _as_input(lines: Iterable[str]) -> IO[bytes]:
+    stream = tempfile.TemporaryFile()  # noqa: SIM115 (the caller closes it)
+    stream.write("".join(lines).encode(errors="surrogateescape"))
+    stream.seek(0)
+    return stream

@@ -1,0 +1,34 @@
+"""The files of one commit, read with no checkout."""
+
+from dataclasses import dataclass
+
+import git
+
+
+@dataclass(frozen=True)
+class Entry:
+    mode: str
+    sha: str
+    size: int
+
+    @property
+    def is_file(self) -> bool:
+        return self.mode.startswith("100")
+
+    @property
+    def is_submodule(self) -> bool:
+        return self.mode == "160000"
+
+
+class Tree:
+    def __init__(self, repo: git.Repo, commit: str) -> None:
+        self.commit = commit
+        self._repo = repo
+        self.entries: dict[str, Entry] = {}
+        for line in repo.git.ls_tree("-rlz", commit).split("\0")[:-1]:
+            details, path = line.split("\t", 1)
+            mode, _, sha, size = details.split()
+            self.entries[path] = Entry(mode, sha, int(size) if size.isdigit() else 0)
+
+    def read(self, path: str) -> bytes:
+        return bytes(self._repo.git.get_object_data(self.entries[path].sha)[3])
