@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from traitlets import Unicode
+from traitlets import CUnicode
 from traitlets.config import Configurable
 
 from .errors import AchError
@@ -44,7 +44,7 @@ MIGRATIONS = [
 class State(Configurable):
     """Where a hub keeps what must outlive it."""
 
-    folder = Unicode(
+    folder = CUnicode(
         "ach-state",
         help="The folder for databases, secrets, mirrors and the local back end's workspaces.",
     ).tag(config=True)

@@ -14,6 +14,13 @@ from .overrides import image_for
 from .reader import read_contents
 
 
+def read_at(mirror: Mirror, position: Position) -> Contents:
+    with mirror.tree(position.commit) as tree:
+        contents = read_contents(tree, mirror.source.name)
+    tutorials = (replace(t, image=image_for(t.image, position)) for t in contents.tutorials)
+    return replace(contents, tutorials=tuple(tutorials))
+
+
 class Repository:
     def __init__(self, mirror: Mirror, log: logging.Logger | None = None) -> None:
         self.mirror = mirror
@@ -23,6 +30,7 @@ class Repository:
         self.failure: AchError | None = None  # why `contents` may be out of date
         self._position: Position | None = None
         self._checked = float("-inf")
+        self._late = False
         self._work: SharedWork[None] = SharedWork()
 
     async def refresh(self, max_age: float, patience: float) -> None:
@@ -37,34 +45,41 @@ class Repository:
             while self._checked < wanted:
                 await self._work.join("fetch", lambda: self._in_thread(fetch=True))
 
-        if self.contents is None:
-            await self._work.join("read", lambda: self._in_thread(fetch=False))
-        with contextlib.suppress(asyncio.TimeoutError):
-            await asyncio.wait_for(catch_up(), patience if self.contents else None)
+        # Another process may have fetched.
+        await self._work.join("read", lambda: self._in_thread(fetch=False))
+        if self._checked < wanted:
+            with contextlib.suppress(asyncio.TimeoutError):
+                await asyncio.wait_for(
+                    catch_up(), patience if self.contents or self.failure else 60
+                )
+            self._late = self._checked < wanted
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether the last look for new commits failed, or has not come back."""
+        return self._late or self.failure is not None
 
     def update(self) -> None:
         """Fetch and read. It blocks."""
         began, failure = time.monotonic(), None
-        for step in (self.mirror.fetch, self._read):
+        for step in (self.mirror.fetch, self.read):
             try:
                 step()
             except AchError as error:
                 failure = failure or error
         if failure and str(failure) != str(self.failure):
             self.log.warning("%s", failure)
-        self.failure, self._checked = failure, began
+        self.failure, self._checked, self._late = failure, began, False
 
     async def _in_thread(self, fetch: bool) -> None:
         with contextlib.suppress(AchError):  # There is no copy yet: the fetch will say why.
-            await in_thread(self.update if fetch else self._read)
+            await in_thread(self.update if fetch else self.read)
 
-    def _read(self) -> None:
+    def read(self) -> None:
+        """Read what the mirror has now. It blocks."""
         position = self.mirror.position()
         if position == self._position:
             return
-        with self.mirror.tree(position.commit) as tree:
-            contents = read_contents(tree, self.name)
-        tutorials = (replace(t, image=image_for(t.image, position)) for t in contents.tutorials)
-        self.contents, self._position = replace(contents, tutorials=tuple(tutorials)), position
-        for problem in contents.problems:
+        self.contents, self._position = read_at(self.mirror, position), position
+        for problem in self.contents.problems:
             self.log.warning("%s: %s", self.name, problem)

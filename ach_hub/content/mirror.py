@@ -47,7 +47,7 @@ class Mirror:
         """Run Git in the mirror. A failure's text is safe to show to an operator."""
         environment = {"GIT_DIR": str(self.path), **COMMITTER, **self.source.git_environment()}
         try:
-            output = git.Git(self.path).execute(  # type: ignore[call-overload]
+            output = git.Git(self.path).execute(
                 ["git", *arguments], env=environment | (env or {}), **options
             )
         except git.CommandError as error:
@@ -153,6 +153,8 @@ class Mirror:
         if re.search(r"^[0-9a-f]+\tHEAD$", head, re.MULTILINE):
             refspecs.append(f"+HEAD:{REMOTE_HEAD}")
         options = ("--quiet", "--prune", "--update-shallow", "--no-recurse-submodules")
-        self.git(*patient, "fetch", *options, "--", url, *refspecs, kill_after_timeout=FETCH_TIMEOUT)
+        self.git(
+            *patient, "fetch", *options, "--", url, *refspecs, kill_after_timeout=FETCH_TIMEOUT
+        )
         if main := re.match(r"ref: refs/heads/(\S+)", head):
             self.git("config", "ach.defaultBranch", main[1])

@@ -4,19 +4,24 @@ A revision has no parent, so nothing else can be reached from it. The same files
 commit always make the same revision.
 """
 
+import json
 import logging
 import re
 import tempfile
+import time
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import IO
 
 from ..errors import AchError
-from ..files import locked, replacing
+from ..files import locked, replacing, write_whole
+from ..names import slug
 from . import lfs
 from .mirror import Mirror
 from .tree import Entry, Tree
+
+RETRY_SECONDS = 300
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +30,8 @@ log = logging.getLogger(__name__)
 class Revision:
     id: str
     commit: str  # the repository's commit that it was made from
-    warnings: tuple[str, ...] = ()
+    tree: str  # the same for revisions with the same files
+    warnings: list[str]
 
 
 def is_shown(path: str, folder: str | None) -> bool:
@@ -36,7 +42,20 @@ def is_shown(path: str, folder: str | None) -> bool:
     return inside != path and not inside.lower().startswith("slides/")
 
 
-def build_revision(mirror: Mirror, commit: str, folder: str | None) -> Revision:
+def revision_of(mirror: Mirror, commit: str, folder: str | None) -> Revision:
+    """Built once for everyone. One that lacks some files is tried again after a while."""
+    saved = mirror.path / "ach-revisions" / f"{slug(folder or '', commit)}.json"
+    with locked(saved.with_suffix(".lock")):
+        if saved.exists():
+            revision = Revision(**json.loads(saved.read_bytes()))
+            if not revision.warnings or time.time() < saved.stat().st_mtime + RETRY_SECONDS:
+                return revision
+        revision = _build(mirror, commit, folder)
+        write_whole(saved, json.dumps(asdict(revision)))
+        return revision
+
+
+def _build(mirror: Mirror, commit: str, folder: str | None) -> Revision:
     with mirror.tree(commit) as tree:
         entries = {path: entry for path, entry in tree.entries.items() if is_shown(path, folder)}
         warnings = _fill_from_lfs(mirror, tree, entries)
@@ -49,7 +68,7 @@ def build_revision(mirror: Mirror, commit: str, folder: str | None) -> Revision:
         tree_id = mirror.git("write-tree", env=env)
     message = f"{folder or 'All tutorials'} at {commit}"
     revision = mirror.git("commit-tree", "--no-gpg-sign", "-m", message, tree_id)
-    return Revision(revision, commit, tuple(warnings))
+    return Revision(revision, commit, tree_id, warnings)
 
 
 def pack(mirror: Mirror, revision: str, have: str | None) -> Path:

@@ -29,7 +29,9 @@ class Source:
         """Credentials go by the environment: arguments and config files are easier to read."""
         environment = {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
         if self.token:
-            helper = '!f() { printf "username=%s\\npassword=%s\\n" "$ACH_GIT_USER" "$ACH_GIT_KEY"; }; f'
+            helper = (
+                '!f() { printf "username=%s\\npassword=%s\\n" "$ACH_GIT_USER" "$ACH_GIT_KEY"; }; f'
+            )
             environment |= {
                 "ACH_GIT_USER": self.username or "x-access-token",
                 "ACH_GIT_KEY": self.token,

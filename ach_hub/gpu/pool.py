@@ -51,7 +51,9 @@ class GpuPool(Configurable):
 
 def _leases(db: sqlite3.Connection) -> list[Lease]:
     rows = db.execute("SELECT holder, user, uuid, name, exclusive FROM leases ORDER BY rowid")
-    return [Lease(holder, user, uuid, name, bool(whole)) for holder, user, uuid, name, whole in rows]
+    return [
+        Lease(holder, user, uuid, name, bool(whole)) for holder, user, uuid, name, whole in rows
+    ]
 
 
 def _full(count: int, exclusive: bool) -> str:

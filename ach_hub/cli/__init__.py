@@ -1,0 +1,25 @@
+"""The `ach-hub` command. Each subcommand imports what it needs, so that all start quickly."""
+
+from typing import Any
+
+import click
+from traitlets import TraitError
+
+from .. import __version__
+from ..errors import AchError
+from .content import catalog, sync
+from .hub import down, gpus, up
+
+
+class _Commands(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            return super().invoke(context)
+        except (AchError, TraitError) as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(cls=_Commands, commands=[up, down, catalog, sync, gpus])
+@click.version_option(__version__)
+def main() -> None:
+    """JupyterHub for GPU workshops."""

@@ -1,0 +1,128 @@
+"""Commands that read a repository with no hub."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ..errors import AchError
+from ..files import cache_folder
+from .output import json_option, print_json, print_table, printable, warn
+
+if TYPE_CHECKING:
+    from ..content.mirror import Mirror
+
+ref_option = click.option("--ref", help="A branch, tag or commit. Default: the default branch.")
+
+
+@contextmanager
+def _fetched(repository: str, ref: str | None) -> Iterator["Mirror"]:
+    """A local repository is read in place. A remote one is mirrored in the user's cache."""
+    from ..content.mirror import Mirror
+    from ..content.source import read_source
+
+    source = read_source({"url": repository, "ref": ref})
+    with tempfile.TemporaryDirectory() as scratch:
+        mirror = Mirror(source, Path(scratch) if source.is_local else cache_folder() / "mirrors")
+        if source.is_local:
+            mirror.borrow_objects()
+        try:
+            mirror.fetch()
+        except AchError as failure:
+            try:
+                mirror.position()
+            except AchError:
+                raise failure from None
+            warn(f"Using the last good copy. {failure}")
+        yield mirror
+
+
+@click.command()
+@click.argument("repository")
+@ref_option
+@json_option
+def catalog(repository: str, ref: str | None, as_json: bool) -> None:
+    """List the tutorials in REPOSITORY: a Git URL, a path or "sample".
+
+    What is broken is reported, and the rest is listed. It fails if no tutorial loads.
+    """
+    from ..catalog.repository import read_at
+
+    with _fetched(repository, ref) as mirror:
+        contents = read_at(mirror, mirror.position())
+    if as_json:
+        document = asdict(contents)
+        for tutorial in document["tutorials"]:
+            tutorial["streamer_images"] = tutorial["streamers"]
+            tutorial["streamers"] = list(tutorial["streamers"])
+        print_json(document)
+    else:
+        click.echo(f"Commit {contents.commit}")
+        print_table(
+            ["Tutorial", "Lessons", "Solutions", "Syllabi", "Streamers", "Image"],
+            [
+                [
+                    tutorial.name,
+                    len(tutorial.lessons),
+                    sum(lesson.solution is not None for lesson in tutorial.lessons),
+                    "\n".join(syllabus.name for syllabus in tutorial.syllabi) or "-",
+                    ", ".join(tutorial.streamers) or "-",
+                    tutorial.image,
+                ]
+                for tutorial in contents.tutorials
+            ],
+        )
+    for problem in contents.problems:
+        warn(problem)
+    if not contents.tutorials:
+        raise AchError("No tutorial could be loaded.")
+
+
+@click.command()
+@click.argument("repository")
+@click.argument("workspace", type=click.Path(file_okay=False, path_type=Path))
+@ref_option
+@click.option("--tutorial", help="Only this tutorial, without slides. Default: everything.")
+@json_option
+def sync(
+    repository: str, workspace: Path, ref: str | None, tutorial: str | None, as_json: bool
+) -> None:
+    """Create or update WORKSPACE from REPOSITORY, keeping the work in it."""
+    from ..content.revisions import pack, revision_of
+    from ..workspace.sync import sync as sync_workspace
+
+    with _fetched(repository, ref) as mirror:
+        commit = mirror.position().commit
+        if tutorial is not None:
+            _check_tutorial(mirror, commit, tutorial)
+        revision = revision_of(mirror, commit, tutorial)
+
+        def download(have: str | None) -> Iterator[bytes]:
+            with open(pack(mirror, revision.id, have), "rb") as file:
+                yield from iter(lambda: file.read(2**20), b"")
+
+        changes = sync_workspace(workspace, revision.id, download)
+    for warning in revision.warnings:
+        warn(warning)
+    if as_json:
+        changed = [asdict(change) for change in changes]
+        print_json({"commit": commit, "changes": changed, "warnings": revision.warnings})
+        return
+    added = [change for change in changes if change.outcome == "added"]
+    for change in changes:
+        if len(added) <= 20 or change.outcome != "added":
+            click.echo(printable(f"{change.path}: {change.describe()}"))
+    summary = f"{len(changes)} changed, of which {len(added)} new" if changes else "nothing to do"
+    click.echo(f"{workspace} is at {commit[:8]}: {summary}.")
+
+
+def _check_tutorial(mirror: "Mirror", commit: str, tutorial: str) -> None:
+    with mirror.tree(commit) as tree:
+        paths = [path.split("/") for path in tree.entries]
+    names = sorted({parts[1] for parts in paths if parts[0] == "tutorials" and len(parts) > 2})
+    if tutorial not in names:
+        raise AchError(f"There is no tutorial {tutorial!r}. Choose from: {', '.join(names)}.")

@@ -1,0 +1,175 @@
+"""Commands that run a hub, or look into one's state."""
+
+import os
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import urlparse
+
+import click
+
+from ..errors import AchError
+from .output import json_option, print_json, print_table, printable, warn
+
+if TYPE_CHECKING:
+    from traitlets.config import Config
+
+    from ..hub.up import Welcome
+
+DEFAULT_PORT = 8000
+
+state_option = click.option(
+    "--state-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The hub's state folder. Default: ~/.local/share/ach-hub/PORT.",
+)
+
+
+def _default_state(port: int = DEFAULT_PORT) -> Path:
+    data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
+    return data / "ach-hub" / str(port)
+
+
+@click.command()
+@click.option("--repo", help="A Git URL or a path. Default: the built-in sample tutorial.")
+@click.option("--ref", help="A branch, tag or commit. Default: the default branch.")
+@click.option("--backend", type=click.Choice(["auto", "docker", "local"]), default="auto")
+@click.option("--port", type=click.IntRange(1, 65535), help=f"Default: {DEFAULT_PORT}.")
+@state_option
+@click.option(
+    "-f",
+    "--config",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A JupyterHub config file, read on top of the defaults. Flags win over it.",
+)
+def up(
+    repo: str | None,
+    ref: str | None,
+    backend: str,
+    port: int | None,
+    state_dir: Path | None,
+    config: Path | None,
+) -> None:
+    """Run a hub in the foreground."""
+    from traitlets.config import Config
+
+    from ..hub.backend import SPAWNERS
+    from ..hub.up import read_config, run
+    from ..seats import Seats
+    from ..state import State
+
+    c = read_config(config) if config else Config()
+    if repo:
+        c.Catalog.repositories = [{"url": repo, "ref": ref}]
+    elif ref:
+        raise click.UsageError("--ref needs --repo.")
+    if backend != "auto":
+        c.JupyterHub.spawner_class = SPAWNERS[backend]
+    port = _apply_port(c, port)
+    c.State.folder = str(state_dir or c.State.get("folder") or _default_state(port))
+    run(c, _greet)
+    if running := len(Seats(State(config=c)).all()):
+        click.echo(
+            f"Servers still running: {running}. Start the hub again to reach them, or stop them: "
+            f"ach-hub down --state-dir {shlex.quote(c.State.folder)}"
+        )
+
+
+def _apply_port(c: "Config", port: int | None) -> int:
+    if "bind_url" not in c.JupyterHub:
+        c.JupyterHub.port = port or c.JupyterHub.get("port", DEFAULT_PORT)
+        return int(c.JupyterHub.port)
+    url = urlparse(c.JupyterHub.bind_url)
+    if port:
+        host = url.netloc.removesuffix(f":{url.port}")
+        c.JupyterHub.bind_url = url._replace(netloc=f"{host}:{port}").geturl()
+    return port or url.port or DEFAULT_PORT
+
+
+def _greet(welcome: "Welcome") -> None:
+    classroom = welcome.classroom
+    try:
+        cards = classroom.pool.cards()
+        gpu_line = (
+            f"{len(cards)}, seating {sum(c.seats for c in cards)}" if cards else "none: CPU only"
+        )
+    except AchError as error:
+        gpu_line = error.message
+    logins = [f"as {user} with the password {word}" for user, word in welcome.logins.items()]
+    lines = [
+        *(("Log in", login) for login in logins or ["with the authenticator in your config"]),
+        ("Back end", f"{welcome.backend}, because {welcome.reason}"),
+        ("Tutorials", ", ".join(tutorial.name for tutorial in classroom.catalog.tutorials())),
+        ("GPUs", gpu_line),
+        ("State", f"{classroom.state.path} (the API token is in admin-token)"),
+    ]
+    click.secho(f"\nach-hub is running at {welcome.url}\n", bold=True)
+    for label, text in lines:
+        click.echo(f"  {label:<10} {printable(text)}")
+    click.echo("\nPress Ctrl-C to stop the hub.\n")
+    if welcome.backend == "local":
+        warn("The local back end isolates nothing: whoever logs in runs programs as you.")
+    for problem in classroom.catalog.problems():
+        warn(problem)
+
+
+@click.command()
+@state_option
+def down(state_dir: Path | None) -> None:
+    """Stop the servers that a stopped hub left running. Saved work stays."""
+    import asyncio
+
+    from ..classroom import Classroom
+    from ..hub.up import only_hub
+
+    classroom = Classroom.published_in(state_dir or _default_state())
+    with only_hub(classroom.state):
+        seats = classroom.seats.all()
+        for seat in seats:
+            asyncio.run(classroom.vacate(seat))
+    click.echo(f"Servers stopped: {len(seats)}.")
+
+
+@click.command()
+@state_option
+@json_option
+def gpus(state_dir: Path | None, as_json: bool) -> None:
+    """List the GPUs that can be leased, and who holds them."""
+    from ..classroom import SETTINGS_FILE, Classroom
+    from ..gpu.inventory import read_inventory
+    from ..gpu.placement import seating
+
+    folder = state_dir or _default_state()
+    if (folder / SETTINGS_FILE).exists():
+        cards = Classroom.published_in(folder).pool.cards()
+    else:
+        warn(f"No hub has run from {folder}, so no leases are shown. Check --state-dir.")
+        cards = seating(read_inventory(), [], seats=1)
+    rows = [
+        {
+            "uuid": card.gpu.uuid,
+            "name": card.gpu.name,
+            "memory": card.gpu.memory,
+            "seats": card.seats,
+            "free": card.free,
+            "holders": [lease.user for lease in card.leases],
+        }
+        for card in cards
+    ]
+    if as_json:
+        print_json({"gpus": rows})
+    elif cards:
+        print_table(
+            ["GPU", "Name", "Free seats", "Holders"],
+            [
+                [
+                    c.gpu.uuid,
+                    c.gpu.name,
+                    f"{c.free} of {c.seats}",
+                    ", ".join(x.user for x in c.leases),
+                ]
+                for c in cards
+            ],
+        )
+    else:
+        click.echo("This machine has no NVIDIA GPU.")

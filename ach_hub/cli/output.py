@@ -1,0 +1,36 @@
+"""How commands print."""
+
+import json
+from collections.abc import Iterable, Sequence
+
+import click
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else.")
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2))
+
+
+def warn(message: object) -> None:
+    click.secho(f"Warning: {printable(message)}", fg="yellow", err=True)
+
+
+def printable(value: object) -> str:
+    """Text from repositories and users must not drive the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else "?" for c in str(value))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(box=None, pad_edge=False)
+    for heading in headings:
+        table.add_column(heading, overflow="fold")
+    for row in rows:
+        table.add_row(*map(printable, row))
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = 1000
+    console.print(table)

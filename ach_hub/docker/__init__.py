@@ -1,0 +1,1 @@
+"""What the Docker back end asks of an engine."""

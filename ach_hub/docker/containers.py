@@ -1,0 +1,118 @@
+"""Builds the requests that create containers, in the Docker API's own terms. No I/O."""
+
+import io
+import tarfile
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..catalog.model import CHECKOUT, Limits, Streamer
+
+Body = dict[str, Any]
+
+USER = "ach"
+UID = 1000  # NVIDIA's streamers use it too, and share the workspace.
+HOME = "/home/ach"
+RUNTIME = "/opt/ach-hub"
+
+# CUDA images ask for every GPU, and get them under a default NVIDIA runtime. A real request
+# overrides this.
+NO_GPUS = {"NVIDIA_VISIBLE_DEVICES": "void"}
+NO_NEW_PRIVILEGES = "no-new-privileges:true"  # Tutorial images give everyone sudo.
+
+
+def volume(name: str, target: str, read_only: bool = False) -> Body:
+    # NoCopy: images carry a stale copy of the repository where the workspace goes.
+    options = {"ReadOnly": read_only, "VolumeOptions": {"NoCopy": True}}
+    return {"Type": "volume", "Source": name, "Target": target, **options}
+
+
+def server_host_config(
+    network: str, mounts: Sequence[Body], limits: Limits, gpus: Sequence[str]
+) -> Body:
+    """Memory and CPU limits are DockerSpawner's own business."""
+    request = {"Driver": "nvidia", "DeviceIDs": [*gpus], "Capabilities": [["gpu"]]}
+    return {
+        "NetworkMode": network,
+        "Mounts": [*mounts],
+        "Init": True,
+        "CapDrop": ["ALL"],
+        "SecurityOpt": [NO_NEW_PRIVILEGES],
+        "PidsLimit": limits.processes,
+        "ShmSize": limits.shm_size,
+        "Ulimits": [{"Name": n, "Soft": s, "Hard": h} for n, (s, h) in limits.ulimits.items()],
+        # A request that names no device would grant them all.
+        "DeviceRequests": [request] if gpus else [],
+    }
+
+
+def combine(ours: Body, operators: Body) -> Body:
+    """The operator's lists add to ours. Their other settings fill in what we leave open."""
+    combined = {**operators}
+    for key, value in ours.items():
+        if isinstance(value, list):
+            named = {
+                each.get("Name") for each in operators.get(key) or () if isinstance(each, dict)
+            }
+            kept = (v for v in value if key != "Ulimits" or v["Name"] not in named)
+            combined[key] = [*(operators.get(key) or ()), *kept]
+        elif value is not None:
+            combined[key] = value
+    return combined
+
+
+def streamer_body(
+    streamer: Streamer, network: str, workspace: str, memory: int, labels: Mapping[str, str]
+) -> Body:
+    """NVIDIA's streamers start as root, and then become uid 1000 themselves."""
+    environment = {
+        **NO_GPUS,
+        "HTTP_PORT": streamer.port,
+        "HOST_IP": "0.0.0.0",
+        "WEB_USERNAME": "",  # No Basic auth: only its owner's server can reach it.
+        "WEB_PASSWORD": "",
+    }
+    return {
+        "Image": streamer.image,
+        "Env": [f"{key}={value}" for key, value in environment.items()],
+        "Labels": {**labels},
+        "HostConfig": {
+            "NetworkMode": network,
+            "Mounts": [volume(workspace, CHECKOUT)],
+            "Init": True,
+            "CapDrop": ["NET_RAW", "MKNOD"],
+            "SecurityOpt": [NO_NEW_PRIVILEGES],
+            "Memory": memory,
+            "MemorySwap": memory,
+            "PidsLimit": 1024,
+            "ShmSize": 512 * 2**20,
+        },
+    }
+
+
+def account_archive(passwd: str, group: str) -> bytes:
+    """Unpacked at /, it makes the learner's account and gives it its volumes."""
+
+    def with_entry(table: str, entry: str) -> bytes:
+        rows = [line.split(":") for line in table.splitlines()]
+        kept = [":".join(row) for row in rows if row[0] != USER and row[2:3] != [str(UID)]]
+        return "\n".join([*kept, entry, ""]).encode()
+
+    files = {
+        "etc/passwd": with_entry(passwd, f"{USER}:x:{UID}:{UID}:Learner:{HOME}:/bin/bash"),
+        "etc/group": with_entry(group, f"{USER}:x:{UID}:"),
+    }
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as archive:
+        for folder in (CHECKOUT, HOME):
+            entry = tarfile.TarInfo(folder.lstrip("/"))
+            entry.type, entry.mode, entry.uid, entry.gid = tarfile.DIRTYPE, 0o755, UID, UID
+            archive.addfile(entry)
+        for name, data in files.items():
+            add_file(archive, name, data)
+    return buffer.getvalue()
+
+
+def add_file(archive: tarfile.TarFile, name: str, data: bytes, mtime: int = 0) -> None:
+    entry = tarfile.TarInfo(name)
+    entry.size, entry.mtime = len(data), mtime
+    archive.addfile(entry, io.BytesIO(data))

@@ -1,0 +1,98 @@
+"""Fits the runtime to an image, once, and finds out there and then whether the image can work."""
+
+import contextlib
+import io
+import json
+import tarfile
+from dataclasses import asdict, dataclass
+
+from docker.errors import APIError
+
+from ..background import SharedWork, in_thread
+from ..errors import AchError
+from ..state import State
+from .containers import NO_GPUS, NO_NEW_PRIVILEGES, RUNTIME, volume
+from .engine import Engine
+from .runtime import runtime_archive
+
+BOOT = f"{RUNTIME}/ach_hub/server/boot.py"
+FIND_PYTHON = (
+    'p=$(command -v python || command -v python3) || echo "No python on PATH"; exec "$p" "$@"'
+)
+RUNTIME_LABEL = "ach-hub.runtime"
+TIMEOUT = 300
+
+
+@dataclass(frozen=True)
+class Fitting:
+    volume: str  # the runtime, with bytecode for this image's Python
+    python: str
+    passwd: str
+    group: str
+
+
+class Fittings:
+    def __init__(self, engine: Engine, state: State) -> None:
+        self.engine, self.state = engine, state
+        self._work: SharedWork[Fitting] = SharedWork()
+
+    async def ensure(self, image: str, image_id: str) -> Fitting:
+        return await self._work.join(image_id, lambda: self._ensure(image, image_id))
+
+    async def _ensure(self, image: str, image_id: str) -> Fitting:
+        digest, archive = await in_thread(runtime_archive)
+        name = f"{self.state.hub_name}-runtime-{digest}-{image_id[-12:]}"
+        labels = {RUNTIME_LABEL: self.state.hub_name}
+        known = await in_thread(self.state.recall, name)
+        if known and await self.engine.find("volume", name):
+            return Fitting(**json.loads(known))
+        await in_thread(self.state.record, name, "")
+        await self._remove_outdated(digest)
+        await self.engine.call("create_volume", name, labels=labels)
+        fitting = await self._fit(image, image_id, name, archive)
+        await in_thread(self.state.record, name, json.dumps(asdict(fitting)))
+        return fitting
+
+    async def _fit(self, image: str, image_id: str, name: str, archive: bytes) -> Fitting:
+        body = {
+            "Image": image_id,
+            "User": "0",
+            "WorkingDir": "/",
+            "Entrypoint": ["/bin/sh", "-c", FIND_PYTHON, "sh", "-s", BOOT, "--check"],
+            "Env": [f"{key}={value}" for key, value in NO_GPUS.items()],
+            "HostConfig": {
+                "Mounts": [volume(name, RUNTIME)],
+                "NetworkMode": "none",
+                "CapDrop": ["ALL"],
+                "SecurityOpt": [NO_NEW_PRIVILEGES],
+            },
+        }
+        await self.engine.remove(name)  # One that a crash left.
+        container = await self.engine.create(name, body)
+        try:
+            await self.engine.call("put_archive", container, RUNTIME, archive)
+            await self.engine.call("start", container)
+            if (await self.engine.call("wait", container, timeout=TIMEOUT))["StatusCode"]:
+                raise AchError(
+                    f"The image {image} can't run a learner's server. It needs Python 3.10 or "
+                    "later, JupyterLab 4 and Git. Show this to the operator.",
+                    log=await self.engine.log_tail(container),
+                )
+            output = await self.engine.call("logs", container, stderr=False)
+            passwd, group = [await in_thread(self._read, container, f) for f in ("passwd", "group")]
+            return Fitting(name, output.decode().splitlines()[-1], passwd, group)
+        finally:
+            await self.engine.remove(container)
+
+    def _read(self, container: str, table: str) -> str:
+        chunks, _ = self.engine.client.get_archive(container, f"/etc/{table}")
+        with tarfile.open(fileobj=io.BytesIO(b"".join(chunks))) as archive:
+            file = archive.extractfile(table)
+            return file.read().decode(errors="replace") if file else ""
+
+    async def _remove_outdated(self, digest: str) -> None:
+        filters = {"label": f"{RUNTIME_LABEL}={self.state.hub_name}"}
+        for found in (await self.engine.call("volumes", filters=filters))["Volumes"] or ():
+            if digest not in found["Name"]:
+                with contextlib.suppress(APIError):  # A server from before an upgrade has it.
+                    await self.engine.call("remove_volume", found["Name"])

@@ -1,0 +1,40 @@
+"""A network for each seat. The engine's firewall keeps networks apart."""
+
+import ipaddress
+import random
+
+from docker.errors import APIError
+from docker.types import IPAMConfig, IPAMPool
+
+from ..errors import AchError
+from .engine import Engine
+
+# Left to itself, Docker runs out of addresses after 30 networks.
+PREFIX_LENGTH = 28
+TRIES = 200
+
+
+async def create_network(engine: Engine, name: str, pool: str, labels: dict[str, str]) -> None:
+    """The engine refuses a subnet that is taken, so hubs that share it need not agree on any."""
+    subnets = list(ipaddress.IPv4Network(pool).subnets(new_prefix=PREFIX_LENGTH))
+    for subnet in random.sample(subnets, min(TRIES, len(subnets))):
+        ipam = IPAMConfig(pool_configs=[IPAMPool(subnet=str(subnet))])
+        try:
+            await engine.call("create_network", name, driver="bridge", ipam=ipam, labels=labels)
+            return
+        except APIError as error:
+            if "overlap" not in str(error.explanation).lower():
+                raise
+    raise AchError(
+        f"No addresses are free in {pool}. The operator can change c.DockerHost.subnet_pool.",
+        status=503,
+    )
+
+
+def host_address(engine: Engine) -> str:
+    """An address of this machine that every container reaches, and the outside doesn't."""
+    for config in engine.client.inspect_network("bridge")["IPAM"]["Config"] or ():
+        subnet = ipaddress.ip_network(config["Subnet"], strict=False)
+        if subnet.version == 4:
+            return str(config.get("Gateway") or subnet[1])
+    raise AchError("Docker has no default bridge. Set c.JupyterHub.hub_ip to a reachable address.")

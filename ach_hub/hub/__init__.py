@@ -1,0 +1,1 @@
+"""Sets a JupyterHub up for ach-hub, and runs one."""

@@ -1,0 +1,166 @@
+"""`configure(c)`: the one line that makes a JupyterHub an ach-hub."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Iterator
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlparse
+
+import requests
+from docker.errors import DockerException
+from jupyterhub.roles import get_default_roles
+from jupyterhub.utils import fmt_ip_url, url_path_join
+from traitlets.config import Config
+from traitlets.config.loader import LazyConfigValue
+from traitlets.log import get_logger
+
+from ..classroom import Classroom
+from ..docker.engine import Engine
+from ..docker.networks import host_address
+from ..errors import AchError
+from ..state import State
+from .backend import SPAWNERS, choose_backend, docker_settings
+from .exposure import check_exposure
+from .ports import free_port, lasting_port
+from .proxy import proxy_command
+
+SERVICE = "ach"
+SERVICE_SCOPE = f"access:services!service={SERVICE}"
+# What the service needs of the hub's environment, to reach Git remotes and Docker as the hub does.
+PASSED_ON = ("HOME", "DOCKER_", "GIT_", "SSH_", "SSL_", "XDG_", "HTTP_P", "HTTPS_P", "NO_PROXY")
+
+_deferred = ContextVar("deferred", default=False)
+
+
+@contextlib.contextmanager
+def deferred() -> Iterator[None]:
+    """For `ach-hub up`, which reads a config file first, and calls `configure` itself later."""
+    token = _deferred.set(True)
+    try:
+        yield
+    finally:
+        _deferred.reset(token)
+
+
+def configure(c: Config) -> None:
+    """Add ach-hub to a JupyterHub's config. Call it last: it keeps what you have set."""
+    if _deferred.get():
+        return
+    try:
+        backend, reason = set_up(c)
+    except AchError as error:
+        raise SystemExit(f"ach-hub: {error}") from None
+    get_logger().info("ach-hub uses the %s back end, because %s.", backend, reason)
+
+
+def set_up(c: Config) -> tuple[str, str]:
+    """Returns the back end, and the reason for it."""
+    if c.JupyterHub.get("internal_ssl"):
+        raise AchError("c.JupyterHub.internal_ssl is not supported. Turn it off.")
+    backend, reason = choose_backend(c)
+    c.JupyterHub.setdefault("spawner_class", SPAWNERS[backend])
+    c.Classroom.backend = backend
+    c.DockerHost.client_kwargs = docker_settings(c)
+    if backend == "local":
+        if "bind_url" not in c.JupyterHub:
+            c.JupyterHub.setdefault("ip", "127.0.0.1")
+        check_exposure(c)
+    state = State(config=c)
+    c.State.folder = str(state.path)
+    _set_hub(c, state)
+    _set_proxy(c, state)
+    _add_service(c, state, *_set_hub_address(c, state, backend))
+    Classroom(config=c).publish()
+    return backend, reason
+
+
+def base_url(c: Config) -> str:
+    path = c.JupyterHub.get("base_url") or urlparse(c.JupyterHub.get("bind_url", "")).path
+    return str(url_path_join("/", path, "/")) if path.strip("/") else "/"
+
+
+def append(section: Config, name: str, *items: Any) -> None:
+    section[name] = [*_list(section, name), *items]
+
+
+def _list(section: Config, name: str) -> list[Any]:
+    value = section.get(name, [])
+    return list(value.get_value([]) if isinstance(value, LazyConfigValue) else value)
+
+
+def _set_hub(c: Config, state: State) -> None:
+    hub = c.JupyterHub
+    hub.setdefault("db_url", f"sqlite:///{state.path / 'jupyterhub.sqlite'}")
+    hub.setdefault("cookie_secret_file", str(state.path / "cookie-secret"))
+    hub.setdefault("cleanup_servers", False)  # A class goes on through a restart of the hub.
+    hub.setdefault("concurrent_spawn_limit", 0)  # A whole room may be waiting for one pull.
+    append(hub, "template_paths", str(Path(__file__).parent / "templates"))
+
+
+def _set_proxy(c: Config, state: State) -> None:
+    proxy = c.ConfigurableHTTPProxy
+    if "proxy_class" in c.JupyterHub or not proxy.get(
+        "should_start", c.Proxy.get("should_start", 1)
+    ):
+        return
+    if "command" not in proxy:
+        proxy.command = proxy_command()
+    proxy.setdefault("pid_file", str(state.path / "proxy.pid"))
+    proxy.setdefault("api_url", f"http://127.0.0.1:{free_port('127.0.0.1')}")
+
+
+def _set_hub_address(c: Config, state: State, backend: str) -> tuple[str, str]:
+    """Returns the address that the hub's API listens on, and the one that servers reach it by."""
+    hub = c.JupyterHub
+    if "hub_bind_url" in hub:
+        bind = urlparse(hub.hub_bind_url).hostname or ""
+    else:
+        if "hub_ip" not in hub:
+            hub.hub_ip = _docker_host_address(c) if backend == "docker" else "127.0.0.1"
+        bind = hub.hub_ip
+        hub.setdefault("hub_port", lasting_port(state, "hub", bind))
+    connect = urlparse(hub.get("hub_connect_url", "")).hostname or hub.get("hub_connect_ip")
+    if not connect and bind in ("", "0.0.0.0", "::"):
+        connect = hub.hub_connect_ip = (
+            _docker_host_address(c) if backend == "docker" else "127.0.0.1"
+        )
+    return bind or "0.0.0.0", connect or bind
+
+
+def _docker_host_address(c: Config) -> str:
+    try:
+        return host_address(Engine(**docker_settings(c)))
+    except (DockerException, requests.RequestException) as error:
+        raise AchError(
+            "The Docker back end needs a running engine that this user may use. Start Docker, "
+            "set DOCKER_HOST, or use the local back end.",
+            log=str(error),
+        ) from None
+
+
+def _add_service(c: Config, state: State, bind: str, connect: str) -> None:
+    port = lasting_port(state, "service", bind)
+    url = f"http://{fmt_ip_url(connect)}:{port}"
+    c.Classroom.service_url = f"{url}{base_url(c)}services/{SERVICE}/"
+    service = {
+        "name": SERVICE,
+        "url": url,
+        "display": False,
+        "command": [sys.executable, "-m", "ach_hub.service", str(state.path), bind],
+        "environment": {k: v for k, v in os.environ.items() if k.upper().startswith(PASSED_ON)},
+    }
+    others = [each for each in _list(c.JupyterHub, "services") if each.get("name") != SERVICE]
+    c.JupyterHub.services = [*others, service]
+
+    # A server's token can only have scopes that its owner has.
+    roles = {role["name"]: role for role in _list(c.JupyterHub, "load_roles")}
+    defaults = {role["name"]: role["scopes"] for role in get_default_roles()}
+    for name in ("user", "server"):
+        role = roles.get(name, {"name": name})
+        roles[name] = role | {"scopes": [*role.get("scopes", defaults[name]), SERVICE_SCOPE]}
+    c.JupyterHub.load_roles = list(roles.values())
+    if isinstance(scopes := c.Spawner.get("server_token_scopes"), list) and scopes:
+        append(c.Spawner, "server_token_scopes", SERVICE_SCOPE)

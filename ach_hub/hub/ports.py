@@ -1,0 +1,35 @@
+"""Ports for the parts of a hub that only talk to each other."""
+
+import contextlib
+import random
+import socket
+
+from ..errors import AchError
+from ..seats import Seats
+from ..state import State
+
+
+def lasting_port(state: State, name: str, host: str) -> int:
+    """A free port, so that hubs can share a machine. Running servers rely on it staying."""
+    key = f"{name} port"
+    last = state.recall(key)
+    if last and (Seats(state).all() or is_free(host, int(last))):
+        return int(last)
+    port = free_port(host)
+    state.record(key, str(port))
+    return port
+
+
+def free_port(host: str) -> int:
+    # Below the kernel's ephemeral range, or any connection might take it while the hub is down.
+    for port in random.sample(range(20000, 32000), 100):
+        if is_free(host, port):
+            return port
+    raise AchError(f"The hub can't listen on {host}. Check c.JupyterHub.hub_ip.")
+
+
+def is_free(host: str, port: int) -> bool:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    with contextlib.suppress(OSError), socket.create_server((host, port), family=family):
+        return True
+    return False

@@ -1,0 +1,68 @@
+"""Finds or installs JupyterHub's proxy: npm's configurable-http-proxy.
+
+The PyPI package of the same name won't do: it corrupts kernels' WebSocket messages.
+"""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from ..errors import AchError
+from ..files import cache_folder, locked
+
+PROGRAM = "configurable-http-proxy"
+# The newest release for each Node.js, from the newest Node.js down.
+VERSIONS = {20: "5", 14: "4"}
+GET_NODE = (
+    "Install Node.js with npm (`apt install nodejs npm`, `conda install -c conda-forge nodejs` "
+    "or from nodejs.org), then run this again."
+)
+
+
+def proxy_command() -> list[str]:
+    node = shutil.which("node")
+    if not node:
+        raise AchError(f"The hub's proxy needs Node.js, and there is none on PATH. {GET_NODE}")
+    if (found := shutil.which(PROGRAM)) and _is_node_script(Path(found)):
+        return [found]
+    version = _version_for(node)
+    folder = cache_folder() / f"proxy-{version}"
+    with locked(folder.with_suffix(".lock")):
+        if not folder.exists():
+            _install(version, folder)
+    return [node, str(folder / "node_modules/.bin" / PROGRAM)]
+
+
+def _is_node_script(path: Path) -> bool:
+    with open(path, "rb") as file:
+        return file.readline(200).strip().endswith(b"node")
+
+
+def _version_for(node: str) -> str:
+    output = subprocess.run([node, "--version"], capture_output=True, text=True).stdout.strip()
+    major = output.lstrip("v").partition(".")[0]
+    for oldest_node, version in VERSIONS.items():
+        if major.isdigit() and int(major) >= oldest_node:
+            return version
+    raise AchError(f"The hub's proxy needs Node.js {min(VERSIONS)}+, not {output!r}. {GET_NODE}")
+
+
+def _install(version: str, folder: Path) -> None:
+    npm = shutil.which("npm")
+    if not npm:
+        raise AchError(f"Installing the hub's proxy needs npm, and there is none. {GET_NODE}")
+    print(f"Installing the hub's proxy into {folder}", file=sys.stderr)
+    draft = folder.with_suffix(".new")
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir()
+    options = ["--prefix", str(draft), "--ignore-scripts", "--no-audit", "--no-fund"]
+    result = subprocess.run(
+        [npm, "install", *options, f"{PROGRAM}@{version}"], capture_output=True, text=True
+    )
+    if result.returncode:
+        raise AchError(
+            f"npm could not install {PROGRAM}. Check the network, or put that program on PATH.",
+            log=result.stderr.strip()[-1500:],
+        )
+    draft.rename(folder)

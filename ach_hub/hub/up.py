@@ -1,0 +1,139 @@
+"""A hub with nothing to set up: `ach-hub up`."""
+
+import contextlib
+import fcntl
+import logging
+import secrets
+import socket
+import traceback
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlparse
+
+from jupyterhub.app import JupyterHub
+from jupyterhub.utils import fmt_ip_url
+from traitlets.config import Config
+from traitlets.config.loader import PyFileConfigLoader
+
+from ..classroom import Classroom
+from ..errors import AchError
+from ..files import write_whole
+from ..state import State
+from .config import append, base_url, deferred, set_up
+from .ports import is_free
+
+ADMIN_SERVICE = "ach-admin"
+
+
+@dataclass(frozen=True)
+class Welcome:
+    """What an operator needs to know once the hub answers."""
+
+    url: str
+    backend: str
+    reason: str
+    classroom: Classroom
+    logins: dict[str, str]  # user: password; empty with the operator's own authenticator
+
+
+def read_config(file: Path) -> Config:
+    try:
+        with deferred():
+            return PyFileConfigLoader(str(file.absolute())).load_config()
+    except Exception as error:
+        line = getattr(error, "lineno", None) or _last_line_in(file, error)
+        cause = error.msg if isinstance(error, SyntaxError) else error
+        raise AchError(f"{file}, line {line}: {type(error).__name__}: {cause}") from None
+
+
+def run(c: Config, greet: Callable[[Welcome], None]) -> None:
+    state = State(config=c)
+    with only_hub(state):
+        url = _public_address(c, state)
+        backend, reason = set_up(c)
+        classroom = Classroom(config=c, log=_silent_log())
+        _load_catalog(classroom)
+        _add_admin_token(c, state)
+        welcome = Welcome(url, backend, reason, classroom, _add_logins(c, state))
+        c.JupyterHub.setdefault("log_level", c.Application.get("log_level", logging.WARNING))
+
+        class Hub(JupyterHub):
+            def load_config_file(self, *args: Any, **kwargs: Any) -> None:
+                self.update_config(c)
+
+            async def start(self) -> None:
+                await super().start()
+                greet(welcome)
+
+        Hub.launch_instance([])
+
+
+@contextlib.contextmanager
+def only_hub(state: State) -> Iterator[None]:
+    with open(state.path / "hub.lock", "w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise AchError(
+                f"A hub is running from {state.path}. Stop it first, or use another --state-dir."
+            ) from None
+        yield
+
+
+def _public_address(c: Config, state: State) -> str:
+    hub = c.JupyterHub
+    if "bind_url" in hub:
+        bind = urlparse(hub.bind_url)
+        host, port = bind.hostname or "", bind.port or 8000
+    else:
+        host, port = hub.setdefault("ip", "127.0.0.1"), hub.get("port", 8000)
+    # After a crash the port is held by this hub's own proxy, which JupyterHub replaces.
+    ours = (state.path / "proxy.pid").exists() or "should_start" in c.ConfigurableHTTPProxy
+    if not ours and not is_free(host, port):
+        raise AchError(f"Can't listen on {host}:{port}. It may be in use: try another --port.")
+    shown = socket.gethostname() if host in ("", "0.0.0.0", "::") else fmt_ip_url(host)
+    scheme = "https" if hub.get("ssl_cert") else "http"
+    return str(hub.get("public_url") or f"{scheme}://{shown}:{port}{base_url(c)}")
+
+
+def _load_catalog(classroom: Classroom) -> None:
+    """A wrong address should fail here, and not in front of the first learner."""
+    catalog = classroom.catalog
+    for repository in catalog.by_name.values():
+        with contextlib.suppress(AchError):
+            repository.read()
+        if repository.contents is None:
+            repository.update()
+    if not catalog.tutorials():
+        raise AchError("There is no tutorial to offer.", log="\n".join(catalog.problems()))
+
+
+def _add_admin_token(c: Config, state: State) -> None:
+    token = state.remember("admin token", secrets.token_hex(32))
+    write_whole(state.path / "admin-token", token)
+    append(c.JupyterHub, "services", {"name": ADMIN_SERVICE, "api_token": token, "admin": True})
+
+
+def _add_logins(c: Config, state: State) -> dict[str, str]:
+    if "authenticator_class" in c.JupyterHub:
+        return {}
+    c.JupyterHub.authenticator_class = "shared-password"
+    c.Authenticator.setdefault("allow_all", "allowed_users" not in c.Authenticator)
+    c.Authenticator.setdefault("admin_users", {"admin"})
+    shared = c.SharedPasswordAuthenticator
+    shared.setdefault("user_password", state.remember("password", secrets.token_hex(6)))
+    shared.setdefault("admin_password", state.remember("admin password", secrets.token_hex(16)))
+    admins = dict.fromkeys(sorted(c.Authenticator.admin_users)[:1], shared.admin_password)
+    return {min(c.Authenticator.get("allowed_users") or ["learner"]): shared.user_password} | admins
+
+
+def _last_line_in(file: Path, error: Exception) -> int | None:
+    frames = traceback.extract_tb(error.__traceback__)
+    return next((f.lineno for f in reversed(frames) if f.filename == str(file.absolute())), None)
+
+
+def _silent_log() -> logging.Logger:
+    """The welcome lists the catalog's problems, so they need not be logged as well."""
+    return logging.Logger("ach-hub", logging.ERROR)

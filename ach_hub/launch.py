@@ -1,0 +1,163 @@
+"""From what a learner asked for to what will be started. No I/O, and no back end."""
+
+import difflib
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .catalog.model import Limits, Streamer, Tutorial
+from .errors import AchError
+from .names import slug
+
+OPTIONS = ("tutorial", "syllabus", "gpus", "exclusive")
+YES, NO = ("true", "1", "on", "yes"), ("false", "0", "off", "no")
+CPU_HOST = "This hub has no GPU, so you are working on the CPU only."
+NO_GPU_TAKEN = "You started without a GPU. Cells that need one will fail."
+
+
+@dataclass(frozen=True)
+class Choice:
+    tutorial: Tutorial
+    syllabus: str | None
+    gpus: int | None  # None leaves it to the tutorial
+    exclusive: bool
+
+    def as_options(self) -> dict[str, Any]:
+        return {
+            "tutorial": self.tutorial.full_name,
+            "syllabus": self.syllabus,
+            "gpus": self.gpus,
+            "exclusive": self.exclusive,
+        }
+
+
+@dataclass(frozen=True)
+class Launch:
+    """All that a back end needs. It is stored with the seat, so new fields need defaults."""
+
+    tutorial: str
+    repository: str
+    folder: str
+    commit: str
+    syllabus: str | None
+    image: str
+    limits: Limits
+    streamers: dict[str, Streamer]
+    gpus: int
+    exclusive: bool
+    gpu_notice: str | None
+    stale: bool  # the remote didn't answer, so `commit` may not be its newest
+
+    def workspace(self, user: str, class_name: str = "") -> str:
+        return slug(user, self.folder, self.repository, class_name)
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Launch":
+        ulimits = {name: tuple(pair) for name, pair in data["limits"]["ulimits"].items()}
+        limits = Limits(**data["limits"] | {"ulimits": ulimits})
+        streamers = {tool: Streamer(**each) for tool, each in data["streamers"].items()}
+        fields: dict[str, Any] = {**data, "limits": limits, "streamers": streamers}
+        return cls(**fields)
+
+
+def choose(
+    options: Mapping[str, Any], tutorials: Sequence[Tutorial], last: Mapping[str, Any]
+) -> Choice:
+    """Check options from the form, a link or the REST API. `last` is the learner's last choice."""
+    for name in options:
+        if name not in OPTIONS:
+            raise _no_such("option", name, OPTIONS)
+    if not tutorials:
+        raise AchError("No tutorial is available. Ask the operator to see the log.", status=503)
+    given = {name: _one_value(name, options.get(name)) for name in OPTIONS}
+    if given["tutorial"] is None:
+        tutorial = _default_tutorial(tutorials, given["syllabus"], last.get("tutorial"))
+        remembered = last.get("syllabus") if last.get("tutorial") == tutorial.full_name else None
+        if given["syllabus"] is None and remembered in _syllabi(tutorial):
+            given["syllabus"] = remembered
+    else:
+        tutorial = _tutorial(tutorials, given["tutorial"])
+    return Choice(
+        tutorial=tutorial,
+        syllabus=check_syllabus(tutorial, given["syllabus"]),
+        gpus=_count(given["gpus"]),
+        exclusive=_yes_or_no(given["exclusive"]),
+    )
+
+
+def check_syllabus(tutorial: Tutorial, name: str | None) -> str | None:
+    if name is not None and name not in _syllabi(tutorial):
+        raise _no_such("syllabus", name, _syllabi(tutorial), within=f" in {tutorial.name}")
+    return name
+
+
+def plan(choice: Choice, gpus_on_host: int, stale: bool) -> Launch:
+    tutorial = choice.tutorial
+    default = tutorial.gpus if gpus_on_host else 0
+    gpus = default if choice.gpus is None else choice.gpus
+    if gpus > gpus_on_host:
+        raise AchError(
+            f"This start needs {gpus} GPU{'s' * (gpus > 1)}, and the hub has "
+            f"{gpus_on_host or 'none'}. Ask for fewer, or 0 to work on the CPU.",
+            status=400,
+        )
+    without = NO_GPU_TAKEN if gpus_on_host or choice.gpus == 0 else CPU_HOST
+    return Launch(
+        tutorial=tutorial.name,
+        repository=tutorial.repository,
+        folder=tutorial.folder,
+        commit=tutorial.commit,
+        syllabus=choice.syllabus,
+        image=tutorial.image,
+        limits=tutorial.limits,
+        streamers=tutorial.streamers,
+        gpus=gpus,
+        exclusive=choice.exclusive,
+        gpu_notice=without if tutorial.gpus and not gpus else None,
+        stale=stale,
+    )
+
+
+def _one_value(name: str, value: object) -> str | None:
+    """Forms and links give lists of text. The REST API gives plain values."""
+    if isinstance(value, list) and len(value) == 1:
+        (value,) = value
+    if not isinstance(value, str | int | float | None):
+        raise AchError(f"The option {name} takes one value.", status=400)
+    return None if value is None else str(value).strip() or None
+
+
+def _tutorial(tutorials: Sequence[Tutorial], name: str) -> Tutorial:
+    for tutorial in tutorials:
+        if name in (tutorial.name, tutorial.full_name):
+            return tutorial
+    raise _no_such("tutorial", name, [tutorial.name for tutorial in tutorials])
+
+
+def _default_tutorial(
+    tutorials: Sequence[Tutorial], syllabus: str | None, last: object
+) -> Tutorial:
+    return max(tutorials, key=lambda t: (syllabus in _syllabi(t), t.full_name == last))
+
+
+def _syllabi(tutorial: Tutorial) -> list[str]:
+    return [syllabus.name for syllabus in tutorial.syllabi]
+
+
+def _count(text: str | None) -> int | None:
+    if text is not None and not (text.isdecimal() and len(text) < 5):
+        raise AchError(f"gpus must be a count from 0 up, not {text[:40]!r}.", status=400)
+    return None if text is None else int(text)
+
+
+def _yes_or_no(text: str | None) -> bool:
+    if text is not None and text.lower() not in YES + NO:
+        raise AchError(f"exclusive must be true or false, not {text[:40]!r}.", status=400)
+    return text is not None and text.lower() in YES
+
+
+def _no_such(kind: str, name: str, names: Collection[str], within: str = "") -> AchError:
+    name = name[:100]
+    guess = "".join(f" Did you mean {n}?" for n in difflib.get_close_matches(name, names, n=1))
+    advice = f"Choose from: {', '.join(names)}." if names else "It has none: leave it out."
+    return AchError(f"There is no {kind} {name!r}{within}.{guess} {advice}", status=400)

@@ -1,0 +1,93 @@
+"""Seats: one for each server that is running or on its way, written before anything starts."""
+
+import hashlib
+import json
+import secrets
+import sqlite3
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from .errors import AchError
+from .launch import Launch
+from .state import State
+
+
+@dataclass(frozen=True)
+class Seat:
+    id: str  # labels its leases, containers and processes
+    user: str
+    server: str
+    workspace: str
+    launch: Launch
+    revision: str | None = None  # the one that its server may download
+    closing: bool = False
+
+
+class Seats:
+    """Every method blocks."""
+
+    def __init__(self, state: State) -> None:
+        self.state = state
+
+    def open(self, user: str, server: str, token: str, launch: Launch) -> Seat:
+        seat = Seat(secrets.token_hex(6), user, server, launch.workspace(user), launch)
+        with self.state.transaction() as db:
+            query = "SELECT server FROM seats WHERE workspace = ?"
+            if other := db.execute(query, [seat.workspace]).fetchone():
+                where = f"server {other['server']!r}" if other["server"] else "default server"
+                raise AchError(
+                    f"{launch.tutorial} is already open in your {where}. Use that one, or stop it.",
+                    status=409,
+                )
+            db.execute(
+                "INSERT INTO seats (id, user, server, workspace, token_hash, launch)"
+                " VALUES (?, ?, ?, ?, ?, ?)",
+                [seat.id, user, server, seat.workspace, _hash(token), json.dumps(asdict(launch))],
+            )
+        return seat
+
+    def all(self) -> list[Seat]:
+        return self._where("true")
+
+    def of_server(self, user: str, server: str) -> list[Seat]:
+        return self._where("user = ? AND server = ?", user, server)
+
+    def with_token(self, token: str) -> Seat | None:
+        return next(iter(self._where("token_hash = ? AND NOT closing", _hash(token))), None)
+
+    def offer(self, seat: Seat, revision: str) -> None:
+        self.state.execute("UPDATE seats SET revision = ? WHERE id = ?", revision, seat.id)
+
+    def start_closing(self, seat: Seat) -> None:
+        self.state.execute("UPDATE seats SET closing = 1 WHERE id = ?", seat.id)
+
+    def remove(self, seat: Seat) -> None:
+        self.state.execute("DELETE FROM seats WHERE id = ?", seat.id)
+
+    def last_choice(self, user: str) -> dict[str, Any]:
+        rows = self.state.execute("SELECT options FROM choices WHERE user = ?", user)
+        return dict(json.loads(rows[0]["options"])) if rows else {}
+
+    def remember_choice(self, user: str, options: dict[str, Any]) -> None:
+        merged = json.dumps(self.last_choice(user) | options)
+        self.state.execute("INSERT OR REPLACE INTO choices VALUES (?, ?)", user, merged)
+
+    def _where(self, condition: str, *values: str) -> list[Seat]:
+        rows = self.state.execute(f"SELECT * FROM seats WHERE {condition}", *values)
+        return [_seat(row) for row in rows]
+
+
+def _hash(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()
+
+
+def _seat(row: sqlite3.Row) -> Seat:
+    return Seat(
+        id=row["id"],
+        user=row["user"],
+        server=row["server"],
+        workspace=row["workspace"],
+        launch=Launch.from_json(json.loads(row["launch"])),
+        revision=row["revision"],
+        closing=bool(row["closing"]),
+    )

@@ -1,0 +1,134 @@
+"""The JSON routes under ach/api."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+from jupyter_server.auth.decorator import authorized
+from jupyter_server.base.handlers import APIHandler
+from tornado import web
+
+from ..background import in_thread
+from ..errors import AchError
+from ..workspace import restore
+from ..workspace.journal import Change
+from . import events
+from .session import Session
+
+
+class AchHandler(APIHandler):
+    auth_resource = "ach"
+    # The panel asks by itself, which must not keep an abandoned server alive.
+    _track_activity = False
+
+    @property
+    def session(self) -> Session:
+        session: Session = self.settings["ach_session"]
+        return session
+
+    def reply(self, value: object) -> None:
+        self.finish(json.dumps(value))
+
+    def text(self, name: str) -> str:
+        if (value := self.text_or_null(name)) is None:
+            raise AchError(f'"{name}" must be text.', status=400)
+        return value
+
+    def text_or_null(self, name: str) -> str | None:
+        body = self.get_json_body()
+        if not isinstance(body, dict) or name not in body or not isinstance(body[name], str | None):
+            raise AchError(f'Send a JSON object with "{name}" as text or null.', status=400)
+        return body[name]
+
+    def log_exception(self, kind: Any, error: Any, traceback: Any) -> None:
+        if not isinstance(error, AchError):
+            super().log_exception(kind, error, traceback)
+
+    def write_error(self, status_code: int, **kwargs: Any) -> None:
+        error = kwargs["exc_info"][1] if "exc_info" in kwargs else None
+        if isinstance(error, AchError):
+            self.set_status(error.status)
+            self.reply({"message": error.message})
+        else:
+            super().write_error(status_code, **kwargs)
+
+
+class SessionInfo(AchHandler):
+    @web.authenticated
+    @authorized
+    async def get(self) -> None:
+        self.reply(self.session.describe())
+
+
+class Syllabi(AchHandler):
+    @web.authenticated
+    @authorized
+    async def get(self) -> None:
+        self.reply(self.session.content["syllabi"])
+
+
+class SyllabusChoice(AchHandler):
+    @web.authenticated
+    @authorized
+    async def put(self) -> None:
+        await in_thread(self.session.choose, self.text_or_null("name"))
+        self.reply(self.session.describe())
+
+
+class Sync(AchHandler):
+    @web.authenticated
+    @authorized
+    async def post(self) -> None:
+        changes = await in_thread(self.session.update)
+        commit, warnings = self.session.content["commit"], self.session.content["warnings"]
+        self.event_logger.emit(schema_id=events.UPDATED, data={"commit": commit})
+        self.reply({"commit": commit, "warnings": warnings, **_report(changes)})
+
+
+class UpdateReady(AchHandler):
+    @web.authenticated
+    @authorized
+    async def get(self) -> None:
+        self.reply({"ready": await in_thread(self.session.is_behind)})
+
+
+class OpenFile(AchHandler):
+    @web.authenticated
+    @authorized
+    async def post(self) -> None:
+        path, since, text = self.text("path"), self.text("since"), self.text_or_null("text")
+        unsaved = None if text is None else text.encode(errors="replace")
+        place = await in_thread(
+            restore.follow_open_file, self.session.workspace, path, since, unsaved
+        )
+        self.reply({"path": place})
+
+
+class Restore(AchHandler):
+    @web.authenticated
+    @authorized
+    async def post(self) -> None:
+        changes = await in_thread(
+            restore.restore, self.session.workspace, self.text_or_null("path")
+        )
+        self.reply(_report(changes))
+
+
+class Backups(AchHandler):
+    @web.authenticated
+    @authorized
+    async def get(self) -> None:
+        self.reply(
+            [asdict(each) for each in await in_thread(restore.backups, self.session.workspace)]
+        )
+
+
+class Recover(AchHandler):
+    @web.authenticated
+    @authorized
+    async def post(self, backup: str) -> None:
+        self.reply(_report(await in_thread(restore.recover, self.session.workspace, backup)))
+
+
+def _report(changes: list[Change]) -> dict[str, Any]:
+    return {"changes": [asdict(change) | {"description": change.describe()} for change in changes]}

@@ -1,0 +1,43 @@
+"""Starts a learner's server. Run it as a script, with the image's own Python."""
+
+import os
+import shutil
+import sys
+
+HERE = os.path.dirname(os.path.abspath(__file__))
+ROOT = os.path.dirname(os.path.dirname(HERE))
+
+
+def find_packages() -> None:
+    sys.path[:] = [entry for entry in sys.path if entry != HERE]
+    if os.path.isdir(os.path.join(ROOT, "lib", "jupyterhub")):
+        # In a container. The image's packages come before those that we lend it.
+        sys.path[:] = [ROOT, *sys.path, os.path.join(ROOT, "lib")]
+
+
+def check_image() -> None:
+    """Fail on an image that can't work, and leave bytecode for the read-only runtime."""
+    if sys.version_info < (3, 10):  # noqa: UP036
+        sys.exit(f"Its Python is {sys.version.split()[0]}.")
+    if not shutil.which("git"):
+        sys.exit("It has no git on PATH.")
+    sys.dont_write_bytecode = False
+    import jupyterhub.singleuser  # noqa: F401
+    import jupyterlab
+
+    import ach_hub.server.extension
+    import ach_hub.server.start  # noqa: F401
+
+    if int(jupyterlab.__version__.split(".")[0]) != 4:
+        sys.exit(f"Its JupyterLab is {jupyterlab.__version__}.")
+    print(sys.executable)
+
+
+if __name__ == "__main__":
+    find_packages()
+    if sys.argv[1:] == ["--check"]:
+        check_image()
+    else:
+        from ach_hub.server.start import start
+
+        start()

@@ -1,0 +1,11 @@
+"""Tells open Lab tabs that the lessons changed under them."""
+
+UPDATED = "https://ach-hub.invalid/events/updated"
+
+SCHEMA = {
+    "$id": UPDATED,
+    "version": "1",
+    "title": "The workspace was updated",
+    "type": "object",
+    "properties": {"commit": {"type": "string", "title": "The commit that it is now at"}},
+}

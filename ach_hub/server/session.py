@@ -1,0 +1,103 @@
+"""What this server is teaching: its tutorial, syllabus, content and GPUs."""
+
+import contextlib
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+from ..errors import AchError
+from ..workspace.journal import Change
+from ..workspace.record import Record
+from ..workspace.sync import sync
+from .hub import Hub, HubUnreachable
+
+Json = dict[str, Any]
+
+HUB_PATIENCE = 30
+
+
+class Session:
+    """Methods that call the hub block."""
+
+    def __init__(self, hub: Hub, workspace: Path, seat: Json, content: Json) -> None:
+        self.hub, self.workspace, self.seat, self.content = hub, workspace, seat, content
+        self.chosen: str | None = seat["syllabus"]
+        self.failure: str | None = None
+        self._syncing = threading.Lock()
+
+    @classmethod
+    def open(cls, hub: Hub, workspace: Path) -> "Session":
+        session = cls(hub, workspace, _wait_for_seat(hub), hub.ask("GET", "content/start"))
+        try:
+            session._bring_to(session.content)
+        except AchError as error:
+            if Record.load(workspace) is None:
+                raise
+            session.failure = error.message  # Their work is here: let them reach it.
+        return session
+
+    def update(self) -> list[Change]:
+        with self._syncing:
+            return self._bring_to(self.hub.ask("GET", "content/sync"))
+
+    def is_behind(self) -> bool:
+        """A commit that leaves this tutorial's files alone is no update."""
+        return bool(
+            self.failure or self.hub.ask("GET", "content/look")["tree"] != self.content["tree"]
+        )
+
+    def choose(self, name: str | None) -> None:
+        names = [syllabus["name"] for syllabus in self.content["syllabi"]]
+        if name is not None and name not in names:
+            advice = f"Choose from: {', '.join(names)}" if names else "This tutorial has none"
+            message = f"There is no syllabus {name[:100]!r}. {advice}; null is all lessons."
+            raise AchError(message, status=400)
+        self.chosen = name
+        with contextlib.suppress(AchError):  # The hub only keeps it for the next spawn page.
+            self.hub.ask("PUT", "syllabus", name=self.chosen)
+
+    @property
+    def syllabus(self) -> Json | None:
+        """None for all lessons, and when an update has removed the chosen one."""
+        return next((each for each in self.content["syllabi"] if each["name"] == self.chosen), None)
+
+    @property
+    def landing(self) -> str:
+        return str(self.syllabus["path"] if self.syllabus else self.content["landing"])
+
+    def describe(self) -> Json:
+        content, syllabus = self.content, self.syllabus
+        lessons = {lesson["path"]: lesson for lesson in content["lessons"]}
+        return {
+            **self.seat,
+            "title": content["title"],
+            "syllabus": syllabus["name"] if syllabus else None,
+            "commit": content["commit"],
+            "revision": content["revision"],
+            "workspace": str(self.workspace),
+            "landing": self.landing,
+            "lessons": [lessons[path] for path in (syllabus["lessons"] if syllabus else lessons)],
+            "slides": content["slides"],
+            "warnings": [*filter(None, [self.failure]), *content["warnings"]],
+        }
+
+    def _bring_to(self, content: Json) -> list[Change]:
+        revision = content["revision"]
+        changes = sync(
+            self.workspace, revision, lambda have: self.hub.download(f"packs/{revision}", have=have)
+        )
+        self.content, self.failure = content, None
+        return changes
+
+
+def _wait_for_seat(hub: Hub) -> Json:
+    """The service may still be starting, just after the hub."""
+    deadline = time.monotonic() + HUB_PATIENCE
+    while True:
+        try:
+            return dict(hub.ask("GET", "seat"))
+        except HubUnreachable:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.5)

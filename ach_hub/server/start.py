@@ -1,0 +1,48 @@
+"""Brings the workspace up to date while Jupyter loads, then hands over to JupyterHub's server."""
+
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from ..errors import AchError
+from ..workspace.store import PRIVATE
+from .hub import Hub
+from .session import Session
+
+JUPYTER_FILES = Path(__file__).with_name("jupyter")
+
+
+def start() -> None:
+    workspace = Path(os.environ["ACH_WORKSPACE"])
+    _set_environment(workspace)
+    hub = Hub(os.environ["ACH_SERVICE_URL"], os.environ["JUPYTERHUB_API_TOKEN"])
+    with ThreadPoolExecutor(1) as pool:
+        opening = pool.submit(Session.open, hub, workspace)
+        from jupyterhub.singleuser.extension import JupyterHubSingleUser
+
+        try:
+            session = opening.result()
+        except AchError as error:
+            sys.exit(str(error))
+
+    from .extension import AchExtension
+
+    AchExtension.session = session
+    JupyterHubSingleUser.launch_instance(
+        [
+            "--ServerApp.allow_root=True",  # The local back end runs as whoever runs the hub.
+            "--ServerApp.jpserver_extensions=ach_hub.server=True",
+            f"--LabApp.extra_labextensions_path={JUPYTER_FILES / 'labextensions'}",
+            *sys.argv[1:],
+        ]
+    )
+
+
+def _set_environment(workspace: Path) -> None:
+    os.environ["JUPYTERHUB_ROOT_DIR"] = str(workspace)  # Lessons' paths are relative to it.
+    searched = [os.environ.get("JUPYTER_CONFIG_PATH"), str(JUPYTER_FILES)]
+    os.environ["JUPYTER_CONFIG_PATH"] = os.pathsep.join(filter(None, searched))
+    # The home is shared between tutorials, but open tabs belong to one.
+    os.environ.setdefault("JUPYTERLAB_WORKSPACES_DIR", str(workspace / PRIVATE / "lab"))
+    os.environ.setdefault("PYTHONSTARTUP", str(JUPYTER_FILES / "kernel_startup.py"))

@@ -1,0 +1,1 @@
+"""The JupyterHub service that learners' servers ask for content and streamers."""

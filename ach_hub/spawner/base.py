@@ -1,0 +1,220 @@
+"""The way of a start: options, launch, seat, lease, workspace, server."""
+
+import asyncio
+import contextlib
+import html
+import itertools
+import re
+from collections.abc import AsyncIterator, Iterator
+from typing import Any, ClassVar
+
+import aiohttp
+from jupyterhub.httpclient import fetch
+from jupyterhub.spawner import Spawner, SpawnException
+from jupyterhub.utils import fmt_ip_url, maybe_future
+from traitlets import default
+
+from ..background import in_thread
+from ..classroom import Classroom
+from ..errors import AchError
+from ..gpu.placement import Lease
+from ..host import SEAT_VARIABLE
+from ..seats import Seat
+from .form import render_form
+from .progress import Progress
+
+REASONS = {400: "invalid_options", 409: "workspace_in_use", 503: "unavailable"}
+TERMINAL_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
+TOKEN_IN_URL = re.compile(r"(?<=token=)\S+")
+
+
+class TutorialSpawner(Spawner):
+    """What every back end shares. It comes before a JupyterHub spawner in a back end's bases."""
+
+    _classroom: ClassVar[Classroom | None] = None
+    backend: ClassVar[str]
+
+    seat: Seat
+    leases: list[Lease]
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.seat_id = ""
+        self.steps = Progress()
+
+    # What a back end provides.
+
+    async def prepare(self) -> None:
+        """Slow work that should not count against `start_timeout`, such as pulling an image."""
+
+    async def start_server(self) -> tuple[str, int]:
+        raise NotImplementedError
+
+    async def last_words(self) -> str:
+        """The end of the server's log."""
+        raise NotImplementedError
+
+    # The steps.
+
+    async def run_pre_spawn_hook(self) -> None:
+        with self._shown_to_learner():
+            self.steps.report(2, "Looking for the newest lessons")
+            await self._take_seat()
+            await self._lease_gpus()
+            await maybe_future(super().run_pre_spawn_hook())
+            self.steps.report(10, "Preparing the lessons")
+            await self.classroom.revision(self.seat.launch, self.seat.launch.commit)
+            await self.prepare()
+
+    async def start(self) -> tuple[str, int]:
+        with self._shown_to_learner():
+            self.steps.report(80, "Starting your server")
+            ip, port = await self.start_server()
+            self.steps.report(88, "Updating your workspace and loading JupyterLab")
+            await self._wait_until_up(ip, port)
+            return ip, port
+
+    async def poll(self) -> Any:
+        # With no seat on record, the hub died during the start: it must be done again.
+        return await super().poll() if self.seat_id else 0
+
+    async def stop(self, now: bool = False) -> None:
+        """Let the server shut down in good order. Clearing the seat ends whatever remains."""
+        try:
+            await super().stop(now)
+        except Exception:
+            self.log.exception("%s did not stop by itself", self._log_name)
+
+    async def run_post_stop_hook(self) -> None:
+        # JupyterHub comes here after a stop, a failed start and a death alike.
+        try:
+            await self._vacate()
+        except AchError as error:
+            self.log.warning("Will clear up after %s later. %s", self._log_name, error)
+        await maybe_future(super().run_post_stop_hook())
+
+    async def _take_seat(self) -> None:
+        classroom, user = self.classroom, self.user.name
+        await self._vacate()  # A crash can leave one.
+        try:
+            choice, launch = await classroom.decide(user, self.user_options)
+        except AchError:
+            self.orm_spawner.user_options = {}  # Or a start with no options would reuse these.
+            raise
+        self.seat = await in_thread(classroom.seats.open, user, self.name, self.api_token, launch)
+        self.seat_id = self.seat.id
+        await in_thread(classroom.seats.remember_choice, user, choice.as_options())
+
+    async def _lease_gpus(self) -> None:
+        seat, launch = self.seat, self.seat.launch
+        self.leases = await in_thread(
+            self.classroom.pool.lease, seat.id, seat.user, launch.gpus, launch.exclusive
+        )
+        names = ", ".join(lease.name for lease in self.leases)
+        self.steps.report(6, f"Reserved for you: {names}" if names else launch.gpu_notice)
+
+    async def _wait_until_up(self, ip: str, port: int) -> None:
+        """JupyterHub's own wait backs off, and doesn't notice a server that has died."""
+        url = f"http://{fmt_ip_url(ip)}:{port}{self.server.base_url}api"
+        for attempt in itertools.count():
+            if attempt % 5 == 0 and (not ip or await self.poll() is not None):
+                raise AchError(
+                    "Your server stopped as it started. Try again, or show this to the operator.",
+                    log=await self.last_words(),
+                )
+            with contextlib.suppress(OSError, aiohttp.ClientError, asyncio.TimeoutError):
+                timeout = aiohttp.ClientTimeout(total=5)
+                (await fetch(url, raise_for_status=False, timeout=timeout)).release()
+                return
+            await asyncio.sleep(0.1)
+
+    async def _vacate(self) -> None:
+        for seat in await in_thread(self.classroom.seats.of_server, self.user.name, self.name):
+            await self.classroom.vacate(seat)
+
+    @contextlib.contextmanager
+    def _shown_to_learner(self) -> Iterator[None]:
+        try:
+            yield
+        except AchError as error:
+            log = TOKEN_IN_URL.sub("***", TERMINAL_COLOURS.sub("", error.log))
+            log = log.replace(self.api_token, "***") if self.api_token else log
+            failure = SpawnException(
+                str(AchError(error.message, log=log)),
+                reason=REASONS.get(error.status, "failed"),
+                status_code=error.status,
+            )
+            failure.jupyterhub_message = failure.message
+            if log:
+                failure.jupyterhub_html_message = (
+                    f'{html.escape(error.message)}<pre class="text-start border rounded p-2 mt-2">'
+                    f"{html.escape(log)}</pre>"
+                )
+            raise failure from None
+
+    # The rest of JupyterHub's interface.
+
+    @property
+    def classroom(self) -> Classroom:
+        if TutorialSpawner._classroom is None:
+            if "service_url" not in self.config.Classroom:
+                raise AchError("End jupyterhub_config.py with `ach_hub.configure(c)`.")
+            classroom = Classroom(config=self.config, log=self.log, backend=self.backend)
+            classroom.publish()  # With what was set after `configure`, or on the command line.
+            TutorialSpawner._classroom = classroom
+        return TutorialSpawner._classroom
+
+    @default("start_timeout")
+    def _start_timeout_default(self) -> int:
+        return 300  # A server that dies is noticed at once, so this only bounds a hang.
+
+    @default("poll_interval")
+    def _poll_interval_default(self) -> int:
+        return 5  # A dead server holds its GPU until the next poll.
+
+    @default("apply_user_options")
+    def _apply_user_options_default(self) -> Any:
+        return lambda spawner, options: None  # Taking a seat applies them.
+
+    @default("options_form")
+    def _options_form_default(self) -> Any:
+        return TutorialSpawner._render_form
+
+    @default("options_from_form")
+    def _options_from_form_default(self) -> Any:
+        return lambda form: {
+            name: values[0] if len(values) == 1 else values
+            for name, values in form.items()
+            if name != "_xsrf"
+        }
+
+    async def _render_form(self) -> str:
+        with self._shown_to_learner():
+            return await render_form(
+                self.classroom, self.user.name, self.user.admin, self.hub.base_url
+            )
+
+    async def progress(self) -> AsyncIterator[dict[str, Any]]:
+        async for event in self.steps.follow():
+            yield event
+
+    def get_env(self) -> dict[str, str]:
+        ours = {
+            SEAT_VARIABLE: self.seat_id,
+            "ACH_SERVICE_URL": self.classroom.service_url,
+            "ACH_TUTORIAL": self.seat.launch.folder,
+            "BREV_ENV_ID": "ach-hub",  # Without it, some lessons reinstall their packages.
+        }
+        return ours | super().get_env()
+
+    def get_state(self) -> dict[str, Any]:
+        return super().get_state() | ({"seat": self.seat_id} if self.seat_id else {})
+
+    def load_state(self, state: dict[str, Any]) -> None:
+        super().load_state(state)
+        self.seat_id = state.get("seat", "")
+
+    def clear_state(self) -> None:
+        super().clear_state()
+        self.seat_id = ""
+        self.steps = Progress()

@@ -1,0 +1,149 @@
+"""The Docker back end: each server is an unprivileged container of the tutorial's own image."""
+
+from dataclasses import replace
+from typing import Any, cast
+
+from docker.errors import APIError
+from dockerspawner import DockerSpawner
+from traitlets import Integer, default
+
+from ..catalog.model import CHECKOUT
+from ..docker import containers
+from ..docker.containers import HOME, NO_GPUS, RUNTIME, UID, USER, volume
+from ..docker.engine import explained
+from ..docker.fitting import BOOT, Fitting
+from ..docker.host import DockerHost
+from ..docker.images import Pull
+from .base import TutorialSpawner
+
+
+class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
+    backend = "docker"
+
+    pids_limit = Integer(
+        4096, min=1, help="The most processes and threads in one learner's container."
+    ).tag(config=True)
+
+    mem_limit: int
+    cpu_limit: float
+    fitting: Fitting
+    _ulimits_refused = False
+
+    @default("mem_limit")
+    def _mem_limit_default(self) -> int:
+        return 16 * 2**30
+
+    @default("cpu_limit")
+    def _cpu_limit_default(self) -> float:
+        return 4.0
+
+    @property
+    def host(self) -> DockerHost:
+        return cast(DockerHost, self.classroom.host)
+
+    async def prepare(self) -> None:
+        launch = self.seat.launch
+        self.image = launch.image
+        self.mem_limit = launch.limits.memory or self.mem_limit
+        self.cpu_limit = launch.limits.cpus or self.cpu_limit
+        async with explained("prepare the image"):
+            image_id = await self.host.images.ensure(self.image, self.pull_policy, self._on_pull)
+            self.steps.report(72, "Setting the image up")
+            self.fitting = await self.host.fittings.ensure(self.image, image_id)
+
+    async def start_server(self) -> tuple[str, int]:
+        async with explained("start your server"):
+            await self.host.furnish(self.seat)
+            try:
+                await self._run_container()
+            except APIError as error:
+                if "rlimit" not in str(error.explanation) or self._ulimits_refused:
+                    raise
+                # Tutorials ask for unlimited locked memory, which a confined engine can't give.
+                self.log.warning("Going on without tutorials' ulimits: %s", error.explanation)
+                await self.host.engine.remove(self.object_id)
+                DockerTutorialSpawner._ulimits_refused = True
+                await self._run_container()
+            if self.post_start_cmd:
+                await self.post_start_exec()
+            container = await self.docker("inspect_container", self.object_id)
+        return self.host.address(self.seat_id, container), self.port
+
+    async def last_words(self) -> str:
+        name = self.host.container(self.seat.id)
+        container = await self.host.engine.find("container", name)
+        killed = container and container["State"]["OOMKilled"]
+        return await self.host.engine.log_tail(name) + "\nIt ran out of memory." * bool(killed)
+
+    async def _run_container(self) -> None:
+        self.object_name = self.host.container(self.seat_id)
+        self.object_id = (await self.create_object())["Id"]
+        account = containers.account_archive(self.fitting.passwd, self.fitting.group)
+        await self.docker("put_archive", self.object_id, "/", account)
+        await self.start_object()
+
+    def _completed(self, request: dict[str, Any]) -> dict[str, Any]:
+        """DockerSpawner's request, which holds the operator's settings, with ours added."""
+        host, seat, limits = self.host, self.seat, self.seat.launch.limits
+        ours = containers.server_host_config(
+            network=host.network(seat.id),
+            mounts=[
+                volume(host.workspace(seat), CHECKOUT),
+                volume(host.home(seat), HOME),
+                volume(self.fitting.volume, RUNTIME, read_only=True),
+            ],
+            limits=replace(
+                limits,
+                processes=limits.processes or self.pids_limit,
+                ulimits={} if self._ulimits_refused else limits.ulimits,
+            ),
+            gpus=[lease.uuid for lease in self.leases if lease.uuid],
+        )
+        # A container that removes itself takes its log with it.
+        host_config = containers.combine(ours, request["host_config"]) | {"AutoRemove": False}
+        host_config.setdefault("MemorySwap", host_config.get("Memory"))
+        host_config.pop("PortBindings", None)
+        return request | {
+            "host_config": host_config,
+            "entrypoint": request["command"],  # The image's own runs the workspace's scripts.
+            "command": None,
+            "user": f"{UID}:{UID}",
+            "working_dir": HOME,
+            "healthcheck": {"test": ["NONE"]},
+            "labels": request.get("labels", {}) | host.labels(seat),
+        }
+
+    def _on_pull(self, pull: Pull) -> None:
+        self.steps.report(12, f"Downloading {self.image}. This happens once for everyone.")
+        tenths = 10 * pull.downloaded // (pull.size or 1)
+        done = f"Downloaded {tenths}0% of {pull.size / 1e9:.1f} GB" if tenths else None
+        self.steps.report(12 + 58 * pull.fraction, done)
+
+    # Where DockerSpawner's own way doesn't suit a class.
+
+    @property
+    def client(self) -> Any:
+        return self.host.engine.client
+
+    async def docker(self, method: str, *args: Any, **kwargs: Any) -> Any:
+        """DockerSpawner's sends every learner's calls through one thread."""
+        if method == "create_container":
+            kwargs = self._completed(kwargs)
+        return await self.host.engine.call(method, *args, **kwargs)
+
+    @property
+    def will_resume(self) -> bool:
+        return False  # An old container would come back with its old token and GPU.
+
+    async def get_command(self) -> list[str]:
+        # -s: a learner's own packages can't break their server.
+        return [*(self.cmd or [self.fitting.python, "-s", BOOT]), *self.get_args()]
+
+    def get_env(self) -> dict[str, str]:
+        account = {"HOME": HOME, "USER": USER, "SHELL": "/bin/bash", "ACH_WORKSPACE": CHECKOUT}
+        capabilities = {"NVIDIA_DRIVER_CAPABILITIES": "compute,utility"}
+        return account | capabilities | super().get_env() | NO_GPUS
+
+    def clear_state(self) -> None:
+        super().clear_state()
+        self.object_id = ""

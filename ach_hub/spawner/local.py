@@ -1,0 +1,97 @@
+"""The local back end: servers are processes of the hub's own user. It isolates nothing."""
+
+import getpass
+import os
+import site
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from jupyterhub.spawner import LocalProcessSpawner
+from traitlets import Bool, default
+
+from ..background import in_thread
+from ..host import belongs_to
+from ..hub.exposure import check_exposure
+from ..names import slug
+from ..server import BOOT
+from .base import TutorialSpawner
+
+LOG_TAIL_BYTES = 3000
+
+
+class LocalTutorialSpawner(TutorialSpawner, LocalProcessSpawner):
+    backend = "local"
+
+    allow_remote_access = Bool(
+        False,
+        help="""Let the hub listen beyond loopback. Whoever logs in can then run anything as the
+        hub's user, and read everyone's work and the hub's secrets.""",
+    ).tag(config=True)
+
+    popen_kwargs: dict[str, Any]
+
+    @default("cmd")
+    def _cmd_default(self) -> list[str]:
+        return [sys.executable, "-s", str(BOOT)]
+
+    @default("interrupt_timeout")
+    def _interrupt_timeout_default(self) -> int:
+        return 10
+
+    @property
+    def home(self) -> Path:
+        return self.classroom.state.path / "homes" / slug(self.user.name)
+
+    @property
+    def workspace(self) -> Path:
+        return self.classroom.state.path / "workspaces" / self.seat.workspace
+
+    @property
+    def log_file(self) -> Path:
+        return self.classroom.state.path / "logs" / f"{self.seat.workspace}.log"
+
+    async def prepare(self) -> None:
+        check_exposure(self.config)
+        for folder in (self.home, self.workspace, self.log_file.parent):
+            await in_thread(folder.mkdir, parents=True, exist_ok=True)
+
+    async def start_server(self) -> tuple[str, int]:
+        with await in_thread(open, self.log_file, "wb") as log:
+            streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+            self.popen_kwargs = self.popen_kwargs | streams | {"cwd": self.home}
+            ip, port = await LocalProcessSpawner.start(self)
+        return ip, port
+
+    async def last_words(self) -> str:
+        log = await in_thread(self.log_file.read_bytes)
+        return log[-LOG_TAIL_BYTES:].decode(errors="replace").strip()
+
+    async def poll(self) -> int | None:
+        # After a reboot, the number is some other process's.
+        if self.proc is None and self.pid and not belongs_to(self.pid, self.seat_id):
+            self.clear_state()
+        return await super().poll()
+
+    def make_preexec_fn(self, name: str) -> None:
+        return None
+
+    def user_env(self, env: dict[str, Any]) -> dict[str, Any]:
+        programs = str(Path(sys.executable).parent)
+        env = env | {
+            "HOME": str(self.home),
+            "USER": getpass.getuser(),
+            "SHELL": os.environ.get("SHELL", "/bin/bash"),
+            "PATH": os.pathsep.join([programs, env.get("PATH", os.defpath)]),
+            "ACH_WORKSPACE": str(self.workspace),
+            "CUDA_VISIBLE_DEVICES": ",".join(lease.uuid for lease in self.leases if lease.uuid),
+        }
+        if BOOT.is_relative_to(hubs_packages := site.getusersitepackages()):
+            # After `pip install --user`, the server's own packages are in the hub's home.
+            env["PYTHONPATH"] = os.pathsep.join(
+                filter(None, [hubs_packages, env.get("PYTHONPATH")])
+            )
+            env["JUPYTER_PATH"] = f"{site.getuserbase()}/share/jupyter"
+            env["JUPYTERLAB_DIR"] = f"{site.getuserbase()}/share/jupyter/lab"
+        return env

@@ -1,0 +1,112 @@
+"""Going back: to the course's originals, and to the learner's own earlier versions."""
+
+import os
+import re
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from pathlib import Path
+
+from ..errors import AchError
+from .disk import Disk, walk
+from .journal import Change, Journal
+from .plan import Plan
+from .record import Record
+from .store import LINK_MODE, PRIVATE, is_ordinary_path
+from .sync import opened
+
+BACKUP_NAME = re.compile(r"(\d{1,20})-([a-z]+)-([0-9a-f]*)")
+
+
+@dataclass(frozen=True)
+class Backup:
+    id: str
+    time: str
+    reason: str  # "update", "restore" or "recover"
+    files: list[str]
+
+
+def restore(workspace: Path, path: str | None) -> list[Change]:
+    """Put back the original of one file, or of all. What they replace goes into a backup."""
+    with opened(workspace) as (store, journal), store.reading():
+        record = _settled(workspace, journal)
+        if path is not None and path not in record.files:
+            raise AchError(
+                f"{path[:200]} is not a file of the course, so it has no original.", status=404
+            )
+        changes = []
+        for each in record.files if path is None else [path]:
+            original, mine = record.files[each], journal.disk.version(each)
+            if mine != original:
+                journal.put(
+                    each,
+                    store.require(each, original),
+                    original.mode,
+                    mine,
+                    backup=True,
+                    replannable=False,
+                )
+                changes.append(Change(each, "restored"))
+        return changes + journal.commit(record, record, "restore") if changes else []
+
+
+def backups(workspace: Path) -> list[Backup]:
+    """The newest first."""
+    found = []
+    for folder in sorted((workspace / PRIVATE / "backups").glob("*"), reverse=True):
+        if name := BACKUP_NAME.fullmatch(folder.name):
+            when = datetime.fromtimestamp(int(name[1]) / 1e9, timezone.utc).isoformat()
+            found.append(Backup(folder.name, when, name[2], list(walk(folder))))
+    return found
+
+
+def backup_folder(workspace: Path, backup: str) -> Path:
+    folder = workspace / PRIVATE / "backups" / backup
+    if not (BACKUP_NAME.fullmatch(backup) and folder.is_dir()):
+        raise AchError("There is no such backup.", status=404)
+    return folder
+
+
+def recover(workspace: Path, backup: str) -> list[Change]:
+    """Put a backup's files back, with what the course has changed in them since."""
+    folder = backup_folder(workspace, backup)
+    saved = Disk(folder)
+    with opened(workspace) as (store, journal), store.reading():
+        record = _settled(workspace, journal)
+        base = store.manifest(backup.rpartition("-")[2]) or record.files
+        plan = Plan(base, record.files, store, journal)
+        changes = []
+        for path in walk(folder):
+            if (version := saved.version(path)) and version.mode:
+                file = folder / path
+                is_link = version.mode == LINK_MODE
+                data = os.fsencode(os.readlink(file)) if is_link else file.read_bytes()
+                changes.append(Change(plan.carry_over(path, data, version.mode), "restored"))
+        return changes + plan.changes + journal.commit(record, record, "recover")
+
+
+def follow_open_file(workspace: Path, path: str, since: str, unsaved: bytes | None) -> str | None:
+    """For a file that an editor read at the revision `since`: where it is now, if anywhere.
+
+    The editor's unsaved content, if any, is merged and saved there.
+    """
+    if not is_ordinary_path(path):
+        raise AchError(f"{path[:200]!r} is not a path in the workspace.", status=400)
+    with opened(workspace) as (store, journal), store.reading():
+        record = _settled(workspace, journal)
+        plan = Plan(store.manifest(since) or record.files, record.files, store, journal)
+        if unsaved is None:
+            places = (plan.successor(path), path)
+            return next((place for place in places if not journal.disk.absent([place])), None)
+        place = plan.carry_over(path, unsaved)
+        journal.commit(record, record, "update")
+        return place
+
+
+def _settled(workspace: Path, journal: Journal) -> Record:
+    journal.finish()
+    record = Record.load(workspace)
+    if record is None:
+        raise AchError(
+            "The workspace has lost its originals. Update the lessons first.", status=409
+        )
+    return record

@@ -1,0 +1,146 @@
+"""The course's own versions of files, in a Git repository that the learner has no use for."""
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..errors import AchError
+from ..files import write_whole
+
+PRIVATE = ".ach"
+LINK_MODE = "120000"
+
+
+class Version(NamedTuple):
+    mode: str
+    sha: str
+
+
+Manifest = dict[str, Version]
+
+
+def is_ordinary_path(path: str) -> bool:
+    """Inside the workspace, and neither Git's nor ours."""
+    parts = path.lower().split("/")
+    return parts[0] != PRIVATE and "\0" not in path and not {"", ".", "..", ".git"} & {*parts}
+
+
+def start_git(git_dir: Path, *arguments: str, **options: Any) -> "subprocess.Popen[bytes]":
+    """Git, deaf to the learner's settings and hooks."""
+    env = {key: value for key, value in os.environ.items() if not key.startswith("GIT_")}
+    env |= {"GIT_DIR": str(git_dir), "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+    settings = (f"core.hooksPath={os.devnull}", "core.fsmonitor=", "user.name=ach-hub")
+    flags = [word for setting in (*settings, "user.email=") for word in ("-c", setting)]
+    options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, **options}
+    try:
+        return subprocess.Popen(
+            ["git", *flags, *arguments],
+            env=env,
+            cwd=git_dir.parent,
+            stderr=subprocess.PIPE,
+            **options,
+        )
+    except FileNotFoundError:
+        raise AchError("Git is not installed here. Add it to the tutorial's image.") from None
+
+
+def run_git(git_dir: Path, *arguments: str, **options: Any) -> str:
+    output, errors = (process := start_git(git_dir, *arguments, **options)).communicate()
+    if process.returncode:
+        raise AchError(f"git {arguments[0]} failed: {errors.decode(errors='replace').strip()}")
+    return os.fsdecode(output).rstrip("\n")
+
+
+def share_packs(source: Path, target: Path) -> None:
+    """Hard links: they cost no disk, and either repository survives the loss of the other."""
+    folder = target / "objects/pack"
+    folder.mkdir(parents=True, exist_ok=True)
+    for index in (source / "objects/pack").glob("pack-*.idx"):
+        for file in (index.with_suffix(".pack"), index):
+            if not (folder / file.name).exists():
+                link_or_copy(file, folder / file.name)
+
+
+def link_or_copy(source: Path, target: Path) -> None:
+    try:
+        os.link(source, target, follow_symlinks=False)
+    except OSError:  # a file system with no hard links
+        draft = target.with_name("tmp_copy")
+        draft.unlink(missing_ok=True)
+        shutil.copy2(source, draft, follow_symlinks=False)
+        draft.replace(target)
+
+
+class Store:
+    def __init__(self, workspace: Path) -> None:
+        self.path = workspace / PRIVATE / "store"
+        self._reader: subprocess.Popen[bytes] | None = None
+
+    def create(self) -> None:
+        # By hand, and HEAD last: `git init` can be left half done, with a lock that stays.
+        for folder in ("objects/pack", "refs"):
+            (self.path / folder).mkdir(parents=True, exist_ok=True)
+        if not (self.path / "HEAD").exists():
+            write_whole(self.path / "HEAD", "ref: refs/heads/none\n")
+
+    def is_empty(self) -> bool:
+        return not any((self.path / "objects/pack").glob("pack-*.idx"))
+
+    def add(self, pack: Iterable[bytes]) -> None:
+        for leftover in (self.path / "objects/pack").glob("tmp_*"):
+            leftover.unlink()
+        with tempfile.TemporaryFile(dir=self.path) as download:
+            download.writelines(pack)
+            download.seek(0)
+            run_git(self.path, "index-pack", "--stdin", stdin=download)
+
+    def manifest(self, revision: str) -> Manifest | None:
+        """The files of a revision, or None if it is not here."""
+        if not re.fullmatch(r"[0-9a-f]{40}", revision):
+            return None
+        try:
+            listing = run_git(self.path, "ls-tree", "-rz", revision)
+        except AchError:
+            return None
+        files = {}
+        for line in listing.split("\0")[:-1]:
+            details, path = line.split("\t", 1)
+            mode, kind, sha = details.split()
+            if kind == "blob" and is_ordinary_path(path):
+                files[path] = Version(mode, sha)
+        return files
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            if self._reader:
+                self._reader.communicate()
+            self._reader = None
+
+    def require(self, path: str, version: Version) -> bytes:
+        data = self.read(version)
+        if data is None:
+            raise AchError(
+                f"The stored copy of {path} is damaged. Delete {PRIVATE} and .git, then update."
+            )
+        return data
+
+    def read(self, version: Version) -> bytes | None:
+        """Use it within `reading`."""
+        self._reader = reader = self._reader or start_git(self.path, "cat-file", "--batch")
+        assert reader.stdin and reader.stdout
+        reader.stdin.write(f"{version.sha}\n".encode())
+        reader.stdin.flush()
+        header = reader.stdout.readline().split()
+        if len(header) != 3:
+            return None
+        data = reader.stdout.read(int(header[2]))
+        return data if reader.stdout.read(1) == b"\n" else None

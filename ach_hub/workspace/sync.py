@@ -1,0 +1,80 @@
+"""The one way in which content reaches a workspace."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..errors import AchError
+from ..files import locked, write_whole
+from . import checkout
+from .journal import Change, Journal
+from .plan import Plan
+from .record import Record
+from .store import PRIVATE, Manifest, Store
+
+# Given the revision that the workspace has, if any: the Git pack that completes the wanted one.
+Download = Callable[[str | None], Iterable[bytes]]
+
+# A file that is saved while its merge is under way is merged again.
+MAX_ROUNDS = 3
+
+
+def sync(workspace: Path, revision: str, download: Download) -> list[Change]:
+    """Create `workspace`, or bring it to `revision`. With nothing to do, it writes nothing."""
+    workspace = workspace.absolute()
+    with opened(workspace) as (store, journal):
+        changes = journal.finish()
+        record = Record.load(workspace) or _recover(workspace, store)
+        new = _manifest(store, record, revision, download)
+        wanted = Record(revision, new)
+        for _ in range(MAX_ROUNDS):
+            with store.reading():
+                planned = Plan(record.files, new, store, journal).make()
+            if planned or record != wanted:
+                changes += planned + journal.commit(record, wanted, "update")
+                record = Record.load(workspace) or wanted
+            if record == wanted:
+                break
+        checkout.follow(workspace, store, revision)
+        return list(dict.fromkeys(changes))
+
+
+@contextmanager
+def opened(workspace: Path) -> Iterator[tuple[Store, Journal]]:
+    """One writer at a time, and errors that a learner can act on."""
+    private = workspace / PRIVATE
+    try:
+        if private.is_symlink() or private.is_file():
+            private.rename(workspace / Journal(workspace).disk.free_name(PRIVATE, "mine"))
+        with locked(private / "lock"):
+            if not (private / ".gitignore").exists():
+                write_whole(private / ".gitignore", "*\n")
+            store = Store(workspace)
+            store.create()
+            if store.is_empty():
+                checkout.return_packs(workspace, store)
+            yield store, Journal(workspace)
+    except OSError as error:
+        raise AchError(
+            f"Can't update the workspace: {error.strerror} ({error.filename or workspace}). "
+            "Nothing is lost. Put that right, then update again."
+        ) from None
+
+
+def _recover(workspace: Path, store: Store) -> Record:
+    revision = checkout.last_revision(workspace)
+    files = store.manifest(revision) if revision else None
+    return Record() if files is None else Record(None, files)
+
+
+def _manifest(store: Store, record: Record, revision: str, download: Download) -> Manifest:
+    if record.revision == revision and not store.is_empty():
+        return record.files
+    files = store.manifest(revision)
+    if files is None:
+        have = record.revision
+        store.add(download(have if have and store.manifest(have) is not None else None))
+        files = store.manifest(revision)
+    if files is None:
+        raise AchError("The lessons did not arrive whole. Update again.")
+    return files

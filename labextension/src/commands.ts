@@ -1,0 +1,14 @@
+export const Command = {
+  open: 'docmanager:open',
+  next: 'ach:next-lesson',
+  previous: 'ach:previous-lesson',
+  choose: 'ach:choose-syllabus',
+  streamer: 'ach:open-streamer',
+  update: 'ach:update',
+  restore: 'ach:restore-file',
+  restoreAll: 'ach:restore-all',
+  backups: 'ach:backups',
+  download: 'ach:download-work'
+} as const;
+
+export const CATEGORY = 'Syllabus';

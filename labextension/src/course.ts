@@ -1,0 +1,53 @@
+import { Signal } from '@lumino/signaling';
+
+import { Lesson, request, Session, Syllabus } from './api';
+
+/** What the learner is studying, and where they are in it. */
+export class Course {
+  readonly changed = new Signal<this, void>(this);
+  session: Session | null = null;
+  syllabi: Syllabus[] = [];
+  currentPath: string | null = null;
+  updateReady = false;
+  error: string | null = null;
+
+  set(
+    state: Partial<
+      Pick<
+        Course,
+        'session' | 'syllabi' | 'currentPath' | 'updateReady' | 'error'
+      >
+    >
+  ): void {
+    Object.assign(this, state);
+    this.changed.emit();
+  }
+
+  async load(): Promise<Session> {
+    const [session, syllabi] = await Promise.all([
+      request<Session>('GET', 'session'),
+      request<Syllabus[]>('GET', 'syllabi')
+    ]);
+    this.set({ session, syllabi, error: null });
+    return session;
+  }
+
+  async choose(name: string | null): Promise<Session> {
+    const session = await request<Session>('PUT', 'syllabus', { name });
+    this.set({ session });
+    return session;
+  }
+
+  isCurrent(lesson: Lesson): boolean {
+    return (
+      this.currentPath !== null &&
+      [lesson.path, lesson.solution].includes(this.currentPath)
+    );
+  }
+
+  /** From outside the lessons, the next one is the first. */
+  neighbour(step: 1 | -1): Lesson | undefined {
+    const lessons = this.session?.lessons ?? [];
+    return lessons[lessons.findIndex(lesson => this.isCurrent(lesson)) + step];
+  }
+}

@@ -1,0 +1,157 @@
+import {
+  ILabShell,
+  JupyterFrontEnd,
+  JupyterFrontEndPlugin
+} from '@jupyterlab/application';
+import { ICommandPalette, showErrorMessage } from '@jupyterlab/apputils';
+import { PathExt } from '@jupyterlab/coreutils';
+import { IDocumentManager } from '@jupyterlab/docmanager';
+import { ILauncher } from '@jupyterlab/launcher';
+import { ReadonlyPartialJSONObject } from '@lumino/coreutils';
+
+import { Backup, request, serverUrl } from './api';
+import { CATEGORY, Command } from './commands';
+import { Course } from './course';
+import { chooseBackup, confirm, showReport } from './dialogs';
+import { OpenDocuments } from './documents';
+import { createPanel } from './panel';
+import { addStreamers } from './streamers';
+import { Updates } from './updates';
+
+type Add = (
+  id: string,
+  label: string,
+  execute: (args: ReadonlyPartialJSONObject) => unknown
+) => void;
+
+const plugin: JupyterFrontEndPlugin<void> = {
+  id: 'ach-hub:plugin',
+  description: 'The syllabus panel, lesson updates and Nsight tiles.',
+  autoStart: true,
+  requires: [ILabShell, IDocumentManager],
+  optional: [ILauncher, ICommandPalette],
+  activate
+};
+export default plugin;
+
+async function activate(
+  app: JupyterFrontEnd,
+  shell: ILabShell,
+  manager: IDocumentManager,
+  launcher: ILauncher | null,
+  palette: ICommandPalette | null
+): Promise<void> {
+  const course = new Course();
+  const panel = createPanel(
+    course,
+    (command, args) => void app.commands.execute(command, args)
+  );
+  shell.add(panel, 'left', { rank: 50 });
+  void app.restored.then(() => shell.activateById(panel.id));
+  shell.currentChanged.connect((_, { newValue }) => {
+    course.set({
+      currentPath:
+        (newValue && manager.contextForWidget(newValue)?.path) ?? null
+    });
+  });
+
+  const session = await course.load().catch((error: Error) => {
+    course.set({
+      error: `The syllabus did not load: ${error.message}. Reload the page.`
+    });
+  });
+  if (!session) {
+    return;
+  }
+  const add: Add = (id, label, execute) => {
+    app.commands.addCommand(id, {
+      label,
+      execute: async args => {
+        try {
+          await execute(args);
+        } catch (error) {
+          await showErrorMessage(label, error as Error);
+        }
+      }
+    });
+    if (id !== Command.choose) {
+      palette?.addItem({ command: id, category: CATEGORY });
+    }
+  };
+  const updates = new Updates(
+    app,
+    course,
+    new OpenDocuments(app, manager),
+    session.revision
+  );
+  addLessonCommands(add, course, manager);
+  addWorkCommands(add, course, updates);
+  addStreamers(app, launcher, session.streamers);
+  updates.watch();
+}
+
+function addLessonCommands(
+  add: Add,
+  course: Course,
+  manager: IDocumentManager
+): void {
+  const open = (path?: string) => path && manager.openOrReveal(path);
+  add(Command.next, 'Next Lesson', () => open(course.neighbour(1)?.path));
+  add(Command.previous, 'Previous Lesson', () =>
+    open(course.neighbour(-1)?.path)
+  );
+  add(Command.choose, 'Change Syllabus', async ({ name }) => {
+    open((await course.choose(name as string | null)).landing);
+  });
+}
+
+function addWorkCommands(add: Add, course: Course, updates: Updates): void {
+  const safe = 'Your version is kept: get it back under Backups.';
+  const restore = async (path: string | null) =>
+    showReport(
+      'Originals restored',
+      await updates.rewrite('Restoring…', 'restore', { path })
+    );
+
+  add(Command.update, 'Update the Lessons', async () => {
+    await showReport(
+      'The lessons are up to date',
+      await updates.rewrite('Updating…', 'sync')
+    );
+  });
+  add(Command.restore, 'Restore the Original of This File', async () => {
+    const path = course.currentPath;
+    if (
+      path &&
+      (await confirm(`Restore the original ${PathExt.basename(path)}?`, safe))
+    ) {
+      await restore(path);
+    }
+  });
+  add(Command.restoreAll, 'Restore All Originals', async () => {
+    if (
+      await confirm(
+        'Restore every file of the course?',
+        `Files that you made stay. ${safe}`
+      )
+    ) {
+      await restore(null);
+    }
+  });
+  add(Command.backups, 'Backups', async () => {
+    const id = await chooseBackup(await request<Backup[]>('GET', 'backups'));
+    if (id) {
+      await showReport(
+        'Backup put back',
+        await updates.rewrite('Putting back…', `backups/${id}`)
+      );
+    }
+  });
+  add(Command.download, 'Download My Work', async () => {
+    await updates.saveAll();
+    const link = document.createElement('a');
+    link.href = serverUrl('ach/work.zip');
+    link.download = '';
+    link.click();
+  });
+}

@@ -1,0 +1,211 @@
+import { PathExt, URLExt } from '@jupyterlab/coreutils';
+import { HTMLSelect, ReactWidget, UseSignal } from '@jupyterlab/ui-components';
+import { ReadonlyPartialJSONObject } from '@lumino/coreutils';
+import React from 'react';
+
+import { serverUrl, Session } from './api';
+import { Command } from './commands';
+import { Course } from './course';
+import { syllabusIcon } from './icons';
+
+type Run = (command: string, args?: ReadonlyPartialJSONObject) => void;
+
+interface Props {
+  course: Course;
+  session: Session;
+  run: Run;
+}
+
+export function createPanel(course: Course, run: Run): ReactWidget {
+  const panel = ReactWidget.create(
+    <UseSignal signal={course.changed}>
+      {() => (
+        <>
+          {course.error && <Notice kind="warning">{course.error}</Notice>}
+          {course.session && (
+            <Panel course={course} session={course.session} run={run} />
+          )}
+        </>
+      )}
+    </UseSignal>
+  );
+  panel.id = 'ach-panel';
+  panel.title.icon = syllabusIcon;
+  panel.title.caption = 'Syllabus';
+  return panel;
+}
+
+function Panel(props: Props): JSX.Element {
+  const { course, session, run } = props;
+  return (
+    <>
+      <h2>{session.title}</h2>
+      {course.updateReady && (
+        <Notice kind="info">
+          The lessons have an update. Your work is kept.{' '}
+          <button className="ach-button" onClick={() => run(Command.update)}>
+            Update
+          </button>
+        </Notice>
+      )}
+      {course.syllabi.length > 0 && (
+        <HTMLSelect
+          aria-label="Choose a syllabus"
+          value={session.syllabus ?? ''}
+          onChange={event =>
+            run(Command.choose, { name: event.target.value || null })
+          }
+          options={[
+            ...course.syllabi.map(({ name, title }) => ({
+              value: name,
+              label: title
+            })),
+            { value: '', label: 'All lessons' }
+          ]}
+        />
+      )}
+      <nav className="ach-steps" aria-label="Go to a lesson">
+        <button
+          className="ach-button"
+          disabled={!course.neighbour(-1)}
+          onClick={() => run(Command.previous)}
+        >
+          Previous
+        </button>
+        <button
+          className="ach-button"
+          onClick={() => run(Command.open, { path: session.landing })}
+        >
+          Overview
+        </button>
+        <button
+          className="ach-button"
+          disabled={!course.neighbour(1)}
+          onClick={() => run(Command.next)}
+        >
+          Next
+        </button>
+      </nav>
+      <Lessons {...props} />
+      <Gpus {...props} />
+      <Slides {...props} />
+      <Work {...props} />
+      {session.warnings.map(warning => (
+        <Notice key={warning} kind="warning">
+          {warning}
+        </Notice>
+      ))}
+    </>
+  );
+}
+
+function Lessons({ course, session, run }: Props): JSX.Element {
+  return (
+    <ol className="ach-lessons" aria-label="Lessons">
+      {session.lessons.map(lesson => (
+        <li
+          key={lesson.path}
+          aria-current={course.isCurrent(lesson) ? 'step' : undefined}
+        >
+          <button
+            className="ach-lesson"
+            title={lesson.path}
+            onClick={() => run(Command.open, { path: lesson.path })}
+          >
+            {lesson.title}
+          </button>
+          {lesson.solution && (
+            <button
+              className="ach-link"
+              aria-label={`Solution of ${lesson.title}`}
+              onClick={() => run(Command.open, { path: lesson.solution })}
+            >
+              Solution
+            </button>
+          )}
+        </li>
+      ))}
+    </ol>
+  );
+}
+
+function Gpus({ session }: Props): JSX.Element {
+  return (
+    <section>
+      <h3>GPU</h3>
+      {session.gpus.map(gpu => (
+        <p key={gpu.uuid} title={gpu.uuid}>
+          {gpu.name}
+        </p>
+      ))}
+      {session.gpus.length === 0 && (
+        <p>{session.gpu_notice ?? 'This tutorial needs no GPU.'}</p>
+      )}
+    </section>
+  );
+}
+
+function Slides({ session }: Props): JSX.Element | null {
+  if (session.slides.length === 0) {
+    return null;
+  }
+  return (
+    <section>
+      <h3>Slides</h3>
+      {session.slides.map(path => (
+        <p key={path}>
+          <a
+            className="ach-link"
+            href={serverUrl('ach/slides', URLExt.encodeParts(path))}
+            target="_blank"
+            rel="noopener"
+          >
+            {PathExt.basename(path).replace(/_+/g, ' ')}
+          </a>
+        </p>
+      ))}
+    </section>
+  );
+}
+
+function Work({ course, session, run }: Props): JSX.Element {
+  const action = (label: string, command: string, disabled = false) => (
+    <p>
+      <button
+        className="ach-link"
+        disabled={disabled}
+        onClick={() => run(command)}
+      >
+        {label}
+      </button>
+    </p>
+  );
+  return (
+    <section>
+      <h3>Your work</h3>
+      {action('Download my work', Command.download)}
+      {action(
+        'Restore the original of this file…',
+        Command.restore,
+        !course.currentPath
+      )}
+      {action('Restore all originals…', Command.restoreAll)}
+      {action('Backups…', Command.backups)}
+      {action(
+        `Check for updates (now at ${session.commit.slice(0, 7)})`,
+        Command.update
+      )}
+    </section>
+  );
+}
+
+function Notice(props: {
+  kind: 'info' | 'warning';
+  children: React.ReactNode;
+}): JSX.Element {
+  return (
+    <div className={`ach-notice ach-notice-${props.kind}`} role="status">
+      {props.children}
+    </div>
+  );
+}

@@ -1,0 +1,103 @@
+import { JupyterFrontEnd } from '@jupyterlab/application';
+import { Notification } from '@jupyterlab/apputils';
+import { Poll } from '@lumino/polling';
+
+import { Report, request } from './api';
+import { Command } from './commands';
+import { Course } from './course';
+import { whileBlocked } from './dialogs';
+import { OpenDocuments } from './documents';
+
+const POLL_MS = 30_000;
+const UPDATED_EVENT = 'https://ach-hub.invalid/events/updated';
+
+/** Notices updates, and runs whatever rewrites the learner's files, one at a time. */
+export class Updates {
+  private queue: Promise<unknown> = Promise.resolve();
+  private notice: string | null = null;
+
+  /** `shown` is the revision that the open documents were read from. */
+  constructor(
+    private app: JupyterFrontEnd,
+    private course: Course,
+    private documents: OpenDocuments,
+    private shown: string
+  ) {}
+
+  watch(): void {
+    const poll = new Poll({
+      name: 'ach-hub:updates',
+      frequency: { interval: POLL_MS, backoff: false },
+      standby: 'when-hidden',
+      factory: () => this.look()
+    });
+    document.addEventListener('visibilitychange', () => void poll.refresh());
+    // An update can also come from another tab, or from the hub.
+    this.app.serviceManager.events.stream.connect((_, event) => {
+      if (event.schema_id === UPDATED_EVENT) {
+        this.follow().catch(console.error);
+      }
+    });
+  }
+
+  async saveAll(): Promise<void> {
+    await this.follow();
+    await this.inTurn(() => this.documents.saveAll());
+  }
+
+  async rewrite(title: string, route: string, body?: object): Promise<Report> {
+    await this.saveAll(); // Before blocking: Lab may have a question of its own.
+    return this.inTurn(() =>
+      whileBlocked(title, async () => {
+        const report = await request<Report>('POST', route, body);
+        await this.catchUp((await this.course.load()).revision);
+        return report;
+      })
+    );
+  }
+
+  private async look(): Promise<void> {
+    await this.follow();
+    const { ready } = await request<{ ready: boolean }>('GET', 'update');
+    this.announce(ready);
+  }
+
+  private follow(): Promise<void> {
+    return this.inTurn(async () => {
+      const { revision } = await this.course.load();
+      if (revision !== this.shown) {
+        await whileBlocked('Showing the updated lessons…', () =>
+          this.catchUp(revision)
+        );
+      }
+    });
+  }
+
+  private async catchUp(revision: string): Promise<void> {
+    await this.documents.catchUp(this.shown);
+    if (revision !== this.shown) {
+      this.announce(false);
+    }
+    this.shown = revision;
+  }
+
+  private announce(ready: boolean): void {
+    this.course.set({ updateReady: ready });
+    if (ready && this.notice === null) {
+      const callback = () => void this.app.commands.execute(Command.update);
+      this.notice = Notification.info('The lessons have an update.', {
+        autoClose: 8000,
+        actions: [{ label: 'Update', callback }]
+      });
+    } else if (!ready && this.notice !== null) {
+      Notification.dismiss(this.notice);
+      this.notice = null;
+    }
+  }
+
+  private inTurn<T>(work: () => Promise<T>): Promise<T> {
+    const result = this.queue.then(work);
+    this.queue = result.catch(() => undefined);
+    return result;
+  }
+}

@@ -1,0 +1,83 @@
+"""Chromium, and what a learner does in it."""
+
+import contextlib
+import os
+from pathlib import Path
+
+from playwright.sync_api import expect, sync_playwright
+
+from .needs import program
+
+expect.set_options(timeout=60_000)
+
+
+@contextlib.contextmanager
+def chromium():
+    flags = [
+        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+        "--disable-background-networking",
+    ]
+    path = program("chromium", "chromium-browser", "google-chrome")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=flags)
+        page = browser.new_page(viewport={"width": 1280, "height": 800})
+        page.set_default_timeout(60_000)
+        yield Learner(page)
+        browser.close()
+
+
+class Learner:
+    def __init__(self, page):
+        self.page = page
+        self.panel = page.locator("#ach-panel")
+        self.notebook = page.locator(".jp-NotebookPanel:visible")
+        self.dialog = page.locator(".jp-Dialog")
+
+    def log_in(self, url, user, password="any"):
+        self.page.goto(url)
+        self.page.fill("[name=username]", user)
+        self.page.fill("[name=password]", password)
+        self.page.click("#login_submit")
+
+    def start(self, tutorial, syllabus):
+        self.page.locator(".card", has_text=tutorial).click()
+        self.page.locator("fieldset:visible label", has_text=syllabus).click()
+        self.page.get_by_role("button", name="Start").click()
+
+    def open(self, lesson):
+        self.panel.locator(".ach-lesson", has_text=lesson).first.click()
+        self.sees_heading(lesson)
+
+    def sees_heading(self, text):
+        expect(self.notebook.locator("h1, h2").first).to_contain_text(text)
+
+    def type_in(self, cell_text, addition):
+        expect(self.notebook.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]")).to_be_visible()
+        cell = self.notebook.locator(".jp-CodeCell", has_text=cell_text).first
+        cell.locator(".cm-content").click()
+        self.page.keyboard.press("Control+End")
+        self.page.keyboard.insert_text(f"\n{addition}")
+        return cell
+
+    def run(self, cell_text, addition):
+        cell = self.type_in(cell_text, addition)
+        self.page.keyboard.press("Control+Enter")
+        return cell.locator(".jp-OutputArea")
+
+    def save(self):
+        with self.page.expect_response(lambda r: r.request.method == "PUT" and "/contents/" in r.url):
+            self.page.keyboard.press("Control+s")
+
+    def stop(self, hub):
+        self.page.goto(f"{hub.url}hub/home")
+        self.page.wait_for_function("window._jupyterhub_home_loaded")
+        self.page.click("#stop")
+        expect(self.page.locator("#stop")).to_be_hidden()
+
+    def photograph(self, name):
+        """For a person to look at, when ACH_SCREENSHOTS names a folder."""
+        if folder := os.environ.get("ACH_SCREENSHOTS"):
+            for scheme in ("dark", "light"):
+                self.page.emulate_media(color_scheme=scheme)
+                self.page.wait_for_timeout(2500)
+                self.page.screenshot(path=Path(folder, f"{name}-{scheme}.png"), full_page=True)

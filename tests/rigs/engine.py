@@ -1,0 +1,110 @@
+"""A private Docker engine that leaves the machine's own engine and network alone."""
+
+import contextlib
+import ctypes
+import fcntl
+import os
+import subprocess
+from pathlib import Path
+
+import docker
+
+from .needs import eventually, missing, program
+
+STANDINS = Path(__file__).parents[1] / "standins"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "ach-hub-tests"
+CLONE_NEWNET = 0x40000000
+
+# For building: the machine's network, with no change to it.
+NO_NETWORK_CHANGES = ["--bridge=none", "--iptables=false", "--ip-forward=false", "--ip-masq=false"]
+
+
+@contextlib.contextmanager
+def exclusive_use():
+    """The cached images belong to one engine at a time."""
+    if os.geteuid() != 0:
+        missing("a private Docker engine needs root")
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with open(CACHE / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+class Engine:
+    """dockerd, in a network namespace of its own with no route out, unless `building`."""
+
+    url = "unix:///run/ach-hub-tests/docker.sock"
+
+    def __init__(self, building=False):
+        self.building = building
+
+    def __enter__(self):
+        run = Path("/run/ach-hub-tests")
+        run.mkdir(exist_ok=True)
+        (run / "daemon.json").write_text("{}")
+        command = [
+            program("dockerd"),
+            f"--config-file={run}/daemon.json",
+            f"--data-root={CACHE}/docker",
+            f"--exec-root={run}/exec",
+            f"--pidfile={run}/pid",
+            f"--host={self.url}",
+        ]
+        if self.building:
+            command += NO_NETWORK_CHANGES
+        else:
+            program("ip")
+            command = [
+                "unshare",
+                "--net",
+                "sh",
+                "-c",
+                'ip link set lo up && exec "$@"',
+                "-",
+                *command,
+            ]
+        # With the stand-in hook on its PATH, the engine accepts requests for GPUs.
+        env = {**os.environ, "PATH": f"{STANDINS}:{os.environ['PATH']}"}
+        with open(CACHE / "dockerd.log", "w") as log:
+            self.process = subprocess.Popen(command, env=env, stdout=log, stderr=log)
+        self.client = eventually(self._connect, what="dockerd")
+        return self
+
+    def _connect(self):
+        if self.process.poll() is not None:
+            missing(f"dockerd doesn't start here: {(CACHE / 'dockerd.log').read_text()[-500:]}")
+        with contextlib.suppress(docker.errors.DockerException):
+            return docker.DockerClient(self.url, timeout=300)
+
+    def __exit__(self, *error):
+        self.clear()
+        self.client.close()
+        self.process.terminate()
+        self.process.wait(60)
+
+    def clear(self):
+        """Remove all but the images."""
+        for container in self.client.containers.list(all=True, ignore_removed=True):
+            container.remove(force=True)
+        self.client.networks.prune()
+        for volume in self.client.volumes.list():
+            volume.remove()
+
+    @contextlib.contextmanager
+    def network(self):
+        """Put this thread, and the processes that it starts, on the engine's network."""
+        libc = ctypes.CDLL(None, use_errno=True)
+
+        def enter(namespace):
+            if libc.setns(namespace.fileno(), CLONE_NEWNET):
+                raise OSError(ctypes.get_errno(), "setns")
+
+        with (
+            open("/proc/thread-self/ns/net") as home,
+            open(f"/proc/{self.process.pid}/ns/net") as away,
+        ):
+            enter(away)
+            try:
+                yield
+            finally:
+                enter(home)

@@ -1,0 +1,182 @@
+"""A real hub, run as an operator runs it, and used through its public routes."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import uuid
+from pathlib import Path
+from urllib.parse import quote
+
+import psutil
+import requests
+import websocket
+
+from ach_hub.hub.ports import free_port
+
+from .needs import eventually
+
+COMMAND = str(Path(sys.executable).with_name("ach-hub"))
+CONFIG = """
+c.JupyterHub.authenticator_class = "dummy"
+c.JupyterHub.allow_named_servers = True
+c.JupyterHub.log_level = "INFO"
+c.Spawner.poll_interval = 1
+"""
+
+
+class Hub:
+    def __init__(self, folder, *arguments, config="", env=None, base_url="/", command=(COMMAND,)):
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder, self.state, self.port = folder, folder / "state", free_port("127.0.0.1")
+        self.url = f"http://127.0.0.1:{self.port}{base_url}"
+        self.command, self.env = command, os.environ | (env or {})
+        self.arguments = ["up", "--port", self.port, "--state-dir", self.state, *arguments]
+        if config is not None:
+            text = f"{CONFIG}c.JupyterHub.base_url = {base_url!r}\n{config}"
+            (folder / "config.py").write_text(text)
+            self.arguments += ["-f", folder / "config.py"]
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *error):
+        self.halt()
+        self.run("down", "--state-dir", self.state)
+        print(self.log[-20000:])
+
+    @property
+    def log(self):
+        return (self.folder / "hub.log").read_text()
+
+    def start(self):
+        with open(self.folder / "hub.log", "w") as log:
+            command = [*map(str, [*self.command, *self.arguments])]
+            self.process = subprocess.Popen(command, cwd=self.folder, env=self.env, stdout=log, stderr=log)
+
+        def greeted():
+            assert self.process.poll() is None, self.log
+            return "Press Ctrl-C" in self.log
+
+        eventually(greeted, 300)
+        self.token = (self.state / "admin-token").read_text()
+        self._children = psutil.Process(self.process.pid).children()
+        return self
+
+    def halt(self):
+        self.process.send_signal(signal.SIGTERM)
+        self.process.wait(60)
+        for child in self._children:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                child.kill()
+
+    def run(self, *arguments):
+        command = [*map(str, [*self.command, *arguments])]
+        result = subprocess.run(command, env=self.env, capture_output=True, text=True)
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    def holders(self):
+        gpus = json.loads(self.run("gpus", "--state-dir", self.state, "--json"))["gpus"]
+        return {gpu["uuid"]: gpu["holders"] for gpu in gpus if gpu["holders"]}
+
+    def request(self, method, path, token=None, **options):
+        headers = {"Authorization": f"token {token or self.token}", **options.pop("headers", {})}
+        return requests.request(method, self.url + path, headers=headers, timeout=120, **options)
+
+    def server(self, user, name=""):
+        self.request("POST", "hub/api/users", json={"usernames": [user]})
+        return Server(self, user, name)
+
+
+class Server:
+    def __init__(self, hub, user, name):
+        self.hub, self.user, self.name = hub, user, name
+        self.account = f"hub/api/users/{quote(user, safe='')}"
+        self.control = f"{self.account}/servers/{name}" if name else f"{self.account}/server"
+        self.path = f"user/{quote(user, safe='@')}/{name}".rstrip("/") + "/"
+
+    def ask_to_start(self, **options):
+        return self.hub.request("POST", self.control, json={"user_options": options})
+
+    def progress(self):
+        lines = self.hub.request("GET", f"{self.control}/progress").text.splitlines()
+        return [json.loads(line[5:]) for line in lines if line.startswith("data:")]
+
+    def start(self, **options):
+        response = self.ask_to_start(**options)
+        assert response.status_code in (201, 202), response.text
+        last = self.progress()[-1]
+        assert last.get("ready"), last
+        return self
+
+    def failure(self, **options):
+        """What the learner is told, however soon the start fails."""
+        response = self.ask_to_start(**options)
+        last = self.progress()[-1] if response.ok else response.json()
+        assert not last.get("ready")
+        return last["message"]
+
+    @property
+    def is_active(self):
+        return self.name in self.hub.request("GET", self.account).json()["servers"]
+
+    def stop(self):
+        assert self.hub.request("DELETE", self.control).ok
+        eventually(lambda: not self.is_active)
+
+    def request(self, method, path, **options):
+        return self.hub.request(method, self.path + path, **options)
+
+    def get(self, path):
+        response = self.request("GET", path)
+        assert response.ok, response.text
+        return response.json()
+
+    @property
+    def session(self):
+        return self.get("ach/api/session")
+
+    def sources(self, path):
+        return [cell["source"] for cell in self.get(f"api/contents/{path}")["content"]["cells"]]
+
+    def answer(self, path, text):
+        """Edit the first TODO cell and save."""
+        model = self.get(f"api/contents/{path}")
+        next(c for c in model["content"]["cells"] if "TODO" in c["source"])["source"] += f"\n{text}"
+        assert self.request("PUT", f"api/contents/{path}", json=model).ok
+
+    def socket(self, path, **options):
+        url = self.hub.url.replace("http", "ws", 1) + self.path + path
+        options.setdefault("header", [f"Authorization: token {self.hub.token}"])
+        return contextlib.closing(websocket.create_connection(url, timeout=60, **options))
+
+    def execute(self, code):
+        """What a new kernel prints."""
+        kernel = self.request("POST", "api/kernels", json={}).json()["id"]
+        header = {"msg_id": uuid.uuid4().hex, "msg_type": "execute_request", "version": "5.3"}
+        request = {
+            "header": header | {"session": "test", "username": "test"},
+            "content": {"code": code, "silent": False},
+            "channel": "shell",
+            "parent_header": {},
+            "metadata": {},
+        }
+        printed = ""
+        with self.socket(f"api/kernels/{kernel}/channels") as channel:
+            channel.send(json.dumps(request))
+            while True:
+                message = json.loads(channel.recv())
+                content = message["content"]
+                if message["parent_header"].get("msg_id") == header["msg_id"]:
+                    assert message["msg_type"] != "error", content
+                    printed += content.get("text", "")
+                    if content.get("execution_state") == "idle":
+                        break
+        self.request("DELETE", f"api/kernels/{kernel}")
+        return printed.strip()
+
+    def shell(self, command):
+        return self.execute(f"import subprocess; print(subprocess.getoutput({command!r}))")

@@ -1,0 +1,116 @@
+"""Builds the images that tests run, with no container registry. Each is cached by its inputs.
+
+python -m tests.rigs.images
+"""
+
+import contextlib
+import hashlib
+import json
+import shutil
+import ssl
+import subprocess
+import tempfile
+from pathlib import Path
+
+from .engine import CACHE, STANDINS, Engine, exclusive_use
+from .needs import program
+
+ROOT = Path(__file__).parents[2]
+BASE = "ach-test-base:1"
+CPU = "ach-hub-cpu:1"
+HUB = "ach-test-hub:1"
+TUTORIAL = "ach-test-tutorial:1"
+STREAMER = "ach-test/nsight-streamer-nsys:1"
+
+
+def build_base(client):
+    with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+        root, archive = Path(scratch, "root"), Path(scratch, "root.tar")
+        subprocess.run(
+            [
+                program("debootstrap"),
+                "--variant=minbase",
+                "--include=ca-certificates",
+                "bookworm",
+                root,
+            ],
+            check=True,
+            capture_output=True,
+        )
+        # Builds trust what this machine trusts, for networks with a package cache.
+        trusted = "/etc/machine-ca.crt"
+        shutil.copy(ssl.get_default_verify_paths().cafile, f"{root}{trusted}")
+        subprocess.run(["tar", "-C", root, "-cf", archive, "."], check=True)
+        settings = [
+            f"ENV PIP_CERT={trusted} NODE_EXTRA_CA_CERTS={trusted}",
+            "ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+        ]
+        client.api.import_image_from_file(str(archive), *BASE.split(":"), changes=settings)
+
+
+def build(client, tag, context, base=BASE, **options):
+    steps = client.api.build(
+        str(context),
+        tag=tag,
+        buildargs={"BASE": base},
+        network_mode="host",
+        forcerm=True,
+        decode=True,
+        **options,
+    )
+    log = ""
+    for step in steps:
+        log += step.get("stream", "")
+        assert "error" not in step, f"building {tag}: {step['error']}\n{log[-3000:]}"
+
+
+def build_tutorial(client):
+    with tempfile.TemporaryDirectory(dir=CACHE) as context:
+        shutil.copytree(STANDINS / "tutorial_image", context, dirs_exist_ok=True)
+        create = [program("micromamba"), "create", "-qy", "-c", "conda-forge", "python=3.10", "pip"]
+        subprocess.run(
+            [*create, "-p", f"{context}/python", "--relocate-prefix", "/opt/python"], check=True
+        )
+        build(client, TUTORIAL, context)
+
+
+def build_hub(client):
+    build(client, HUB, ROOT, dockerfile="images/hub/Dockerfile")
+
+
+# Image: (what it is made from, how).
+RECIPES = {
+    BASE: ([], build_base),
+    CPU: (["images/cpu"], lambda client: build(client, CPU, ROOT / "images/cpu")),
+    TUTORIAL: (["tests/standins/tutorial_image"], build_tutorial),
+    STREAMER: (
+        ["tests/standins/tutorial_image", "tests/standins/streamer_image"],
+        lambda client: build(client, STREAMER, STANDINS / "streamer_image", base=TUTORIAL),
+    ),
+    HUB: (["images/hub", "ach_hub", "pyproject.toml"], build_hub),
+}
+
+
+def digest(inputs):
+    files = (file for name in inputs for file in [ROOT / name, *sorted((ROOT / name).rglob("*"))])
+    contents = (file.read_bytes() for file in files if file.is_file() and file.suffix != ".pyc")
+    return hashlib.sha256(b"".join(contents)).hexdigest()
+
+
+def build_stale(with_hub=True):
+    record = CACHE / "images.json"
+    built = json.loads(record.read_text()) if record.exists() else {}
+    with contextlib.ExitStack() as stack:
+        engine = None
+        for tag, (inputs, recipe) in RECIPES.items():
+            if built.get(tag) != digest(inputs) and (with_hub or tag != HUB):
+                engine = engine or stack.enter_context(Engine(building=True))
+                recipe(engine.client)
+                built[tag] = digest(inputs)
+                record.write_text(json.dumps(built))
+                engine.client.images.prune()
+
+
+if __name__ == "__main__":
+    with exclusive_use():
+        build_stale()
