@@ -1,5 +1,6 @@
 """A Git tree in, tutorials out. What is broken is reported, and the rest still loads."""
 
+import json
 from collections import defaultdict
 from collections.abc import Callable
 from typing import TypeVar
@@ -108,7 +109,7 @@ class _TutorialReader:
     def _readme(self) -> tuple[str | None, str]:
         path = self._find("readme.md")
         data = self._parse(path, bytes, MAX_README_BYTES) if path else None
-        text = (data or b"").decode("utf-8-sig", "replace")
+        text = data.decode(json.detect_encoding(data), "replace") if data else ""
         return markdown.title([text]), markdown.summary(text)
 
     def _cells(self, path: str) -> list[str] | None:

@@ -20,7 +20,7 @@ ref_option = click.option("--ref", help="A branch, tag or commit. Default: the d
 
 
 @contextmanager
-def _fetched(repository: str, ref: str | None) -> Iterator["Mirror"]:
+def _fetched(repository: str, ref: str | None, *nearby: Path) -> Iterator["Mirror"]:
     """A local repository is read in place. A remote one is mirrored in the user's cache."""
     from ..content.mirror import Mirror
     from ..content.source import read_source
@@ -29,7 +29,7 @@ def _fetched(repository: str, ref: str | None) -> Iterator["Mirror"]:
     with tempfile.TemporaryDirectory() as scratch:
         mirror = Mirror(source, Path(scratch) if source.is_local else cache_folder() / "mirrors")
         if source.is_local:
-            mirror.borrow_objects()
+            mirror.borrow_objects(Path(source.url), Path(source.url, ".git"), *nearby)
         try:
             mirror.fetch()
         except AchError as failure:
@@ -93,9 +93,10 @@ def sync(
 ) -> None:
     """Create or update WORKSPACE from REPOSITORY, keeping the work in it."""
     from ..content.revisions import pack, revision_of
+    from ..workspace.store import Store
     from ..workspace.sync import sync as sync_workspace
 
-    with _fetched(repository, ref) as mirror:
+    with _fetched(repository, ref, Store(workspace).path) as mirror:
         commit = mirror.position().commit
         if tutorial is not None:
             _check_tutorial(mirror, commit, tutorial)

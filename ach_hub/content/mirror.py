@@ -73,13 +73,19 @@ class Mirror:
                 status=503,
             ) from None
 
-    def borrow_objects(self) -> None:
-        """Read a local repository's objects in place. Only for a mirror that is soon deleted."""
+    def borrow_objects(self, *git_dirs: Path) -> None:
+        """Read other repositories' objects in place. Only for a mirror that is soon deleted."""
         self._create()
-        for objects in (Path(self.source.url, ".git/objects"), Path(self.source.url, "objects")):
-            if objects.is_dir():
-                (self.path / "objects/info/alternates").write_text(f"{objects}\n")
-                return
+        folders = (git_dir.absolute() / "objects" for git_dir in git_dirs)
+        lines = (f"{folder}\n" for folder in folders if (folder / "pack").is_dir())
+        (self.path / "objects/info/alternates").write_text("".join(lines))
+
+    def has(self, name: str) -> bool:
+        try:
+            self.git("cat-file", "-e", name)
+        except AchError:
+            return False
+        return True
 
     def position(self) -> Position:
         """Where the source's ref stood at the last good fetch."""

@@ -9,7 +9,7 @@ import logging
 import re
 import tempfile
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import IO
@@ -19,9 +19,11 @@ from ..files import locked, replacing, write_whole
 from ..names import slug
 from . import lfs
 from .mirror import Mirror
+from .submodules import fetch_submodule
 from .tree import Entry, Tree
 
 RETRY_SECONDS = 300
+MAX_SUBMODULE_DEPTH = 5
 
 log = logging.getLogger(__name__)
 
@@ -56,12 +58,8 @@ def revision_of(mirror: Mirror, commit: str, folder: str | None) -> Revision:
 
 
 def _build(mirror: Mirror, commit: str, folder: str | None) -> Revision:
-    with mirror.tree(commit) as tree:
-        entries = {path: entry for path, entry in tree.entries.items() if is_shown(path, folder)}
-        warnings = _fill_from_lfs(mirror, tree, entries)
-    if submodules := [path for path, entry in entries.items() if entry.is_submodule]:
-        warnings.append(f"Submodules are not included: {_some(submodules)}.")
-    listing = (f"{e.mode} {e.sha}\t{path}\0" for path, e in entries.items() if not e.is_submodule)
+    entries, warnings = _gather(mirror, commit, lambda path: is_shown(path, folder))
+    listing = (f"{entry.mode} {entry.sha}\t{path}\0" for path, entry in entries.items())
     with tempfile.TemporaryDirectory() as scratch, _as_input(listing) as stream:
         env = {"GIT_INDEX_FILE": f"{scratch}/index"}
         mirror.git("update-index", "-z", "--index-info", env=env, istream=stream)
@@ -74,7 +72,7 @@ def _build(mirror: Mirror, commit: str, folder: str | None) -> Revision:
 def pack(mirror: Mirror, revision: str, have: str | None) -> Path:
     """A Git pack that brings whoever has the revision `have` to `revision`. It is made once."""
     wanted = [revision]
-    if have and re.fullmatch(r"[0-9a-f]{40}", have) and _was_packed(mirror, have):
+    if have and mirror.has(have):
         wanted += [f"{revision}^{{tree}}", f"^{have}^{{tree}}"]
     else:
         have = None
@@ -106,8 +104,34 @@ def whole_file(mirror: Mirror, commit: str, path: str) -> Path:
     return stored[path]
 
 
-def _was_packed(mirror: Mirror, revision: str) -> bool:
-    return (mirror.path / "ach-packs" / revision).is_dir()
+def _gather(
+    mirror: Mirror, commit: str, shown: Callable[[str], bool], depth: int = 0
+) -> tuple[dict[str, Entry], list[str]]:
+    """The files to give out, with submodules and Git LFS filled in, and what could not be."""
+    with mirror.tree(commit) as tree:
+        entries = {path: entry for path, entry in tree.entries.items() if shown(path)}
+        warnings = _fill_from_lfs(mirror, tree, entries)
+    for path in [path for path, entry in entries.items() if entry.is_submodule]:
+        wanted = entries.pop(path).sha
+        try:
+            if depth == MAX_SUBMODULE_DEPTH:
+                raise AchError("submodules are nested too deeply")
+            inner = fetch_submodule(mirror, commit, path, wanted)
+            files, lacking = _gather(inner, wanted, lambda path: True, depth + 1)
+        except AchError as error:
+            log.warning("The submodule %s of %s failed: %s", path, mirror.source.name, error)
+            files, lacking = {}, [f"The submodule {path} could not be fetched."]
+        entries |= {f"{path}/{name}": entry for name, entry in files.items()}
+        warnings += lacking
+    return entries, warnings
+
+
+def was_packed(mirror: Mirror, revision: str) -> bool:
+    """Whether a learner's claim to have `revision` can be true."""
+    return (
+        bool(re.fullmatch(r"[0-9a-f]{40}", revision))
+        and (mirror.path / "ach-packs" / revision).is_dir()
+    )
 
 
 def _fill_from_lfs(mirror: Mirror, tree: Tree, entries: dict[str, Entry]) -> list[str]:

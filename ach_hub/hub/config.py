@@ -82,6 +82,10 @@ def base_url(c: Config) -> str:
     return str(url_path_join("/", path, "/")) if path.strip("/") else "/"
 
 
+def default_scopes(role: str) -> list[str]:
+    return next(list(each["scopes"]) for each in get_default_roles() if each["name"] == role)
+
+
 def append(section: Config, name: str, *items: Any) -> None:
     section[name] = [*_list(section, name), *items]
 
@@ -157,10 +161,9 @@ def _add_service(c: Config, state: State, bind: str, connect: str) -> None:
 
     # A server's token can only have scopes that its owner has.
     roles = {role["name"]: role for role in _list(c.JupyterHub, "load_roles")}
-    defaults = {role["name"]: role["scopes"] for role in get_default_roles()}
     for name in ("user", "server"):
         role = roles.get(name, {"name": name})
-        roles[name] = role | {"scopes": [*role.get("scopes", defaults[name]), SERVICE_SCOPE]}
+        roles[name] = role | {"scopes": [*role.get("scopes", default_scopes(name)), SERVICE_SCOPE]}
     c.JupyterHub.load_roles = list(roles.values())
     if isinstance(scopes := c.Spawner.get("server_token_scopes"), list) and scopes:
         append(c.Spawner, "server_token_scopes", SERVICE_SCOPE)

@@ -21,7 +21,7 @@ from ..classroom import Classroom
 from ..errors import AchError
 from ..files import write_whole
 from ..state import State
-from .config import append, base_url, deferred, set_up
+from .config import append, base_url, default_scopes, deferred, set_up
 from .ports import is_free
 
 ADMIN_SERVICE = "ach-admin"
@@ -113,7 +113,9 @@ def _load_catalog(classroom: Classroom) -> None:
 def _add_admin_token(c: Config, state: State) -> None:
     token = state.remember("admin token", secrets.token_hex(32))
     write_whole(state.path / "admin-token", token)
-    append(c.JupyterHub, "services", {"name": ADMIN_SERVICE, "api_token": token, "admin": True})
+    append(c.JupyterHub, "services", {"name": ADMIN_SERVICE, "api_token": token})
+    role = {"name": ADMIN_SERVICE, "scopes": default_scopes("admin"), "services": [ADMIN_SERVICE]}
+    append(c.JupyterHub, "load_roles", role)
 
 
 def _add_logins(c: Config, state: State) -> dict[str, str]:

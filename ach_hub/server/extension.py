@@ -25,7 +25,7 @@ class AchExtension(ExtensionApp):
     def initialize_handlers(self) -> None:
         routes: list[Any] = [*ROUTES]
         if not os.environ.get("JUPYTERHUB_DEFAULT_URL"):
-            routes.append(("", pages.Landing))
+            routes.append(("/?", pages.Landing))
         self.handlers = routes
 
 

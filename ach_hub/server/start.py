@@ -1,6 +1,7 @@
 """Brings the workspace up to date while Jupyter loads, then hands over to JupyterHub's server."""
 
 import os
+import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,6 +15,8 @@ JUPYTER_FILES = Path(__file__).with_name("jupyter")
 
 
 def start() -> None:
+    # The hub stops us with SIGINT, which we inherit as ignored when it runs in the background.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     workspace = Path(os.environ["ACH_WORKSPACE"])
     _set_environment(workspace)
     hub = Hub(os.environ["ACH_SERVICE_URL"], os.environ["JUPYTERHUB_API_TOKEN"])

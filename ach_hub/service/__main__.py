@@ -1,11 +1,12 @@
 """Run by JupyterHub: python -m ach_hub.service STATE_FOLDER ADDRESS"""
 
 import asyncio
-import contextlib
+import signal
 import sys
 from pathlib import Path
 
 from .app import serve
 
-with contextlib.suppress(KeyboardInterrupt):
-    asyncio.run(serve(Path(sys.argv[1]), sys.argv[2]))
+# The hub stops us with SIGINT, which we inherit as ignored when it runs in the background.
+signal.signal(signal.SIGINT, signal.SIG_DFL)
+asyncio.run(serve(Path(sys.argv[1]), sys.argv[2]))

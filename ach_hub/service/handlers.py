@@ -120,7 +120,8 @@ class Pack(SeatHandler):
     async def get(self, revision: str) -> None:
         if revision != self.seat.revision:
             raise AchError("That revision was not offered to you. Update again.", status=404)
-        have = self.get_query_argument("have", None)
+        claimed = self.get_query_argument("have", "")
+        have = claimed if revisions.was_packed(self.mirror, claimed) else None
         await self.send_file(await in_thread(revisions.pack, self.mirror, revision, have))
 
 

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import Counter
-from functools import cache
+from functools import cache, lru_cache
 
 from . import notebooks
 from .cells import similarity, source, words
@@ -43,8 +43,7 @@ def find_moves(touched: list[str], base: Manifest, new: Manifest, store: Store) 
     news = [path for path in new if new[path] != base.get(path) and new[path].mode != LINK_MODE]
 
     def rivals(path: str, among: list[str]) -> list[str]:
-        suffix = posixpath.splitext(path)[1]
-        return [other for other in among if posixpath.splitext(other)[1] == suffix]
+        return [other for other in among if _kind(other) == _kind(path)]
 
     def rank(old: str, target: str) -> tuple[float, int]:
         folders = {*old.split("/")[:-1]} & {*target.split("/")[:-1]}
@@ -62,6 +61,13 @@ def find_moves(touched: list[str], base: Manifest, new: Manifest, store: Store) 
                 moves[old] = target
                 break
     return moves
+
+
+@lru_cache(maxsize=4096)
+def _kind(path: str) -> tuple[str, bool]:
+    """A lesson is very like its solution, but never becomes it."""
+    is_solution = re.search(r"(^|/)solutions?/|solutions?\.\w+$", path.lower())
+    return posixpath.splitext(path)[1], bool(is_solution)
 
 
 def _topic(path: str) -> str:

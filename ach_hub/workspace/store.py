@@ -1,5 +1,6 @@
 """The course's own versions of files, in a Git repository that the learner has no use for."""
 
+import errno
 import os
 import re
 import shutil
@@ -35,6 +36,7 @@ def start_git(git_dir: Path, *arguments: str, **options: Any) -> "subprocess.Pop
     """Git, deaf to the learner's settings and hooks."""
     env = {key: value for key, value in os.environ.items() if not key.startswith("GIT_")}
     env |= {"GIT_DIR": str(git_dir), "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+    env["LC_ALL"] = "C"
     settings = (f"core.hooksPath={os.devnull}", "core.fsmonitor=", "user.name=ach-hub")
     flags = [word for setting in (*settings, "user.email=") for word in ("-c", setting)]
     options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, **options}
@@ -53,6 +55,8 @@ def start_git(git_dir: Path, *arguments: str, **options: Any) -> "subprocess.Pop
 def run_git(git_dir: Path, *arguments: str, **options: Any) -> str:
     output, errors = (process := start_git(git_dir, *arguments, **options)).communicate()
     if process.returncode:
+        if re.search(rb"Out of diskspace|No space left|quota exceeded", errors):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         raise AchError(f"git {arguments[0]} failed: {errors.decode(errors='replace').strip()}")
     return os.fsdecode(output).rstrip("\n")
 

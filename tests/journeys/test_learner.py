@@ -9,7 +9,9 @@ from ..rigs.repository import LESSON, SOLUTION, Repository, adding, git
 pytestmark = pytest.mark.browser
 
 
-def test_work_and_update_are_both_there_after_a_restart(backend, repository, gpus, run_hub, learner):
+def test_work_and_update_are_both_there_after_a_restart(
+    backend, repository, gpus, run_hub, learner
+):
     hub, page = run_hub(repository, backend, env=gpus, base_url="/class/"), learner.page
     learner.log_in(hub.url, "ada")
     expect(page.locator("#ach-form")).to_contain_text("2 of 2 GPU seats free")
@@ -51,7 +53,10 @@ def test_panel_steps_through_lessons_and_changes_syllabus(repository, run_hub, l
     learner.sees_heading("Short - 1 Hour")
     expect(panel.locator(".ach-lesson")).to_have_text(["Adding vectors"])
     slides = panel.get_by_role("link", name="day one.pdf").get_attribute("href")
-    assert page.evaluate("url => fetch(url, {mode: 'no-cors'}).then(r => r.text())", slides) == "%PDF-1.4 slides"
+    assert (
+        page.evaluate("url => fetch(url, {mode: 'no-cors'}).then(r => r.text())", slides)
+        == "%PDF-1.4 slides"
+    )
 
 
 def test_a_link_preselects_through_the_login_page(repository, run_hub, learner):
@@ -92,7 +97,19 @@ def test_a_launcher_tile_opens_the_streamer(engine, repository, run_hub, learner
 def test_the_real_numpy_lesson(upstream, engine, gpus, tmp_path, run_hub, learner):
     clone = Repository(tmp_path / "upstream")
     git(clone.path, "fetch", "-q", upstream, "a776efdfc2fba159a0aecced3e7c0dfafaf81b8b")
-    git(clone.path, "-c", "filter.lfs.process=", "-c", "filter.lfs.smudge=", "-c", "filter.lfs.required=false", "reset", "-q", "--hard", "FETCH_HEAD")
+    git(
+        clone.path,
+        "-c",
+        "filter.lfs.process=",
+        "-c",
+        "filter.lfs.smudge=",
+        "-c",
+        "filter.lfs.required=false",
+        "reset",
+        "-q",
+        "--hard",
+        "FETCH_HEAD",
+    )
     config = f"c.Catalog.overrides = {{'accelerated-python': {{'image': {images.CPU!r}}}}}"
     hub, page = run_hub(clone, "docker", config=config, env=gpus), learner.page
     learner.log_in(hub.url, "ada")

@@ -22,7 +22,9 @@ def chromium():
         browser = playwright.chromium.launch(executable_path=path, args=flags)
         page = browser.new_page(viewport={"width": 1280, "height": 800})
         page.set_default_timeout(60_000)
-        yield Learner(page)
+        learner = Learner(page)
+        yield learner
+        learner.photograph("last")
         browser.close()
 
 
@@ -52,7 +54,7 @@ class Learner:
         expect(self.notebook.locator("h1, h2").first).to_contain_text(text)
 
     def type_in(self, cell_text, addition):
-        expect(self.notebook.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]")).to_be_visible()
+        expect(self.page.locator("#jp-main-statusbar")).to_contain_text("| Idle")
         cell = self.notebook.locator(".jp-CodeCell", has_text=cell_text).first
         cell.locator(".cm-content").click()
         self.page.keyboard.press("Control+End")
@@ -65,12 +67,14 @@ class Learner:
         return cell.locator(".jp-OutputArea")
 
     def save(self):
-        with self.page.expect_response(lambda r: r.request.method == "PUT" and "/contents/" in r.url):
+        with self.page.expect_response(
+            lambda r: r.request.method == "PUT" and "/contents/" in r.url
+        ):
             self.page.keyboard.press("Control+s")
 
     def stop(self, hub):
         self.page.goto(f"{hub.url}hub/home")
-        self.page.wait_for_function("window._jupyterhub_home_loaded")
+        self.page.wait_for_function("window._jupyterhub_page_loaded")
         self.page.click("#stop")
         expect(self.page.locator("#stop")).to_be_hidden()
 

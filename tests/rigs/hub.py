@@ -25,6 +25,7 @@ c.JupyterHub.allow_named_servers = True
 c.JupyterHub.log_level = "INFO"
 c.Spawner.poll_interval = 1
 """
+ANSWER_AT_ONCE = "c.JupyterHub.tornado_settings = {'slow_spawn_timeout': 0}"
 
 
 class Hub:
@@ -33,6 +34,7 @@ class Hub:
         self.folder, self.state, self.port = folder, folder / "state", free_port("127.0.0.1")
         self.url = f"http://127.0.0.1:{self.port}{base_url}"
         self.command, self.env = command, os.environ | (env or {})
+        self._children = []
         self.arguments = ["up", "--port", self.port, "--state-dir", self.state, *arguments]
         if config is not None:
             text = f"{CONFIG}c.JupyterHub.base_url = {base_url!r}\n{config}"
@@ -45,7 +47,7 @@ class Hub:
     def __exit__(self, *error):
         self.halt()
         self.run("down", "--state-dir", self.state)
-        print(self.log[-20000:])
+        print(self.log[-8000:])
 
     @property
     def log(self):
@@ -54,7 +56,9 @@ class Hub:
     def start(self):
         with open(self.folder / "hub.log", "w") as log:
             command = [*map(str, [*self.command, *self.arguments])]
-            self.process = subprocess.Popen(command, cwd=self.folder, env=self.env, stdout=log, stderr=log)
+            self.process = subprocess.Popen(
+                command, cwd=self.folder, env=self.env, stdout=log, stderr=log
+            )
 
         def greeted():
             assert self.process.poll() is None, self.log

@@ -35,7 +35,9 @@ def notebook(*cells):
 
 
 def syllabus(title, *links):
-    return notebook(f"## {title}\n\n| Topic |\n|---|\n" + "".join(f"| [x]({to}) |\n" for to in links))
+    return notebook(
+        f"## {title}\n\n| Topic |\n|---|\n" + "".join(f"| [x]({to}) |\n" for to in links)
+    )
 
 
 def compose(image="example.invalid/vectors-tutorial:latest", streamer=None):

@@ -1,0 +1,150 @@
+"""One real server on the local back end, used through its routes."""
+
+import io
+import zipfile
+from pathlib import Path
+
+import pytest
+import requests
+
+from ach_hub.server.extension import ROUTES
+
+from ..rigs.hub import Hub
+from ..rigs.repository import LESSON, SECOND, SLIDES, Repository, adding, course
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    return Repository(tmp_path_factory.mktemp("routes") / "courses", course())
+
+
+@pytest.fixture(scope="module")
+def hub(repository):
+    with Hub(repository.path.parent / "hub", "--repo", repository, "--backend", "local") as hub:
+        yield hub
+
+
+@pytest.fixture(scope="module")
+def ada(hub):
+    return hub.server("ada").start(tutorial="vectors", syllabus="backwards")
+
+
+def test_the_session_says_where_the_learner_is(ada, repository):
+    session = ada.session
+    assert (session["tutorial"], session["syllabus"], session["gpus"]) == (
+        "vectors",
+        "backwards",
+        [],
+    )
+    assert [lesson["path"] for lesson in session["lessons"]] == [SECOND, LESSON]
+    assert session["commit"] == repository.git("rev-parse", "HEAD")
+    assert (
+        ada.execute("import os, sys; print(os.getcwd(), sys.path[0])").split()
+        == [session["workspace"]] * 2
+    )
+
+
+def test_the_server_opens_on_the_syllabus_of_the_moment(ada):
+    assert [each["name"] for each in ada.get("ach/api/syllabi")] == ["backwards", "short__1_hour"]
+    for name, landing in [(None, "01__adding"), ("short__1_hour",) * 2, ("backwards",) * 2]:
+        assert (
+            ada.request("PUT", "ach/api/syllabus", json={"name": name}).json()["syllabus"] == name
+        )
+        redirect = ada.request("GET", "", allow_redirects=False)
+        assert f"/{landing}.ipynb" in redirect.headers["Location"]
+
+
+@pytest.mark.parametrize("body", ['{"name": "nope"}', '{"name": 3}', "{}", "[]", "{", ""])
+def test_a_wrong_syllabus_changes_nothing(ada, body):
+    response = ada.request("PUT", "ach/api/syllabus", data=body)
+    assert response.status_code == 400
+    assert "nope" not in body or "backwards, short__1_hour" in response.json()["message"]
+    assert ada.session["syllabus"] == "backwards"
+
+
+def test_wrong_options_get_a_400_and_are_forgotten(hub):
+    bo = hub.server("bo")
+    response = bo.ask_to_start(tutorial="vectors", syllabus="100%s")
+    assert response.status_code == 400
+    assert "Choose from: backwards, short__1_hour" in response.json()["message"]
+    assert hub.request("POST", bo.control).ok
+    assert bo.progress()[-1]["ready"]
+    bo.stop()
+
+
+def test_slides_come_only_when_asked_for(ada):
+    assert not Path(ada.session["workspace"], SLIDES).parent.exists()
+    response = ada.request("GET", f"ach/slides/{SLIDES}")
+    assert (response.text, response.headers["Content-Type"]) == (
+        "%PDF-1.4 slides",
+        "application/pdf",
+    )
+    assert ada.request("GET", "ach/slides/docs/guide.md").status_code == 404
+
+
+def test_streamers_say_that_they_need_docker(ada):
+    assert "without Docker" in ada.request("GET", "nsys").text
+    assert ada.request("GET", "ncu/").status_code == 404
+
+
+@pytest.mark.parametrize("route", [pattern for pattern, _ in ROUTES])
+def test_every_route_is_for_its_owner_alone(hub, ada, route):
+    path = route.replace("(?:", "(").replace("(nsys|ncu)", "nsys").replace("\\", "")
+    path = path.replace("([^/]+)", "x").replace("(.+)", "x").replace("(.*)", "x")
+    handler = dict(ROUTES)[route]
+    strangers = hub.request("POST", f"{hub.server('eve').account}/tokens").json()["token"]
+    methods = {"get", "post", "put", "delete", "patch", "head"} & vars(handler).keys()
+    assert methods
+    for method in methods:
+        for headers in ({}, {"Authorization": f"token {strangers}"}):
+            url = hub.url + ada.path + path
+            response = requests.request(method, url, headers=headers, allow_redirects=False)
+            assert response.status_code == 403 or "/oauth2/" in response.headers["Location"]
+
+
+def test_the_service_answers_only_a_running_server_about_itself(hub, ada):
+    def ask(path, token):
+        headers = {"Authorization": f"Bearer {token}"}
+        return requests.get(f"{hub.url}services/ach/api/{path}", headers=headers)
+
+    servers = ada.shell("echo $JUPYTERHUB_API_TOKEN")
+    users = hub.request("POST", f"{ada.account}/tokens").json()["token"]
+    assert [ask("seat", token).status_code for token in (servers, users, "")] == [200, 403, 403]
+    assert ask(f"packs/{ada.session['commit']}", servers).status_code == 404
+
+
+def test_an_update_is_noticed_applied_and_described(ada, repository):
+    ada.answer(LESSON, "mine")
+    commit = repository.commit({LESSON: adding("fixed")})
+    report = ada.request("POST", "ach/api/sync").json()
+    assert report["commit"] == ada.session["commit"] == commit
+    assert [(c["path"], c["outcome"]) for c in report["changes"]] == [(LESSON, "merged")]
+    assert ada.get("ach/api/update") == {"ready": False}
+    assert ada.request("POST", "ach/api/sync").json()["changes"] == []
+
+
+def test_a_restored_file_can_be_got_back(ada):
+    ada.answer(LESSON, "precious")
+    assert ada.request("POST", "ach/api/restore", json={"path": "../x"}).status_code == 404
+    assert ada.request("POST", "ach/api/restore", json={"path": LESSON}).ok
+    assert "precious" not in ada.sources(LESSON)[1]
+    backup = ada.get("ach/api/backups")[0]
+    assert (backup["reason"], backup["files"]) == ("restore", [LESSON])
+    archive = zipfile.ZipFile(
+        io.BytesIO(ada.request("GET", f"ach/backups/{backup['id']}.zip").content)
+    )
+    assert b"precious" in archive.read(f"vectors-backup/{LESSON}")
+    assert ada.request("POST", f"ach/api/backups/{backup['id']}").ok
+    assert "precious" in ada.sources(LESSON)[1]
+
+
+def test_a_start_goes_on_when_the_remote_is_down(hub, repository):
+    away = repository.path.rename(repository.path.with_name("away"))
+    try:
+        cy = hub.server("cy").start(tutorial="vectors")
+        assert "last good copy" in cy.session["warnings"][0]
+        assert cy.sources(LESSON)
+    finally:
+        away.rename(repository.path)
+    assert cy.request("POST", "ach/api/sync").json()["warnings"] == []
+    cy.stop()

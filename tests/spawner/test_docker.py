@@ -1,0 +1,154 @@
+"""On a real engine, with an image that has only JupyterLab and Git."""
+
+import json
+import socket
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+import requests
+
+from ach_hub.hub.ports import free_port
+
+from ..rigs import images
+from ..rigs.hub import ANSWER_AT_ONCE
+from ..rigs.needs import eventually, program
+
+pytestmark = pytest.mark.docker
+
+
+def container_of(engine, user):
+    (container,) = engine.containers.list(filters={"label": f"ach-hub.user={user}"})
+    return container
+
+
+def address_of(container):
+    (network,) = container.attrs["NetworkSettings"]["Networks"].values()
+    return network["IPAddress"]
+
+
+def test_a_learner_is_confined_whatever_the_tutorial_asks(engine, repository, run_hub, tmp_path):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/shared").write_text("from the operator")
+    config = f"""
+c.Catalog.overrides = {{"vectors": {{"memory": "1g", "cpus": 1.5, "processes": 300}}}}
+c.DockerSpawner.mounts = [{{"type": "bind", "source": "{tmp_path}/data", "target": "/data"}}]
+c.DockerSpawner.extra_host_config = {{"extra_hosts": {{"added": "127.0.0.9"}}}}
+"""
+    hub = run_hub(repository, "docker", config=config)
+    ada, bo = hub.server("ada").start(), hub.server("bo").start(tutorial="waves")
+    assert ada.shell("whoami; id -u; python -V").split()[:3] == ["ach", "1000", "Python"]
+    assert ada.execute("import sys; print(sys.version_info[:2])") == "(3, 10)"
+    assert "no new privileges" in ada.shell("sudo id")
+    assert ada.shell("grep CapBnd /proc/self/status").split()[1] == "0" * 16
+    assert "Read-only" in ada.shell("touch /opt/ach-hub/x")
+    assert ada.shell("echo $BREV_ENV_ID; cat /data/shared") == "ach-hub\nfrom the operator"
+    assert "added" in ada.shell("cat /etc/hosts")
+    assert ada.session["workspace"] == "/accelerated-computing-hub"
+    assert ada.shell("ls; git status --short").split() == ["README.md", "brev", "tutorials"]
+    assert ada.shell("ls /var/run/docker.sock 2>&-") == ""
+
+    host = container_of(engine, "ada").attrs["HostConfig"]
+    assert not (host["Privileged"] or host["PortBindings"] or host["DeviceRequests"])
+    assert (host["Memory"], host["MemorySwap"], host["ShmSize"]) == (2**30, 2**30, 2**28)
+    assert (host["CpuQuota"] / host["CpuPeriod"], host["PidsLimit"]) == (1.5, 300)
+    defaults = container_of(engine, "bo").attrs["HostConfig"]
+    assert (defaults["Memory"], defaults["PidsLimit"]) == (16 * 2**30, 4096)
+
+    def reaches(server, user):
+        address = address_of(container_of(engine, user))
+        return server.shell(f"timeout 2 bash -c ': > /dev/tcp/{address}/8888' && echo in") == "in"
+
+    assert (reaches(ada, "ada"), reaches(ada, "bo")) == (True, False)
+    ada.stop()
+    bo.stop()
+    assert engine.containers.list(all=True) == []
+    assert engine.networks.list(filters={"label": "ach-hub.hub"}) == []
+
+
+def test_a_device_error_frees_the_lease(engine, repository, gpus, run_hub):
+    Path(gpus["FAKE_NVML"]).write_text("GPU-BAD -1 0 1 0 0 - NVIDIA L4\n")
+    hub = run_hub(repository, "docker", env=gpus)
+    assert "unknown device" in hub.server("ada").failure()
+    assert (hub.holders(), engine.containers.list(all=True)) == ({}, [])
+
+
+def test_an_image_that_cannot_work_says_why(engine, repository, run_hub):
+    overrides = {"vectors": {"image": images.BASE}, "waves": {"image": "127.0.0.1:1/none"}}
+    ada = run_hub(repository, "docker", config=f"c.Catalog.overrides = {overrides}").server("ada")
+    assert "No python on PATH" in ada.failure(tutorial="vectors")
+    assert "Can't download the image 127.0.0.1:1/none" in ada.failure(tutorial="waves")
+
+
+def test_a_pruned_runtime_comes_back(engine, repository, run_hub):
+    ada = run_hub(repository, "docker").server("ada").start()
+    ada.stop()
+    engine.volumes.list(filters={"label": "ach-hub.runtime"})[0].remove()
+    assert ada.start().session["tutorial"] == "vectors"
+
+
+@pytest.fixture
+def registry(engine, tmp_path):
+    address = f"127.0.0.1:{free_port('127.0.0.1')}"
+    storage = {"filesystem": {"rootdirectory": str(tmp_path / "registry")}}
+    config = {"version": 0.1, "storage": storage, "http": {"addr": address}}
+    (tmp_path / "registry.yml").write_text(json.dumps(config))
+    with open(tmp_path / "registry.log", "w") as log:
+        command = [program("docker-registry"), "serve", tmp_path / "registry.yml"]
+        process = subprocess.Popen(command, stdout=log, stderr=log)
+    eventually(lambda: "listening" in (tmp_path / "registry.log").read_text())
+    yield address
+    process.kill()
+
+
+def test_one_pull_serves_everyone_who_waits(engine, registry, repository, run_hub, tmp_path):
+    command = ["-c", "head -c 100M /dev/urandom > /big"]
+    maker = engine.containers.run(images.TUTORIAL, command, entrypoint="sh", detach=True)
+    maker.wait()
+    name = f"{registry}/vectors"
+    image = maker.commit(name, "1")
+    maker.remove()
+    engine.images.push(name, "1")
+    image.remove()
+    assert requests.get(f"http://{registry}/v2/vectors/tags/list").json()["tags"] == ["1"]
+
+    config = f"""
+c.Catalog.overrides = {{"vectors": {{"image": "{name}:1"}}}}
+{ANSWER_AT_ONCE}
+"""
+    hub = run_hub(repository, "docker", config=config)
+    servers = [hub.server(user) for user in ("ada", "bo")]
+
+    def watch(server):
+        server.ask_to_start()
+        return server.progress()
+
+    try:
+        with ThreadPoolExecutor(2) as threads:
+            for events in threads.map(watch, servers):
+                bar = [event["progress"] for event in events]
+                assert events[-1]["ready"] and bar == sorted(bar)
+                assert any(12 < percent < 70 for percent in bar)
+                assert any("Downloading" in event.get("message", "") for event in events)
+        assert (tmp_path / "registry.log").read_text().count('"HEAD /v2/vectors/manifests/1 ') == 1
+    finally:
+        for server in servers:
+            server.stop()
+        engine.images.remove(f"{name}:1")
+
+
+def test_a_stalled_pull_blocks_nobody_else(engine, repository, run_hub):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        stalled = f"127.0.0.1:{silent.getsockname()[1]}/vectors:1"
+        config = f"""
+c.Catalog.overrides = {{"vectors": {{"image": "{stalled}"}}}}
+{ANSWER_AT_ONCE}
+"""
+        hub = run_hub(repository, "docker", config=config)
+        bo = hub.server("bo").start(tutorial="waves")
+        bo.stop()
+        ada = hub.server("ada")
+        ada.ask_to_start(tutorial="vectors")
+        bo.start(tutorial="waves")
+        assert hub.request("GET", ada.account).json()["pending"] == "spawn"

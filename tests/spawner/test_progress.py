@@ -1,0 +1,45 @@
+import asyncio
+import threading
+from types import SimpleNamespace
+
+import pytest
+
+from ach_hub.docker.images import Images, Pull
+from ach_hub.errors import AchError
+from ach_hub.spawner.progress import Progress
+
+
+def test_a_late_page_sees_every_step_once():
+    async def follow():
+        progress = Progress()
+        for step in [(10, "One"), (5, "One"), (20, "One"), (15, "Two")]:
+            progress.report(*step)
+        events = progress.follow()
+        return [await anext(events) for _ in range(3)]
+
+    assert asyncio.run(follow()) == [
+        {"progress": 10, "message": "One"},
+        {"progress": 20},
+        {"progress": 20, "message": "Two"},
+    ]
+
+
+def test_a_pull_counts_bytes_across_layers():
+    pull = Pull()
+    pull.hear({"id": "a", "status": "Downloading", "progressDetail": {"current": 50, "total": 300}})
+    pull.hear({"id": "b", "status": "Downloading", "progressDetail": {"current": 1, "total": 100}})
+    pull.hear({"id": "b", "status": "Pull complete", "progressDetail": {}})
+    pull.hear({"id": "c", "status": "Already exists"})
+    assert (pull.size, pull.downloaded, pull.fraction) == (400, 150, 250 / 800)
+
+
+def test_a_silent_pull_fails_in_the_end():
+    async def absent(*arguments):
+        return None
+
+    over = threading.Event()
+    client = SimpleNamespace(pull=lambda *args, **kwargs: over.wait() and [])
+    images = Images(SimpleNamespace(find=absent, client=client), stall_timeout=0.1)
+    with pytest.raises(AchError, match="Nothing arrived"):
+        asyncio.run(images.ensure("image:1"))
+    over.set()

@@ -1,0 +1,69 @@
+"""The lines between the parts."""
+
+import ast
+import re
+import sys
+from importlib import metadata
+from pathlib import Path
+
+import pytest
+from packaging.specifiers import SpecifierSet
+
+import ach_hub
+from ach_hub.docker.runtime import DISTRIBUTIONS, OWN_PARTS
+
+PACKAGE = Path(ach_hub.__file__).parent
+IN_IMAGES = {"jinja2", "jupyter_server", "jupyterlab", "requests", "tornado"}
+LENT = {"ach_hub", "jupyter_server_proxy", "jupyterhub"}
+
+
+def imports(file):
+    package = file.relative_to(PACKAGE.parent).parts[:-1]
+    for node in ast.walk(ast.parse(file.read_text(), feature_version=(3, 10))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            start = package[: len(package) - node.level + 1] if node.level else ()
+            module = node.module.split(".") if node.module else []
+            yield from ([*start, *module, alias.name] for alias in node.names)
+
+
+def test_the_learners_side_imports_nothing_of_the_hubs():
+    own = {part.removesuffix(".py") for part in OWN_PARTS}
+    files = [f for f in PACKAGE.rglob("*.py") if f.relative_to(PACKAGE).parts[0] in OWN_PARTS[1:]]
+    assert PACKAGE / "server/boot.py" in files
+    for file in files:
+        for top, *rest in imports(file):
+            assert top in sys.stdlib_module_names | IN_IMAGES | LENT, file
+            assert top != "ach_hub" or rest[0] in own, file
+
+
+def test_only_the_inventory_imports_nvml():
+    users = [f for f in PACKAGE.rglob("*.py") if any(name[0] == "pynvml" for name in imports(f))]
+    assert users == [PACKAGE / "gpu/inventory.py"]
+
+
+@pytest.mark.parametrize("name", DISTRIBUTIONS)
+def test_what_the_hub_lends_to_images_runs_on_python_3_10(name):
+    """When this fails, cap the package in pyproject.toml."""
+    assert "3.10.0" in SpecifierSet(metadata.metadata(name).get("Requires-Python", ""))
+
+
+def test_every_setting_is_documented():
+    from ach_hub.catalog.catalog import Catalog
+    from ach_hub.docker.host import DockerHost
+    from ach_hub.gpu.pool import GpuPool
+    from ach_hub.spawner.docker import DockerTutorialSpawner
+    from ach_hub.spawner.local import LocalTutorialSpawner
+    from ach_hub.state import State
+    from ach_hub.streamers import Streamers
+
+    owners = [Catalog, DockerHost, GpuPool, State, Streamers]
+    settings = {
+        f"{owner.__name__}.{name}"
+        for owner in [*owners, DockerTutorialSpawner, LocalTutorialSpawner]
+        for name, trait in owner.class_own_traits(config=True).items()
+        if trait.help
+    }
+    page = (Path(__file__).parents[1] / "docs/configuration.md").read_text()
+    assert settings <= set(re.findall(r"`c\.(\w+\.\w+)`", page))
