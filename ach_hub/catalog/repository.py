@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import threading
 import time
 from dataclasses import replace
 
@@ -31,6 +32,8 @@ class Repository:
         self._position: Position | None = None
         self._checked = float("-inf")
         self._late = False
+        self._fetched: str | None = None
+        self._reading = threading.Lock()
         self._work: SharedWork[None] = SharedWork()
 
     async def refresh(self, max_age: float, patience: float) -> None:
@@ -77,9 +80,13 @@ class Repository:
 
     def read(self) -> None:
         """Read what the mirror has now. It blocks."""
-        position = self.mirror.position()
-        if position == self._position:
-            return
-        self.contents, self._position = read_at(self.mirror, position), position
-        for problem in self.contents.problems:
-            self.log.warning("%s: %s", self.name, problem)
+        with self._reading:
+            fetched = self.mirror.fetched()
+            if fetched is not None and fetched == self._fetched:
+                return
+            position = self.mirror.position()
+            if position != self._position:
+                self.contents, self._position = read_at(self.mirror, position), position
+                for problem in self.contents.problems:
+                    self.log.warning("%s: %s", self.name, problem)
+            self._fetched = fetched if fetched == self.mirror.fetched() else None

@@ -12,14 +12,17 @@ from typing import Any
 import git
 
 from ..errors import AchError
-from ..files import locked
+from ..files import locked, write_whole
 from ..names import slug
 from .source import Source
 from .tree import Tree
 
 FETCH_TIMEOUT = 900
+FETCHED = "ach-fetched"
 REMOTE_HEAD = "refs/ach/head"
 BRANCH_PREFIXES = ("refs/heads/", "refs/remotes/origin/")  # the second: a local clone's branches
+REF_PREFIXES = (*BRANCH_PREFIXES, "refs/tags/")
+QUIETLY = ("--quiet", "--no-recurse-submodules", "--no-write-fetch-head")
 # With these fixed, the same files always make the same commit.
 COMMITTER = {
     f"GIT_{role}_{key}": value
@@ -80,6 +83,13 @@ class Mirror:
         lines = (f"{folder}\n" for folder in folders if (folder / "pack").is_dir())
         (self.path / "objects/info/alternates").write_text("".join(lines))
 
+    def fetched(self) -> str | None:
+        """The remote's list of refs, if the mirror is known to match it. It runs no Git."""
+        try:
+            return (self.path / FETCHED).read_text()
+        except FileNotFoundError:
+            return None
+
     def has(self, name: str) -> bool:
         try:
             self.git("cat-file", "-e", name)
@@ -114,7 +124,7 @@ class Mirror:
             ) from None
         holding = self._refs(f"--contains={commit}")
         holders = [b for b in sorted(branches) if any(p + b in holding for p in BRANCH_PREFIXES)]
-        return Position(commit, main if main in holders else next(iter(holders), None), pinned=True)
+        return Position(commit, main if main in holders else next(iter(holders), main), pinned=True)
 
     @contextmanager
     def tree(self, commit: str) -> Iterator[Tree]:
@@ -152,15 +162,44 @@ class Mirror:
         self.git("update-ref", REMOTE_HEAD, commit)
 
     def _fetch_refs(self) -> None:
-        url = self.source.url
-        patient = ("-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=30")
-        head = self.git(*patient, "ls-remote", "--symref", "--", url, "HEAD", kill_after_timeout=60)
-        refspecs = [f"+{prefix}*:{prefix}*" for prefix in (*BRANCH_PREFIXES, "refs/tags/")]
-        if re.search(r"^[0-9a-f]+\tHEAD$", head, re.MULTILINE):
+        patterns = [f"{prefix}*" for prefix in REF_PREFIXES]
+        listing = self._ask_remote("ls-remote", ["--symref"], ["HEAD", *patterns], timeout=60)
+        if listing == self.fetched():
+            return
+        (self.path / FETCHED).unlink(missing_ok=True)
+        refs = {name: sha for sha, name in re.findall(r"^(\w+)\t([^^\n]+)$", listing, re.MULTILINE)}
+        refspecs = [f"+{pattern}:{pattern}" for pattern in patterns]
+        if "HEAD" in refs:
+            refs[REMOTE_HEAD] = refs.pop("HEAD")
             refspecs.append(f"+HEAD:{REMOTE_HEAD}")
-        options = ("--quiet", "--prune", "--update-shallow", "--no-recurse-submodules")
-        self.git(
-            *patient, "fetch", *options, "--", url, *refspecs, kill_after_timeout=FETCH_TIMEOUT
-        )
-        if main := re.match(r"ref: refs/heads/(\S+)", head):
+        try:
+            self._ask_remote("fetch", [*QUIETLY, "--prune", "--update-shallow"], refspecs)
+        except AchError:
+            # Copies are often made without their largest old files. One commit may still be whole.
+            if not (refs := self._needed(refs)):
+                raise
+            refspecs = [f"+{sha}:{name}" for name, sha in refs.items()]
+            self._ask_remote("fetch", [*QUIETLY, "--depth=1", "--no-tags"], refspecs)
+        if main := re.match(r"ref: refs/heads/(\S+)", listing):
             self.git("config", "ach.defaultBranch", main[1])
+        if refs.items() <= self._refs().items():  # Or there was a push in between.
+            write_whole(self.path / FETCHED, listing)
+
+    def _needed(self, refs: dict[str, str]) -> dict[str, str]:
+        """Those of the remote's refs that the source's ref can mean."""
+        ref = self.source.ref or "HEAD"
+        short = ref.removeprefix("origin/")
+        names = [REMOTE_HEAD] if ref == "HEAD" else [ref, *(each + short for each in REF_PREFIXES)]
+        if found := [name for name in names if name in refs]:
+            return {found[0]: refs[found[0]]}
+        commits = [sha for sha in refs.values() if sha.startswith(ref)]
+        if re.fullmatch(r"[0-9a-f]{40}", commit := commits[0] if commits else ref):
+            return {"refs/ach/pinned": commit}
+        return {}
+
+    def _ask_remote(
+        self, command: str, options: list[str], refs: list[str], timeout: int = FETCH_TIMEOUT
+    ) -> str:
+        unless_stalled = ("-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=30")
+        arguments = (*unless_stalled, command, *options, "--", self.source.url, *refs)
+        return self.git(*arguments, kill_after_timeout=timeout)

@@ -57,7 +57,9 @@ def run(c: Config, greet: Callable[[Welcome], None]) -> None:
         _load_catalog(classroom)
         _add_admin_token(c, state)
         welcome = Welcome(url, backend, reason, classroom, _add_logins(c, state))
-        c.JupyterHub.setdefault("log_level", c.Application.get("log_level", logging.WARNING))
+        if "log_level" not in c.JupyterHub and "log_level" not in c.Application:
+            c.JupyterHub.log_level = logging.WARNING
+            c.ConfigurableHTTPProxy.setdefault("log_level", "warn")
 
         class Hub(JupyterHub):
             def load_config_file(self, *args: Any, **kwargs: Any) -> None:

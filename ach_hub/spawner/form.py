@@ -29,7 +29,7 @@ async def render_form(classroom: Classroom, user: str, is_admin: bool, hub_url: 
         last=last,
         cards=cards,
         gpu_failure=gpu_failure,
-        stale=any(repository.is_stale for repository in catalog.by_name.values()),
+        stale=any(repository.failure for repository in catalog.by_name.values()),
         problems=catalog.problems() if is_admin else [],
         isolated=classroom.backend != "local",
         hub_url=hub_url,

@@ -9,6 +9,7 @@ from pathlib import Path
 from ..errors import AchError
 from .disk import Disk, walk
 from .journal import Change, Journal
+from .merge import has_work
 from .plan import Plan
 from .record import Record
 from .store import LINK_MODE, PRIVATE, is_ordinary_path
@@ -94,7 +95,8 @@ def follow_open_file(workspace: Path, path: str, since: str, unsaved: bytes | No
     with opened(workspace) as (store, journal), store.reading():
         record = _settled(workspace, journal)
         plan = Plan(store.manifest(since) or record.files, record.files, store, journal)
-        if unsaved is None:
+        original = store.read(plan.base[path]) if path in plan.base else None
+        if unsaved is None or (path not in plan.new and not has_work(path, original, unsaved)):
             places = (plan.successor(path), path)
             return next((place for place in places if not journal.disk.absent([place])), None)
         place = plan.carry_over(path, unsaved)

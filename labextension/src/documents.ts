@@ -25,8 +25,10 @@ export class OpenDocuments {
   /**
    * Show what is on disk now. Unsaved edits were made to the revision `since`: the server merges
    * them first, so that they are neither lost nor, at the next autosave, undo the update.
+   *
+   * Documents that moved are closed. Returns their new paths, for `open`.
    */
-  async catchUp(since: string): Promise<void> {
+  async catchUp(since: string): Promise<string[]> {
     const stale: Context[] = [];
     for (const context of this.contexts()) {
       if (await this.changedOnDisk(context)) {
@@ -48,6 +50,9 @@ export class OpenDocuments {
       if (path === context.path) {
         await context.revert();
       } else {
+        if (path !== null) {
+          await context.sessionContext.session?.setPath(path); // Its kernel moves with it.
+        }
         context.model.dirty = false;
         await this.manager.closeFile(context.path);
         reopen.push(...(path === null ? [] : [path]));
@@ -56,8 +61,12 @@ export class OpenDocuments {
     for (const path of reopen) {
       const context = this.contexts().find(each => each.path === path);
       await context?.revert();
-      this.manager.openOrReveal(path);
     }
+    return reopen;
+  }
+
+  open(paths: string[]): void {
+    paths.forEach(path => this.manager.openOrReveal(path));
   }
 
   private async changedOnDisk(context: Context): Promise<boolean> {

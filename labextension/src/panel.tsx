@@ -191,10 +191,8 @@ function Work({ course, session, run }: Props): JSX.Element {
       )}
       {action('Restore all originals…', Command.restoreAll)}
       {action('Backups…', Command.backups)}
-      {action(
-        `Check for updates (now at ${session.commit.slice(0, 7)})`,
-        Command.update
-      )}
+      {action('Check for updates', Command.update)}
+      <p className="ach-version">Version {session.commit.slice(0, 7)}</p>
     </section>
   );
 }

@@ -36,7 +36,7 @@ export function addStreamers(
     launcher?.add({
       command: Command.streamer,
       args: { tool },
-      category: 'Profilers',
+      category: 'Other',
       rank
     })
   );

@@ -48,11 +48,7 @@ export class Updates {
   async rewrite(title: string, route: string, body?: object): Promise<Report> {
     await this.saveAll(); // Before blocking: Lab may have a question of its own.
     return this.inTurn(() =>
-      whileBlocked(title, async () => {
-        const report = await request<Report>('POST', route, body);
-        await this.catchUp((await this.course.load()).revision);
-        return report;
-      })
+      this.afterChange(title, () => request<Report>('POST', route, body))
     );
   }
 
@@ -66,19 +62,27 @@ export class Updates {
     return this.inTurn(async () => {
       const { revision } = await this.course.load();
       if (revision !== this.shown) {
-        await whileBlocked('Showing the updated lessons…', () =>
-          this.catchUp(revision)
-        );
+        await this.afterChange('Showing the updated lessons…', async () => {});
       }
     });
   }
 
-  private async catchUp(revision: string): Promise<void> {
-    await this.documents.catchUp(this.shown);
-    if (revision !== this.shown) {
-      this.announce(false);
-    }
-    this.shown = revision;
+  private async afterChange<T>(
+    title: string,
+    change: () => Promise<T>
+  ): Promise<T> {
+    const [result, moved] = await whileBlocked(title, async () => {
+      const result = await change();
+      const { revision } = await this.course.load();
+      const moved = await this.documents.catchUp(this.shown);
+      if (revision !== this.shown) {
+        this.announce(false);
+      }
+      this.shown = revision;
+      return [result, moved] as const;
+    });
+    this.documents.open(moved); // Only now can they take the focus.
+    return result;
   }
 
   private announce(ready: boolean): void {

@@ -72,6 +72,24 @@ def test_new_commits_appear_and_the_last_good_copy_stays(load, repository, tmp_p
     assert "Can't fetch" in restarted.problems()[0]
 
 
+@pytest.mark.parametrize("ref", [None, "main", "v1", "short"])
+def test_a_copy_that_lacks_an_old_file_still_serves(load, repository, ref):
+    repository.commit({"huge": "left out of the copy"})
+    blob = repository.git("rev-parse", "HEAD:huge")
+    commit = repository.commit({"huge": None})
+    repository.git("tag", "-am", "First", "v1")
+    (repository.path / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    catalog = load({"url": str(repository), "ref": commit[:8] if ref == "short" else ref})
+    assert (catalog.tutorials()[0].commit, catalog.problems()) == (commit, [])
+    newer = repository.commit({SECOND: None})
+    asyncio.run(catalog.refresh())
+    assert catalog.tutorials()[0].commit == (newer if ref in (None, "main") else commit)
+
+
+def test_the_real_repository_can_be_mirrored(load, upstream):
+    assert len(names(load({"url": str(upstream), "ref": "a776efdf"}))) == 7
+
+
 def test_an_unreachable_repository_leaves_the_others(load, repository, tmp_path):
     assert names(load(tmp_path / "nowhere", repository)) == ["vectors", "waves"]
 

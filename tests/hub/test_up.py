@@ -128,7 +128,7 @@ c.JupyterHub.services = [{{"name": "test", "api_token": "{hub.token}", "admin": 
         hub.__exit__()
 
 
-@pytest.mark.parametrize("kind", ["wheel", "git"])
+@pytest.mark.parametrize("kind", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
 def test_an_installed_copy_runs_outside_the_checkout(tmp_path, kind):
     source = tmp_path / "source"
     for name in git(ROOT, "ls-files", "--cached", "--others", "--exclude-standard").splitlines():
@@ -159,6 +159,7 @@ def test_auto_takes_docker_and_the_sample_runs_on_the_cpu_image(engine, tmp_path
         assert_serves_the_sample(hub)
 
 
+@pytest.mark.slow
 @pytest.mark.docker
 def test_the_hub_image_starts_learners(engine, tmp_path):
     hub = Hub(tmp_path, config=None)

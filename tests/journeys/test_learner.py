@@ -96,7 +96,9 @@ def test_a_launcher_tile_opens_the_streamer(engine, repository, run_hub, learner
 @pytest.mark.docker
 def test_the_real_numpy_lesson(upstream, engine, gpus, tmp_path, run_hub, learner):
     clone = Repository(tmp_path / "upstream")
-    git(clone.path, "fetch", "-q", upstream, "a776efdfc2fba159a0aecced3e7c0dfafaf81b8b")
+    git(
+        clone.path, "fetch", "-q", "--depth=1", upstream, "a776efdfc2fba159a0aecced3e7c0dfafaf81b8b"
+    )
     git(
         clone.path,
         "-c",

@@ -32,7 +32,7 @@ class Learner:
     def __init__(self, page):
         self.page = page
         self.panel = page.locator("#ach-panel")
-        self.notebook = page.locator(".jp-NotebookPanel:visible")
+        self.notebook = page.locator(".jp-Notebook:visible")
         self.dialog = page.locator(".jp-Dialog")
 
     def log_in(self, url, user, password="any"):

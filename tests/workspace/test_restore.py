@@ -8,6 +8,7 @@ from ach_hub.errors import AchError
 from ach_hub.workspace.archive import zipped
 from ach_hub.workspace.restore import backups, follow_open_file, recover, restore
 
+from ..rigs.workspace import run_all
 from .test_sync import BOTH, FIXED, LESSON, WORKED
 
 
@@ -46,6 +47,15 @@ def test_unsaved_edits_are_merged_with_an_update_that_came_meanwhile(workspace, 
     assert follow_open_file(workspace.path, "1_a.ipynb", since, None) == now_at
     assert follow_open_file(workspace.path, "1_a.ipynb", since, WORKED.encode()) == now_at
     assert workspace.sources(now_at) == BOTH
+
+
+def test_an_open_lesson_that_was_only_run_goes_when_the_course_drops_it(workspace):
+    workspace.update({"a.ipynb": LESSON, "b": ""})
+    since = workspace.revision
+    workspace.update({"a.ipynb": None})
+    assert follow_open_file(workspace.path, "a.ipynb", since, run_all(LESSON).encode()) is None
+    assert follow_open_file(workspace.path, "a.ipynb", since, WORKED.encode()) == "a.ipynb"
+    assert workspace.read("a.ipynb") == WORKED
 
 
 @pytest.mark.parametrize("path", ["../x", "/x", ".git/config", ".ach/lock", ""])

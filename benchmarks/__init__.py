@@ -1,0 +1,1 @@
+"""Measurements against the tools that an operator would otherwise use."""
