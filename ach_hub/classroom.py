@@ -15,6 +15,7 @@ from .content.revisions import Revision, revision_of
 from .errors import AchError
 from .files import write_whole
 from .gpu.inventory import read_inventory
+from .gpu.placement import Lease
 from .gpu.pool import GpuPool
 from .host import Host
 from .launch import Choice, Launch, choose, plan
@@ -66,6 +67,14 @@ class Classroom(LoggingConfigurable):
         gpus = await in_thread(read_inventory) if wanted else []
         stale = self.catalog.by_name[choice.tutorial.repository].is_stale
         return choice, plan(choice, len(gpus), stale)
+
+    def lease(self, seat: Seat) -> list[Lease]:
+        """It blocks, and may outlast a start that is cancelled: NVML can take seconds."""
+        leases = self.pool.lease(seat.id, seat.user, seat.launch.gpus, seat.launch.exclusive)
+        if not self.seats.is_open(seat):
+            self.pool.release(seat.id)
+            raise AchError("The start was cancelled.", status=409)
+        return leases
 
     async def revision(self, launch: Launch, commit: str) -> Revision:
         mirror = self.catalog.by_name[launch.repository].mirror

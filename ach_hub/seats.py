@@ -49,8 +49,11 @@ class Seats:
     def all(self) -> list[Seat]:
         return self._where("true")
 
-    def of_server(self, user: str, server: str) -> list[Seat]:
-        return self._where("user = ? AND server = ?", user, server)
+    def of_server(self, user: str, server: str, seat_id: str) -> list[Seat]:
+        return self._where("(user = ? AND server = ?) OR id = ?", user, server, seat_id)
+
+    def is_open(self, seat: Seat) -> bool:
+        return bool(self._where("id = ? AND NOT closing", seat.id))
 
     def with_token(self, token: str) -> Seat | None:
         return next(iter(self._where("token_hash = ? AND NOT closing", _hash(token))), None)

@@ -1,9 +1,10 @@
 """The state folder, and the database in it that the hub, the service and commands share."""
 
+import fcntl
 import secrets
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -61,6 +62,27 @@ class State(Configurable):
         return path
 
     @cached_property
+    def _database(self) -> Path:
+        """It holds secrets, and the folder may have been made by someone else."""
+        path = self.path / "ach.sqlite"
+        # Never opened once it exists: closing any descriptor would drop this process's locks on it.
+        with suppress(FileExistsError):
+            path.touch(mode=0o600, exist_ok=False)
+        return path
+
+    @contextmanager
+    def occupied_by(self, process: str) -> Iterator[None]:
+        """Held for as long as that process runs."""
+        with open(self.path / f"{process}.lock", "w") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise AchError(
+                    f"A hub is running from {self.path}. Stop it first, or use another --state-dir."
+                ) from None
+            yield
+
+    @cached_property
     def hub_name(self) -> str:
         """Tells this hub's volumes and containers from those of others on the same engine."""
         return self.remember("hub", f"ach-{secrets.token_hex(4)}")
@@ -68,7 +90,7 @@ class State(Configurable):
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """All or nothing, and one writer at a time across processes. It blocks."""
-        with closing(sqlite3.connect(self.path / "ach.sqlite", timeout=30)) as db, db:
+        with closing(sqlite3.connect(self._database, timeout=30)) as db, db:
             db.row_factory = sqlite3.Row
             db.execute("BEGIN IMMEDIATE")
             self._migrate(db)

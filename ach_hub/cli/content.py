@@ -106,7 +106,7 @@ def sync(
             with open(pack(mirror, revision.id, have), "rb") as file:
                 yield from iter(lambda: file.read(2**20), b"")
 
-        changes = sync_workspace(workspace, revision.id, download)
+        changes = sync_workspace(workspace, revision.id, download, revision.lacking)
     for warning in revision.warnings:
         warn(warning)
     if as_json:

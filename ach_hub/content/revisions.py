@@ -33,7 +33,15 @@ class Revision:
     id: str
     commit: str  # the repository's commit that it was made from
     tree: str  # the same for revisions with the same files
-    warnings: list[str]
+    lacking: dict[str, str]  # path: what kind of thing could not be fetched
+
+    @property
+    def warnings(self) -> list[str]:
+        return [
+            f"These {kind} could not be fetched: "
+            f"{_some([path for path in self.lacking if self.lacking[path] == kind])}."
+            for kind in dict.fromkeys(self.lacking.values())
+        ]
 
 
 def is_shown(path: str, folder: str | None) -> bool:
@@ -50,7 +58,7 @@ def revision_of(mirror: Mirror, commit: str, folder: str | None) -> Revision:
     with locked(saved.with_suffix(".lock")):
         if saved.exists():
             revision = Revision(**json.loads(saved.read_bytes()))
-            if not revision.warnings or time.time() < saved.stat().st_mtime + RETRY_SECONDS:
+            if not revision.lacking or time.time() < saved.stat().st_mtime + RETRY_SECONDS:
                 return revision
         revision = _build(mirror, commit, folder)
         write_whole(saved, json.dumps(asdict(revision)))
@@ -58,7 +66,7 @@ def revision_of(mirror: Mirror, commit: str, folder: str | None) -> Revision:
 
 
 def _build(mirror: Mirror, commit: str, folder: str | None) -> Revision:
-    entries, warnings = _gather(mirror, commit, lambda path: is_shown(path, folder))
+    entries, lacking = _gather(mirror, commit, lambda path: is_shown(path, folder))
     listing = (f"{entry.mode} {entry.sha}\t{path}\0" for path, entry in entries.items())
     with tempfile.TemporaryDirectory() as scratch, _as_input(listing) as stream:
         env = {"GIT_INDEX_FILE": f"{scratch}/index"}
@@ -66,7 +74,7 @@ def _build(mirror: Mirror, commit: str, folder: str | None) -> Revision:
         tree_id = mirror.git("write-tree", env=env)
     message = f"{folder or 'All tutorials'} at {commit}"
     revision = mirror.git("commit-tree", "--no-gpg-sign", "-m", message, tree_id)
-    return Revision(revision, commit, tree_id, warnings)
+    return Revision(revision, commit, tree_id, lacking)
 
 
 def pack(mirror: Mirror, revision: str, have: str | None) -> Path:
@@ -106,24 +114,25 @@ def whole_file(mirror: Mirror, commit: str, path: str) -> Path:
 
 def _gather(
     mirror: Mirror, commit: str, shown: Callable[[str], bool], depth: int = 0
-) -> tuple[dict[str, Entry], list[str]]:
+) -> tuple[dict[str, Entry], dict[str, str]]:
     """The files to give out, with submodules and Git LFS filled in, and what could not be."""
     with mirror.tree(commit) as tree:
         entries = {path: entry for path, entry in tree.entries.items() if shown(path)}
-        warnings = _fill_from_lfs(mirror, tree, entries)
+        lacking = dict.fromkeys(_fill_from_lfs(mirror, tree, entries), "Git LFS files")
     for path in [path for path, entry in entries.items() if entry.is_submodule]:
         wanted = entries.pop(path).sha
         try:
             if depth == MAX_SUBMODULE_DEPTH:
                 raise AchError("submodules are nested too deeply")
             inner = fetch_submodule(mirror, commit, path, wanted)
-            files, lacking = _gather(inner, wanted, lambda path: True, depth + 1)
+            files, gaps = _gather(inner, wanted, lambda path: True, depth + 1)
         except AchError as error:
             log.warning("The submodule %s of %s failed: %s", path, mirror.source.name, error)
-            files, lacking = {}, [f"The submodule {path} could not be fetched."]
-        entries |= {f"{path}/{name}": entry for name, entry in files.items()}
-        warnings += lacking
-    return entries, warnings
+            lacking[path] = "submodules"
+        else:
+            entries |= {f"{path}/{name}": entry for name, entry in files.items()}
+            lacking |= {f"{path}/{name}": kind for name, kind in gaps.items()}
+    return entries, lacking
 
 
 def was_packed(mirror: Mirror, revision: str) -> bool:
@@ -135,7 +144,10 @@ def was_packed(mirror: Mirror, revision: str) -> bool:
 
 
 def _fill_from_lfs(mirror: Mirror, tree: Tree, entries: dict[str, Entry]) -> list[str]:
-    """Put real files in the place of pointers, so that learners need no access to the remote."""
+    """Put real files in the place of pointers, so that learners need no access to the remote.
+
+    Returns the paths that stay pointers.
+    """
     stored = lfs.stored_files(mirror, tree, entries)
     _fetch_or_log(mirror, tree.commit, stored)
     present = {path: file for path, file in stored.items() if file.exists()}
@@ -144,8 +156,7 @@ def _fill_from_lfs(mirror: Mirror, tree: Tree, entries: dict[str, Entry]) -> lis
             shas = mirror.git("hash-object", "-w", "--no-filters", "--stdin-paths", istream=stream)
         for (path, file), sha in zip(present.items(), shas.split(), strict=True):
             entries[path] = Entry(entries[path].mode, sha, file.stat().st_size)
-    absent = [path for path in stored if path not in present]
-    return [f"These could not be fetched from Git LFS: {_some(absent)}."] if absent else []
+    return [path for path in stored if path not in present]
 
 
 def _fetch_or_log(mirror: Mirror, commit: str, stored: dict[str, Path]) -> None:

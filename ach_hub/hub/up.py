@@ -1,12 +1,11 @@
 """A hub with nothing to set up: `ach-hub up`."""
 
 import contextlib
-import fcntl
 import logging
 import secrets
 import socket
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -50,7 +49,7 @@ def read_config(file: Path) -> Config:
 
 def run(c: Config, greet: Callable[[Welcome], None]) -> None:
     state = State(config=c)
-    with only_hub(state):
+    with state.occupied_by("hub"):
         url = _public_address(c, state)
         backend, reason = set_up(c)
         classroom = Classroom(config=c, log=_silent_log())
@@ -70,18 +69,6 @@ def run(c: Config, greet: Callable[[Welcome], None]) -> None:
                 greet(welcome)
 
         Hub.launch_instance([])
-
-
-@contextlib.contextmanager
-def only_hub(state: State) -> Iterator[None]:
-    with open(state.path / "hub.lock", "w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise AchError(
-                f"A hub is running from {state.path}. Stop it first, or use another --state-dir."
-            ) from None
-        yield
 
 
 def _public_address(c: Config, state: State) -> str:

@@ -3,6 +3,7 @@
 import contextlib
 import threading
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -32,8 +33,9 @@ class Session:
         try:
             session._bring_to(session.content)
         except AchError as error:
-            if Record.load(workspace) is None:
+            if (record := Record.load(workspace)) is None:
                 raise
+            session.content["revision"] = record.revision or ""
             session.failure = error.message  # Their work is here: let them reach it.
         return session
 
@@ -84,8 +86,9 @@ class Session:
 
     def _bring_to(self, content: Json) -> list[Change]:
         revision = content["revision"]
+        download = partial(self.hub.download, f"packs/{revision}")
         changes = sync(
-            self.workspace, revision, lambda have: self.hub.download(f"packs/{revision}", have=have)
+            self.workspace, revision, lambda have: download(have=have), content["lacking"]
         )
         self.content, self.failure = content, None
         return changes

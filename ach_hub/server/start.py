@@ -29,6 +29,7 @@ def start() -> None:
         except AchError as error:
             sys.exit(str(error))
 
+    os.chdir(workspace)
     from .extension import AchExtension
 
     AchExtension.session = session

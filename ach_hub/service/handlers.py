@@ -109,6 +109,7 @@ class Content(SeatHandler):
             {
                 "revision": revision.id,
                 "tree": revision.tree,
+                "lacking": list(revision.lacking),
                 "commit": revision.commit,
                 "warnings": [STALE] * stale + revision.warnings,
                 **{key: value for key, value in asdict(tutorial).items() if key in shared},

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import html
 import itertools
+import posixpath
 import re
 from collections.abc import AsyncIterator, Iterator
 from typing import Any, ClassVar
@@ -24,6 +25,7 @@ from .form import render_form
 from .progress import Progress
 
 REASONS = {400: "invalid_options", 409: "workspace_in_use", 503: "unavailable"}
+STOCK_SERVERS = ("jupyterhub-singleuser", "jupyter-labhub", "start-singleuser.sh")
 TERMINAL_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 TOKEN_IN_URL = re.compile(r"(?<=token=)\S+")
 
@@ -41,6 +43,7 @@ class TutorialSpawner(Spawner):
         super().__init__(**kwargs)
         self.seat_id = ""
         self.steps = Progress()
+        self._last_seat_id = ""  # It outlasts `clear_state`, and a change of the user's name.
 
     # What a back end provides.
 
@@ -53,6 +56,13 @@ class TutorialSpawner(Spawner):
     async def last_words(self) -> str:
         """The end of the server's log."""
         raise NotImplementedError
+
+    def server_command(self, python: str, boot: str) -> list[str]:
+        """Many configs name JupyterHub's own server, which would come up with no workspace."""
+        if self.cmd and posixpath.basename(self.cmd[0]) not in STOCK_SERVERS:
+            return list(self.cmd)
+        # -s: a learner's own packages can't break their server.
+        return [python, "-s", boot, *(self.cmd or ())[1:]]
 
     # The steps.
 
@@ -107,9 +117,7 @@ class TutorialSpawner(Spawner):
 
     async def _lease_gpus(self) -> None:
         seat, launch = self.seat, self.seat.launch
-        self.leases = await in_thread(
-            self.classroom.pool.lease, seat.id, seat.user, launch.gpus, launch.exclusive
-        )
+        self.leases = await in_thread(self.classroom.lease, seat)
         names = ", ".join(lease.name for lease in self.leases)
         self.steps.report(6, f"Reserved for you: {names}" if names else launch.gpu_notice)
 
@@ -129,16 +137,18 @@ class TutorialSpawner(Spawner):
             await asyncio.sleep(0.1)
 
     async def _vacate(self) -> None:
-        for seat in await in_thread(self.classroom.seats.of_server, self.user.name, self.name):
+        seats, seat_id = self.classroom.seats, self.seat_id or self._last_seat_id
+        for seat in await in_thread(seats.of_server, self.user.name, self.name, seat_id):
             await self.classroom.vacate(seat)
 
     @contextlib.contextmanager
     def _shown_to_learner(self) -> Iterator[None]:
+        token = self.api_token  # Finding a server dead clears it.
         try:
             yield
         except AchError as error:
             log = TOKEN_IN_URL.sub("***", TERMINAL_COLOURS.sub("", error.log))
-            log = log.replace(self.api_token, "***") if self.api_token else log
+            log = log.replace(token, "***") if token else log
             failure = SpawnException(
                 str(AchError(error.message, log=log)),
                 reason=REASONS.get(error.status, "failed"),
@@ -216,5 +226,6 @@ class TutorialSpawner(Spawner):
 
     def clear_state(self) -> None:
         super().clear_state()
+        self._last_seat_id = self.seat_id or self._last_seat_id
         self.seat_id = ""
         self.steps = Progress()

@@ -57,7 +57,7 @@ class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
             try:
                 await self._run_container()
             except APIError as error:
-                if "rlimit" not in str(error.explanation) or self._ulimits_refused:
+                if "rlimit" not in str(error.explanation):
                     raise
                 # Tutorials ask for unlimited locked memory, which a confined engine can't give.
                 self.log.warning("Going on without tutorials' ulimits: %s", error.explanation)
@@ -136,8 +136,7 @@ class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
         return False  # An old container would come back with its old token and GPU.
 
     async def get_command(self) -> list[str]:
-        # -s: a learner's own packages can't break their server.
-        return [*(self.cmd or [self.fitting.python, "-s", BOOT]), *self.get_args()]
+        return [*self.server_command(self.fitting.python, BOOT), *self.get_args()]
 
     def get_env(self) -> dict[str, str]:
         account = {"HOME": HOME, "USER": USER, "SHELL": "/bin/bash", "ACH_WORKSPACE": CHECKOUT}

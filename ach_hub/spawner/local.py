@@ -32,10 +32,6 @@ class LocalTutorialSpawner(TutorialSpawner, LocalProcessSpawner):
 
     popen_kwargs: dict[str, Any]
 
-    @default("cmd")
-    def _cmd_default(self) -> list[str]:
-        return [sys.executable, "-s", str(BOOT)]
-
     @default("interrupt_timeout")
     def _interrupt_timeout_default(self) -> int:
         return 10
@@ -58,6 +54,7 @@ class LocalTutorialSpawner(TutorialSpawner, LocalProcessSpawner):
             await in_thread(folder.mkdir, parents=True, exist_ok=True)
 
     async def start_server(self) -> tuple[str, int]:
+        self.cmd = self.server_command(sys.executable, str(BOOT))
         with await in_thread(open, self.log_file, "wb") as log:
             streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
             self.popen_kwargs = self.popen_kwargs | streams | {"cwd": self.home}

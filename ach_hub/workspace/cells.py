@@ -3,12 +3,14 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
-from difflib import SequenceMatcher
 from typing import Any
 
 Cell = dict[str, Any]
 
-SIMILAR = 0.5
+# Evidence that two cells are one. Equal text scores 1, and up to 2 after equal neighbours.
+ENOUGH = 0.5
+SAME_ID = 2.5
+SAME_COUNTED_ID = 0.6
 MAX_COMPARISONS = 250_000
 
 
@@ -21,32 +23,41 @@ def content(cell: Cell) -> tuple[str, str]:
     return cell["cell_type"], source(cell)
 
 
-def words(text: str) -> Counter[str]:
-    return Counter(re.findall(r"\w+", text))
+def match_cells(old: Sequence[Cell], new: Sequence[Cell]) -> dict[int, int]:
+    """Indices in `old` to indices in `new`.
+
+    No one sign is enough: lessons repeat their placeholders, and tools make ids up again.
+    """
+    matching = _Matching(old, new)
+    id_weight = _id_weight(old, new)
+    if id_weight == SAME_ID:
+        matching.by_key(lambda cells, at: cells[at].get("id"))
+    matching.by_key(lambda cells, at: (content(cells[at]), content(cells[at - 1]) if at else None))
+    matching.by_score(id_weight)
+    matching.by_place()
+    return matching.pairs
 
 
-def similarity(one: Counter[str], other: Counter[str]) -> float:
+def _id_weight(old: Sequence[Cell], new: Sequence[Cell]) -> float:
+    by_id = {cell["id"]: content(cell) for cell in new if "id" in cell}
+    texts = set(map(content, new))
+    kept = [cell for cell in old if cell.get("id") in by_id and content(cell) in texts]
+    agreeing = sum(by_id[cell["id"]] == content(cell) for cell in kept)
+    if 2 * agreeing < len(kept):
+        return 0
+    return SAME_COUNTED_ID if _is_counted(old) and _is_counted(new) else SAME_ID
+
+
+def _is_counted(cells: Sequence[Cell]) -> bool:
+    """Ids like cell-0, cell-1, … may name a place and not a cell."""
+    numbers = [re.sub(r"\D", "", cell.get("id", ""))[:9] for cell in cells]
+    return all(numbers) and len({int(n) - at for at, n in enumerate(numbers)}) == 1
+
+
+def _similarity(one: Counter[str], other: Counter[str]) -> float:
     """From 0 to 1. Text that was only added to stays similar, however much was added."""
     shared, sizes = (one & other).total(), (one.total(), other.total())
     return (2 * shared / sum(sizes) + shared / min(sizes)) / 2 if shared else 0
-
-
-def match_cells(old: Sequence[Cell], new: Sequence[Cell]) -> dict[int, int]:
-    """Indices in `old` to indices in `new`, on the strongest evidence first."""
-    matching = _Matching(old, new)
-    matching.by_key(lambda cell: (cell["id"], content(cell)) if "id" in cell else None)
-    matching.by_runs()
-    matching.by_key(content)
-    # Tools make ids up, and make them up again: believe them where the content bears them out.
-    pairs = matching.pairs
-    agreeing = sum("id" in old[i] and old[i]["id"] == new[j].get("id") for i, j in pairs.items())
-    if agreeing == len(pairs):
-        matching.by_key(lambda cell: cell.get("id"))
-    matching.by_similarity()
-    if 2 * agreeing >= len(pairs):
-        matching.by_key(lambda cell: cell.get("id"))
-    matching.by_place()
-    return pairs
 
 
 class _Matching:
@@ -61,43 +72,48 @@ class _Matching:
             [j for j in range(len(self.new)) if j not in taken],
         )
 
-    def by_key(self, key: Callable[[Cell], Hashable]) -> None:
-        olds, news = self._left()
-        waiting = defaultdict(list)
-        for j in reversed(news):
-            waiting[key(self.new[j])].append(j)
-        for i in olds:
-            if (wanted := key(self.old[i])) is not None and waiting[wanted]:
-                self.pairs[i] = waiting[wanted].pop()
+    def by_key(self, key: Callable[[Sequence[Cell], int], Hashable], unique: bool = True) -> None:
+        groups: dict[Hashable, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+        for side, (cells, left) in enumerate(zip((self.old, self.new), self._left(), strict=True)):
+            for at in left:
+                groups[key(cells, at)][side].append(at)
+        groups.pop(None, None)
+        for olds, news in groups.values():
+            if not unique or len(olds) == len(news):
+                self.pairs.update(zip(olds, news, strict=False))
 
-    def by_runs(self) -> None:
-        """Equal cells among equal neighbours, which tells repeated cells apart."""
-        olds, news = self._left()
-        runs = SequenceMatcher(
-            a=[content(self.old[i]) for i in olds],
-            b=[content(self.new[j]) for j in news],
-            autojunk=len(olds) * len(news) > MAX_COMPARISONS,
-        )
-        for i, j, length in runs.get_matching_blocks():
-            self.pairs.update(zip(olds[i : i + length], news[j : j + length], strict=True))
-
-    def by_similarity(self) -> None:
+    def by_score(self, id_weight: float) -> None:
         olds, news = self._left()
         if len(olds) * len(news) > MAX_COMPARISONS:
+            self.by_key(lambda cells, at: content(cells[at]), unique=False)
+            olds, news = self._left()
+        if not 0 < len(olds) * len(news) <= MAX_COMPARISONS:
             return
-        old_words = {i: words(source(self.old[i])) for i in olds}
-        new_words = {j: words(source(self.new[j])) for j in news}
-        ranked = sorted(
-            (-score, abs(i - j), i, j)
-            for i in olds
-            for j in news
-            if self.old[i]["cell_type"] == self.new[j]["cell_type"]
-            and (score := similarity(old_words[i], new_words[j])) >= SIMILAR
+        old_words, new_words = (
+            [Counter(re.findall(r"\w+", source(cell))) for cell in cells]
+            for cells in (self.old, self.new)
         )
-        for _, _, i, j in ranked:
-            if i not in self.pairs and j in new_words:
+
+        def alike(i: int, j: int) -> float:
+            if i < 0 or j < 0:
+                return float(i == j)
+            one, other = content(self.old[i]), content(self.new[j])
+            if one == other:
+                return float(bool(one[1].strip()))
+            similarity = _similarity(old_words[i], new_words[j]) if one[0] == other[0] else 0
+            return 0.99 * similarity if similarity > ENOUGH else 0
+
+        def score(i: int, j: int) -> float:
+            same_id = "id" in self.old[i] and self.old[i]["id"] == self.new[j].get("id")
+            text = alike(i, j)
+            return id_weight * same_id + (text and text * (1 + alike(i - 1, j - 1)))
+
+        ranked = sorted((-score(i, j), abs(i - j), i, j) for i in olds for j in news)
+        free = set(news)
+        for negative_score, _, i, j in ranked:
+            if -negative_score >= ENOUGH and i not in self.pairs and j in free:
                 self.pairs[i] = j
-                del new_words[j]
+                free.remove(j)
 
     def by_place(self) -> None:
         """A cell that was written anew: of the same type, and after the same cell."""

@@ -6,15 +6,18 @@ committed to.
 
 import contextlib
 import shutil
+from collections import defaultdict
 from pathlib import Path
 
 from ..errors import AchError
 from ..files import write_whole
-from .store import PRIVATE, Store, run_git, share_packs
+from .store import PRIVATE, Store, list_files, run_git, share_packs
 
 COURSE = "refs/remotes/course/main"
 BRANCH = "refs/heads/main"
+MAX_BRANCHES = 20
 MARKER = "ach-revision"
+WRITTEN_IN = ("", "objects", "objects/pack", "refs", "refs/heads", "refs/remotes", "logs")
 UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 
 
@@ -30,11 +33,25 @@ def last_revision(workspace: Path) -> str | None:
     return None
 
 
+def committed_blobs(workspace: Path, paths: list[str]) -> dict[str, list[str]]:
+    """What the learner's branches hold at each of `paths`."""
+    git_dir, found = workspace / ".git", defaultdict(list)
+    if paths:
+        with contextlib.suppress(AchError):
+            tips = run_git(git_dir, "rev-list", "--no-walk", "--branches", "HEAD", "--").split()
+            wanted = set(paths)
+            for tip in tips[:MAX_BRANCHES]:
+                for path, version in list_files(git_dir, tip).items():
+                    if path in wanted:
+                        found[path].append(version.sha)
+    return found
+
+
 def follow(workspace: Path, store: Store, revision: str) -> None:
     git_dir = workspace / ".git"
     # A lock or a damaged repository is no reason to fail. The next sync tries again.
     with contextlib.suppress(AchError, OSError, ValueError):
-        if git_dir.is_symlink() or git_dir.is_file():
+        if git_dir.is_file() or any((git_dir / name).is_symlink() for name in WRITTEN_IN):
             return
         if not git_dir.exists():
             _create(workspace, store, revision)

@@ -4,6 +4,7 @@ New content is written to a staging folder first. Then a journal lists the renam
 in place, and whoever finds a journal finishes it.
 """
 
+import errno
 import json
 import os
 import posixpath
@@ -11,11 +12,12 @@ import shutil
 import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from ..files import write_whole
 from .disk import Disk
 from .record import Record
-from .store import LINK_MODE, PRIVATE, Version, link_or_copy
+from .store import LINK_MODE, PRIVATE, Version, create_repository, link_or_copy
 
 OUTCOMES = {
     "added": "new",
@@ -27,6 +29,7 @@ OUTCOMES = {
     "removed": "removed from the course",
     "kept": "removed from the course, but kept because you changed it",
     "renamed": "yours is now {other}, because the course needs its name",
+    "failed": "could not be updated: {other}",
 }
 
 
@@ -89,6 +92,12 @@ class Journal:
             _Step(path, over.sha if over else None, staged.name, backup, replannable)
         )
 
+    def put_link(self, path: str, existing: str) -> None:
+        """Give a file a second name, however large or unreadable it is."""
+        staged = self.scratch() / str(len(self._steps))
+        link_or_copy(self.workspace / existing, staged)
+        self._steps.append(_Step(path, None, staged.name, backup=False))
+
     def remove(self, path: str, version: Version, *, backup: bool) -> None:
         self._steps.append(_Step(path, version.sha, None, backup))
 
@@ -100,28 +109,51 @@ class Journal:
             "backup": f"{time.time_ns()}-{reason}-{before.revision or ''}",
         }
         write_whole(self._file, json.dumps(journal))
-        return self.finish()
+        return self._carry_out(journal)
 
-    def finish(self) -> list[Change]:
-        """Carry out the journal on disk, if any. Returns what the plan could not foresee."""
+    def recover(self) -> list[Change]:
+        """Finish what a crash left, unless it had not begun: then it is better planned again."""
+        try:
+            journal = json.loads(self._file.read_bytes())
+            staged = [self.staging / step["staged"] for step in journal["steps"] if step["staged"]]
+            if not all(map(os.path.lexists, staged)):
+                return self._carry_out(journal)
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            pass
+        self._clear()
+        return []
+
+    def _carry_out(self, journal: dict[str, Any]) -> list[Change]:
+        """Returns what the plan could not foresee."""
+        before, after = Record.from_json(journal["before"]), Record.from_json(journal["after"])
+        backups = self.workspace / PRIVATE / "backups" / journal["backup"]
         surprises: list[Change] = []
+        skipped = set()
+        for step in (_Step(**each) for each in journal["steps"]):
+            try:
+                if not self._take(step, backups, surprises):
+                    skipped.add(step.path)
+            except OSError as error:
+                # One path that can't be written must not hold up the rest for ever. What it
+                # replaces or moves is in the backup.
+                if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                    raise
+                skipped.add(step.path)
+                surprises.append(Change(step.path, "failed", error.strerror))
+        if skipped:
+            files = {path: v for path, v in after.files.items() if path not in skipped}
+            files |= {path: before.files[path] for path in skipped & before.files.keys()}
+            after = Record(None, files, before.lineage)
+        after.save(self.workspace)
+        self._clear()
+        return surprises
+
+    def _clear(self) -> None:
         self._steps = []
         if self._file.exists():
-            journal = json.loads(self._file.read_bytes())
-            before, after = Record.from_json(journal["before"]), Record.from_json(journal["after"])
-            steps = [_Step(**step) for step in journal["steps"]]
-            backups = self.workspace / PRIVATE / "backups" / journal["backup"]
-            skipped = [step.path for step in steps if not self._take(step, backups, surprises)]
-            if skipped:
-                files = {path: v for path, v in after.files.items() if path not in skipped}
-                after = Record(
-                    None, files | {p: before.files[p] for p in skipped if p in before.files}
-                )
-            after.save(self.workspace)
             self._file.unlink()
         if self.staging.exists():
             shutil.rmtree(self.staging)
-        return surprises
 
     def _take(self, step: _Step, backups: Path, surprises: list[Change]) -> bool:
         """False if the learner changed the file since the plan, which must be made again."""
@@ -139,6 +171,7 @@ class Journal:
             surprises.append(Change(step.path, "beside", path))
         elif found and step.backup and not os.path.lexists(backups / path):
             (backups / path).parent.mkdir(parents=True, exist_ok=True)
+            create_repository(backups.parent / ".git")  # `git clean -x` spares a repository.
             link_or_copy(self.workspace / path, backups / path)
         if staged:
             staged.replace(self.workspace / path)

@@ -2,71 +2,129 @@
 
 import posixpath
 import re
-from collections import Counter
-from functools import cache, lru_cache
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import TypeVar
 
 from . import notebooks
-from .cells import similarity, source, words
+from .cells import source
 from .merge import is_notebook
 from .store import LINK_MODE, Manifest, Store, Version
 
-# Lessons share much boilerplate, so the bar is high unless the name agrees too.
-MOVED = 0.7
-SAME_NAME_BONUS = 0.35
-SAME_PATH_BONUS = 0.45
+T = TypeVar("T")
+
+# The share of two files' lines that are the same, plus what their paths add.
+MOVED = 0.5
+SAME_PATH = 0.2
+RENUMBERED = 0.5
+SAME_NAME = 0.25
+BOILERPLATE = 0.02  # What a line counts for if other files have it too.
+MAX_RIVALS = 8  # A line or a name that more files have is no guide to where one went.
 MAX_COMPARED_BYTES = 2**24
 
 
-def find_moves(touched: list[str], base: Manifest, new: Manifest, store: Store) -> dict[str, str]:
-    """Old path to new path, for those of `touched` that moved.
+def find_moves(
+    wanted: Iterable[str], base: Manifest, new: Manifest, store: Store
+) -> dict[str, str]:
+    """Old path to new path, for all files of the same kinds as the `wanted` ones.
 
     A path that is still there counts too: when lessons are renumbered, one takes another's name.
     """
-
-    @cache
-    def text(path: str, version: Version) -> Counter[str]:
-        data = store.read(version) or b""
-        if notebook := notebooks.parse(data) if is_notebook(path) else None:
-            return words(" ".join(map(source, notebook["cells"])))
-        comparable = b"\0" not in data and len(data) <= MAX_COMPARED_BYTES
-        return words(data.decode(errors="replace")) if comparable else Counter()
-
-    def score(old: str, target: str) -> float:
-        same = base[old].sha == new[target].sha
-        alike = 1 if same else similarity(text(old, base[old]), text(target, new[target]))
-        if old == target:
-            return alike + SAME_PATH_BONUS
-        return alike + (SAME_NAME_BONUS if _topic(old) == _topic(target) else 0)
-
-    # Files that the learner left alone compete too: each is the best heir to its own successor.
-    olds = [path for path in base if base[path] != new.get(path) and base[path].mode != LINK_MODE]
-    news = [path for path in new if new[path] != base.get(path) and new[path].mode != LINK_MODE]
-
-    def rivals(path: str, among: list[str]) -> list[str]:
-        return [other for other in among if _kind(other) == _kind(path)]
-
-    def rank(old: str, target: str) -> tuple[float, int]:
-        folders = {*old.split("/")[:-1]} & {*target.split("/")[:-1]}
-        return score(old, target), len(folders)
-
-    moves = {}
-    for old in {*touched} & {*olds}:
-        if old in news and score(old, old) >= 1 + SAME_NAME_BONUS:
-            continue  # The usual case, a small edit: nothing else could score higher.
-        candidates = sorted(rivals(old, news), key=lambda path: rank(old, path), reverse=True)
-        for target in candidates[:3]:
-            if target == old or score(old, target) < MOVED:
-                break
-            if max(rivals(target, olds), key=lambda path: rank(path, target)) == old:
-                moves[old] = target
-                break
+    olds, news = (
+        _grouped((p for p, version in files.items() if version.mode != LINK_MODE), _kind)
+        for files in (base, new)
+    )
+    moves: dict[str, str] = {}
+    for kind in set(map(_kind, wanted)):
+        left = [path for path in olds[kind] if _sha(base, path) != _sha(new, path)]
+        came = [path for path in news[kind] if _sha(base, path) != _sha(new, path)]
+        pairs = _identical(left, came, base, new)
+        taken = set(pairs.values())
+        left, came = [p for p in left if p not in pairs], [p for p in came if p not in taken]
+        if left and came and not (left == came and len(left) == 1):
+            old_lines = {path: _lines(path, base[path], store) for path in olds[kind]}
+            new_lines = {path: _lines(path, new[path], store) for path in came}
+            pairs |= _best_first(_scored(left, old_lines, new_lines))
+        moves |= {old: target for old, target in pairs.items() if old != target}
     return moves
 
 
-@lru_cache(maxsize=4096)
+def _identical(left: list[str], came: list[str], base: Manifest, new: Manifest) -> dict[str, str]:
+    """Copies of one file are paired in order, if they all moved."""
+    targets = _grouped(sorted(came), lambda path: new[path].sha)
+    pairs: dict[str, str] = {}
+    for sha, olds in _grouped(sorted(left), lambda path: base[path].sha).items():
+        if len(olds) == len(targets[sha]) and (len(olds) == 1 or not {*olds} & new.keys()):
+            pairs |= zip(olds, targets[sha], strict=True)
+    return pairs
+
+
+def _scored(
+    left: list[str], old_lines: dict[str, set[str]], new_lines: dict[str, set[str]]
+) -> Iterator[tuple[float, str, str]]:
+    uses = Counter(line for lines in old_lines.values() for line in lines)
+    holders = defaultdict(list)
+    for path, lines in new_lines.items():
+        for line in lines:
+            holders[line].append(path)
+    namesakes = _grouped(new_lines, _topic)
+
+    def weight(lines: set[str]) -> float:
+        return sum(BOILERPLATE if uses[line] > 1 else 1 for line in lines)
+
+    for old in left:
+        leads = [namesakes[_topic(old)], *(holders[line] for line in old_lines[old])]
+        targets = {path for paths in leads if len(paths) <= MAX_RIVALS for path in paths}
+        for target in targets | ({old} & new_lines.keys()):
+            one, other = old_lines[old], new_lines[target]
+            alike = 2 * weight(one & other) / (weight(one) + weight(other) or 1)
+            if (score := alike + _path_bonus(old, target)) >= MOVED:
+                yield score, old, target
+
+
+def _path_bonus(old: str, target: str) -> float:
+    if old == target:
+        return SAME_PATH
+    if _topic(old) != _topic(target):
+        return 0
+    return RENUMBERED if posixpath.dirname(old) == posixpath.dirname(target) else SAME_NAME
+
+
+def _best_first(scored: Iterable[tuple[float, str, str]]) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    taken = set()
+    for _, old, target in sorted(scored, reverse=True):
+        if old not in pairs and target not in taken:
+            pairs[old] = target
+            taken.add(target)
+    return pairs
+
+
+def _lines(path: str, version: Version, store: Store) -> set[str]:
+    data = store.read(version) or b""
+    if notebook := notebooks.parse(data) if is_notebook(path) else None:
+        text = "\n".join(map(source, notebook["cells"]))
+    elif b"\0" in data or len(data) > MAX_COMPARED_BYTES:
+        text = version.sha
+    else:
+        text = data.decode(errors="replace")
+    return {line.strip() for line in text.splitlines()} - {""}
+
+
+def _grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> dict[Hashable, list[T]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups
+
+
+def _sha(files: Manifest, path: str) -> str | None:
+    return files[path].sha if path in files else None
+
+
 def _kind(path: str) -> tuple[str, bool]:
     """A lesson is very like its solution, but never becomes it."""
-    is_solution = re.search(r"(^|/)solutions?/|solutions?\.\w+$", path.lower())
+    is_solution = re.search(r"(?<![a-z])solutions?(/|\.\w+$)", path.lower())
     return posixpath.splitext(path)[1], bool(is_solution)
 
 

@@ -1,168 +1,174 @@
 """Decides what an update does to each file, and stages it in a journal."""
 
-import itertools
 from collections.abc import Iterator
 
-from ..errors import AchError
 from .disk import blob_id, names_beside
 from .journal import Change, Journal
 from .merge import has_work, merge_file
 from .moves import find_moves
 from .store import LINK_MODE, Manifest, Store, Version
 
+PLAIN_MODES = {"100644", "100755"}
+
 
 class Plan:
-    """`base` is what the learner was last given, and `new` what they are to get."""
+    """`base` is what the learner's files come from, and `new` what they are to get."""
 
     def __init__(self, base: Manifest, new: Manifest, store: Store, journal: Journal) -> None:
         self.base, self.new = base, new
         self.store, self.journal, self.disk = store, journal, journal.disk
         self.changes: list[Change] = []
+        self.mine: Manifest = {}  # what is on disk, at the paths that the course changed
+        self.results: dict[str, str] = {}  # the blob that each rewritten path gets
         self._claimed = set(new)
 
-    def make(self) -> list[Change]:
+    def make(self) -> None:
         base, new = self.base, self.new
         changed = sorted(path for path in {*base, *new} if base.get(path) != new.get(path))
-        mine = {path: version for path in changed if (version := self.disk.version(path))}
-        touched = [path for path, v in mine.items() if path in base and v.sha != base[path].sha]
-        moves = self._followable(find_moves(touched, base, new, self.store), mine, touched)
+        self.mine = mine = {path: found for path in changed if (found := self.disk.version(path))}
+        moves = self.moves([path for path in mine if self._touched(path)])
+        # A file that the learner left alone has no need to move: the new one is as good.
+        leaving = {
+            old: data
+            for old in moves
+            if self._touched(old) and (data := self.disk.read(old, mine[old])) is not None
+        }
         origins = {target: old for old, target in moves.items()}
 
         # Removals come first, because a folder may be giving way to a file.
         for path in changed:
-            if path not in new and path in mine and path not in moves:
-                self._drop(path, mine[path])
-        for path in changed:
-            if path in origins:
-                self._follow(origins[path], mine[origins[path]], path, mine.get(path))
-            elif path in new:
-                self._update(path, mine.get(path), vacated=path in moves)
-        for path in moves.keys() - new.keys():
+            if path not in new and path in mine and path not in leaving:
+                self._drop(path)
+        for path in filter(new.__contains__, changed):
+            if path in origins and path not in leaving and self._holds_work(path):
+                self._set_aside(path)
+            if (old := origins.get(path, "")) in leaving:
+                self._merge(old, leaving[old], mine[old].mode, path)
+            elif (
+                path in leaving
+                or path in origins
+                or mine.get(path) == new[path]
+                or not self._touched(path)
+            ):
+                self._replace(path)
+            else:
+                self._merge(path, self.disk.read(path, mine[path]), mine[path].mode, path)
+        for path in leaving.keys() - new.keys():
             self.journal.remove(path, mine[path], backup=True)
         for path in self.disk.absent([path for path in new if base.get(path) == new[path]]):
-            self._update(path, None)
-        return self.changes
+            self._replace(path)
 
-    def successor(self, path: str) -> str:
-        return find_moves([path], self.base, self.new, self.store).get(path, path)
+    def moves(self, paths: list[str]) -> dict[str, str]:
+        return find_moves(paths, self.base, self.new, self.store) if paths else {}
 
-    def carry_over(self, old: str, data: bytes, mode: str | None = None) -> str:
-        """Save the learner's version of a file from the time of `base`. Returns where it goes."""
-        path = self.successor(old)
-        base, new = self.base.get(old), self.new.get(path)
-        if base and new and base.sha != new.sha:
-            original, merged = self.store.read(base), None
-            if original is not None and LINK_MODE not in (mode, new.mode):
-                merged = merge_file(
-                    path, original, data, self._latest(path), self.journal.scratch()
-                )
-            if merged:
-                data = merged.data
-            else:
-                self.changes.append(Change(path, "beside", self._put_beside(path, base)))
-        occupant = self.disk.version(path)
-        mode = mode or ("100755" if occupant and occupant.mode == "100755" else "100644")
-        self.journal.put(path, data, mode, occupant, backup=occupant != new, replannable=False)
-        return path
+    def carry_over(self, old: str, data: bytes, mode: str | None, path: str) -> None:
+        """Save a version that the learner had at `old`, in the time of `base`, to `path`."""
+        found = self.disk.version(path)
+        mode = mode or ("100755" if found and found.mode == "100755" else "100644")
+        if old in self.base and path in self.new:
+            merged, _ = self._combined(old, data, mode, path)
+            data = data if merged is None else merged
+        backup = found != self.new.get(path)
+        self.journal.put(path, data, mode, found, backup=backup, replannable=False)
 
-    def _followable(
-        self, moves: dict[str, str], mine: Manifest, touched: list[str]
-    ) -> dict[str, str]:
-        """Work can move only if it can be read, and to a place with no other work in it."""
-        moves = {a: b for a, b in moves.items() if self.disk.read(a, mine[a]) is not None}
-        occupied = {*touched, *(mine.keys() - self.base.keys())}
-        while blocked := [a for a, b in moves.items() if b in occupied and b not in moves]:
-            moves = {a: b for a, b in moves.items() if a not in blocked}
-        return moves
+    def _touched(self, path: str) -> bool:
+        mine, base = self.mine.get(path), self.base.get(path)
+        return mine is not None and not (base and mine.sha == base.sha)
 
-    def _drop(self, path: str, mine: Version) -> None:
-        base = self.base[path]
-        touched = mine.sha != base.sha
-        if touched and has_work(path, self.store.read(base), self.disk.read(path, mine)):
+    def _holds_work(self, path: str) -> bool:
+        if not self._touched(path) or (path in self.new and self.new[path] == self.mine[path]):
+            return False
+        original = self.store.read(self.base[path]) if path in self.base else None
+        return has_work(path, original, self.disk.read(path, self.mine[path]))
+
+    def _drop(self, path: str) -> None:
+        if self._holds_work(path):
             self.changes.append(Change(path, "kept"))
         else:
-            self.journal.remove(path, mine, backup=touched)
+            self.journal.remove(path, self.mine[path], backup=self._touched(path))
             self.changes.append(Change(path, "removed"))
 
-    def _update(self, path: str, mine: Version | None, vacated: bool = False) -> None:
-        base, new = self.base.get(path), self.new[path]
-        if mine == new:
-            return
-        if mine is None or vacated or mine.sha in (new.sha, base and base.sha):
-            self.journal.put(
-                path, self._latest(path), self._mode(base, mine, new), mine, backup=vacated
-            )
-            self.changes.append(
-                Change(path, "updated" if mine else "restored" if base else "added")
-            )
-        else:
-            self._combine(path, mine, path, mine)
+    def _set_aside(self, path: str) -> None:
+        """Another file is moving to this name, and must not be mixed with the work that is here."""
+        name = next(name for name in self._names(path, "mine") if self.disk.absent([name]))
+        self._claimed.add(name)
+        self.journal.put_link(name, path)
+        self.changes.append(Change(path, "renamed", name))
 
-    def _follow(self, old: str, mine: Version, path: str, occupant: Version | None) -> None:
-        if not self._combine(old, mine, path, occupant):
-            data = self._read_as_seen(old, mine)
-            self.journal.put(path, data, mine.mode, occupant, backup=True, replannable=False)
+    def _replace(self, path: str) -> None:
+        mine = self.mine.get(path)
+        if self._put(path, self._latest(path), self._mode(path, mine and mine.mode, path)):
+            outcome = "updated" if mine else "restored" if path in self.base else "added"
+            self.changes.append(Change(path, outcome))
 
-    def _combine(self, old: str, mine: Version, path: str, occupant: Version | None) -> bool:
-        """Merge the learner's file at `old` into `path`. False if it must stay as it is."""
-        base, new = self.base.get(old), self.new[path]
+    def _merge(self, old: str, own: bytes | None, mode: str, path: str) -> None:
+        """Bring the learner's file at `old` up to date, at `path`."""
         moved_from = old if old != path else None
-        own, latest = self.disk.read(old, mine), self._latest(path)
+        data, outcome = self._combined(old, own, mode, path)
+        if (data := own if data is None else data) is not None:
+            mode = mode if self.new[path].mode == LINK_MODE else self._mode(old, mode, path)
+            written = self._put(path, data, mode, replannable=not moved_from)
+            if outcome and (written or moved_from):
+                self.changes.append(Change(path, outcome, moved_from=moved_from))
+
+    def _combined(
+        self, old: str, own: bytes | None, mode: str, path: str
+    ) -> tuple[bytes | None, str | None]:
+        """Content and outcome. With no content, the learner's stays and the new lies beside it."""
+        base, new, latest = self.base.get(old), self.new[path], self._latest(path)
         original = self.store.read(base) if base else None
+        if own == latest or original == latest:
+            return own, "merged"
         if original is None and not has_work(path, latest, own):
-            return False  # The same lesson, and at most run.
-        merged = None
-        if base and base.sha == new.sha:
-            if moved_from:
-                self.changes.append(Change(path, "merged", moved_from=moved_from))
+            return own, None  # The same lesson, and at most run.
+        if (
+            own is not None
+            and original is not None
+            and LINK_MODE not in (mode, new.mode)
+            and (merged := merge_file(path, original, own, latest, self.journal.scratch()))
+        ):
+            if self._is(next(self._names(path, "new")), base):
+                self._put_beside(path, base)  # An earlier clash's copy must not go stale.
+            return merged.data, "noted" if merged.has_notes else "merged"
+        beside = self._put_beside(path, base)
+        self.changes.append(Change(path, "beside", beside, old if old != path else None))
+        return None, None
+
+    def _put(self, path: str, data: bytes, mode: str, replannable: bool = True) -> bool:
+        """False if that is what is there."""
+        mine, self.results[path] = self.mine.get(path), blob_id(data)
+        if mine == Version(mode, self.results[path]):
             return False
-        if own is not None and original is not None and new.mode != LINK_MODE:
-            merged = merge_file(path, original, own, latest, self.journal.scratch())
-        if merged is None:
-            self.changes.append(Change(path, "beside", self._put_beside(path, base), moved_from))
-            return False
-        mode = self._mode(base, mine, new)
-        if moved_from or Version(mode, blob_id(merged.data)) != mine:
-            self.journal.put(
-                path, merged.data, mode, occupant, backup=True, replannable=not moved_from
-            )
-            outcome = "noted" if merged.has_notes else "merged"
-            self.changes.append(Change(path, outcome, moved_from=moved_from))
-        if base and any(self._is(name, base) for name in self._names(path, 1)):
-            self._put_beside(path, base)  # An earlier clash left a copy, which must not go stale.
+        self.journal.put(
+            path, data, mode, mine, backup=self._touched(path), replannable=replannable
+        )
         return True
 
     def _put_beside(self, path: str, base: Version | None) -> str:
         new = self.new[path]
-        for name in self._names(path):
+        for name in self._names(path, "new"):
             if self._is(name, new):
                 break
-            if self.disk.absent([name]) or (base and self._is(name, base)):
+            if self.disk.absent([name]) or self._is(name, base):
                 over = self.disk.version(name)
                 self.journal.put(name, self._latest(path), new.mode, over, replannable=False)
                 break
         self._claimed.add(name)
         return name
 
-    def _names(self, path: str, most: int | None = None) -> Iterator[str]:
-        unclaimed = (name for name in names_beside(path, "new") if name not in self._claimed)
-        return itertools.islice(unclaimed, most)
+    def _names(self, path: str, label: str) -> Iterator[str]:
+        return (name for name in names_beside(path, label) if name not in self._claimed)
 
-    def _is(self, path: str, version: Version) -> bool:
+    def _is(self, path: str, version: Version | None) -> bool:
         found = self.disk.version(path)
-        return found is not None and found.sha == version.sha
+        return bool(found and version and found.sha == version.sha)
 
     def _latest(self, path: str) -> bytes:
         return self.store.require(path, self.new[path])
 
-    def _read_as_seen(self, path: str, version: Version) -> bytes:
-        data = self.disk.read(path, version)
-        if data is None:
-            raise AchError(f"{path} changed during the update. Try again.")
-        return data
-
-    @staticmethod
-    def _mode(base: Version | None, mine: Version | None, new: Version) -> str:
+    def _mode(self, old: str, mine: str | None, path: str) -> str:
         """The learner's `chmod +x` stands, unless the course changed the mode too."""
-        plain = mine and LINK_MODE not in (mine.mode, new.mode) and mine.mode
-        return mine.mode if mine and plain and base and base.mode == new.mode else new.mode
+        base, new = self.base.get(old), self.new[path].mode
+        if mine is None or not {mine, new} <= PLAIN_MODES:
+            return new
+        return new if base and base.mode != new else mine

@@ -11,20 +11,30 @@ from .store import PRIVATE, Manifest, Version
 
 FORMAT = 1
 
+# By path: a blob that was there before an update, and the course's version that it came from.
+Lineage = dict[str, dict[str, Version]]
+
 
 @dataclass(frozen=True)
 class Record:
     revision: str | None = None  # None until `files` are exactly a revision's
     files: Manifest = field(default_factory=dict)
+    lineage: Lineage = field(default_factory=dict)
 
     def as_json(self) -> dict[str, Any]:
-        return {"format": FORMAT, "revision": self.revision, "files": self.files}
+        return {
+            "format": FORMAT,
+            "revision": self.revision,
+            "files": self.files,
+            "lineage": self.lineage,
+        }
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Record":
         if data["format"] > FORMAT:
             raise AchError("This workspace was written by a newer ach-hub. Upgrade ach-hub.")
-        return cls(data["revision"], {path: Version(*v) for path, v in data["files"].items()})
+        lineage = {path: _versions(origins) for path, origins in data["lineage"].items()}
+        return cls(data["revision"], _versions(data["files"]), lineage)
 
     @classmethod
     def load(cls, workspace: Path) -> "Record | None":
@@ -35,3 +45,7 @@ class Record:
 
     def save(self, workspace: Path) -> None:
         write_whole(workspace / PRIVATE / "record.json", json.dumps(self.as_json()))
+
+
+def _versions(data: dict[str, list[str]]) -> dict[str, Version]:
+    return {key: Version(*value) for key, value in data.items()}

@@ -75,13 +75,15 @@ def recover(workspace: Path, backup: str) -> list[Change]:
         record = _settled(workspace, journal)
         base = store.manifest(backup.rpartition("-")[2]) or record.files
         plan = Plan(base, record.files, store, journal)
-        changes = []
-        for path in walk(folder):
+        changes, paths = [], list(walk(folder))
+        moves = plan.moves(paths)
+        for path in paths:
             if (version := saved.version(path)) and version.mode:
                 file = folder / path
                 is_link = version.mode == LINK_MODE
                 data = os.fsencode(os.readlink(file)) if is_link else file.read_bytes()
-                changes.append(Change(plan.carry_over(path, data, version.mode), "restored"))
+                plan.carry_over(path, data, version.mode, moves.get(path, path))
+                changes.append(Change(moves.get(path, path), "restored"))
         return changes + plan.changes + journal.commit(record, record, "recover")
 
 
@@ -95,17 +97,17 @@ def follow_open_file(workspace: Path, path: str, since: str, unsaved: bytes | No
     with opened(workspace) as (store, journal), store.reading():
         record = _settled(workspace, journal)
         plan = Plan(store.manifest(since) or record.files, record.files, store, journal)
+        place = plan.moves([path]).get(path, path)
         original = store.read(plan.base[path]) if path in plan.base else None
-        if unsaved is None or (path not in plan.new and not has_work(path, original, unsaved)):
-            places = (plan.successor(path), path)
-            return next((place for place in places if not journal.disk.absent([place])), None)
-        place = plan.carry_over(path, unsaved)
+        if unsaved is None or (place not in plan.new and not has_work(path, original, unsaved)):
+            return None if journal.disk.absent([place]) else place
+        plan.carry_over(path, unsaved, None, place)
         journal.commit(record, record, "update")
         return place
 
 
 def _settled(workspace: Path, journal: Journal) -> Record:
-    journal.finish()
+    journal.recover()
     record = Record.load(workspace)
     if record is None:
         raise AchError(

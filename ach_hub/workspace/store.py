@@ -61,6 +61,24 @@ def run_git(git_dir: Path, *arguments: str, **options: Any) -> str:
     return os.fsdecode(output).rstrip("\n")
 
 
+def list_files(git_dir: Path, commit: str) -> Manifest:
+    files = {}
+    for line in run_git(git_dir, "ls-tree", "-rz", commit).split("\0")[:-1]:
+        details, path = line.split("\t", 1)
+        mode, kind, sha = details.split()
+        if kind == "blob" and is_ordinary_path(path):
+            files[path] = Version(mode, sha)
+    return files
+
+
+def create_repository(git_dir: Path) -> None:
+    """By hand, and HEAD last: `git init` can be left half done, with a lock that stays."""
+    for folder in ("objects/pack", "refs"):
+        (git_dir / folder).mkdir(parents=True, exist_ok=True)
+    if not (git_dir / "HEAD").exists():
+        write_whole(git_dir / "HEAD", "ref: refs/heads/none\n")
+
+
 def share_packs(source: Path, target: Path) -> None:
     """Hard links: they cost no disk, and either repository survives the loss of the other."""
     folder = target / "objects/pack"
@@ -86,13 +104,6 @@ class Store:
         self.path = workspace / PRIVATE / "store"
         self._reader: subprocess.Popen[bytes] | None = None
 
-    def create(self) -> None:
-        # By hand, and HEAD last: `git init` can be left half done, with a lock that stays.
-        for folder in ("objects/pack", "refs"):
-            (self.path / folder).mkdir(parents=True, exist_ok=True)
-        if not (self.path / "HEAD").exists():
-            write_whole(self.path / "HEAD", "ref: refs/heads/none\n")
-
     def is_empty(self) -> bool:
         return not any((self.path / "objects/pack").glob("pack-*.idx"))
 
@@ -109,16 +120,9 @@ class Store:
         if not re.fullmatch(r"[0-9a-f]{40}", revision):
             return None
         try:
-            listing = run_git(self.path, "ls-tree", "-rz", revision)
+            return list_files(self.path, revision)
         except AchError:
             return None
-        files = {}
-        for line in listing.split("\0")[:-1]:
-            details, path = line.split("\t", 1)
-            mode, kind, sha = details.split()
-            if kind == "blob" and is_ordinary_path(path):
-                files[path] = Version(mode, sha)
-        return files
 
     @contextmanager
     def reading(self) -> Iterator[None]:

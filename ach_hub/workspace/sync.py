@@ -1,16 +1,16 @@
 """The one way in which content reaches a workspace."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from ..errors import AchError
 from ..files import locked, write_whole
-from . import checkout
+from . import checkout, lineage
 from .journal import Change, Journal
 from .plan import Plan
 from .record import Record
-from .store import PRIVATE, Manifest, Store
+from .store import PRIVATE, Manifest, Store, create_repository
 
 # Given the revision that the workspace has, if any: the Git pack that completes the wanted one.
 Download = Callable[[str | None], Iterable[bytes]]
@@ -19,19 +19,27 @@ Download = Callable[[str | None], Iterable[bytes]]
 MAX_ROUNDS = 3
 
 
-def sync(workspace: Path, revision: str, download: Download) -> list[Change]:
-    """Create `workspace`, or bring it to `revision`. With nothing to do, it writes nothing."""
+def sync(
+    workspace: Path, revision: str, download: Download, lacking: Collection[str] = ()
+) -> list[Change]:
+    """Create `workspace`, or bring it to `revision`. With nothing to do, it writes nothing.
+
+    `lacking` are files and folders that the hub could not fetch: the learner keeps what they have.
+    """
     workspace = workspace.absolute()
     with opened(workspace) as (store, journal):
-        changes = journal.finish()
+        changes = journal.recover()
         record = Record.load(workspace) or _recover(workspace, store)
-        new = _manifest(store, record, revision, download)
-        wanted = Record(revision, new)
+        folders = tuple(f"{path}/" for path in lacking)
+        held = {path: v for path, v in record.files.items() if f"{path}/".startswith(folders)}
+        new = _manifest(store, record, revision, download) | held
         for _ in range(MAX_ROUNDS):
+            plan = Plan(lineage.merge_base(record, new, journal.disk), new, store, journal)
             with store.reading():
-                planned = Plan(record.files, new, store, journal).make()
-            if planned or record != wanted:
-                changes += planned + journal.commit(record, wanted, "update")
+                plan.make()
+            wanted = Record(revision, new, lineage.after(plan, record.lineage, workspace))
+            if plan.changes or record != wanted:
+                changes += plan.changes + journal.commit(record, wanted, "update")
                 record = Record.load(workspace) or wanted
             if record == wanted:
                 break
@@ -50,7 +58,7 @@ def opened(workspace: Path) -> Iterator[tuple[Store, Journal]]:
             if not (private / ".gitignore").exists():
                 write_whole(private / ".gitignore", "*\n")
             store = Store(workspace)
-            store.create()
+            create_repository(store.path)
             if store.is_empty():
                 checkout.return_packs(workspace, store)
             yield store, Journal(workspace)

@@ -24,11 +24,12 @@ export class OpenDocuments {
 
   /**
    * Show what is on disk now. Unsaved edits were made to the revision `since`: the server merges
-   * them first, so that they are neither lost nor, at the next autosave, undo the update.
+   * them first, so that they are neither lost nor, at the next autosave, undo the update. Files
+   * that the learner asked to have `replaced` are exempt: a running cell keeps them dirty.
    *
    * Documents that moved are closed. Returns their new paths, for `open`.
    */
-  async catchUp(since: string): Promise<string[]> {
+  async catchUp(since: string, replaced: string[]): Promise<string[]> {
     const stale: Context[] = [];
     for (const context of this.contexts()) {
       if (await this.changedOnDisk(context)) {
@@ -38,7 +39,8 @@ export class OpenDocuments {
     // Unsaved edits go first, all of them: one may be bound for another open document's path.
     const moved = new Map<Context, string | null>();
     for (const context of stale) {
-      const text = context.model.dirty ? context.model.toString() : null;
+      const keep = context.model.dirty && !replaced.includes(context.path);
+      const text = keep ? context.model.toString() : null;
       const body = { path: context.path, since, text };
       moved.set(
         context,

@@ -62,19 +62,24 @@ export class Updates {
     return this.inTurn(async () => {
       const { revision } = await this.course.load();
       if (revision !== this.shown) {
-        await this.afterChange('Showing the updated lessons…', async () => {});
+        await this.afterChange('Showing the updated lessons…', () =>
+          Promise.resolve({ changes: [] })
+        );
       }
     });
   }
 
-  private async afterChange<T>(
+  private async afterChange(
     title: string,
-    change: () => Promise<T>
-  ): Promise<T> {
+    change: () => Promise<Report>
+  ): Promise<Report> {
     const [result, moved] = await whileBlocked(title, async () => {
       const result = await change();
+      const replaced = result.changes
+        .filter(each => each.outcome === 'restored')
+        .map(each => each.path);
       const { revision } = await this.course.load();
-      const moved = await this.documents.catchUp(this.shown);
+      const moved = await this.documents.catchUp(this.shown, replaced);
       if (revision !== this.shown) {
         this.announce(false);
       }

@@ -194,3 +194,8 @@ def test_wrong_arguments_name_the_cause(repository, tmp_path):
     assert "Its branches: main" in wrong_ref.stderr
     assert "Can't fetch" in ach_hub("catalog", tmp_path / "nowhere").stderr
     assert ach_hub("catalog").exit_code == 2
+
+
+def test_half_a_character_in_a_title_cannot_break_a_page(repository):
+    repository.commit({LESSON: notebook("# Cut \ud83d")})
+    assert tutorials(repository)["vectors"]["lessons"][0]["title"] == "Cut ?"

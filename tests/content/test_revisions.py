@@ -131,6 +131,15 @@ def test_submodules_are_filled_with_the_same_credentials(repository, workspace, 
     ]
 
 
+def test_a_submodule_that_goes_missing_stays_in_the_workspace(repository, workspace, tmp_path):
+    library = Repository(tmp_path / "library")
+    add_submodule(repository, "../library", LIBRARY, library.commit({"a.h": "header"}))
+    sync(repository, workspace)
+    add_submodule(repository, "../library", LIBRARY, "1" * 40)
+    assert sync(repository, workspace)["warnings"]
+    assert (workspace / LIBRARY / "a.h").read_text() == "header"
+
+
 def test_a_remote_repository_cannot_name_the_hubs_files_as_a_submodule(
     repository, workspace, tmp_path
 ):
@@ -138,5 +147,5 @@ def test_a_remote_repository_cannot_name_the_hubs_files_as_a_submodule(
     add_submodule(repository, private.path, LIBRARY, private.commit({"secret": "x"}))
     with serving(tmp_path, "u", "p") as address:
         report = sync(f"http://u:p@{address}/courses", workspace)
-    assert report["warnings"] == [f"The submodule {LIBRARY} could not be fetched."]
+    assert report["warnings"] == ["These submodules could not be fetched: library."]
     assert (workspace / LESSON).exists() and not (workspace / LIBRARY).exists()

@@ -11,7 +11,10 @@ from pathlib import Path
 
 import pytest
 import requests
+from traitlets.config import Config
 
+import ach_hub
+from ach_hub.hub.config import SERVICE_SCOPE
 from ach_hub.hub.ports import free_port
 
 from ..rigs import images
@@ -174,3 +177,15 @@ def test_the_hub_image_starts_learners(engine, tmp_path):
         assert_serves_the_sample(hub)
     finally:
         print(container.logs().decode())
+
+
+def test_an_operators_own_lists_are_added_to(tmp_path):
+    c = Config({"State": {"folder": tmp_path}, "JupyterHub": {"spawner_class": "ach-local"}})
+    c.JupyterHub.services.append({"name": "culler"})
+    c.JupyterHub.load_roles.append({"name": "user", "scopes": ["self", "shares!user"]})
+    c.DockerSpawner.client_kwargs.update({"timeout": 5})
+    c.LocalTutorialSpawner.server_token_scopes = ["users:activity!user"]
+    ach_hub.configure(c)
+    assert [service["name"] for service in c.JupyterHub.services] == ["culler", "ach"]
+    assert c.JupyterHub.load_roles[0]["scopes"] == ["self", "shares!user", SERVICE_SCOPE]
+    assert c.LocalTutorialSpawner.server_token_scopes[-1] == SERVICE_SCOPE

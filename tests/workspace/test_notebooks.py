@@ -128,3 +128,36 @@ def test_whatever_both_do_the_work_stays_and_the_update_arrives(data, texts):
         assert "new" not in source(each) or any(source(each) in text for text in sources(merged))
     again = merge(notebook(*new), json.dumps(merged), notebook(*new))
     assert sources(again) == sources(merged)
+
+
+@pytest.mark.parametrize("ids", ["stable", "counted", "none"])
+@pytest.mark.parametrize(
+    ("base", "mine", "new", "merged"),
+    [
+        (
+            "1:## Sum it|2:# TODO",
+            "1:## Sum it|2:x.sum()",
+            "1:## Sum it|2:# TODO: use axis|3:## Mean|4:# TODO",
+            "## Sum it|x.sum()|note|## Mean|# TODO",
+        ),
+        ("1:## Set x|2:", "1:## Set x|2:x = 3|3:", "1:## Set x|2:x = ...", "## Set x|x = 3|note|"),
+        (
+            "1:## Task 1: sum the rows|2:# TODO",
+            "1:## Task 1: sum the rows|2:x.sum()",
+            "3:## Task 1: a mean|4:# TODO|1:## Task 2: sum the rows|2:# TODO",
+            "## Task 1: a mean|# TODO|## Task 2: sum the rows|x.sum()",
+        ),
+    ],
+)
+def test_an_answer_stays_with_its_exercise_among_equal_placeholders(ids, base, mine, new, merged):
+    def made(text):
+        cells = [each.split(":", 1) for each in text.split("|")]
+        name = {"stable": lambda n, key: "abcde"[int(key)], "counted": lambda n, key: f"cell-{n}"}
+        return notebook(
+            *(cell(body, ids in name and name[ids](n, key)) for n, (key, body) in enumerate(cells))
+        )
+
+    found = sources(merge(made(base), made(mine), made(new)))
+    assert ["note" if notebooks.NOTE_HEADING in text else text for text in found] == merged.split(
+        "|"
+    )

@@ -79,3 +79,13 @@ def test_the_download_holds_the_work_and_follows_no_link(workspace, tmp_path):
     archive = zipfile.ZipFile(io.BytesIO(b"".join(zipped(workspace.path, "top"))))
     files = {name: archive.read(name) for name in archive.namelist()}
     assert files == {"top/big\\xff": big, "top/out": bytes(tmp_path), "top/d/a": b"1"}
+
+
+def test_backups_outlast_git_clean(workspace):
+    workspace.update({"a": "1"})
+    workspace.write("a", "mine")
+    restore(workspace.path, "a")
+    workspace.git("clean", "-xdf")
+    workspace.sync()
+    recover(workspace.path, backups(workspace.path)[0].id)
+    assert workspace.read("a") == "mine"

@@ -255,3 +255,68 @@ def test_a_rollback_is_like_any_update(workspace):
     workspace.update({"a.ipynb": FIXED})
     workspace.update({"a.ipynb": LESSON})
     assert workspace.sources("a.ipynb") == [INTRO, "# TODO\nmine", "plot(total)"]
+
+
+@pytest.mark.parametrize("first", [run_all(OTHER), OTHER.replace("listen", "mine")])
+def test_a_dropped_lesson_does_not_hold_up_a_renumbering(workspace, first):
+    workspace.update({"1.ipynb": OTHER, "2.ipynb": LESSON})
+    workspace.write("1.ipynb", first)
+    workspace.write("2.ipynb", WORKED)
+    workspace.update({"1.ipynb": FIXED, "2.ipynb": None})
+    assert workspace.sources("1.ipynb") == BOTH
+    others = {name: text for name, text in workspace.contents().items() if name != "1.ipynb"}
+    assert others == ({"1.mine.ipynb": first} if "mine" in first else {})
+
+
+def test_shared_boilerplate_is_no_sign_of_a_move(workspace):
+    setup = "\n".join(f"import module{n}" for n in range(30))
+    a, b, c = (notebook(setup, f"# {name}", f"{name} = ...") for name in "abc")
+    workspace.update({"a.ipynb": a, "b.ipynb": b, "fft/task.py": "import x\nfft()\nplot()\nsave()"})
+    workspace.write("a.ipynb", a.replace("...", "1"))
+    workspace.write("fft/task.py", "mine")
+    report = workspace.update(
+        {"a.ipynb": None, "c.ipynb": c, "fft/task.py": None, "sort/task.py": "sort()"}
+    )
+    assert report == {
+        "a.ipynb": "kept",
+        "c.ipynb": "added",
+        "fft/task.py": "kept",
+        "sort/task.py": "added",
+    }
+
+
+@pytest.mark.parametrize("command", [["stash"], ["switch", "-qf", "before"], ["reset", "--hard"]])
+def test_an_update_that_git_undoes_arrives_again(workspace, command):
+    workspace.update({"a.ipynb": LESSON, "b": "bug"})
+    workspace.write("a.ipynb", WORKED)
+    workspace.git("commit", "-qam", "Work")
+    workspace.git("branch", "before")
+    workspace.write("a.ipynb", WORKED.replace("ran 2", "ran again"))
+    workspace.update({"a.ipynb": FIXED, "b": "fixed"})
+    workspace.git(*command)
+    assert workspace.sync() == {"a.ipynb": "merged", "b": "updated"}
+    assert (workspace.sources("a.ipynb"), workspace.read("b")) == (BOTH, "fixed")
+    assert workspace.sync() == {}
+
+
+def test_a_lesson_that_comes_back_is_merged_again(workspace):
+    workspace.update({"a.ipynb": LESSON, "b": ""})
+    workspace.write("a.ipynb", WORKED)
+    workspace.update({"a.ipynb": None})
+    workspace.update({"a.ipynb": FIXED})
+    assert workspace.sources("a.ipynb") == BOTH
+
+
+def test_a_new_mode_reaches_an_edited_file(workspace):
+    workspace.update({"run": LINES})
+    workspace.write("run", "mine")
+    workspace.update({"run": ("100755", LINES)})
+    assert (workspace.read("run"), os.access(workspace.path / "run", os.X_OK)) == ("mine", True)
+
+
+def test_a_file_that_cannot_be_written_holds_up_no_other(workspace):
+    workspace.update({"z": "1"})
+    workspace.write(".ach/journal.json", "")
+    assert workspace.update({"n" * 300: "", "z": "2"}) == {"n" * 300: "failed", "z": "updated"}
+    workspace.update({"n" * 300: None})
+    assert (workspace.contents(), workspace.sync()) == ({"z": "2"}, {})

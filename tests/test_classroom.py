@@ -1,0 +1,67 @@
+import asyncio
+import socket
+
+import pytest
+from traitlets.config import Config
+
+from ach_hub.classroom import Classroom
+from ach_hub.errors import AchError
+from ach_hub.gpu.inventory import Gpu
+from ach_hub.hub.backend import choose_backend
+from ach_hub.hub.ports import lasting_port
+from ach_hub.launch import choose, plan
+
+from .test_launch import TUTORIALS
+
+
+@pytest.fixture
+def classroom(tmp_path, monkeypatch):
+    monkeypatch.setattr("ach_hub.gpu.pool.read_inventory", lambda: [Gpu("a", "L4")])
+    return Classroom(config=Config({"State": {"folder": tmp_path}}))
+
+
+def open_seat(classroom):
+    choice = choose({}, TUTORIALS, {})
+    return classroom.open_seat("ada", "", "token", choice, plan(choice, 1, stale=False))
+
+
+def test_a_lease_that_comes_after_its_start_was_cancelled_is_given_back(classroom):
+    seat = open_seat(classroom)
+    asyncio.run(classroom.vacate(seat))
+    with pytest.raises(AchError, match="cancelled"):
+        classroom.lease(seat)
+    assert classroom.pool.cards()[0].free == 1
+
+
+def test_a_gpu_stays_leased_until_its_seat_is_really_cleared(classroom, monkeypatch):
+    async def fail(seat_id):
+        raise AchError("The engine is down.")
+
+    seat = open_seat(classroom)
+    classroom.lease(seat)
+    with monkeypatch.context() as patch, pytest.raises(AchError):
+        patch.setattr(classroom.host, "clear", fail)
+        asyncio.run(classroom.vacate(seat))
+    assert classroom.pool.cards()[0].free == 0
+    asyncio.run(classroom.sweep())
+    assert (classroom.pool.cards()[0].free, classroom.seats.all()) == (1, [])
+
+
+def test_a_hub_keeps_to_the_back_end_that_holds_its_work(classroom):
+    open_seat(classroom)
+    assert choose_backend(Config(), classroom.state) == ("local", "this hub's workspaces are there")
+    with pytest.raises(AchError, match="still running on the local"):
+        choose_backend(Config({"JupyterHub": {"spawner_class": "ach"}}), classroom.state)
+
+
+def test_reading_the_config_beside_a_running_hub_changes_no_port(classroom):
+    port = lasting_port(classroom.state, "hub", "127.0.0.1")
+    with socket.create_server(("127.0.0.1", port)):
+        with classroom.state.occupied_by("service"):
+            assert lasting_port(classroom.state, "hub", "127.0.0.1") == port
+        assert lasting_port(classroom.state, "hub", "127.0.0.1") != port
+
+
+def test_the_database_is_private_in_any_folder(classroom, tmp_path):
+    open_seat(classroom)
+    assert (tmp_path / "ach.sqlite").stat().st_mode & 0o077 == 0
