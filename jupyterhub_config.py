@@ -10,7 +10,7 @@ c.Authenticator.allow_all = True
 c.Catalog.repositories = [
     "sample",
     # "https://github.com/NVIDIA/accelerated-computing-hub",
-    # {"url": "https://example.org/private.git", "ref": "main", "token": os.environ["GIT_TOKEN"]},
+    # {"url": "https://example.org/private.git", "ref": "main", "token": "..."},
 ]
 # c.Catalog.hidden = ["cuda-tile"]
 # c.Catalog.overrides = {"nvmath-python": {"gpus": 2, "memory": "32g"}}

@@ -19,7 +19,7 @@ from .gpu.placement import Lease
 from .gpu.pool import GpuPool
 from .host import Host
 from .launch import Choice, Launch, choose, plan
-from .seats import Seat, Seats
+from .seats import USED_BACKEND, Seat, Seats
 from .state import State
 from .streamers import Streamers
 
@@ -67,6 +67,12 @@ class Classroom(LoggingConfigurable):
         gpus = await in_thread(read_inventory) if wanted else []
         stale = self.catalog.by_name[choice.tutorial.repository].is_stale
         return choice, plan(choice, len(gpus), stale)
+
+    def open_seat(self, user: str, server: str, token: str, choice: Choice, launch: Launch) -> Seat:
+        """It blocks."""
+        self.state.record(USED_BACKEND, self.backend)
+        self.seats.remember_choice(user, choice.as_options())
+        return self.seats.open(user, server, token, launch)
 
     def lease(self, seat: Seat) -> list[Lease]:
         """It blocks, and may outlast a start that is cancelled: NVML can take seconds."""

@@ -11,6 +11,8 @@ from .errors import AchError
 from .launch import Launch
 from .state import State
 
+USED_BACKEND = "backend"  # in the state's facts: where seats were last opened
+
 
 @dataclass(frozen=True)
 class Seat:

@@ -52,6 +52,7 @@ def links(texts: Iterable[str]) -> Iterator[Link]:
 def _first(kind: str, texts: Iterable[str]) -> str | None:
     for opening, inline in _blocks(texts):
         if opening == kind and (text := " ".join("".join(map(_plain, inline)).split())):
+            text = text.encode(errors="replace").decode()  # JSON allows half a character.
             return text if len(text) <= MAX_TEXT else f"{text[: MAX_TEXT - 1]}…"
     return None
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..content.mirror import Position
 from ..errors import AchError
-from .compose import byte_size, image_name, read_ulimits
+from .compose import ULIMITS, byte_size, image_name, read_ulimits
 from .model import Limits, Tutorial
 
 
@@ -40,6 +40,18 @@ def _cpus(value: object) -> float:
     return float(value)
 
 
+def _memory(value: object) -> int:
+    if (size := byte_size(value)) < 2**26:
+        raise AchError(f"{size} bytes is too little for a server. Write it like 16g.")
+    return size
+
+
+def _ulimits(value: object) -> dict[str, tuple[int, int]]:
+    if isinstance(value, dict) and not set(value) <= set(ULIMITS):
+        raise AchError(f"It takes {' and '.join(ULIMITS)}. Put others in extra_host_config.")
+    return read_ulimits(value)
+
+
 def _tag(value: object) -> str:
     if not re.fullmatch(r"\w[\w.-]{0,127}", str(value), re.ASCII):
         raise AchError(f"{value!r} is not an image tag.")
@@ -56,11 +68,11 @@ SETTINGS: dict[str, Callable[[Any], object]] = {
     "image": lambda value: image_name(str(value)),
     "tag": _tag,
     "gpus": _count,
-    "memory": byte_size,
+    "memory": _memory,
     "cpus": _cpus,
     "processes": lambda value: _count(value, least=1),
     "shm_size": byte_size,
-    "ulimits": read_ulimits,
+    "ulimits": _ulimits,
     "streamers": _streamers,
 }
 

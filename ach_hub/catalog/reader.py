@@ -24,7 +24,8 @@ def read_contents(tree: Tree, repository: str) -> Contents:
     for path, entry in tree.entries.items():
         top, *rest = parts = path.split("/")
         hidden = any(part.startswith(".") for part in parts)
-        if top == "tutorials" and len(rest) > 1 and entry.is_file and not hidden:
+        is_text = path.encode(errors="replace").decode() == path
+        if top == "tutorials" and is_text and len(rest) > 1 and entry.is_file and not hidden:
             folders[rest[0]].append(path)
     readers = [_TutorialReader(tree, folder, paths) for folder, paths in sorted(folders.items())]
     tutorials = [tutorial for reader in readers if (tutorial := reader.read(repository))]

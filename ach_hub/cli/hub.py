@@ -65,7 +65,10 @@ def up(
         raise click.UsageError("--ref needs --repo.")
     if backend != "auto":
         c.JupyterHub.spawner_class = SPAWNERS[backend]
-    port = _apply_port(c, port)
+    try:
+        port = _apply_port(c, port)
+    except (TypeError, ValueError):
+        raise AchError("The port in c.JupyterHub.port or bind_url must be a number.") from None
     c.State.folder = str(state_dir or c.State.get("folder") or _default_state(port))
     run(c, _greet)
     if running := len(Seats(State(config=c)).all()):
@@ -77,7 +80,7 @@ def up(
 
 def _apply_port(c: "Config", port: int | None) -> int:
     if "bind_url" not in c.JupyterHub:
-        c.JupyterHub.port = port or c.JupyterHub.get("port", DEFAULT_PORT)
+        c.JupyterHub.port = port or int(c.JupyterHub.get("port", DEFAULT_PORT))
         return int(c.JupyterHub.port)
     url = urlparse(c.JupyterHub.bind_url)
     if port:
@@ -120,10 +123,10 @@ def down(state_dir: Path | None) -> None:
     import asyncio
 
     from ..classroom import Classroom
-    from ..hub.up import only_hub
 
     classroom = Classroom.published_in(state_dir or _default_state())
-    with only_hub(classroom.state):
+    # A plain `jupyterhub` holds no lock of ours, but its service does.
+    with classroom.state.occupied_by("hub"), classroom.state.occupied_by("service"):
         seats = classroom.seats.all()
         for seat in seats:
             asyncio.run(classroom.vacate(seat))

@@ -10,6 +10,7 @@ from ..errors import AchError
 
 SAMPLE = "sample"
 SAMPLE_FOLDER = Path(__file__).parents[1] / "sample"
+UNATTENDED_SSH = "ssh -o BatchMode=yes -o ConnectTimeout=20 -o ServerAliveInterval=10"
 KEYS = ("url", "ref", "name", "username", "token")
 
 
@@ -28,6 +29,8 @@ class Source:
     def git_environment(self) -> dict[str, str]:
         """Credentials go by the environment: arguments and config files are easier to read."""
         environment = {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+        if not {"GIT_SSH", "GIT_SSH_COMMAND"} & os.environ.keys():
+            environment["GIT_SSH_COMMAND"] = UNATTENDED_SSH
         if self.token:
             helper = (
                 '!f() { printf "username=%s\\npassword=%s\\n" "$ACH_GIT_USER" "$ACH_GIT_KEY"; }; f'

@@ -35,6 +35,7 @@ def server_host_config(
         "NetworkMode": network,
         "Mounts": [*mounts],
         "Init": True,
+        "Privileged": False,
         "CapDrop": ["ALL"],
         "SecurityOpt": [NO_NEW_PRIVILEGES],
         "PidsLimit": limits.processes,
@@ -46,10 +47,13 @@ def server_host_config(
 
 
 def combine(ours: Body, operators: Body) -> Body:
-    """The operator's lists add to ours. Their other settings fill in what we leave open."""
+    """The operator's lists add to ours. Their other settings fill in what we leave open.
+
+    GPUs are the exception: the usual request in a config is for all of them.
+    """
     combined = {**operators}
     for key, value in ours.items():
-        if isinstance(value, list):
+        if isinstance(value, list) and key != "DeviceRequests":
             named = {
                 each.get("Name") for each in operators.get(key) or () if isinstance(each, dict)
             }

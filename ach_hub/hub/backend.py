@@ -12,20 +12,34 @@ from traitlets.config import Config
 from ..content.source import SAMPLE
 from ..docker.engine import Engine
 from ..errors import AchError
+from ..seats import USED_BACKEND, Seats
+from ..state import State
+from .settings import resolved
 
 SPAWNERS = {"docker": "ach", "local": "ach-local"}
 SAMPLE_IMAGE = "ach-hub-cpu:1"
 
 
 def docker_settings(c: Config) -> dict[str, Any]:
-    spawners = (c.DockerTutorialSpawner, c.DockerSpawner)
-    return next((dict(s["client_kwargs"]) for s in spawners if "client_kwargs" in s), {})
+    spawners = (c.DockerSpawner, c.DockerTutorialSpawner)
+    return {k: v for each in spawners for k, v in resolved(each, "client_kwargs", {}).items()}
 
 
-def choose_backend(c: Config) -> tuple[str, str]:
-    """The back end, and the reason for it."""
-    if "spawner_class" in c.JupyterHub:
-        return _backend_of(c.JupyterHub.spawner_class), "you chose it"
+def choose_backend(c: Config, state: State) -> tuple[str, str]:
+    """The back end, and the reason for it. Each keeps work in its own place, so it is kept to."""
+    last = state.recall(USED_BACKEND)
+    if "spawner_class" not in c.JupyterHub:
+        return (last, "this hub's workspaces are there") if last else _detect(c)
+    backend = _backend_of(c.JupyterHub.spawner_class)
+    if last and last != backend and Seats(state).all():
+        raise AchError(
+            f"Servers are still running on the {last} back end. Stop them first: "
+            f"ach-hub down --state-dir {state.path}"
+        )
+    return backend, "you chose it"
+
+
+def _detect(c: Config) -> tuple[str, str]:
     try:
         client = Engine(**docker_settings(c) | {"timeout": 10}).client
         info = client.info()

@@ -6,7 +6,6 @@ import sys
 from collections.abc import Iterator
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlparse
 
 import requests
@@ -14,7 +13,6 @@ from docker.errors import DockerException
 from jupyterhub.roles import get_default_roles
 from jupyterhub.utils import fmt_ip_url, url_path_join
 from traitlets.config import Config
-from traitlets.config.loader import LazyConfigValue
 from traitlets.log import get_logger
 
 from ..classroom import Classroom
@@ -26,6 +24,7 @@ from .backend import SPAWNERS, choose_backend, docker_settings
 from .exposure import check_exposure
 from .ports import free_port, lasting_port
 from .proxy import proxy_command
+from .settings import append, resolved
 
 SERVICE = "ach"
 SERVICE_SCOPE = f"access:services!service={SERVICE}"
@@ -60,7 +59,8 @@ def set_up(c: Config) -> tuple[str, str]:
     """Returns the back end, and the reason for it."""
     if c.JupyterHub.get("internal_ssl"):
         raise AchError("c.JupyterHub.internal_ssl is not supported. Turn it off.")
-    backend, reason = choose_backend(c)
+    state = State(config=c)
+    backend, reason = choose_backend(c, state)
     c.JupyterHub.setdefault("spawner_class", SPAWNERS[backend])
     c.Classroom.backend = backend
     c.DockerHost.client_kwargs = docker_settings(c)
@@ -68,7 +68,6 @@ def set_up(c: Config) -> tuple[str, str]:
         if "bind_url" not in c.JupyterHub:
             c.JupyterHub.setdefault("ip", "127.0.0.1")
         check_exposure(c)
-    state = State(config=c)
     c.State.folder = str(state.path)
     _set_hub(c, state)
     _set_proxy(c, state)
@@ -84,15 +83,6 @@ def base_url(c: Config) -> str:
 
 def default_scopes(role: str) -> list[str]:
     return next(list(each["scopes"]) for each in get_default_roles() if each["name"] == role)
-
-
-def append(section: Config, name: str, *items: Any) -> None:
-    section[name] = [*_list(section, name), *items]
-
-
-def _list(section: Config, name: str) -> list[Any]:
-    value = section.get(name, [])
-    return list(value.get_value([]) if isinstance(value, LazyConfigValue) else value)
 
 
 def _set_hub(c: Config, state: State) -> None:
@@ -120,21 +110,23 @@ def _set_hub_address(c: Config, state: State, backend: str) -> tuple[str, str]:
     """Returns the address that the hub's API listens on, and the one that servers reach it by."""
     hub = c.JupyterHub
     if "hub_bind_url" in hub:
-        bind = urlparse(hub.hub_bind_url).hostname or ""
+        if "unix" in (url := urlparse(hub.hub_bind_url)).scheme:
+            return (_server_facing_address(c, backend),) * 2
+        bind = url.hostname or ""
     else:
         if "hub_ip" not in hub:
-            hub.hub_ip = _docker_host_address(c) if backend == "docker" else "127.0.0.1"
+            hub.hub_ip = _server_facing_address(c, backend)
         bind = hub.hub_ip
         hub.setdefault("hub_port", lasting_port(state, "hub", bind))
-    connect = urlparse(hub.get("hub_connect_url", "")).hostname or hub.get("hub_connect_ip")
+    connect = hub.get("hub_connect_ip")
     if not connect and bind in ("", "0.0.0.0", "::"):
-        connect = hub.hub_connect_ip = (
-            _docker_host_address(c) if backend == "docker" else "127.0.0.1"
-        )
+        connect = hub.hub_connect_ip = _server_facing_address(c, backend)
     return bind or "0.0.0.0", connect or bind
 
 
-def _docker_host_address(c: Config) -> str:
+def _server_facing_address(c: Config, backend: str) -> str:
+    if backend == "local":
+        return "127.0.0.1"
     try:
         return host_address(Engine(**docker_settings(c)))
     except (DockerException, requests.RequestException) as error:
@@ -156,14 +148,18 @@ def _add_service(c: Config, state: State, bind: str, connect: str) -> None:
         "command": [sys.executable, "-m", "ach_hub.service", str(state.path), bind],
         "environment": {k: v for k, v in os.environ.items() if k.upper().startswith(PASSED_ON)},
     }
-    others = [each for each in _list(c.JupyterHub, "services") if each.get("name") != SERVICE]
+    others = [
+        each for each in resolved(c.JupyterHub, "services", []) if each.get("name") != SERVICE
+    ]
     c.JupyterHub.services = [*others, service]
 
     # A server's token can only have scopes that its owner has.
-    roles = {role["name"]: role for role in _list(c.JupyterHub, "load_roles")}
+    roles = {role.get("name"): role for role in resolved(c.JupyterHub, "load_roles", [])}
     for name in ("user", "server"):
         role = roles.get(name, {"name": name})
         roles[name] = role | {"scopes": [*role.get("scopes", default_scopes(name)), SERVICE_SCOPE]}
     c.JupyterHub.load_roles = list(roles.values())
-    if isinstance(scopes := c.Spawner.get("server_token_scopes"), list) and scopes:
-        append(c.Spawner, "server_token_scopes", SERVICE_SCOPE)
+    for name, section in c.items():
+        scopes = resolved(section, "server_token_scopes", []) if name.endswith("Spawner") else []
+        if scopes and not callable(scopes):
+            append(section, "server_token_scopes", SERVICE_SCOPE)

@@ -13,11 +13,18 @@ def lasting_port(state: State, name: str, host: str) -> int:
     """A free port, so that hubs can share a machine. Running servers rely on it staying."""
     key = f"{name} port"
     last = state.recall(key)
-    if last and (Seats(state).all() or is_free(host, int(last))):
+    if last and (Seats(state).all() or _hub_is_up(state) or is_free(host, int(last))):
         return int(last)
     port = free_port(host)
     state.record(key, str(port))
     return port
+
+
+def _hub_is_up(state: State) -> bool:
+    """Commands such as `jupyterhub token` read the config beside a running hub."""
+    with contextlib.suppress(AchError), state.occupied_by("service"):
+        return False
+    return True
 
 
 def free_port(host: str) -> int:

@@ -20,8 +20,9 @@ from ..classroom import Classroom
 from ..errors import AchError
 from ..files import write_whole
 from ..state import State
-from .config import append, base_url, default_scopes, deferred, set_up
+from .config import base_url, default_scopes, deferred, set_up
 from .ports import is_free
+from .settings import append, resolved
 
 ADMIN_SERVICE = "ach-admin"
 
@@ -75,6 +76,8 @@ def _public_address(c: Config, state: State) -> str:
     hub = c.JupyterHub
     if "bind_url" in hub:
         bind = urlparse(hub.bind_url)
+        if "unix" in bind.scheme:
+            return str(hub.bind_url)
         host, port = bind.hostname or "", bind.port or 8000
     else:
         host, port = hub.setdefault("ip", "127.0.0.1"), hub.get("port", 8000)
@@ -116,8 +119,12 @@ def _add_logins(c: Config, state: State) -> dict[str, str]:
     shared = c.SharedPasswordAuthenticator
     shared.setdefault("user_password", state.remember("password", secrets.token_hex(6)))
     shared.setdefault("admin_password", state.remember("admin password", secrets.token_hex(16)))
-    admins = dict.fromkeys(sorted(c.Authenticator.admin_users)[:1], shared.admin_password)
-    return {min(c.Authenticator.get("allowed_users") or ["learner"]): shared.user_password} | admins
+    admins = resolved(c.Authenticator, "admin_users", set())
+    learners = resolved(c.Authenticator, "allowed_users", set())
+    learner = min({*learners} - {*admins}, default="learner")
+    return {learner: shared.user_password} | dict.fromkeys(
+        sorted(admins)[:1], shared.admin_password
+    )
 
 
 def _last_line_in(file: Path, error: Exception) -> int | None:

@@ -46,8 +46,9 @@ async def serve(folder: Path, address: str) -> None:
     app.listen(port, address, max_body_size=MAX_BODY_BYTES)
     sweeping = asyncio.create_task(_keep_sweeping(classroom))
     # A hub that was killed can't stop us, and its successor needs the port.
-    while os.getppid() == hub:  # noqa: ASYNC110
-        await asyncio.sleep(0.25)
+    with classroom().state.occupied_by("service"):
+        while os.getppid() == hub:  # noqa: ASYNC110
+            await asyncio.sleep(0.25)
     sweeping.cancel()
 
 

@@ -111,9 +111,10 @@ class TutorialSpawner(Spawner):
         except AchError:
             self.orm_spawner.user_options = {}  # Or a start with no options would reuse these.
             raise
-        self.seat = await in_thread(classroom.seats.open, user, self.name, self.api_token, launch)
+        self.seat = await in_thread(
+            classroom.open_seat, user, self.name, self.api_token, choice, launch
+        )
         self.seat_id = self.seat.id
-        await in_thread(classroom.seats.remember_choice, user, choice.as_options())
 
     async def _lease_gpus(self) -> None:
         seat, launch = self.seat, self.seat.launch

@@ -53,7 +53,17 @@ def test_overrides_go_from_general_to_particular(load, repository):
     assert "'vector', which is no tutorial" in problem
 
 
-@pytest.mark.parametrize("override", [{"gpu": 1}, {"gpus": -1}, {"memory": "x"}, {"tag": "a b"}])
+@pytest.mark.parametrize(
+    "override",
+    [
+        {"gpu": 1},
+        {"gpus": -1},
+        {"memory": "x"},
+        {"tag": "a b"},
+        {"memory": 16},
+        {"ulimits": {"nofile": 1}},
+    ],
+)
 def test_a_wrong_override_is_named(load, repository, override):
     with pytest.raises(AchError, match=rf"overrides\['vectors'\].*{min(override)}"):
         load(repository, overrides={"vectors": override})

@@ -117,6 +117,7 @@ def test_the_example_config_works_with_plain_jupyterhub(tmp_path):
     hub.state, hub.token = tmp_path / "ach-state", "a-token-for-this-test"
     (tmp_path / "site.py").write_text(f"""
 c.JupyterHub.port = {hub.port}
+c.JupyterHub.authenticator_class = "dummy"
 c.JupyterHub.services = [{{"name": "test", "api_token": "{hub.token}", "admin": True}}]
 {(ROOT / "jupyterhub_config.py").read_text()}
 """)
@@ -127,6 +128,8 @@ c.JupyterHub.services = [{{"name": "test", "api_token": "{hub.token}", "admin": 
         eventually(lambda: "JupyterHub is now running" in hub.log)
         assert f"running at {hub.url}" in hub.log
         assert_serves_the_sample(hub)
+        down = subprocess.run([COMMAND, "down", "--state-dir", hub.state], capture_output=True)
+        assert b"A hub is running from" in down.stderr
     finally:
         hub.__exit__()
 

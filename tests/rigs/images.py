@@ -67,10 +67,12 @@ def build(client, tag, context, base=BASE, **options):
 def build_tutorial(client):
     with tempfile.TemporaryDirectory(dir=CACHE) as context:
         shutil.copytree(STANDINS / "tutorial_image", context, dirs_exist_ok=True)
-        create = [program("micromamba"), "create", "-qy", "-c", "conda-forge", "python=3.10", "pip"]
-        subprocess.run(
-            [*create, "-p", f"{context}/python", "--relocate-prefix", "/opt/python"], check=True
-        )
+        if shutil.which("micromamba"):
+            create = ["micromamba", "create", "-qy", "-c", "conda-forge", "python=3.10", "pip"]
+            place = ["-p", f"{context}/python", "--relocate-prefix", "/opt/python"]
+            subprocess.run([*create, *place], check=True)
+        else:
+            Path(context, "python").mkdir()
         build(client, TUTORIAL, context)
 
 

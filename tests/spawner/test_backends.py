@@ -49,7 +49,8 @@ def test_each_learner_sees_only_the_gpu_that_they_lease(
     assert cy.start(gpus=0).session["gpus"] == []
     assert visible_gpus(cy, backend) == ""
 
-    ada.stop()
+    assert hub.request("PATCH", ada.account, json={"name": "renamed"}).ok
+    hub.server("renamed").stop()
     assert hub.holders() == {leased[1]: ["bo"]}
     kill(bo, backend, request)
     eventually(lambda: not hub.holders())

@@ -34,12 +34,15 @@ def test_a_learner_is_confined_whatever_the_tutorial_asks(engine, repository, ru
     config = f"""
 c.Catalog.overrides = {{"vectors": {{"memory": "1g", "cpus": 1.5, "processes": 300}}}}
 c.DockerSpawner.mounts = [{{"type": "bind", "source": "{tmp_path}/data", "target": "/data"}}]
-c.DockerSpawner.extra_host_config = {{"extra_hosts": {{"added": "127.0.0.9"}}}}
+c.DockerSpawner.extra_host_config = {{
+    "extra_hosts": {{"added": "127.0.0.9"}},
+    "device_requests": [{{"Count": -1, "Capabilities": [["gpu"]]}}],
+}}
+c.Spawner.cmd = ["jupyterhub-singleuser"]
 """
     hub = run_hub(repository, "docker", config=config)
     ada, bo = hub.server("ada").start(), hub.server("bo").start(tutorial="waves")
-    assert ada.shell("whoami; id -u; python -V").split()[:3] == ["ach", "1000", "Python"]
-    assert ada.execute("import sys; print(sys.version_info[:2])") == "(3, 10)"
+    assert ada.shell("whoami; id -u").split() == ["ach", "1000"]
     assert "no new privileges" in ada.shell("sudo id")
     assert ada.shell("grep CapBnd /proc/self/status").split()[1] == "0" * 16
     assert "Read-only" in ada.shell("touch /opt/ach-hub/x")

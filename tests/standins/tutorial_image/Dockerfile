@@ -6,6 +6,7 @@ FROM ${BASE}
 RUN apt-get update && apt-get install -y --no-install-recommends git sudo \
  && echo 'ALL ALL=(ALL) NOPASSWD:ALL' >> /etc/sudoers
 COPY python /opt/python
+RUN [ -x /opt/python/bin/python ] || { apt-get install -y python3-venv && python3 -m venv /opt/python; }
 RUN /opt/python/bin/python -m pip install --no-cache-dir jupyterlab==4.5.10 \
  && mkdir /accelerated-computing-hub && echo stale > /accelerated-computing-hub/from-the-image
 ENV PATH=/accelerated-computing-hub/brev/wrappers:/opt/python/bin:/usr/local/cuda/bin:${PATH} \
