@@ -40,6 +40,11 @@ function Panel(props: Props): JSX.Element {
   return (
     <>
       <h2>{session.title}</h2>
+      {session.warnings.map(warning => (
+        <Notice key={warning} kind="warning">
+          {warning}
+        </Notice>
+      ))}
       {course.updateReady && (
         <Notice kind="info">
           The lessons have an update. Your work is kept.{' '}
@@ -90,11 +95,6 @@ function Panel(props: Props): JSX.Element {
       <Gpus {...props} />
       <Slides {...props} />
       <Work {...props} />
-      {session.warnings.map(warning => (
-        <Notice key={warning} kind="warning">
-          {warning}
-        </Notice>
-      ))}
     </>
   );
 }
