@@ -87,7 +87,9 @@ def _path_bonus(old: str, target: str) -> float:
         return SAME_PATH
     if _topic(old) != _topic(target):
         return 0
-    return RENUMBERED if posixpath.dirname(old) == posixpath.dirname(target) else SAME_NAME
+    if posixpath.dirname(old) == posixpath.dirname(target):
+        return RENUMBERED
+    return SAME_NAME if is_notebook(old) else 0  # Every lesson may have its own exercise.py.
 
 
 def _best_first(scored: Iterable[tuple[float, str, str]]) -> dict[str, str]:
