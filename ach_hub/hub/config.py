@@ -96,9 +96,8 @@ def _set_hub(c: Config, state: State) -> None:
 
 def _set_proxy(c: Config, state: State) -> None:
     proxy = c.ConfigurableHTTPProxy
-    if "proxy_class" in c.JupyterHub or not proxy.get(
-        "should_start", c.Proxy.get("should_start", 1)
-    ):
+    should_start = proxy.get("should_start", c.Proxy.get("should_start", True))
+    if "proxy_class" in c.JupyterHub or not should_start:
         return
     if "command" not in proxy:
         proxy.command = proxy_command()

@@ -3,9 +3,9 @@
 import asyncio
 import contextlib
 import html
-import itertools
 import posixpath
 import re
+import time
 from collections.abc import AsyncIterator, Iterator
 from typing import Any, ClassVar
 
@@ -26,6 +26,7 @@ from .progress import Progress
 
 REASONS = {400: "invalid_options", 409: "workspace_in_use", 503: "unavailable"}
 STOCK_SERVERS = ("jupyterhub-singleuser", "jupyter-labhub", "start-singleuser.sh")
+DIED = "Your server stopped as it started. Try again, or show this to the operator."
 TERMINAL_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 TOKEN_IN_URL = re.compile(r"(?<=token=)\S+")
 
@@ -125,14 +126,15 @@ class TutorialSpawner(Spawner):
     async def _wait_until_up(self, ip: str, port: int) -> None:
         """JupyterHub's own wait backs off, and doesn't notice a server that has died."""
         url = f"http://{fmt_ip_url(ip)}:{port}{self.server.base_url}api"
-        for attempt in itertools.count():
-            if attempt % 5 == 0 and (not ip or await self.poll() is not None):
-                raise AchError(
-                    "Your server stopped as it started. Try again, or show this to the operator.",
-                    log=await self.last_words(),
-                )
+        next_poll = 0.0
+        while True:
+            if time.monotonic() > next_poll:
+                if not ip or await self.poll() is not None:
+                    raise AchError(DIED, log=await self.last_words())
+                next_poll = time.monotonic() + 0.5
             with contextlib.suppress(OSError, aiohttp.ClientError, asyncio.TimeoutError):
-                timeout = aiohttp.ClientTimeout(total=5)
+                # A dead container's address doesn't refuse a connection: it says nothing.
+                timeout = aiohttp.ClientTimeout(total=10, sock_connect=1)
                 (await fetch(url, raise_for_status=False, timeout=timeout)).release()
                 return
             await asyncio.sleep(0.1)

@@ -148,3 +148,13 @@ def test_a_start_goes_on_when_the_remote_is_down(hub, repository):
         away.rename(repository.path)
     assert cy.request("POST", "ach/api/sync").json()["warnings"] == []
     cy.stop()
+
+
+def test_a_flood_from_one_server_is_refused_and_costs_no_other(hub, ada):
+    dee = hub.server("dee").start(tutorial="vectors")
+    url, token = dee.shell("echo $ACH_SERVICE_URL $JUPYTERHUB_API_TOKEN").split()
+    headers = {"Authorization": f"Bearer {token}"}
+    statuses = (requests.get(f"{url}api/seat", headers=headers).status_code for _ in range(700))
+    assert 429 in statuses
+    assert ada.request("POST", "ach/api/sync").ok
+    dee.stop()

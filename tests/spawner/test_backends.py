@@ -86,14 +86,15 @@ def test_servers_and_leases_outlive_a_killed_hub(backend, repository, gpus, run_
 def test_a_start_that_is_cut_short_leaves_nothing(
     backend, repository, gpus, run_hub, request, ending
 ):
-    config = f"c.Spawner.cmd = ['sleep', '987']\n{ANSWER_AT_ONCE}"
+    command = ["sleep", f"987.{os.getpid()}"]
+    config = f"c.Spawner.cmd = {command}\n{ANSWER_AT_ONCE}"
     hub = run_hub(repository, backend, config=config, env=gpus)
     ada = hub.server("ada")
     ada.ask_to_start()
 
     def sleepers():
         found = psutil.process_iter(["cmdline"])
-        return [each for each in found if each.info["cmdline"] == ["sleep", "987"]]
+        return [each for each in found if each.info["cmdline"] == command]
 
     eventually(sleepers)
     if ending == "cancelled":
