@@ -17,11 +17,13 @@ from .files import write_whole
 from .gpu.inventory import read_inventory
 from .gpu.placement import Lease
 from .gpu.pool import GpuPool
+from .gpu.profiling import Profiling
 from .host import Host
 from .launch import Choice, Launch, choose, plan
 from .seats import USED_BACKEND, Seat, Seats
 from .state import State
-from .streamers import Streamers
+from .streamers.lifecycle import Streamers
+from .streamers.turn import Turn
 
 HOSTS = {"docker": "ach_hub.docker.host.DockerHost", "local": "ach_hub.host.LocalHost"}
 SETTINGS_FILE = "settings.json"
@@ -39,11 +41,21 @@ class Classroom(LoggingConfigurable):
         self.catalog = Catalog(self.state.path / "mirrors", parent=self)
         self.pool = GpuPool(self.state, parent=self)
         self.host: Host = import_item(HOSTS[self.backend])(self.state, parent=self)
-        self.streamers = Streamers(self.host, parent=self)
+        self.profiling = Profiling(parent=self)
+        self.turn = Turn(self.state, parent=self)
+        self.streamers = Streamers(self.state, self.host.runner, self.turn, parent=self)
 
     def publish(self) -> None:
         """Leave the settings where the service and commands find them."""
-        parts = (self, self.catalog, self.pool, self.host, self.streamers)
+        parts = (
+            self,
+            self.catalog,
+            self.pool,
+            self.host,
+            self.profiling,
+            self.turn,
+            self.streamers,
+        )
         settings = {type(part).__name__: part.trait_values(config=True) for part in parts}
         write_whole(self.state.path / SETTINGS_FILE, json.dumps(settings, indent=1, default=str))
 
@@ -105,4 +117,4 @@ class Classroom(LoggingConfigurable):
         for seat in seats:
             if seat.closing:
                 await self.vacate(seat)
-        await self.streamers.stop_idle()
+        await self.streamers.sweep({seat.id for seat in seats})

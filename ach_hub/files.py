@@ -4,7 +4,7 @@ import fcntl
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -36,6 +36,13 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
 def write_whole(path: Path, text: str) -> None:
     with replacing(path) as file:
         file.write(text.encode())
+
+
+def read_tail(log: Path, size: int = 3000) -> str:
+    with suppress(FileNotFoundError), open(log, "rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - size))
+        return file.read().decode(errors="replace").strip()
+    return ""
 
 
 def cache_folder() -> Path:

@@ -4,7 +4,11 @@ import { readFileSync, readdirSync, writeFileSync } from 'node:fs';
 
 const { outputDir } = JSON.parse(readFileSync('package.json')).jupyterlab;
 const stamp = `${outputDir}/sources.sha256`;
-const inFolder = folder => readdirSync(folder).map(name => `${folder}/${name}`);
+const inFolder = folder =>
+  readdirSync(folder, { withFileTypes: true }).flatMap(entry => {
+    const path = `${folder}/${entry.name}`;
+    return entry.isDirectory() ? inFolder(path) : [path];
+  });
 const sources = [
   'package.json',
   'package-lock.json',

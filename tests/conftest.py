@@ -54,9 +54,9 @@ def gpus(nvml_library, tmp_path):
 @pytest.fixture(scope="session")
 def running_engine(request):
     proxy_command()  # It may need the network, which the engine's namespace lacks.
-    needs_hub = any("hub_image" in item.name for item in request.session.items)
+    marks = (mark for item in request.session.items for mark in item.iter_markers("image"))
     with exclusive_use():
-        images.build_stale(with_hub=needs_hub)
+        images.build_stale({mark.args[0] for mark in marks})
         with Engine() as engine:
             yield engine
 

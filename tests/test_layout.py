@@ -38,6 +38,10 @@ def test_the_learners_side_imports_nothing_of_the_hubs():
             assert top != "ach_hub" or rest[0] in own, file
 
 
+def test_the_streamers_script_needs_only_the_standard_library():
+    assert {top for top, *_ in imports(PACKAGE / "streamers/desktop.py")} <= sys.stdlib_module_names
+
+
 def test_only_the_inventory_imports_nvml():
     users = [f for f in PACKAGE.rglob("*.py") if any(name[0] == "pynvml" for name in imports(f))]
     assert users == [PACKAGE / "gpu/inventory.py"]
@@ -53,12 +57,14 @@ def test_every_setting_is_documented():
     from ach_hub.catalog.catalog import Catalog
     from ach_hub.docker.host import DockerHost
     from ach_hub.gpu.pool import GpuPool
+    from ach_hub.gpu.profiling import Profiling
     from ach_hub.spawner.docker import DockerTutorialSpawner
     from ach_hub.spawner.local import LocalTutorialSpawner
     from ach_hub.state import State
-    from ach_hub.streamers import Streamers
+    from ach_hub.streamers.lifecycle import Streamers
+    from ach_hub.streamers.turn import Turn
 
-    owners = [Catalog, DockerHost, GpuPool, State, Streamers]
+    owners = [Catalog, DockerHost, GpuPool, Profiling, State, Streamers, Turn]
     settings = {
         f"{owner.__name__}.{name}"
         for owner in [*owners, DockerTutorialSpawner, LocalTutorialSpawner]

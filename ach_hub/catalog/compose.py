@@ -7,13 +7,14 @@ from typing import Any
 import yaml
 
 from ..errors import AchError
+from ..nsight import TOOL_PATTERN
 from .model import Limits, Streamer
 
 MAX_BYTES = 256 * 1024
 MAX_NODES = 100_000
 ULIMITS = ("memlock", "stack")
 IMAGE = re.compile(r"[a-zA-Z0-9][\w.:/@-]{0,400}", re.ASCII)
-STREAMER_IMAGE = re.compile(r"nsight-streamer-(nsys|ncu)\b")
+STREAMER_IMAGE = re.compile(rf"nsight-streamer-({TOOL_PATTERN})\b")
 VARIABLE = re.compile(r"\$\{\w+(?::?-(?P<default>[^${}]*)|:?[?+][^${}]*)?\}|\$\w+")
 
 

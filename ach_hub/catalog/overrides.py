@@ -8,6 +8,7 @@ from typing import Any
 
 from ..content.mirror import Position
 from ..errors import AchError
+from ..nsight import TOOLS
 from .compose import ULIMITS, byte_size, image_name, read_ulimits
 from .model import Limits, Tutorial
 
@@ -59,7 +60,7 @@ def _tag(value: object) -> str:
 
 
 def _streamers(value: object) -> dict[str, str]:
-    if not isinstance(value, dict) or not set(value) <= {"nsys", "ncu"}:
+    if not isinstance(value, dict) or not set(value) <= set(TOOLS):
         raise AchError('It must be like {"nsys": IMAGE, "ncu": IMAGE}.')
     return {tool: image_name(str(image)) for tool, image in value.items()}
 

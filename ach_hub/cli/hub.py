@@ -1,6 +1,7 @@
 """Commands that run a hub, or look into one's state."""
 
 import os
+import re
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +15,7 @@ from .output import json_option, print_json, print_table, printable, warn
 if TYPE_CHECKING:
     from traitlets.config import Config
 
+    from ..classroom import Classroom
     from ..hub.up import Welcome
 
 DEFAULT_PORT = 8000
@@ -104,6 +106,7 @@ def _greet(welcome: "Welcome") -> None:
         ("Back end", f"{welcome.backend}, because {welcome.reason}"),
         ("Tutorials", ", ".join(tutorial.name for tutorial in classroom.catalog.tutorials())),
         ("GPUs", gpu_line),
+        ("Nsight", _describe_streamers(classroom)),
         ("State", f"{classroom.state.path} (the API token is in admin-token)"),
     ]
     click.secho(f"\nach-hub is running at {welcome.url}\n", bold=True)
@@ -114,6 +117,21 @@ def _greet(welcome: "Welcome") -> None:
         warn("The local back end isolates nothing: whoever logs in runs programs as you.")
     for problem in classroom.catalog.problems():
         warn(problem)
+
+
+def _describe_streamers(classroom: "Classroom") -> str:
+    streamers, turn = classroom.streamers, classroom.turn
+    try:
+        streamers.runner.check()
+    except AchError as error:
+        return f"not installed. It needs {', '.join(re.findall(r'(?m)^[^:]+', error.log))}"
+    if turn.shared and streamers.runner.runs_images:
+        return f"relayed by {turn.urls[0] if turn.urls else f'TCP port {turn.port}'}"
+    if streamers.own:
+        return "over WebSocket"
+    if turn.mode == "per-streamer":
+        return f"on a TCP port for each streamer, from {turn.port} up"
+    return "no picture until coturn runs. Install it, or set c.Streamers.image"
 
 
 @click.command()

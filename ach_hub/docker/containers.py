@@ -5,7 +5,7 @@ import tarfile
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..catalog.model import CHECKOUT, Limits, Streamer
+from ..catalog.model import CHECKOUT, Limits
 
 Body = dict[str, Any]
 
@@ -64,35 +64,6 @@ def combine(ours: Body, operators: Body) -> Body:
     return combined
 
 
-def streamer_body(
-    streamer: Streamer, network: str, workspace: str, memory: int, labels: Mapping[str, str]
-) -> Body:
-    """NVIDIA's streamers start as root, and then become uid 1000 themselves."""
-    environment = {
-        **NO_GPUS,
-        "HTTP_PORT": streamer.port,
-        "HOST_IP": "0.0.0.0",
-        "WEB_USERNAME": "",  # No Basic auth: only its owner's server can reach it.
-        "WEB_PASSWORD": "",
-    }
-    return {
-        "Image": streamer.image,
-        "Env": [f"{key}={value}" for key, value in environment.items()],
-        "Labels": {**labels},
-        "HostConfig": {
-            "NetworkMode": network,
-            "Mounts": [volume(workspace, CHECKOUT)],
-            "Init": True,
-            "CapDrop": ["NET_RAW", "MKNOD"],
-            "SecurityOpt": [NO_NEW_PRIVILEGES],
-            "Memory": memory,
-            "MemorySwap": memory,
-            "PidsLimit": 1024,
-            "ShmSize": 512 * 2**20,
-        },
-    }
-
-
 def account_archive(passwd: str, group: str) -> bytes:
     """Unpacked at /, it makes the learner's account and gives it its volumes."""
 
@@ -116,7 +87,23 @@ def account_archive(passwd: str, group: str) -> bytes:
     return buffer.getvalue()
 
 
-def add_file(archive: tarfile.TarFile, name: str, data: bytes, mtime: int = 0) -> None:
+def archive_of(files: Mapping[str, bytes], owner: int) -> bytes:
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as archive:
+        for name, data in files.items():
+            add_file(archive, name, data, owner)
+    return buffer.getvalue()
+
+
+def add_file(
+    archive: tarfile.TarFile,
+    name: str,
+    data: bytes,
+    owner: int = 0,
+    mode: int = 0o644,
+    mtime: int = 0,
+) -> None:
     entry = tarfile.TarInfo(name)
-    entry.size, entry.mtime = len(data), mtime
+    entry.size, entry.mode, entry.mtime = len(data), mode, mtime
+    entry.uid = entry.gid = owner
     archive.addfile(entry, io.BytesIO(data))

@@ -56,6 +56,11 @@ class Engine:
             return str(log.decode(errors="replace").strip()[-LOG_CHARACTERS:])
         return ""
 
+    async def last_words(self, container: str) -> str:
+        found = await self.find("container", container)
+        killed = bool(found and found["State"]["OOMKilled"])
+        return await self.log_tail(container) + "\nIt ran out of memory." * killed
+
 
 @contextlib.asynccontextmanager
 async def explained(doing: str) -> AsyncIterator[None]:

@@ -6,25 +6,18 @@ import ipaddress
 from typing import Any
 
 from docker.errors import NotFound
-from jupyterhub.traitlets import ByteSpecification
 from traitlets import Dict, Float, TraitError, Unicode, validate
 
-from ..errors import AchError
 from ..host import Host
 from ..names import slug
 from ..seats import Seat
 from ..state import State
-from .containers import streamer_body
 from .engine import Engine, explained
 from .fitting import Fittings
 from .images import Images
+from .labels import HUB_LABEL, SEAT_LABEL, TUTORIAL_LABEL, USER_LABEL
 from .networks import PREFIX_LENGTH, create_network
-
-HUB_LABEL = "ach-hub.hub"
-SEAT_LABEL = "ach-hub.seat"
-USER_LABEL = "ach-hub.user"
-TOOL_LABEL = "ach-hub.streamer"
-TUTORIAL_LABEL = "ach-hub.tutorial"
+from .streamers import DockerRunner
 
 
 class DockerHost(Host):
@@ -36,10 +29,6 @@ class DockerHost(Host):
     pull_stall_timeout = Float(
         300, min=1, help="Seconds of silence after which an image pull has failed."
     ).tag(config=True)
-
-    streamer_memory = ByteSpecification(4 * 2**30, help="Each streamer's memory limit.").tag(
-        config=True
-    )
 
     # `ach_hub.configure` copies it from DockerSpawner.
     client_kwargs = Dict().tag(config=True)
@@ -57,6 +46,7 @@ class DockerHost(Host):
         self.engine = Engine(**self.client_kwargs)
         self.images = Images(self.engine, self.pull_stall_timeout)
         self.fittings = Fittings(self.engine, state)
+        self.runner = DockerRunner(self)
 
     def labels(self, seat: Seat) -> dict[str, str]:
         return {HUB_LABEL: self.name, SEAT_LABEL: seat.id, USER_LABEL: seat.user}
@@ -88,7 +78,7 @@ class DockerHost(Host):
 
     async def clear(self, seat_id: str) -> None:
         async with explained("remove a server"):
-            containers = await self._containers(f"{SEAT_LABEL}={seat_id}")
+            containers = await self.containers(f"{SEAT_LABEL}={seat_id}")
             await asyncio.gather(*(self.engine.remove(each["Id"]) for each in containers))
             with contextlib.suppress(NotFound):
                 await self.engine.call("remove_network", self.network(seat_id))
@@ -97,51 +87,11 @@ class DockerHost(Host):
         async with explained("list servers"):
             filters = {"label": f"{HUB_LABEL}={self.name}"}
             found = [
-                *await self._containers(),
+                *await self.containers(),
                 *await self.engine.call("networks", filters=filters),
             ]
         return {each["Labels"][SEAT_LABEL] for each in found}
 
-    async def start_streamer(self, seat: Seat, tool: str) -> str:
-        streamer, name = seat.launch.streamers[tool], self.container(seat.id, tool)
-        async with explained("start the streamer"):
-            found = await self.engine.find("container", name)
-            if not (found and found["State"]["Running"]):
-                await self.images.ensure(streamer.image)
-                await self.engine.remove(name)  # NVIDIA's streamers can't be restarted.
-                labels = self.labels(seat) | {TOOL_LABEL: tool}
-                body = streamer_body(
-                    streamer,
-                    self.network(seat.id),
-                    self.workspace(seat),
-                    self.streamer_memory,
-                    labels,
-                )
-                await self.engine.call("start", await self.engine.create(name, body))
-                found = await self._living_streamer(seat.id, tool)
-        return f"{self.address(seat.id, found)}:{streamer.port}"
-
-    async def check_streamer(self, seat_id: str, tool: str) -> None:
-        async with explained("start the streamer"):
-            await self._living_streamer(seat_id, tool)
-
-    async def stop_streamer(self, seat_id: str, tool: str) -> None:
-        async with explained("stop the streamer"):
-            await self.engine.remove(self.container(seat_id, tool))
-
-    async def running_streamers(self) -> set[tuple[str, str]]:
-        async with explained("list streamers"):
-            found = await self._containers(TOOL_LABEL)
-        return {(each["Labels"][SEAT_LABEL], each["Labels"][TOOL_LABEL]) for each in found}
-
-    async def _living_streamer(self, seat_id: str, tool: str) -> Any:
-        name = self.container(seat_id, tool)
-        found = await self.engine.find("container", name)
-        if not (found and found["State"]["Running"]):
-            log = await self.engine.log_tail(name)
-            raise AchError("The streamer stopped as it started. Try again.", status=502, log=log)
-        return found
-
-    async def _containers(self, *labels: str) -> Any:
+    async def containers(self, *labels: str) -> Any:
         filters = {"label": [f"{HUB_LABEL}={self.name}", *labels]}
         return await self.engine.call("containers", all=True, filters=filters)

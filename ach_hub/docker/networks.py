@@ -2,23 +2,27 @@
 
 import ipaddress
 import random
+from collections.abc import Iterator
 
 from docker.errors import APIError
 from docker.types import IPAMConfig, IPAMPool
 
 from ..errors import AchError
+from ..nsight import TOOLS
 from .engine import Engine
 
 # Left to itself, Docker runs out of addresses after 30 networks.
 PREFIX_LENGTH = 28
+FIRST_STREAMER = 8
 TRIES = 200
 
 
 async def create_network(engine: Engine, name: str, pool: str, labels: dict[str, str]) -> None:
     """The engine refuses a subnet that is taken, so hubs that share it need not agree on any."""
-    subnets = list(ipaddress.IPv4Network(pool).subnets(new_prefix=PREFIX_LENGTH))
+    subnets = _subnets(pool)
     for subnet in random.sample(subnets, min(TRIES, len(subnets))):
-        ipam = IPAMConfig(pool_configs=[IPAMPool(subnet=str(subnet))])
+        lower_half = next(subnet.subnets())  # Streamers' addresses are in the other.
+        ipam = IPAMConfig(pool_configs=[IPAMPool(subnet=str(subnet), iprange=str(lower_half))])
         try:
             await engine.call("create_network", name, driver="bridge", ipam=ipam, labels=labels)
             return
@@ -29,6 +33,20 @@ async def create_network(engine: Engine, name: str, pool: str, labels: dict[str,
         f"No addresses are free in {pool}. The operator can change c.DockerHost.subnet_pool.",
         status=503,
     )
+
+
+def streamer_address(subnet: str, tool: str) -> str:
+    """The same place in every subnet, so that coturn can be told ahead where it may relay to."""
+    return str(ipaddress.IPv4Network(subnet)[FIRST_STREAMER + list(TOOLS).index(tool)])
+
+
+def streamer_ranges(pool: str) -> Iterator[str]:
+    for subnet in _subnets(pool):
+        yield f"{subnet[FIRST_STREAMER]}-{subnet[FIRST_STREAMER + len(TOOLS) - 1]}"
+
+
+def _subnets(pool: str) -> list[ipaddress.IPv4Network]:
+    return list(ipaddress.IPv4Network(pool).subnets(new_prefix=PREFIX_LENGTH))
 
 
 def host_address(engine: Engine) -> str:

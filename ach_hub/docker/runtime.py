@@ -12,6 +12,7 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path, PurePath
 
+from ..server import WRAPPERS
 from .containers import add_file
 
 # What JupyterHub's server and jupyter-server-proxy import beyond JupyterLab's own dependencies.
@@ -34,7 +35,15 @@ DISTRIBUTIONS = (
     "yarl",
 )
 # The part of this package that runs beside the learner.
-OWN_PARTS = ("__init__.py", "background.py", "errors.py", "files.py", "server", "workspace")
+OWN_PARTS = (
+    "__init__.py",
+    "background.py",
+    "errors.py",
+    "files.py",
+    "nsight.py",
+    "server",
+    "workspace",
+)
 COMPILED = (".so", ".pyd", ".pyc", ".pyx", ".pxd", ".pxi", ".c", ".h")
 
 
@@ -44,7 +53,8 @@ def runtime_archive() -> tuple[str, bytes]:
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as archive:
         for name, file in sorted(_files()):
-            add_file(archive, name, file.read_bytes(), mtime=1_700_000_000)
+            mode = 0o755 if file.parent == WRAPPERS else 0o644
+            add_file(archive, name, file.read_bytes(), mode=mode, mtime=1_700_000_000)
     return hashlib.sha256(buffer.getbuffer()).hexdigest()[:12], buffer.getvalue()
 
 

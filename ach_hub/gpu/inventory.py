@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import pynvml
@@ -20,6 +20,7 @@ class Gpu:
     uuid: str
     name: str
     memory: int | None = None  # bytes; boards with unified memory report none
+    card: str | None = None  # the UUID of the card that a MIG instance is part of
 
 
 def read_inventory() -> list[Gpu]:
@@ -52,8 +53,10 @@ def _card(index: int) -> list[Gpu] | None:
     try:
         handle = pynvml.nvmlDeviceGetHandleByIndex(index)
         mig_mode = _optional(lambda: pynvml.nvmlDeviceGetMigMode(handle)[0])
-        handles = _mig_instances(handle) if mig_mode == pynvml.NVML_DEVICE_MIG_ENABLE else [handle]
-        return [_describe(each) for each in handles]
+        card = _describe(handle)
+        if mig_mode != pynvml.NVML_DEVICE_MIG_ENABLE:
+            return [card]
+        return [replace(_describe(each), card=card.uuid) for each in _mig_instances(handle)]
     except pynvml.NVMLError as error:
         log.warning("GPU %d is left out of the pool: %s", index, error)
         return None

@@ -2,10 +2,12 @@
 
 import contextlib
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextvars import ContextVar
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlparse
 
 import requests
@@ -23,13 +25,16 @@ from ..state import State
 from .backend import SPAWNERS, choose_backend, docker_settings
 from .exposure import check_exposure
 from .ports import free_port, lasting_port
-from .proxy import proxy_command
+from .proxy import HubProxy, proxy_command
+from .relay import relay_services
 from .settings import append, resolved
 
 SERVICE = "ach"
 SERVICE_SCOPE = f"access:services!service={SERVICE}"
-# What the service needs of the hub's environment, to reach Git remotes and Docker as the hub does.
-PASSED_ON = ("HOME", "DOCKER_", "GIT_", "SSH_", "SSL_", "XDG_", "HTTP_P", "HTTPS_P", "NO_PROXY")
+# What the service needs of the hub's environment, to reach Git, Docker and NVML as the hub does.
+PASSED_ON = re.compile(
+    r"HOME$|(DOCKER|GIT|LD|SSH|SSL|XDG)_|(HTTPS?|NO)_PROXY$|.*NVML", re.IGNORECASE
+)
 
 _deferred = ContextVar("deferred", default=False)
 
@@ -72,6 +77,8 @@ def set_up(c: Config) -> tuple[str, str]:
     _set_hub(c, state)
     _set_proxy(c, state)
     _add_service(c, state, *_set_hub_address(c, state, backend))
+    if backend == "docker":
+        _add_services(c, *relay_services(c, state))
     Classroom(config=c).publish()
     return backend, reason
 
@@ -97,7 +104,7 @@ def _set_hub(c: Config, state: State) -> None:
 def _set_proxy(c: Config, state: State) -> None:
     proxy = c.ConfigurableHTTPProxy
     should_start = proxy.get("should_start", c.Proxy.get("should_start", True))
-    if "proxy_class" in c.JupyterHub or not should_start:
+    if c.JupyterHub.setdefault("proxy_class", HubProxy) is not HubProxy or not should_start:
         return
     if "command" not in proxy:
         proxy.command = proxy_command()
@@ -136,6 +143,14 @@ def _server_facing_address(c: Config, backend: str) -> str:
         ) from None
 
 
+def _add_services(c: Config, *services: dict[str, Any]) -> None:
+    ours = {service["name"] for service in services}
+    others = [
+        each for each in resolved(c.JupyterHub, "services", []) if each.get("name") not in ours
+    ]
+    c.JupyterHub.services = [*others, *services]
+
+
 def _add_service(c: Config, state: State, bind: str, connect: str) -> None:
     port = lasting_port(state, "service", bind)
     url = f"http://{fmt_ip_url(connect)}:{port}"
@@ -145,12 +160,9 @@ def _add_service(c: Config, state: State, bind: str, connect: str) -> None:
         "url": url,
         "display": False,
         "command": [sys.executable, "-m", "ach_hub.service", str(state.path), bind],
-        "environment": {k: v for k, v in os.environ.items() if k.upper().startswith(PASSED_ON)},
+        "environment": {k: v for k, v in os.environ.items() if PASSED_ON.match(k)},
     }
-    others = [
-        each for each in resolved(c.JupyterHub, "services", []) if each.get("name") != SERVICE
-    ]
-    c.JupyterHub.services = [*others, service]
+    _add_services(c, service)
 
     # A server's token can only have scopes that its owner has.
     roles = {role.get("name"): role for role in resolved(c.JupyterHub, "load_roles", [])}

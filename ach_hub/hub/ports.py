@@ -9,18 +9,22 @@ from ..seats import Seats
 from ..state import State
 
 
-def lasting_port(state: State, name: str, host: str) -> int:
-    """A free port, so that hubs can share a machine. Running servers rely on it staying."""
+def lasting_port(state: State, name: str, host: str, preferred: int | None = None) -> int:
+    """A free port, so that hubs can share a machine. Running servers rely on it staying.
+
+    They don't rely on one that is `preferred`, which is for a firewall's sake.
+    """
     key = f"{name} port"
     last = state.recall(key)
-    if last and (Seats(state).all() or _hub_is_up(state) or is_free(host, int(last))):
+    if last and (hub_is_up(state) or (Seats(state).all() and not preferred)):
         return int(last)
-    port = free_port(host)
+    wanted = (int(each) for each in (preferred, last) if each and is_free(host, int(each)))
+    port = next(wanted, None) or free_port(host)
     state.record(key, str(port))
     return port
 
 
-def _hub_is_up(state: State) -> bool:
+def hub_is_up(state: State) -> bool:
     """Commands such as `jupyterhub token` read the config beside a running hub."""
     with contextlib.suppress(AchError), state.occupied_by("service"):
         return False

@@ -7,6 +7,9 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
+
+from jupyterhub.proxy import ConfigurableHTTPProxy
 
 from ..errors import AchError
 from ..files import cache_folder, locked
@@ -18,6 +21,15 @@ GET_NODE = (
     "Install Node.js with npm (`apt install nodejs npm`, `conda install -c conda-forge nodejs` "
     "or from nodejs.org), then run this again."
 )
+
+
+class HubProxy(ConfigurableHTTPProxy):
+    async def get_all_routes(self) -> dict[str, Any]:
+        """The proxy takes any traffic for activity, a streamer's too. Servers report their own."""
+        routes: dict[str, Any] = await super().get_all_routes()
+        for route in routes.values():
+            route["data"].pop("last_activity", None)
+        return routes
 
 
 def proxy_command() -> list[str]:

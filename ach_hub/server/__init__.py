@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 BOOT = Path(__file__).with_name("boot.py")
+WRAPPERS = Path(__file__).parent / "profilers" / "bin"
 
 
 def _jupyter_server_extension_points() -> list[dict[str, Any]]:

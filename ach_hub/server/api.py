@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import asdict
-from typing import Any
+from typing import Any, TypeVar
 
 from jupyter_server.auth.decorator import authorized
 from jupyter_server.base.handlers import APIHandler
@@ -14,6 +14,8 @@ from ..workspace import restore
 from ..workspace.journal import Change
 from . import events
 from .session import Session
+
+T = TypeVar("T")
 
 
 class AchHandler(APIHandler):
@@ -40,6 +42,13 @@ class AchHandler(APIHandler):
             raise AchError(f'Send a JSON object with "{name}" as text or null.', status=400)
         return body[name]
 
+    def option(self, name: str, kind: type[T]) -> T | None:
+        value = (self.get_json_body() or {}).get(name)
+        if value is not None and not isinstance(value, kind):
+            wanted = "text" if kind is str else "true or false"
+            raise AchError(f'"{name}" must be {wanted}.', status=400)
+        return value
+
     def log_exception(self, kind: Any, error: Any, traceback: Any) -> None:
         if not isinstance(error, AchError):
             super().log_exception(kind, error, traceback)
@@ -48,7 +57,7 @@ class AchHandler(APIHandler):
         error = kwargs["exc_info"][1] if "exc_info" in kwargs else None
         if isinstance(error, AchError):
             self.set_status(error.status)
-            self.reply({"message": error.message})
+            self.reply({"message": error.message, "log": error.log})
         else:
             super().write_error(status_code, **kwargs)
 
@@ -58,6 +67,17 @@ class SessionInfo(AchHandler):
     @authorized
     async def get(self) -> None:
         self.reply(self.session.describe())
+
+
+class Activity(AchHandler):
+    """Says that someone is at work where Jupyter can't see it, such as in an Nsight tab."""
+
+    _track_activity = True
+
+    @web.authenticated
+    @authorized
+    async def post(self) -> None:
+        self.reply({})
 
 
 class Syllabi(AchHandler):

@@ -1,4 +1,4 @@
-"""Starts a learner's server. Run it as a script, with the image's own Python."""
+"""Starts a learner's server, or a profiler's wrapper. It is a script for the image's Python."""
 
 import os
 import shutil
@@ -26,6 +26,9 @@ def check_image() -> None:
     import jupyterlab
 
     import ach_hub.server.extension
+    import ach_hub.server.profilers.child
+    import ach_hub.server.profilers.turn
+    import ach_hub.server.profilers.wrapper
     import ach_hub.server.start  # noqa: F401
 
     if int(jupyterlab.__version__.split(".")[0]) != 4:
@@ -37,6 +40,11 @@ if __name__ == "__main__":
     find_packages()
     if sys.argv[1:] == ["--check"]:
         check_image()
+    elif sys.argv[1:2] == ["--profiler"]:
+        sys.path.append(ROOT)
+        from ach_hub.server.profilers.wrapper import run
+
+        run(sys.argv[2], sys.argv[3:])
     else:
         from ach_hub.server.start import start
 

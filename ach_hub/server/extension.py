@@ -5,9 +5,12 @@ from typing import Any, ClassVar
 
 from jupyter_server.extension.application import ExtensionApp
 
+from ..nsight import TOOL_PATTERN, TOOLS
 from . import api, events, pages
+from .nsight import api as nsight
+from .nsight.link import StreamerLink
+from .nsight.proxy import StreamerProxy
 from .session import Session
-from .streamers import StreamerLink, StreamerProxy
 
 
 class AchExtension(ExtensionApp):
@@ -19,7 +22,7 @@ class AchExtension(ExtensionApp):
         self.serverapp.event_logger.register_event_schema(events.SCHEMA)
         self.settings["ach_session"] = self.session
         self.settings["ach_streamers"] = {
-            tool: StreamerLink(self.session.hub, tool) for tool in ("nsys", "ncu")
+            tool: StreamerLink(self.session.hub, tool) for tool in TOOLS
         }
 
     def initialize_handlers(self) -> None:
@@ -39,9 +42,13 @@ ROUTES = [
     ("ach/api/restore", api.Restore),
     ("ach/api/backups", api.Backups),
     ("ach/api/backups/([^/]+)", api.Recover),
+    ("ach/api/activity", api.Activity),
+    ("ach/api/reports", nsight.Reports),
+    ("ach/api/relay", nsight.Relay),
+    (f"ach/api/streamers/({TOOL_PATTERN})", nsight.Streamer),
     (r"ach/backups/([^/]+)\.zip", pages.Archive),
     (r"ach/work\.zip", pages.Archive),
     ("ach/slides/(.+)", pages.Slides),
-    ("(?:nsys|ncu)", pages.AddSlash),
-    ("(nsys|ncu)/(.*)", StreamerProxy),
+    (f"(?:{TOOL_PATTERN})", pages.AddSlash),
+    (f"({TOOL_PATTERN})/(.*)", StreamerProxy),
 ]

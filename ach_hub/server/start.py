@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ..errors import AchError
 from ..workspace.store import PRIVATE
+from . import WRAPPERS
 from .hub import Hub
 from .session import Session
 
@@ -47,6 +48,8 @@ def _set_environment(workspace: Path) -> None:
     os.environ["JUPYTERHUB_ROOT_DIR"] = str(workspace)  # Lessons' paths are relative to it.
     searched = [os.environ.get("JUPYTER_CONFIG_PATH"), str(JUPYTER_FILES)]
     os.environ["JUPYTER_CONFIG_PATH"] = os.pathsep.join(filter(None, searched))
+    os.environ["PATH"] = os.pathsep.join([str(WRAPPERS), *os.get_exec_path()])
+    os.environ["ACH_PYTHON"] = sys.executable  # The wrappers run on it.
     # The home is shared between tutorials, but open tabs belong to one.
     os.environ.setdefault("JUPYTERLAB_WORKSPACES_DIR", str(workspace / PRIVATE / "lab"))
     os.environ.setdefault("PYTHONSTARTUP", str(JUPYTER_FILES / "kernel_startup.py"))

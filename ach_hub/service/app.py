@@ -10,11 +10,10 @@ from pathlib import Path
 from urllib.parse import urlparse
 
 from tornado import web
-from tornado.httpclient import AsyncHTTPClient
 
 from ..classroom import SETTINGS_FILE, Classroom
 from ..errors import AchError
-from .handlers import ROUTES
+from . import handlers, nsight
 from .limits import RateLimit
 
 SWEEP_SECONDS = 5
@@ -26,7 +25,6 @@ log = logging.getLogger("ach-hub")
 
 async def serve(folder: Path, address: str) -> None:
     logging.basicConfig(format="[%(levelname).1s %(asctime)s %(name)s] %(message)s")
-    AsyncHTTPClient.configure(None, max_clients=1000)  # Probes of streamers must not queue.
     hub = os.getppid()
 
     @lru_cache(maxsize=1)
@@ -38,7 +36,7 @@ async def serve(folder: Path, address: str) -> None:
 
     prefix = re.escape(os.environ["JUPYTERHUB_SERVICE_PREFIX"])
     app = web.Application(
-        [(prefix + path, handler) for path, handler in ROUTES],
+        [(prefix + path, handler) for path, handler in (*handlers.ROUTES, *nsight.ROUTES)],
         classroom=classroom,
         rate_limit=RateLimit(REQUESTS_PER_MINUTE),
     )

@@ -20,7 +20,6 @@ from ..launch import check_syllabus
 from ..seats import Seat
 
 CHUNK_BYTES = 2**20
-STREAMER_PATIENCE = 10
 # How old the hub's knowledge of the remote may be, by what the server is doing.
 MAX_AGES = {"start": math.inf, "look": 20, "sync": 0}
 STALE = "The tutorial's repository can't be reached just now, so this is the hub's last good copy."
@@ -90,7 +89,7 @@ class SeatInfo(SeatHandler):
                 "syllabus": launch.syllabus,
                 "gpus": [{"uuid": lease.uuid, "name": lease.name} for lease in leases],
                 "gpu_notice": launch.gpu_notice,
-                "streamers": list(launch.streamers),
+                "streamers": await in_thread(self.classroom.streamers.tools, self.seat),
             }
         )
 
@@ -145,13 +144,6 @@ class SyllabusChoice(SeatHandler):
         self.write(choice)
 
 
-class Streamer(SeatHandler):
-    async def post(self, tool: str) -> None:
-        streamers = self.classroom.streamers
-        address = await streamers.use(self.seat, tool, STREAMER_PATIENCE)
-        self.write({"address": address, "renew_seconds": min(15, streamers.idle_timeout / 3)})
-
-
 class Health(web.RequestHandler):
     def get(self) -> None:
         self.write({"ok": True})
@@ -164,5 +156,4 @@ ROUTES: list[tuple[str, type[web.RequestHandler]]] = [
     ("api/packs/([0-9a-f]{40})", Pack),
     ("api/slides/(.+)", Slides),
     ("api/syllabus", SyllabusChoice),
-    ("api/streamers/(nsys|ncu)", Streamer),
 ]

@@ -19,7 +19,7 @@ from ..background import in_thread
 from ..classroom import Classroom
 from ..errors import AchError
 from ..gpu.placement import Lease
-from ..host import SEAT_VARIABLE
+from ..processes import SEAT_VARIABLE
 from ..seats import Seat
 from .form import render_form
 from .progress import Progress
@@ -45,6 +45,10 @@ class TutorialSpawner(Spawner):
         self.seat_id = ""
         self.steps = Progress()
         self._last_seat_id = ""  # It outlasts `clear_state`, and a change of the user's name.
+
+    @property
+    def gpus(self) -> list[str]:
+        return [lease.uuid for lease in self.leases if lease.uuid]
 
     # What a back end provides.
 
@@ -118,10 +122,9 @@ class TutorialSpawner(Spawner):
         self.seat_id = self.seat.id
 
     async def _lease_gpus(self) -> None:
-        seat, launch = self.seat, self.seat.launch
-        self.leases = await in_thread(self.classroom.lease, seat)
+        self.leases = await in_thread(self.classroom.lease, self.seat)
         names = ", ".join(lease.name for lease in self.leases)
-        self.steps.report(6, f"Reserved for you: {names}" if names else launch.gpu_notice)
+        self.steps.report(6, f"Reserved for you: {names}" if names else self.seat.launch.gpu_notice)
 
     async def _wait_until_up(self, ip: str, port: int) -> None:
         """JupyterHub's own wait backs off, and doesn't notice a server that has died."""
@@ -216,6 +219,7 @@ class TutorialSpawner(Spawner):
             SEAT_VARIABLE: self.seat_id,
             "ACH_SERVICE_URL": self.classroom.service_url,
             "ACH_TUTORIAL": self.seat.launch.folder,
+            "ACH_GPUS": ",".join(self.gpus),
             "BREV_ENV_ID": "ach-hub",  # Without it, some lessons reinstall their packages.
         }
         return ours | super().get_env()

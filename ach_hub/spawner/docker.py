@@ -5,7 +5,7 @@ from typing import Any, cast
 
 from docker.errors import APIError
 from dockerspawner import DockerSpawner
-from traitlets import Integer, default
+from traitlets import Bool, Integer, default
 
 from ..catalog.model import CHECKOUT
 from ..docker import containers
@@ -16,12 +16,20 @@ from ..docker.host import DockerHost
 from ..docker.images import Pull
 from .base import TutorialSpawner
 
+KEEP_SYS_ADMIN = f"{RUNTIME}/ach_hub/server/keep_sys_admin.py"
+
 
 class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
     backend = "docker"
 
     pids_limit = Integer(
         4096, min=1, help="The most processes and threads in one learner's container."
+    ).tag(config=True)
+
+    allow_sys_admin = Bool(
+        False,
+        help="""Give learners who hold a GPU the capability SYS_ADMIN, which opens its performance
+        counters. Treat it as root on this machine.""",
     ).tag(config=True)
 
     mem_limit: int
@@ -40,6 +48,10 @@ class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
     @property
     def host(self) -> DockerHost:
         return cast(DockerHost, self.classroom.host)
+
+    @property
+    def has_sys_admin(self) -> bool:
+        return self.allow_sys_admin and bool(self.seat.launch.gpus)
 
     async def prepare(self) -> None:
         launch = self.seat.launch
@@ -70,10 +82,7 @@ class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
         return self.host.address(self.seat_id, container), self.port
 
     async def last_words(self) -> str:
-        name = self.host.container(self.seat.id)
-        container = await self.host.engine.find("container", name)
-        killed = container and container["State"]["OOMKilled"]
-        return await self.host.engine.log_tail(name) + "\nIt ran out of memory." * bool(killed)
+        return await self.host.engine.last_words(self.host.container(self.seat.id))
 
     async def _run_container(self) -> None:
         self.object_name = self.host.container(self.seat_id)
@@ -97,17 +106,26 @@ class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
                 processes=limits.processes or self.pids_limit,
                 ulimits={} if self._ulimits_refused else limits.ulimits,
             ),
-            gpus=[lease.uuid for lease in self.leases if lease.uuid],
+            gpus=self.gpus,
         )
+        command, user = request["command"], f"{UID}:{UID}"
+        if self.has_sys_admin:
+            # Docker gives capabilities to root alone. The rest are for handing this one on, and for
+            # init to signal the server.
+            ours["CapAdd"] = ["SYS_ADMIN", "SETUID", "SETGID", "KILL"]
+            command, user = (
+                [self.fitting.python, "-I", "-S", KEEP_SYS_ADMIN, str(UID), *command],
+                "0",
+            )
         # A container that removes itself takes its log with it.
         host_config = containers.combine(ours, request["host_config"]) | {"AutoRemove": False}
         host_config.setdefault("MemorySwap", host_config.get("Memory"))
         host_config.pop("PortBindings", None)
         return request | {
             "host_config": host_config,
-            "entrypoint": request["command"],  # The image's own runs the workspace's scripts.
+            "entrypoint": command,  # The image's own runs the workspace's scripts.
             "command": None,
-            "user": f"{UID}:{UID}",
+            "user": user,
             "working_dir": HOME,
             "healthcheck": {"test": ["NONE"]},
             "labels": request.get("labels", {}) | host.labels(seat),
@@ -129,6 +147,8 @@ class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
         """DockerSpawner's sends every learner's calls through one thread."""
         if method == "create_container":
             kwargs = self._completed(kwargs)
+        elif method == "exec_create":
+            kwargs["user"] = f"{UID}:{UID}"
         return await self.host.engine.call(method, *args, **kwargs)
 
     @property

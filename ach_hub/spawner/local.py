@@ -12,13 +12,12 @@ from jupyterhub.spawner import LocalProcessSpawner
 from traitlets import Bool, default
 
 from ..background import in_thread
-from ..host import belongs_to
+from ..files import read_tail
 from ..hub.exposure import check_exposure
 from ..names import slug
+from ..processes import belongs_to
 from ..server import BOOT
 from .base import TutorialSpawner
-
-LOG_TAIL_BYTES = 3000
 
 
 class LocalTutorialSpawner(TutorialSpawner, LocalProcessSpawner):
@@ -62,8 +61,7 @@ class LocalTutorialSpawner(TutorialSpawner, LocalProcessSpawner):
         return ip, port
 
     async def last_words(self) -> str:
-        log = await in_thread(self.log_file.read_bytes)
-        return log[-LOG_TAIL_BYTES:].decode(errors="replace").strip()
+        return await in_thread(read_tail, self.log_file)
 
     async def poll(self) -> int | None:
         # After a reboot, the number is some other process's.
@@ -82,7 +80,7 @@ class LocalTutorialSpawner(TutorialSpawner, LocalProcessSpawner):
             "SHELL": os.environ.get("SHELL", "/bin/bash"),
             "PATH": os.pathsep.join([programs, env.get("PATH", os.defpath)]),
             "ACH_WORKSPACE": str(self.workspace),
-            "CUDA_VISIBLE_DEVICES": ",".join(lease.uuid for lease in self.leases if lease.uuid),
+            "CUDA_VISIBLE_DEVICES": ",".join(self.gpus),
         }
         if BOOT.is_relative_to(hubs_packages := site.getusersitepackages()):
             # After `pip install --user`, the server's own packages are in the hub's home.

@@ -8,7 +8,7 @@ FROM ${BASE}
 
 RUN apt-get update \
  && apt-get install -y --no-install-recommends \
-    ca-certificates git git-lfs nodejs npm openssh-client procps python3-venv tini \
+    ca-certificates coturn git git-lfs nodejs npm openssh-client procps python3-venv tini \
  && rm -rf /var/lib/apt/lists/*
 
 COPY . /tmp/ach-hub

@@ -47,8 +47,32 @@ export interface Backup {
   files: string[];
 }
 
+export interface Profile {
+  path: string;
+  tool: Tool;
+  modified: number;
+}
+
+/** The server said no, and why. Any other failure may pass by itself. */
+export class Refusal extends Error {
+  constructor(
+    message: string,
+    readonly status: number,
+    readonly log: string
+  ) {
+    super(message);
+  }
+}
+
 export function serverUrl(...parts: string[]): string {
   return URLExt.join(ServerConnection.makeSettings().baseUrl, ...parts);
+}
+
+export function download(url: string): void {
+  const link = document.createElement('a');
+  link.href = url;
+  link.download = '';
+  link.click();
 }
 
 export async function request<T>(
@@ -57,11 +81,18 @@ export async function request<T>(
   body?: object
 ): Promise<T> {
   const response = await ServerConnection.makeRequest(
-    serverUrl('ach/api', route),
+    `${serverUrl('ach/api')}/${route}`,
     { method, body: body && JSON.stringify(body) },
     ServerConnection.makeSettings()
   );
   if (!response.ok) {
+    const { message, log } = (await response
+      .clone()
+      .json()
+      .catch(() => ({}))) as Partial<Refusal>;
+    if (message !== undefined && log !== undefined) {
+      throw new Refusal(message, response.status, log);
+    }
     throw await ServerConnection.ResponseError.create(response);
   }
   return (await response.json()) as T;

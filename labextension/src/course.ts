@@ -1,12 +1,13 @@
 import { Signal } from '@lumino/signaling';
 
-import { Lesson, request, Session, Syllabus } from './api';
+import { Lesson, Profile, request, Session, Syllabus } from './api';
 
 /** What the learner is studying, and where they are in it. */
 export class Course {
   readonly changed = new Signal<this, void>(this);
   session: Session | null = null;
   syllabi: Syllabus[] = [];
+  reports: Profile[] = [];
   currentPath: string | null = null;
   updateReady = false;
   error: string | null = null;
@@ -15,7 +16,12 @@ export class Course {
     state: Partial<
       Pick<
         Course,
-        'session' | 'syllabi' | 'currentPath' | 'updateReady' | 'error'
+        | 'session'
+        | 'syllabi'
+        | 'reports'
+        | 'currentPath'
+        | 'updateReady'
+        | 'error'
       >
     >
   ): void {

@@ -1,5 +1,6 @@
 import {
   ILabShell,
+  ILayoutRestorer,
   JupyterFrontEnd,
   JupyterFrontEndPlugin
 } from '@jupyterlab/application';
@@ -9,13 +10,13 @@ import { IDocumentManager } from '@jupyterlab/docmanager';
 import { ILauncher } from '@jupyterlab/launcher';
 import { ReadonlyPartialJSONObject } from '@lumino/coreutils';
 
-import { Backup, request, serverUrl } from './api';
+import { Backup, download, request, serverUrl } from './api';
 import { CATEGORY, Command } from './commands';
 import { Course } from './course';
 import { chooseBackup, confirm, showReport } from './dialogs';
 import { OpenDocuments } from './documents';
+import { addNsight } from './nsight';
 import { createPanel } from './panel';
-import { addStreamers } from './streamers';
 import { Updates } from './updates';
 
 type Add = (
@@ -26,10 +27,10 @@ type Add = (
 
 const plugin: JupyterFrontEndPlugin<void> = {
   id: 'ach-hub:plugin',
-  description: 'The syllabus panel, lesson updates and Nsight tiles.',
+  description: 'The syllabus panel, lesson updates and Nsight tabs.',
   autoStart: true,
   requires: [ILabShell, IDocumentManager],
-  optional: [ILauncher, ICommandPalette],
+  optional: [ILauncher, ICommandPalette, ILayoutRestorer],
   activate
 };
 export default plugin;
@@ -39,7 +40,8 @@ async function activate(
   shell: ILabShell,
   manager: IDocumentManager,
   launcher: ILauncher | null,
-  palette: ICommandPalette | null
+  palette: ICommandPalette | null,
+  restorer: ILayoutRestorer | null
 ): Promise<void> {
   const course = new Course();
   const panel = createPanel(
@@ -86,7 +88,7 @@ async function activate(
   );
   addLessonCommands(add, course, manager);
   addWorkCommands(add, course, updates);
-  addStreamers(app, launcher, session.streamers);
+  addNsight(app, course, launcher, restorer);
   updates.watch();
 }
 
@@ -149,9 +151,6 @@ function addWorkCommands(add: Add, course: Course, updates: Updates): void {
   });
   add(Command.download, 'Download My Work', async () => {
     await updates.saveAll();
-    const link = document.createElement('a');
-    link.href = serverUrl('ach/work.zip');
-    link.download = '';
-    link.click();
+    download(serverUrl('ach/work.zip'));
   });
 }

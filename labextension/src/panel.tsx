@@ -1,4 +1,4 @@
-import { PathExt, URLExt } from '@jupyterlab/coreutils';
+import { PathExt, Time, URLExt } from '@jupyterlab/coreutils';
 import { HTMLSelect, ReactWidget, UseSignal } from '@jupyterlab/ui-components';
 import { ReadonlyPartialJSONObject } from '@lumino/coreutils';
 import React from 'react';
@@ -92,6 +92,7 @@ function Panel(props: Props): JSX.Element {
         </button>
       </nav>
       <Lessons {...props} />
+      <Reports {...props} />
       <Gpus {...props} />
       <Slides {...props} />
       <Work {...props} />
@@ -126,6 +127,29 @@ function Lessons({ course, session, run }: Props): JSX.Element {
         </li>
       ))}
     </ol>
+  );
+}
+
+function Reports({ course, run }: Props): JSX.Element | null {
+  if (course.reports.length === 0) {
+    return null;
+  }
+  return (
+    <section>
+      <h3>Recent reports</h3>
+      {course.reports.map(({ path, tool, modified }) => (
+        <p key={path} className="ach-recent">
+          <button
+            className="ach-link"
+            title={path}
+            onClick={() => run(Command.streamer, { tool, path })}
+          >
+            {PathExt.basename(path)}
+          </button>
+          <span>{Time.formatHuman(new Date(modified * 1000), 'narrow')}</span>
+        </p>
+      ))}
+    </section>
   );
 }
 

@@ -167,6 +167,7 @@ def test_auto_takes_docker_and_the_sample_runs_on_the_cpu_image(engine, tmp_path
 
 @pytest.mark.slow
 @pytest.mark.docker
+@pytest.mark.image(images.HUB)
 def test_the_hub_image_starts_learners(engine, tmp_path):
     hub = Hub(tmp_path, config=None)
     socket_mount = f"{Engine.url.removeprefix('unix://')}:/var/run/docker.sock"

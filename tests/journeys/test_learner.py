@@ -80,20 +80,6 @@ def test_a_link_preselects_through_the_login_page(repository, run_hub, learner):
 
 
 @pytest.mark.docker
-def test_a_launcher_tile_opens_the_streamer(engine, repository, run_hub, learner):
-    hub, page = run_hub(repository, "docker"), learner.page
-    learner.log_in(f"{hub.url}hub/spawn?opt-tutorial=vectors&opt-syllabus=backwards", "ada")
-    learner.sees_heading("Back & Forth")
-    page.keyboard.press("Control+Shift+L")
-    tiles = page.locator(".jp-LauncherCard:visible", has_text="Nsight")
-    expect(tiles).to_have_text(["Nsight Systems"])
-    learner.photograph("launcher")
-    tiles.click()
-    status = page.frame_locator("#ach-streamer-nsys iframe").locator("#status")
-    expect(status).to_have_text("stand-in streamer")
-
-
-@pytest.mark.docker
 def test_the_real_numpy_lesson(upstream, engine, gpus, tmp_path, run_hub, learner):
     clone = Repository(tmp_path / "upstream")
     git(

@@ -10,6 +10,13 @@ from .needs import program
 
 expect.set_options(timeout=60_000)
 
+RECORD_PEERS = """
+window.peers = [];
+window.RTCPeerConnection = class extends RTCPeerConnection {
+  constructor(...given) { super(...given); peers.push(this); }
+};
+"""
+
 
 @contextlib.contextmanager
 def chromium():
@@ -20,9 +27,7 @@ def chromium():
     path = program("chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path, args=flags)
-        page = browser.new_page(viewport={"width": 1280, "height": 800})
-        page.set_default_timeout(60_000)
-        learner = Learner(page)
+        learner = Learner.in_new_profile(browser)
         yield learner
         learner.photograph("last")
         browser.close()
@@ -34,6 +39,18 @@ class Learner:
         self.panel = page.locator("#ach-panel")
         self.notebook = page.locator(".jp-Notebook:visible")
         self.dialog = page.locator(".jp-Dialog")
+
+    @classmethod
+    def in_new_profile(cls, browser):
+        context = browser.new_context(
+            viewport={"width": 1280, "height": 800}, ignore_https_errors=True
+        )
+        context.set_default_timeout(60_000)
+        context.add_init_script(RECORD_PEERS)
+        return cls(context.new_page())
+
+    def classmate(self):
+        return self.in_new_profile(self.page.context.browser)
 
     def log_in(self, url, user, password="any"):
         self.page.goto(url)

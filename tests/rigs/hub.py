@@ -1,5 +1,6 @@
 """A real hub, run as an operator runs it, and used through its public routes."""
 
+import base64
 import contextlib
 import json
 import os
@@ -10,13 +11,14 @@ import uuid
 from pathlib import Path
 from urllib.parse import quote
 
+import docker
 import psutil
 import requests
 import websocket
 
 from ach_hub.hub.ports import free_port
 
-from .needs import eventually
+from .needs import eventually, program
 
 COMMAND = str(Path(sys.executable).with_name("ach-hub"))
 CONFIG = """
@@ -29,10 +31,15 @@ ANSWER_AT_ONCE = "c.JupyterHub.tornado_settings = {'slow_spawn_timeout': 0}"
 
 
 class Hub:
-    def __init__(self, folder, *arguments, config="", env=None, base_url="/", command=(COMMAND,)):
+    def __init__(
+        self, folder, *arguments, config="", env=None, base_url="/", command=(COMMAND,), tls=False
+    ):
         folder.mkdir(parents=True, exist_ok=True)
         self.folder, self.state, self.port = folder, folder / "state", free_port("127.0.0.1")
-        self.url = f"http://127.0.0.1:{self.port}{base_url}"
+        self.url = f"http{'s' * tls}://127.0.0.1:{self.port}{base_url}"
+        self.certificate = str(folder / "hub.pem")
+        if tls:
+            config += self._make_certificate()
         self.command, self.env = command, os.environ | (env or {})
         self._children = []
         self.arguments = ["up", "--port", self.port, "--state-dir", self.state, *arguments]
@@ -41,11 +48,27 @@ class Hub:
             (folder / "config.py").write_text(text)
             self.arguments += ["-f", folder / "config.py"]
 
+    def _make_certificate(self):
+        request = (
+            "req -x509 -nodes -newkey rsa:2048 -subj /CN=hub -addext subjectAltName=IP:127.0.0.1"
+        )
+        key = str(self.folder / "hub.key")
+        files = ["-out", self.certificate, "-keyout", key]
+        subprocess.run(
+            [program("openssl"), *request.split(), *files], check=True, capture_output=True
+        )
+        return f"\nc.JupyterHub.ssl_cert, c.JupyterHub.ssl_key = {self.certificate!r}, {key!r}"
+
     def __enter__(self):
         return self.start()
 
     def __exit__(self, *error):
         self.halt()
+        if "DOCKER_HOST" in self.env:
+            with contextlib.closing(docker.from_env(environment=self.env)) as engine:
+                for container in engine.containers.list(all=True, ignore_removed=True):
+                    with contextlib.suppress(docker.errors.APIError):
+                        print(container.name, container.logs(tail=60).decode(errors="replace"))
         self.run("down", "--state-dir", self.state)
         print(self.log[-8000:])
 
@@ -76,6 +99,14 @@ class Hub:
             with contextlib.suppress(psutil.NoSuchProcess):
                 child.kill()
 
+    def descendants(self, word):
+        everyone = psutil.Process(self.process.pid).children(recursive=True)
+        return [
+            each
+            for each in everyone
+            if word in " ".join(each.as_dict(["cmdline"])["cmdline"] or ())
+        ]
+
     def run(self, *arguments):
         command = [*map(str, [*self.command, *arguments])]
         result = subprocess.run(command, env=self.env, capture_output=True, text=True)
@@ -88,7 +119,14 @@ class Hub:
 
     def request(self, method, path, token=None, **options):
         headers = {"Authorization": f"token {token or self.token}", **options.pop("headers", {})}
-        return requests.request(method, self.url + path, headers=headers, timeout=120, **options)
+        return requests.request(
+            method,
+            self.url + path,
+            headers=headers,
+            timeout=120,
+            verify=self.certificate,
+            **options,
+        )
 
     def server(self, user, name=""):
         self.request("POST", "hub/api/users", json={"usernames": [user]})
@@ -152,9 +190,14 @@ class Server:
         next(c for c in model["content"]["cells"] if "TODO" in c["source"])["source"] += f"\n{text}"
         assert self.request("PUT", f"api/contents/{path}", json=model).ok
 
+    def write(self, path, data):
+        model = {"type": "file", "format": "base64", "content": base64.b64encode(data).decode()}
+        assert self.request("PUT", f"api/contents/{quote(path)}", json=model).ok
+
     def socket(self, path, **options):
         url = self.hub.url.replace("http", "ws", 1) + self.path + path
         options.setdefault("header", [f"Authorization: token {self.hub.token}"])
+        options["sslopt"] = {"ca_certs": self.hub.certificate}
         return contextlib.closing(websocket.create_connection(url, timeout=60, **options))
 
     def execute(self, code):

@@ -21,6 +21,8 @@ CPU = "ach-hub-cpu:1"
 HUB = "ach-test-hub:1"
 TUTORIAL = "ach-test-tutorial:1"
 STREAMER = "ach-test/nsight-streamer-nsys:1"
+OWN_STREAMER = "ach-streamer:1"
+MICROMAMBA = "ach-test-micromamba:1"
 
 
 def build_base(client):
@@ -52,7 +54,7 @@ def build(client, tag, context, base=BASE, **options):
     steps = client.api.build(
         str(context),
         tag=tag,
-        buildargs={"BASE": base},
+        buildargs={"BASE": base, **options.pop("arguments", {})},
         network_mode="host",
         forcerm=True,
         decode=True,
@@ -80,6 +82,19 @@ def build_hub(client):
     build(client, HUB, ROOT, dockerfile="images/hub/Dockerfile")
 
 
+def build_own_streamer(client):
+    with tempfile.TemporaryDirectory(dir=CACHE) as context:
+        shutil.copy(program("micromamba"), context)
+        Path(context, "Dockerfile").write_text(
+            f"FROM {BASE}\nCOPY micromamba /usr/local/bin/\nENV MAMBA_SSL_VERIFY=$PIP_CERT\n"
+        )
+        build(client, MICROMAMBA, context)
+    recipe = {"dockerfile": "images/streamer/Dockerfile", "arguments": {"MICROMAMBA": MICROMAMBA}}
+    # A tag keeps the first stage from being pruned.
+    build(client, "ach-test-nsight:1", ROOT, target="nsight", **recipe)
+    build(client, OWN_STREAMER, ROOT, **recipe)
+
+
 # Image: (what it is made from, how).
 RECIPES = {
     BASE: ([], build_base),
@@ -90,7 +105,9 @@ RECIPES = {
         lambda client: build(client, STREAMER, STANDINS / "streamer_image", base=TUTORIAL),
     ),
     HUB: (["images/hub", "ach_hub", "pyproject.toml"], build_hub),
+    OWN_STREAMER: (["images/streamer", "ach_hub/streamers/desktop.py"], build_own_streamer),
 }
+ON_DEMAND = {HUB, OWN_STREAMER}  # They take minutes.
 
 
 def digest(inputs):
@@ -99,13 +116,13 @@ def digest(inputs):
     return hashlib.sha256(b"".join(contents)).hexdigest()
 
 
-def build_stale(with_hub=True):
+def build_stale(wanted=ON_DEMAND):
     record = CACHE / "images.json"
     built = json.loads(record.read_text()) if record.exists() else {}
     with contextlib.ExitStack() as stack:
         engine = None
         for tag, (inputs, recipe) in RECIPES.items():
-            if built.get(tag) != digest(inputs) and (with_hub or tag != HUB):
+            if built.get(tag) != digest(inputs) and (tag in wanted or tag not in ON_DEMAND):
                 engine = engine or stack.enter_context(Engine(building=True))
                 recipe(engine.client)
                 built[tag] = digest(inputs)

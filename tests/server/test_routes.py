@@ -82,8 +82,8 @@ def test_slides_come_only_when_asked_for(ada):
     assert ada.request("GET", "ach/slides/docs/guide.md").status_code == 404
 
 
-def test_streamers_say_that_they_need_docker(ada):
-    assert "without Docker" in ada.request("GET", "nsys").text
+def test_streamers_say_what_to_install(ada):
+    assert "conda-forge nsight-compute" in ada.request("GET", "nsys").text
     assert ada.request("GET", "ncu/").status_code == 404
 
 

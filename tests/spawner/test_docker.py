@@ -28,6 +28,19 @@ def address_of(container):
     return network["IPAddress"]
 
 
+def test_sys_admin_is_for_gpu_holders_when_the_operator_says_so(engine, repository, gpus, run_hub):
+    config = "c.DockerTutorialSpawner.allow_sys_admin = True"
+    hub = run_hub(repository, "docker", env=gpus, config=config)
+    ada, bo = hub.server("ada").start(), hub.server("bo").start(gpus=0)
+    rights = "id -u; grep -E 'Cap(Prm|Eff)' /proc/self/status | cut -f2"
+    assert ada.shell(rights).split() == ["1000", *[f"{1 << 21:016x}"] * 2]
+    assert bo.shell(rights).split() == ["1000", *["0" * 16] * 2]
+    assert "no new privileges" in ada.shell("sudo id")
+    container = container_of(engine, "ada")
+    container.kill("TERM")
+    assert container.wait(timeout=60)["StatusCode"] == 0
+
+
 def test_a_learner_is_confined_whatever_the_tutorial_asks(engine, repository, run_hub, tmp_path):
     (tmp_path / "data").mkdir()
     (tmp_path / "data/shared").write_text("from the operator")
@@ -47,6 +60,7 @@ c.Spawner.cmd = ["jupyterhub-singleuser"]
     assert ada.shell("grep CapBnd /proc/self/status").split()[1] == "0" * 16
     assert "Read-only" in ada.shell("touch /opt/ach-hub/x")
     assert ada.shell("echo $BREV_ENV_ID; cat /data/shared") == "ach-hub\nfrom the operator"
+    assert "not installed here" in ada.shell("nsys --version")
     assert "added" in ada.shell("cat /etc/hosts")
     assert ada.session["workspace"] == "/accelerated-computing-hub"
     assert ada.shell("ls; git status --short").split() == ["README.md", "brev", "tutorials"]

@@ -1,25 +1,65 @@
-"""Answers like a streamer, and tells a test what it was sent and what it can see."""
+"""Speaks Selkies 1.x, with real WebRTC. `/request` tells a test what it was sent and can see."""
 
 import asyncio
+import base64
+import json
 import os
+import sys
+from pathlib import Path
 
+import av
+from aiortc import (
+    RTCBundlePolicy,
+    RTCConfiguration,
+    RTCIceServer,
+    RTCPeerConnection,
+    VideoStreamTrack,
+)
+from aiortc import RTCSessionDescription as Description
+from aiortc.sdp import candidate_from_sdp
 from tornado import web, websocket
 
-PAGE = """<!doctype html><body style="background: white"><p id="status">connecting</p><script>
-fetch("request").then(r => r.json()).then(() => {
-  const socket = new WebSocket(new URL("webrtc/signalling/", location.href.replace("http", "ws")));
-  socket.onopen = () => socket.send("stand-in streamer");
-  socket.onmessage = event => { document.getElementById("status").textContent = event.data; };
-});
-</script>"""
+OWN_TURN = {
+    "urls": [f"turn:{os.getenv('SELKIES_TURN_HOST')}:{os.environ['TURN_PORT']}?transport=tcp"],
+    "username": os.getenv("TURN_USERNAME", "nvidia"),
+    "credential": os.getenv("TURN_PASSWORD", "nvidia"),
+}
+OVERRIDE = Path("/tmp/rtc.json")
+ICE = {"iceServers": [{"urls": ["stun:stun.public.invalid:19302"]}, OWN_TURN]}
+ICE = json.loads(OVERRIDE.read_text()) if OVERRIDE.exists() else ICE
+REPORTS = [Path(each).read_text() for each in sys.argv[3:]]
+inputs, viewers = [], {}
 
 
-class Page(web.RequestHandler):
+class Green(VideoStreamTrack):
+    async def recv(self):
+        frame = av.VideoFrame(160, 96, "yuv420p")
+        for plane in frame.planes:
+            plane.update(bytes([80]) * plane.buffer_size)
+        frame.pts, frame.time_base = await self.next_timestamp()
+        return frame
+
+
+class Guarded(web.RequestHandler):
+    def prepare(self):
+        login = f"{os.environ['WEB_USERNAME']}:{os.environ['WEB_PASSWORD']}".encode()
+        given = self.request.headers.get("Authorization")
+        if os.environ["WEB_USERNAME"] and given != f"Basic {base64.b64encode(login).decode()}":
+            raise web.HTTPError(401)
+
+
+class Page(Guarded):
     def get(self):
-        self.write(PAGE)
+        self.set_cookie("from_the_streamer", "x")
+        self.write(Path(__file__).with_name("index.html").read_text())
 
 
-class Request(web.RequestHandler):
+class Turn(Guarded):
+    def get(self):
+        self.write(ICE)
+
+
+class Request(Guarded):
     def get(self):
         self.write(
             {
@@ -27,22 +67,80 @@ class Request(web.RequestHandler):
                 "query": self.request.query,
                 "body": self.request.body.decode(),
                 "environment": dict(os.environ),
-                "workspace": os.listdir("/accelerated-computing-hub"),
+                "uid": os.getuid(),
+                "ice": ICE,
+                "reports": REPORTS,
+                "inputs": inputs,
             }
         )
 
     post = get
 
 
-class Echo(websocket.WebSocketHandler):
+class Echo(Guarded, websocket.WebSocketHandler):
     def on_message(self, message):
         if message == "headers":
             message = str(self.request.headers)
         self.write_message(message, binary=isinstance(message, bytes))
 
 
+class Signalling(Guarded, websocket.WebSocketHandler):
+    id = peer = None
+
+    async def on_message(self, message):
+        if self.id is None:
+            _, id, meta = message.split()
+            if id in viewers or self.request.query:
+                self.close(1002, "invalid peer uid")
+            else:
+                self.id, viewers[id] = id, self
+                await self.offer(json.loads(base64.b64decode(meta))["res"])
+        elif sdp := json.loads(message).get("sdp"):
+            await self.peer.setRemoteDescription(Description(**sdp))
+        elif text := (ice := json.loads(message)["ice"])["candidate"]:
+            candidate = candidate_from_sdp(text.removeprefix("candidate:"))
+            candidate.sdpMLineIndex = ice["sdpMLineIndex"]
+            await self.peer.addIceCandidate(candidate)
+
+    async def offer(self, size):
+        self.write_message("HELLO")
+        # Only upstream's way has the streamer use its own TURN server.
+        local = {**OWN_TURN, "urls": f"turn:127.0.0.1:{os.environ['TURN_PORT']}?transport=tcp"}
+        servers = [RTCIceServer(**local)] if OWN_TURN in ICE["iceServers"] else []
+        self.peer = RTCPeerConnection(
+            RTCConfiguration(servers, bundlePolicy=RTCBundlePolicy.MAX_BUNDLE)
+        )
+        self.peer.createDataChannel("input").on("message", self.hear)
+        if self.id == "1":
+            self.hear(f"r,{size}")
+            self.peer.addTrack(Green())
+        await self.peer.setLocalDescription(await self.peer.createOffer())
+        # GStreamer sends candidates one by one, after the offer.
+        lines = self.peer.localDescription.sdp.splitlines()
+        bare = [line for line in lines if "candidate" not in line]
+        self.write_message({"sdp": {"type": "offer", "sdp": "\r\n".join([*bare, ""])}})
+        for line in {line for line in lines if line.startswith("a=candidate")}:
+            self.write_message({"ice": {"candidate": line[2:], "sdpMLineIndex": 0}})
+
+    def hear(self, message):
+        if message.startswith("r,") and "0" in message[2:].split("x"):
+            os._exit(1)  # A frame with no size is said to kill it.
+        if self.id == "1":
+            inputs.append(message)
+
+    def on_close(self):
+        if viewers.pop(self.id, None):
+            asyncio.ensure_future(self.peer.close())
+
+
 async def main():
-    routes = [("/(?:health)?", Page), ("/request", Request), ("/.*signalling/", Echo)]
+    routes = [
+        ("/(?:health)?", Page),
+        ("/turn/?", Turn),
+        ("/request", Request),
+        ("/echo", Echo),
+        ("/.*signalling/", Signalling),
+    ]
     web.Application(routes).listen(int(os.environ["HTTP_PORT"]))
     await asyncio.Event().wait()
 

@@ -1,0 +1,175 @@
+"""Streamers as containers, each with an address of its own on its seat's network."""
+
+import json
+import time
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from docker.errors import APIError
+
+from ..catalog.model import CHECKOUT
+from ..errors import AchError
+from ..nsight import TOOLS
+from ..streamers import desktop
+from ..streamers.model import Instance, Plan, Progress, Runner
+from .containers import NO_GPUS, NO_NEW_PRIVILEGES, UID, Body, archive_of, volume
+from .engine import explained
+from .labels import SEAT_LABEL, TOOL_LABEL
+from .networks import streamer_address
+
+if TYPE_CHECKING:
+    from .host import DockerHost
+
+INSTANCE_LABEL = "ach-hub.instance"
+TURN_PORT_LABEL = "ach-hub.turn-port"
+PORT_IS_TAKEN = ("already allocated", "already in use")
+PORT_TRIES = 20
+# Selkies 1.x prefers this file to all its other settings, the public STUN host among them.
+NO_ICE_SERVERS = {"tmp/rtc.json": b'{"iceServers": []}'}
+
+
+class DockerRunner(Runner):
+    def __init__(self, host: "DockerHost") -> None:
+        self.host, self.engine = host, host.engine
+
+    async def start(self, plan: Plan, progress: Progress) -> None:
+        async with explained("start the streamer"):
+            image = await self._image(plan, progress)
+            if plan.turn is None:
+                await self._run(plan, image, None)
+                return
+            for port in await self._free_ports(plan.turn.ports):
+                try:
+                    await self._run(plan, image, port)
+                    return
+                except APIError as error:
+                    if not any(words in str(error.explanation) for words in PORT_IS_TAKEN):
+                        raise
+        raise AchError("No TURN port is free. The operator can change c.Turn.port.", status=503)
+
+    async def find(self, seat_id: str, tool: str) -> Instance | None:
+        async with explained("find the streamer"):
+            found = await self.engine.find("container", self.host.container(seat_id, tool))
+        if found is None:
+            return None
+        fields = json.loads(found["Config"]["Labels"][INSTANCE_LABEL])
+        return Instance(**fields | {"alive": found["State"]["Running"]})
+
+    async def last_words(self, seat_id: str, tool: str) -> str:
+        async with explained("read the streamer's log"):
+            return await self.engine.last_words(self.host.container(seat_id, tool))
+
+    async def stop(self, seat_id: str, tool: str) -> None:
+        async with explained("stop the streamer"):
+            await self.engine.remove(self.host.container(seat_id, tool))
+
+    async def all(self) -> set[tuple[str, str]]:
+        async with explained("list streamers"):
+            found = await self.host.containers(TOOL_LABEL)
+        return {(each["Labels"][SEAT_LABEL], each["Labels"][TOOL_LABEL]) for each in found}
+
+    async def _image(self, plan: Plan, progress: Progress) -> Any:
+        step = f"Downloading {TOOLS[plan.tool]}. This happens once for everyone."
+        try:
+            await self.host.images.ensure(plan.image, watcher=lambda p: progress(step, p.fraction))
+        except AchError as error:
+            fix = (
+                "build it from images/streamer" if plan.own else "pull it, or set c.Streamers.image"
+            )
+            raise AchError(
+                f"The image {plan.image} is not on the hub, and can't be downloaded. The operator "
+                f"can {fix}.",
+                status=502,
+                log=error.log,
+            ) from None
+        return await self.engine.find("image", plan.image)
+
+    async def _run(self, plan: Plan, image: Any, turn_port: int | None) -> None:
+        host, seat = self.host, plan.seat
+        network = await self.engine.call("inspect_network", host.network(seat.id))
+        address = streamer_address(network["IPAM"]["Config"][0]["Subnet"], plan.tool)
+        instance = Instance(
+            plan.key, time.time(), True, address, plan.port, plan.port + 1, CHECKOUT
+        )
+        body = streamer_body(plan, instance, network["Name"], host.workspace(seat))
+        body["Labels"] |= host.labels(seat)
+        if plan.own:
+            fit_own(body, plan, instance)
+        else:
+            fit_nvidias(body, plan, image["Config"].get("Env") or [], turn_port)
+        name = host.container(seat.id, plan.tool)
+        try:
+            await self.engine.create(name, body)
+            if not (plan.own or plan.turn):
+                await self.engine.call("put_archive", name, "/", archive_of(NO_ICE_SERVERS, UID))
+            await self.engine.call("start", name)
+        except APIError:
+            await self.engine.remove(name)
+            raise
+
+    async def _free_ports(self, ports: range) -> list[int]:
+        taken = {
+            each["Labels"][TURN_PORT_LABEL] for each in await self.host.containers(TURN_PORT_LABEL)
+        }
+        return [port for port in ports if str(port) not in taken][:PORT_TRIES]
+
+
+def streamer_body(plan: Plan, instance: Instance, network: str, workspace: str) -> Body:
+    return {
+        "Image": plan.image,
+        "Env": [*_variables(NO_GPUS)],
+        "Labels": {TOOL_LABEL: plan.tool, INSTANCE_LABEL: json.dumps(asdict(instance))},
+        "NetworkingConfig": {
+            "EndpointsConfig": {network: {"IPAMConfig": {"IPv4Address": instance.host}}}
+        },
+        "HostConfig": {
+            "NetworkMode": network,
+            "Dns": ["127.0.0.1"],  # Nothing answers there, so no public STUN host has an address.
+            "Mounts": [volume(workspace, CHECKOUT)],
+            "Init": True,
+            "SecurityOpt": [NO_NEW_PRIVILEGES],
+            "Memory": plan.memory,
+            "MemorySwap": plan.memory,
+            "PidsLimit": 2048,
+            "ShmSize": 512 * 2**20,
+        },
+    }
+
+
+def fit_own(body: Body, plan: Plan, instance: Instance) -> None:
+    settings = plan.desktop(CHECKOUT, "0.0.0.0", instance.port, instance.control_port)
+    body["Env"] += _variables({desktop.SETTINGS_VARIABLE: json.dumps(asdict(settings))})
+    body["User"] = f"{UID}:{UID}"
+    body["HostConfig"]["CapDrop"] = ["ALL"]
+
+
+def fit_nvidias(body: Body, plan: Plan, image_variables: list[str], turn_port: int | None) -> None:
+    """They start as root, and then become uid 1000 themselves."""
+    variables = {
+        "HTTP_PORT": str(plan.port),
+        "HOST_IP": "0.0.0.0",
+        "WEB_USERNAME": desktop.USER,
+        "WEB_PASSWORD": plan.password,
+        "SELKIES_TURN_HOST": "127.0.0.1",
+    }
+    command = dict(each.partition("=")[::2] for each in image_variables).get("DEVTOOL_CMD")
+    if command and (report := plan.report_in(CHECKOUT)):
+        variables["DEVTOOL_CMD"] = f"{command} {report}"
+    if plan.turn and turn_port:
+        variables |= {
+            "SELKIES_TURN_HOST": plan.turn.host,
+            "TURN_PORT": str(turn_port),
+            "TURN_USERNAME": desktop.USER,
+            "TURN_PASSWORD": plan.turn.password,
+        }
+        body["Labels"][TURN_PORT_LABEL] = str(turn_port)
+        body["ExposedPorts"] = {f"{turn_port}/tcp": {}}
+        body["HostConfig"]["PortBindings"] = {f"{turn_port}/tcp": [{"HostPort": str(turn_port)}]}
+        del body["HostConfig"]["Dns"]  # It may look its own public name up.
+    body["Env"] += _variables(variables)
+    body["HostConfig"]["CapDrop"] = ["NET_RAW", "MKNOD"]
+
+
+def _variables(variables: dict[str, str]) -> Iterator[str]:
+    return (f"{name}={value}" for name, value in variables.items())

@@ -1,0 +1,89 @@
+"""Turns at a GPU's performance counters, which one process can read at a time."""
+
+import contextlib
+import re
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from traitlets import Float
+from traitlets.config import Configurable
+
+from ..errors import AchError
+from .inventory import Gpu
+
+ONE_PROFILER_FOR_ALL_INSTANCES = re.compile(r"\bA(100|800|30)\b")
+MAX_RUNS = 64  # by one seat at once, as the ranks of an MPI job are
+RESUMING_SECONDS = 2
+GRACE_SECONDS = 15
+
+
+def counters_of(gpus: Iterable[Gpu]) -> frozenset[str]:
+    """What a profiler on these GPUs keeps others from using."""
+    return frozenset(
+        gpu.card if gpu.card and ONE_PROFILER_FOR_ALL_INSTANCES.search(gpu.name) else gpu.uuid
+        for gpu in gpus
+    )
+
+
+@dataclass(eq=False)
+class Claim:
+    """A seat's place in line. All its runs share it, since MPI ranks wait for one another."""
+
+    seat: str
+    counters: frozenset[str]
+    made: float = field(default_factory=lambda: time.monotonic())
+    granted: float | None = None
+    runs: int = 0
+
+
+class Profiling(Configurable):
+    """First come, first served. A claim lasts as long as the connection that made it."""
+
+    turn_limit = Float(
+        300, min=1, help="Seconds for which one learner's ncu may keep another waiting."
+    ).tag(config=True)
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._line: list[Claim] = []
+        # After a restart, runs that were under way claim their turns again before any is granted.
+        self._opens = time.monotonic() + RESUMING_SECONDS
+
+    @contextlib.contextmanager
+    def claim(self, seat: str, counters: frozenset[str], resumed: bool) -> Iterator[Claim]:
+        claim = next((each for each in self._line if each.seat == seat), None)
+        if claim is None:
+            claim = Claim(seat, counters)
+            first = resumed and time.monotonic() < self._opens
+            self._line.insert(0 if first else len(self._line), claim)
+        if claim.runs >= MAX_RUNS:
+            raise AchError(f"You have {MAX_RUNS} profilers going. Stop some.", status=429)
+        claim.runs += 1
+        try:
+            yield claim
+        finally:
+            claim.runs -= 1
+            if not claim.runs:
+                self._line.remove(claim)
+
+    def standing(self, claim: Claim) -> dict[str, Any]:
+        """`ahead` learners go first. Then it may `go`, until it is `over` the limit."""
+        if claim.granted is None:
+            rivals = self._rivals(claim, self._line[: self._line.index(claim)])
+            ahead = sum(self._overrun(each) < GRACE_SECONDS for each in rivals)
+            if ahead or time.monotonic() < self._opens:
+                return {"ahead": ahead}
+            claim.granted = time.monotonic()
+        return {"over": self.turn_limit} if self._overrun(claim) > 0 else {"go": True}
+
+    def _overrun(self, claim: Claim) -> float:
+        waiting = self._rivals(claim, self._line[self._line.index(claim) + 1 :])
+        if claim.granted is None or not waiting:
+            return 0
+        return time.monotonic() - max(claim.granted, waiting[0].made) - self.turn_limit
+
+    @staticmethod
+    def _rivals(claim: Claim, others: list[Claim]) -> list[Claim]:
+        return [each for each in others if each.counters & claim.counters]

@@ -1,0 +1,29 @@
+"""Finds a seat's processes on this machine. They may leave its group, but keep its variables."""
+
+import contextlib
+from collections.abc import Mapping
+
+import psutil
+
+SEAT_VARIABLE = "ACH_SEAT"
+
+
+def belongs_to(pid: int, seat_id: str) -> bool:
+    return _has(pid, {SEAT_VARIABLE: seat_id})
+
+
+def kill_all(variables: Mapping[str, str]) -> None:
+    """It looks again until none is left, since one may have been starting another."""
+    killed: set[int] = set()
+    while found := [pid for pid in psutil.pids() if pid not in killed and _has(pid, variables)]:
+        for pid in found:
+            with contextlib.suppress(psutil.Error):
+                psutil.Process(pid).kill()
+        killed.update(found)
+
+
+def _has(pid: int, variables: Mapping[str, str]) -> bool:
+    try:
+        return variables.items() <= psutil.Process(pid).environ().items()
+    except psutil.Error:
+        return False

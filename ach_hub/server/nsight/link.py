@@ -1,0 +1,95 @@
+"""This server's side of one streamer: what it should show, and who is watching."""
+
+import asyncio
+import secrets
+import time
+from typing import Any
+
+from tornado.websocket import WebSocketHandler
+
+from ...background import SharedWork, in_thread
+from ...errors import AchError
+from ...nsight import TOOLS
+from ..hub import Hub, HubUnreachable
+
+Json = dict[str, Any]
+
+HANDOVER_SECONDS = 3
+RECHECK_SECONDS = 1
+ELSEWHERE = 423
+
+
+class StreamerLink:
+    """The hub starts a streamer when it is asked for, and stops it when the asking stops."""
+
+    def __init__(self, hub: Hub, tool: str) -> None:
+        self._hub, self._tool = hub, tool
+        self._wish: dict[str, str] = {}
+        self._status: Json | None = None
+        self._heard = 0.0
+        self._asking: SharedWork[Json] = SharedWork()
+        self._viewer = ""
+        self.sockets: set[WebSocketHandler] = set()
+
+    def wish_for(self, restart: bool = False, **changes: str) -> None:
+        self._wish = self._wish | changes | ({"attempt": secrets.token_hex(4)} if restart else {})
+        self._status = None
+
+    async def claim(self, viewer: str, take_over: bool = False) -> None:
+        """Selkies serves one viewer at a time."""
+        if viewer == self._viewer:
+            return
+        if self.sockets and not take_over:
+            raise self._elsewhere()
+        self._viewer, theirs = viewer, set(self.sockets)
+        # A tab leaves when it next asks. Cut off before that, its page would connect again.
+        deadline = time.monotonic() + HANDOVER_SECONDS
+        while theirs & self.sockets and time.monotonic() < deadline:  # noqa: ASYNC110
+            await asyncio.sleep(0.1)
+        for socket in theirs & self.sockets:
+            socket.close()
+
+    def check(self, viewer: str) -> None:
+        if viewer != self._viewer:
+            raise self._elsewhere()
+
+    async def status(self) -> Json:
+        """The hub's answer. While the streamer starts, that takes up to a second."""
+        known = self._status
+        if known and known["ready"]:
+            # An open socket shows that it lives.
+            lasts = known["renew_seconds"] if self.sockets else RECHECK_SECONDS
+            if time.monotonic() < self._heard + lasts:
+                return known
+        wish = self._wish
+        try:
+            return await self._asking.join(id(wish), lambda: self._ask(wish))
+        except HubUnreachable:
+            if known and known["address"]:  # It still runs while the hub restarts.
+                return known
+            raise
+
+    async def status_for_proxy(self) -> Json:
+        """Selkies' page need not wait for the report to be loaded."""
+        known = self._status
+        if known and known["address"] and time.monotonic() < self._heard + RECHECK_SECONDS:
+            return known
+        return await self.status()
+
+    async def hold(self) -> None:
+        """Keep the streamer running, until cancelled."""
+        while True:
+            await asyncio.sleep(0.5)
+            try:
+                await self.status()
+            except AchError:
+                await asyncio.sleep(5)
+
+    async def _ask(self, wish: dict[str, str]) -> Json:
+        status: Json = await in_thread(self._hub.ask, "POST", f"streamers/{self._tool}", **wish)
+        if wish is self._wish:
+            self._status, self._heard = status, time.monotonic()
+        return status
+
+    def _elsewhere(self) -> AchError:
+        return AchError(f"{TOOLS[self._tool]} is open in another tab.", status=ELSEWHERE)

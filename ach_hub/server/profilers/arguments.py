@@ -1,0 +1,48 @@
+"""Reads as much of a profiler's command line as its wrapper needs. No I/O."""
+
+from collections.abc import Sequence
+
+# ncu's options that take no value, and after which it profiles nothing.
+QUERIES = {
+    *("-h", "--help", "-v", "--version", "--query-metrics", "--section-folder-restore"),
+    *("--list-sets", "--list-sections", "--list-rules", "--list-metrics", "--list-chips"),
+}
+SWITCHES = {
+    *QUERIES,
+    *("-f", "--force-overwrite", "--forward-signals", "--call-stack", "--nvtx", "--support-32bit"),
+    *("--null-stdin", "--disable-profiler-start-stop", "--quiet", "--verbose", "--open-in-ui"),
+    *("--disable-extra-suffixes", "--disable-pm-warp-sampling", "--lockstep-kernel-launch"),
+    *("--csv", "--print-metric-attribution", "--print-fp", "--print-rule-details"),
+}
+NSYS_COUNTER_OPTIONS = ("--gpu-metrics-device", "--gpu-metrics-devices")
+
+
+def ncu_options(arguments: Sequence[str]) -> dict[str, str]:
+    """Those before the program. What follows it is the program's own."""
+    options, rest = {}, list(arguments)
+    while rest and rest[0].startswith("-") and rest[0] != "--":
+        word = rest.pop(0)
+        name, _, value = word.partition("=") if word[1:2] == "-" else (word[:2], "", word[2:])
+        if name == word and name not in SWITCHES and rest and not rest[0].startswith("-"):
+            value = rest.pop(0)
+        options[name] = value
+    return options
+
+
+def reads_counters(tool: str, arguments: Sequence[str]) -> bool:
+    if tool == "nsys":
+        words = [part for argument in arguments for part in argument.split("=", 1)]
+        return bool(words and words[0] == "profile") and any(
+            name in NSYS_COUNTER_OPTIONS and value not in ("none", "help")
+            for name, value in zip(words, words[1:], strict=False)
+        )
+    options = ncu_options(arguments)
+    # In launch mode it waits for another ncu to attach, and that one needs the turn.
+    idle = options.keys() & (QUERIES | {"-i", "--import"}) or options.get("--mode") == "launch"
+    return bool(arguments) and not idle
+
+
+def for_mig(tool: str, arguments: Sequence[str]) -> list[str]:
+    """An instance can't set the clocks of the card that it is part of."""
+    needed = tool == "ncu" and "--clock-control" not in ncu_options(arguments)
+    return [*(["--clock-control", "none"] if needed else []), *arguments]

@@ -1,0 +1,97 @@
+"""The service's routes for streamers and profilers."""
+
+import asyncio
+import contextlib
+import json
+import time
+from typing import Any
+
+from tornado import iostream
+
+from ..background import in_thread
+from ..errors import AchError
+from ..gpu.inventory import read_inventory
+from ..gpu.profiling import counters_of
+from ..nsight import TOOL_PATTERN, WEBRTC
+from ..streamers.desktop import USER
+from ..streamers.model import Wish
+from .handlers import SeatHandler
+
+PATIENCE = 1
+MAX_ARGUMENT = 1000
+SUBSTITUTE = "This hub has no Nsight Systems GUI, so timelines are shown in Nsight Compute."
+
+
+class Streamer(SeatHandler):
+    async def post(self, tool: str) -> None:
+        streamers = self.classroom.streamers
+        given = {name: self.get_query_argument(name, "") for name in Wish.__dataclass_fields__}
+        if max(map(len, given.values())) > MAX_ARGUMENT:
+            raise AchError(f"No argument may be over {MAX_ARGUMENT} characters.", status=400)
+        wish = Wish(
+            transport=given["transport"] or streamers.transports()[0],
+            report=given["report"] or None,
+            version=given["version"],
+            attempt=given["attempt"],
+        )
+        plan, status = await streamers.use(self.seat, tool, wish, PATIENCE)
+        instance = status.instance
+        self.write(
+            {
+                "address": instance and [instance.host, instance.port],
+                "instance": instance and instance.started,
+                "login": f"{USER}:{plan.password}",
+                "relayed": wish.transport == WEBRTC and plan.turn is None,
+                "ready": status.ready,
+                "step": status.step,
+                "fraction": status.fraction,
+                "note": SUBSTITUTE if status.substitute else None,
+                "renew_seconds": min(15, streamers.idle_timeout / 3),
+            }
+        )
+
+
+class Relay(SeatHandler):
+    async def get(self) -> None:
+        streamers = self.classroom.streamers
+        transports, host = streamers.transports(), self.get_query_argument("host", "")
+        wanted = WEBRTC in transports
+        ice = await in_thread(streamers.turn.ice, self.seat.id, host) if wanted else None
+        self.write({"transports": transports, "ice": ice})
+
+
+class ProfilerTurn(SeatHandler):
+    """Answers in lines of JSON, for as long as the caller stays connected."""
+
+    gone = False
+
+    async def post(self) -> None:
+        classroom, resumed = self.classroom, bool(self.get_query_argument("resumed", ""))
+        leased = {lease.uuid for lease in await in_thread(classroom.pool.held_by, self.seat.id)}
+        counters = counters_of(g for g in await in_thread(read_inventory) if g.uuid in leased)
+        said: dict[str, Any] = {}
+        repeat_at = 0.0
+        with (
+            classroom.profiling.claim(self.seat.id, counters, resumed) as claim,
+            contextlib.suppress(iostream.StreamClosedError),
+        ):
+            while not self.gone:
+                standing = classroom.profiling.standing(claim)
+                if standing != said or time.monotonic() > repeat_at:
+                    # A container that is removed may take its connections along, unannounced.
+                    if not await in_thread(classroom.seats.is_open, self.seat):
+                        break
+                    said, repeat_at = standing, time.monotonic() + 3
+                    self.write(json.dumps(standing) + "\n")
+                    await self.flush()
+                await asyncio.sleep(0.1)
+
+    def on_connection_close(self) -> None:
+        self.gone = True
+
+
+ROUTES = [
+    (f"api/streamers/({TOOL_PATTERN})", Streamer),
+    ("api/relay", Relay),
+    ("api/profiler-turn", ProfilerTurn),
+]

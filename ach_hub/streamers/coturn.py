@@ -1,0 +1,35 @@
+"""Becomes coturn. Run by JupyterHub: python -m ach_hub.streamers.coturn PROGRAM CONFIG"""
+
+import ctypes
+import os
+import pwd
+import signal
+import sys
+from pathlib import Path
+
+PR_SET_PDEATHSIG = 1
+
+
+def main(program: str, config: Path) -> None:
+    # The file holds the secret, and only the hub's user may read it.
+    copy = os.memfd_create("turnserver.conf", 0)
+    with open(copy, "wb", closefd=False) as file:
+        file.write(config.read_bytes())
+    # It lists every allowed address, and complains of protocols that it won't be using.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    with open(config.with_suffix(".log"), "wb") as log:
+        os.dup2(log.fileno(), sys.stderr.fileno())
+    if os.geteuid() == 0:
+        nobody = pwd.getpwnam("nobody")
+        os.setgroups([])
+        os.setgid(nobody.pw_gid)
+        os.setuid(nobody.pw_uid)
+    # A hub that was killed can't stop it, and its successor needs the port.
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # A hub in the background has it ignored.
+    os.chdir("/")
+    os.execve(program, [program, "-c", f"/dev/fd/{copy}"], {})
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], Path(sys.argv[2]))

@@ -1,0 +1,222 @@
+"""Our own streamer: an X server, an Nsight GUI and Selkies. It ends when any of them does.
+
+`images/streamer` and the local back end run this file as a script, so it imports only the standard
+library. The variable ACH_DESKTOP holds its `Settings`, as JSON.
+"""
+
+import base64
+import contextlib
+import hashlib
+import hmac
+import json
+import os
+import re
+import secrets
+import shutil
+import signal
+import struct
+import subprocess
+import sys
+from dataclasses import dataclass
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+from typing import Any
+
+SETTINGS_VARIABLE = "ACH_DESKTOP"
+USER = "ach"
+LARGEST_SCREEN = "3840x2160x24"
+
+SELKIES_OPTIONS = {
+    "use_cpu": "true",
+    "auto_gpu": "false",
+    "framerate": "15",
+    "video_streaming_mode": "false",  # A still screen costs nothing.
+    "enable_dual_mode": "false",
+    "enable_resize": "true",
+    "webrtc_ice_lite": "true",  # Only the browser needs STUN or TURN.
+    "audio_enabled": "false",
+    "microphone_enabled": "false",
+    "webcam_enabled": "false",
+    "gamepad_enabled": "false",
+    "printing_enabled": "false",
+    "file_transfers": "none",
+    "enable_clipboard": "out",  # Reading the learner's clipboard would make the browser ask.
+    "enable_sharing": "false",
+    "second_screen": "false",
+    "ui_show_sidebar": "false",
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    tool: str
+    transport: str  # "webrtc" or "websocket"
+    address: str
+    port: int
+    control_port: int
+    password: str
+    folder: str  # where the GUI's file dialogs start
+    report: str | None
+    version: str  # changes when the report is written anew
+
+
+class Gui:
+    """The Nsight window, and the reports that it has open."""
+
+    _asked: tuple[str | None, str]
+    _versions: dict[str | None, str]
+
+    def __init__(self, settings: Settings) -> None:
+        has_own_gui = settings.tool == "nsys" and shutil.which("nsys-ui")
+        self.program = "nsys-ui" if has_own_gui else "ncu-ui"
+        # Without a key of its own, it would hand its report to another learner's window.
+        self._key = hashlib.sha256(f"{settings.folder} {settings.tool}".encode()).hexdigest()[:12]
+        self._launch(settings.report, settings.version)
+
+    def show(self, report: str | None, version: str) -> bool:
+        """True once the window is there, and has been handed the report."""
+        if report is None or (report, version) == self._asked:
+            return self._has_window()
+        # Nsight never reads a file twice, and only Nsight Compute takes one from outside.
+        if self.program != "ncu-ui" or self._versions.get(report, version) != version:
+            _end(self.process)
+            self._launch(report, version)
+            return False
+        if not self._has_window():
+            return False
+        subprocess.run(self._command(report), timeout=30)
+        self._asked, self._versions[report] = (report, version), version
+        return True
+
+    def _launch(self, report: str | None, version: str) -> None:
+        self.process = _start(self._command(report))
+        self._asked, self._versions = (report, version), {report: version}
+        self._drawn = False
+
+    def _command(self, report: str | None) -> list[str]:
+        shared = ["--shared-instance", "1", "--shared-instance-key", self._key]
+        own = ["--no-splash", *shared] if self.program == "ncu-ui" else []
+        return [self.program, "--fullscreen", *own, *([report] if report else [])]
+
+    def _has_window(self) -> bool:
+        search = ["xdotool", "search", "--onlyvisible", "--name", "Nsight"]
+        self._drawn = self._drawn or subprocess.run(search, capture_output=True).returncode == 0
+        return self._drawn
+
+
+def control_server(settings: Settings, gui: Gui) -> HTTPServer:
+    """PUT {"report", "version"} shows a report. It may be repeated, and says how far that is."""
+    login = base64.b64encode(f"{USER}:{settings.password}".encode())
+
+    class Control(BaseHTTPRequestHandler):
+        timeout = 5
+
+        def do_PUT(self) -> None:
+            if not hmac.compare_digest(
+                self.headers.get("Authorization", "").encode(), b"Basic " + login
+            ):
+                self.send_error(HTTPStatus.UNAUTHORIZED)
+                return
+            wish = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            shown = gui.show(wish["report"], wish["version"])
+            self.send_response(HTTPStatus.OK)
+            self.end_headers()
+            self.wfile.write(json.dumps({"shown": shown, "program": gui.program}).encode())
+
+        def log_message(self, *args: Any) -> None:
+            """The log is shown to the learner when a start fails."""
+
+    server = HTTPServer((settings.address, settings.control_port), Control)
+    server.timeout = 0.5
+    return server
+
+
+def start_display(home: Path) -> "subprocess.Popen[bytes]":
+    # On the local back end, the machine's other users could otherwise connect to it.
+    fields = [b"", b"", b"MIT-MAGIC-COOKIE-1", secrets.token_bytes(16)]
+    authority = home / ".Xauthority"
+    authority.write_bytes(b"\xff\xff" + b"".join(struct.pack("!H", len(f)) + f for f in fields))
+    options = ["-screen", "0", LARGEST_SCREEN, "-nolisten", "tcp", "-noreset", "-s", "0"]
+    command = ["Xvfb", "-displayfd", "1", "-auth", str(authority), *options]
+    display = _start(command, stdout=subprocess.PIPE)
+    assert display.stdout
+    if not (number := display.stdout.readline().decode().strip()):
+        sys.exit("Xvfb did not start.")
+    os.environ.update(DISPLAY=f":{number}", XAUTHORITY=str(authority))
+    # Until the browser gives its own size. The GUI is slow to lay itself out on the largest.
+    subprocess.run(["selkies", "resize", "1280x720"], capture_output=True)
+    return display
+
+
+def start_selkies(settings: Settings, home: Path) -> "subprocess.Popen[bytes]":
+    # Whatever else it is told, Selkies adds public STUN hosts unless it has this file.
+    ice = home / "ice.json"
+    ice.write_text('{"iceServers": []}')
+    options = SELKIES_OPTIONS | {
+        "mode": "webrtc" if settings.transport == "webrtc" else "websockets",
+        "addr": settings.address,
+        "port": str(settings.port),
+        "basic_auth_user": USER,
+        "basic_auth_password": settings.password,
+        "rtc_config_json": str(ice),
+    }
+    variables = {f"SELKIES_{name.upper()}": value for name, value in options.items()}
+    return _start(["selkies"], env=os.environ | variables)
+
+
+def answer_first_run_questions(home: Path, folder: str) -> None:
+    """A fresh GUI waits on a dialog about analytics, once for each version."""
+    for product, program in (("Compute", "ncu"), ("Systems", "nsys")):
+        if not shutil.which(program):
+            continue
+        about = subprocess.run([program, "--version"], capture_output=True, text=True).stdout
+        versions = re.findall(r"\d{4}(?:\.\d+){2,3}", about)
+        lines = [
+            "[CorePlugin.Privacy]",
+            *(f"AskedFor_NVIDIA%20Nsight%20{product}_{each}=HasAsked" for each in versions),
+            "CorePlugin.AllowAnalytics=false",
+            "[CorePlugin.Environment]",
+            f"CorePlugin.DefaultDocumentsFolder={json.dumps(folder, ensure_ascii=False)}",
+            "CorePlugin.ShowVersionUpdateNotifications=false",
+        ]
+        file = home / f".config/NVIDIA Corporation/NVIDIA Nsight {product}.ini"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text("\n".join([*lines, ""]), encoding="utf-8")
+
+
+def _start(command: list[str], **options: Any) -> "subprocess.Popen[bytes]":
+    return subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True, **options)
+
+
+def _end(process: "subprocess.Popen[bytes]") -> None:
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+def main() -> None:
+    if SETTINGS_VARIABLE not in os.environ:
+        sys.exit("This is ach-hub's own streamer. Name its image in c.Streamers.image.")
+    settings = Settings(**json.loads(os.environ.pop(SETTINGS_VARIABLE)))
+    os.umask(0o022)  # Selkies ignores a config file that others can write.
+    home = Path.home()
+    # The last one leaves out the crash reporter, which would wait on a dialog.
+    os.environ.update(TMPDIR=str(home), XDG_RUNTIME_DIR=str(home), NV_AGORA_FORCE_BREAKPAD="-1")
+    answer_first_run_questions(home, settings.folder)
+    parts = {
+        "The X server": start_display(home),
+        "The window manager": _start(["openbox"], stderr=subprocess.DEVNULL),
+    }
+    gui = Gui(settings)
+    parts["Selkies"] = start_selkies(settings, home)
+    control = control_server(settings, gui)
+    while True:
+        control.handle_request()
+        for name, process in (parts | {"Nsight": gui.process}).items():
+            if (status := process.poll()) is not None:
+                sys.exit(f"{name} ended with status {status}.")
+
+
+if __name__ == "__main__":
+    main()

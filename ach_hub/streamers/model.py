@@ -1,0 +1,105 @@
+"""What a streamer is, and what a back end does to run one."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ..seats import Seat
+from .desktop import Settings
+
+Progress = Callable[[str, float | None], None]  # what is going on, and how much of it is done
+
+
+@dataclass(frozen=True)
+class Wish:
+    """What a learner's server asks for. It repeats all of it, so the hub need remember nothing."""
+
+    transport: str
+    report: str | None = None  # a plain path in the workspace
+    version: str = ""  # changes when the report is written anew
+    attempt: str = ""  # changes when the learner asks for a restart
+
+
+@dataclass(frozen=True)
+class OwnTurn:
+    """The TURN server inside an NVIDIA streamer, published on one of `ports`."""
+
+    host: str
+    ports: range
+    password: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    seat: Seat
+    tool: str
+    wish: Wish
+    own: bool  # it is `desktop.py`, and not one of NVIDIA's
+    image: str
+    port: int
+    password: str  # only the seat's own server is told it
+    memory: int
+    turn: OwnTurn | None = None
+
+    @property
+    def key(self) -> str:
+        """A streamer with another key is replaced. NVIDIA's take a report only as they start."""
+        wish = self.wish
+        report = () if self.own else (wish.report, wish.version)
+        parts = (self.image, bool(self.turn), wish.transport, wish.attempt, *report)
+        return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+    def report_in(self, workspace: str) -> str | None:
+        return self.wish.report and f"{workspace}/{self.wish.report}"
+
+    def desktop(self, workspace: str, address: str, port: int, control_port: int) -> Settings:
+        return Settings(
+            tool=self.tool,
+            transport=self.wish.transport,
+            address=address,
+            port=port,
+            control_port=control_port,
+            password=self.password,
+            folder=f"{workspace}/tutorials/{self.seat.launch.folder}",
+            report=self.report_in(workspace),
+            version=self.wish.version,
+        )
+
+
+@dataclass(frozen=True)
+class Instance:
+    """A streamer that was started."""
+
+    key: str
+    started: float  # seconds since the epoch; it also tells one instance from the next
+    alive: bool
+    host: str
+    port: int
+    control_port: int
+    workspace: str  # as the streamer sees it
+
+
+class Runner:
+    """Runs streamers on a back end. Clearing a seat ends them too."""
+
+    runs_images = True
+
+    def check(self) -> None:
+        """Raise if something must be installed first."""
+
+    async def start(self, plan: Plan, progress: Progress) -> None:
+        raise NotImplementedError
+
+    async def find(self, seat_id: str, tool: str) -> Instance | None:
+        raise NotImplementedError
+
+    async def last_words(self, seat_id: str, tool: str) -> str:
+        raise NotImplementedError
+
+    async def stop(self, seat_id: str, tool: str) -> None:
+        """Do nothing if there is none."""
+        raise NotImplementedError
+
+    async def all(self) -> set[tuple[str, str]]:
+        """As (seat id, tool)."""
+        raise NotImplementedError

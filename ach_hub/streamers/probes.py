@@ -1,0 +1,58 @@
+"""Asks a streamer how it is. A learner can run programs in one, so its answers are not trusted."""
+
+import contextlib
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from tornado.httpclient import HTTPClientError, HTTPResponse
+from tornado.httputil import HTTPInputError
+from tornado.simple_httpclient import SimpleAsyncHTTPClient
+
+from .desktop import USER
+from .model import Instance, Plan
+
+TIMEOUT = 4
+MAX_BYTES = 2**16
+
+
+@dataclass(frozen=True)
+class Window:
+    shown: bool
+    substitute: bool = False  # Nsight Compute stands in for Nsight Systems
+
+
+async def answers(instance: Instance, plan: Plan) -> bool:
+    """NVIDIA's containers live on when Selkies has died, so only HTTP can tell."""
+    response = await _fetch(instance, instance.port, plan, "api/health" if plan.own else "health")
+    return response is not None and response.code < 500
+
+
+async def show_report(instance: Instance, plan: Plan) -> Window:
+    if not plan.own:
+        return Window(shown=True)
+    wish = json.dumps({"report": plan.report_in(instance.workspace), "version": plan.wish.version})
+    if response := await _fetch(instance, instance.control_port, plan, method="PUT", body=wish):
+        with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
+            reply = json.loads(response.body)
+            return Window(bool(reply["shown"]), reply["program"] != f"{plan.tool}-ui")
+    return Window(shown=False)
+
+
+async def _fetch(
+    instance: Instance, port: int, plan: Plan, path: str = "", **request: Any
+) -> HTTPResponse | None:
+    # A client each, so that no probe queues behind another.
+    client = SimpleAsyncHTTPClient(force_instance=True, max_body_size=MAX_BYTES)
+    with contextlib.closing(client), contextlib.suppress(OSError, HTTPClientError, HTTPInputError):
+        return await client.fetch(
+            f"http://{instance.host}:{port}/{path}",
+            auth_username=USER,
+            auth_password=plan.password,
+            raise_error=False,
+            follow_redirects=False,
+            decompress_response=False,
+            request_timeout=TIMEOUT,
+            **request,
+        )
+    return None
