@@ -58,11 +58,12 @@ until xdotool search --onlyvisible --name Nsight; do sleep 0.15; done"""
 def seconds_to_picture(tab: nsight.Tab, report: str, kernel: str) -> float:
     tab.double_click(report)
     eventually(lambda: tab.page.evaluate("film.length"))
-    tab.page.wait_for_timeout(1000 * SETTLE_SECONDS)
+    tab.page.wait_for_timeout(1000 * 2 * SETTLE_SECONDS)
+    seen = ""
     for milliseconds, picture in tab.page.evaluate("film"):
-        if kernel in nsight.read(base64.b64decode(picture.partition(",")[2])):
+        if kernel in (seen := nsight.read(base64.b64decode(picture.partition(",")[2]))):
             return milliseconds / 1000
-    sys.exit(f"{report} was never shown.")
+    sys.exit(f"{report} was never shown. The last picture read: {seen.split()}")
 
 
 def measure(

@@ -4,6 +4,7 @@ import asyncio
 import base64
 import json
 import os
+import socket
 import sys
 from pathlib import Path
 
@@ -105,15 +106,16 @@ class Signalling(Guarded, websocket.WebSocketHandler):
     async def offer(self, size):
         self.write_message("HELLO")
         # Only upstream's way has the streamer use its own TURN server.
-        local = {**OWN_TURN, "urls": f"turn:127.0.0.1:{os.environ['TURN_PORT']}?transport=tcp"}
+        here = socket.gethostbyname(socket.gethostname())
+        local = {**OWN_TURN, "urls": f"turn:{here}:{os.environ['TURN_PORT']}?transport=tcp"}
         servers = [RTCIceServer(**local)] if OWN_TURN in ICE["iceServers"] else []
         self.peer = RTCPeerConnection(
             RTCConfiguration(servers, bundlePolicy=RTCBundlePolicy.MAX_BUNDLE)
         )
-        self.peer.createDataChannel("input").on("message", self.hear)
         if self.id == "1":
             self.hear(f"r,{size}")
             self.peer.addTrack(Green())
+        self.peer.createDataChannel("input").on("message", self.hear)
         await self.peer.setLocalDescription(await self.peer.createOffer())
         # GStreamer sends candidates one by one, after the offer.
         lines = self.peer.localDescription.sdp.splitlines()
