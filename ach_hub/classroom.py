@@ -14,12 +14,14 @@ from .catalog.catalog import Catalog
 from .content.revisions import Revision, revision_of
 from .errors import AchError
 from .files import write_whole
-from .gpu.inventory import read_inventory
-from .gpu.placement import Lease
+from .gpu.model import Learner
 from .gpu.pool import GpuPool
 from .gpu.profiling import Profiling
+from .gpu.queue import Queue
+from .gpu.watch import GpuWatch
 from .host import Host
 from .launch import Choice, Launch, choose, plan
+from .reclaim import Reclaim
 from .seats import USED_BACKEND, Seat, Seats
 from .state import State
 from .streamers.lifecycle import Streamers
@@ -30,6 +32,8 @@ SETTINGS_FILE = "settings.json"
 
 
 class Classroom(LoggingConfigurable):
+    PARTS = (State, Catalog, Host, GpuPool, Profiling, Reclaim, Turn, Streamers)  # with settings
+
     # `ach_hub.configure` sets these two.
     backend = CaselessStrEnum(list(HOSTS), default_value="local").tag(config=True)
     service_url = Unicode(help="Where learners' servers reach the service.").tag(config=True)
@@ -41,23 +45,21 @@ class Classroom(LoggingConfigurable):
         self.catalog = Catalog(self.state.path / "mirrors", parent=self)
         self.pool = GpuPool(self.state, parent=self)
         self.host: Host = import_item(HOSTS[self.backend])(self.state, parent=self)
+        self.queue = Queue(self.pool)
+        self.watch = GpuWatch(self.pool, self.host, self.log)
+        self.reclaim = Reclaim(parent=self)
         self.profiling = Profiling(parent=self)
         self.turn = Turn(self.state, parent=self)
         self.streamers = Streamers(self.state, self.host.runner, self.turn, parent=self)
 
+    def settings(self) -> dict[str, dict[str, Any]]:
+        parts = [self, *(each for each in vars(self).values() if isinstance(each, self.PARTS))]
+        return {type(part).__name__: part.trait_values(config=True) for part in parts}
+
     def publish(self) -> None:
         """Leave the settings where the service and commands find them."""
-        parts = (
-            self,
-            self.catalog,
-            self.pool,
-            self.host,
-            self.profiling,
-            self.turn,
-            self.streamers,
-        )
-        settings = {type(part).__name__: part.trait_values(config=True) for part in parts}
-        write_whole(self.state.path / SETTINGS_FILE, json.dumps(settings, indent=1, default=str))
+        text = json.dumps(self.settings(), indent=1, default=str)
+        write_whole(self.state.path / SETTINGS_FILE, text)
 
     @classmethod
     def published_in(cls, folder: Path, **kwargs: Any) -> "Classroom":
@@ -70,29 +72,23 @@ class Classroom(LoggingConfigurable):
         config.State.folder = str(folder)
         return cls(config=config, **kwargs)
 
-    async def decide(self, user: str, options: Mapping[str, Any]) -> tuple[Choice, Launch]:
+    async def decide(self, learner: Learner, options: Mapping[str, Any]) -> tuple[Choice, Launch]:
         await self.catalog.refresh()
-        last = await in_thread(self.seats.last_choice, user)
+        last = await in_thread(self.seats.last_choice, learner.name)
         choice = choose(options, self.catalog.tutorials(), last)
         # A start that wants no GPU must work even when the driver doesn't.
-        wanted = choice.tutorial.gpus if choice.gpus is None else choice.gpus
-        gpus = await in_thread(read_inventory) if wanted else []
+        cards = (await in_thread(self.pool.standings)).cards if choice.need.count else []
         stale = self.catalog.by_name[choice.tutorial.repository].is_stale
-        return choice, plan(choice, len(gpus), stale)
+        launch = plan(choice, bool(cards), stale)
+        if reason := self.pool.refusal(cards, launch.need, learner):
+            raise AchError(f"This start {reason}. Ask for less, or for no GPU.", status=400)
+        return choice, launch
 
     def open_seat(self, user: str, server: str, token: str, choice: Choice, launch: Launch) -> Seat:
         """It blocks."""
         self.state.record(USED_BACKEND, self.backend)
         self.seats.remember_choice(user, choice.as_options())
         return self.seats.open(user, server, token, launch)
-
-    def lease(self, seat: Seat) -> list[Lease]:
-        """It blocks, and may outlast a start that is cancelled: NVML can take seconds."""
-        leases = self.pool.lease(seat.id, seat.user, seat.launch.gpus, seat.launch.exclusive)
-        if not self.seats.is_open(seat):
-            self.pool.release(seat.id)
-            raise AchError("The start was cancelled.", status=409)
-        return leases
 
     async def revision(self, launch: Launch, commit: str) -> Revision:
         mirror = self.catalog.by_name[launch.repository].mirror
@@ -117,4 +113,5 @@ class Classroom(LoggingConfigurable):
         for seat in seats:
             if seat.closing:
                 await self.vacate(seat)
+        await in_thread(self.pool.release_seatless)  # A request may outlast its cancelled start.
         await self.streamers.sweep({seat.id for seat in seats})

@@ -6,7 +6,7 @@ from traitlets.config import LoggingConfigurable
 
 from .background import in_thread
 from .nsight import TOOLS
-from .processes import SEAT_VARIABLE, kill_all
+from .processes import SEAT_VARIABLE, command_lines, kill_all
 from .state import State
 from .streamers.local import LocalRunner
 from .streamers.model import Runner
@@ -27,11 +27,18 @@ class Host(LoggingConfigurable):
         """Seats that something is left of, where a start can outlast its own cancellation."""
         return set()
 
+    async def processes(self, seat_id: str) -> dict[int, str]:
+        """The command lines of a seat's server, by the pids that the GPUs' machine has for them."""
+        return {}
+
 
 class LocalHost(Host):
     def __init__(self, state: State, **kwargs: Any) -> None:
         super().__init__(state, **kwargs)
         self.runner = LocalRunner(state)
+
+    async def processes(self, seat_id: str) -> dict[int, str]:
+        return await in_thread(command_lines, seat_id)
 
     async def clear(self, seat_id: str) -> None:
         await in_thread(kill_all, {SEAT_VARIABLE: seat_id})

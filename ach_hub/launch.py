@@ -7,6 +7,7 @@ from typing import Any
 
 from .catalog.model import Limits, Streamer, Tutorial
 from .errors import AchError
+from .gpu.model import Need
 from .names import slug
 
 OPTIONS = ("tutorial", "syllabus", "gpus", "exclusive")
@@ -21,6 +22,10 @@ class Choice:
     syllabus: str | None
     gpus: int | None  # None leaves it to the tutorial
     exclusive: bool
+
+    @property
+    def need(self) -> Need:
+        return self.tutorial.need(self.gpus, self.exclusive)
 
     def as_options(self) -> dict[str, Any]:
         return {
@@ -47,6 +52,12 @@ class Launch:
     exclusive: bool
     gpu_notice: str | None
     stale: bool  # the remote didn't answer, so `commit` may not be its newest
+    gpu_memory: int = 0
+    compute_capability: float = 0
+
+    @property
+    def need(self) -> Need:
+        return Need(self.gpus, self.exclusive, self.gpu_memory, self.compute_capability)
 
     def workspace(self, user: str, class_name: str = "") -> str:
         return slug(user, self.folder, self.repository, class_name)
@@ -91,17 +102,10 @@ def check_syllabus(tutorial: Tutorial, name: str | None) -> str | None:
     return name
 
 
-def plan(choice: Choice, gpus_on_host: int, stale: bool) -> Launch:
+def plan(choice: Choice, host_has_gpus: bool, stale: bool) -> Launch:
     tutorial = choice.tutorial
-    default = tutorial.gpus if gpus_on_host else 0
-    gpus = default if choice.gpus is None else choice.gpus
-    if gpus > gpus_on_host:
-        raise AchError(
-            f"This start needs {gpus} GPU{'s' * (gpus > 1)}, and the hub has "
-            f"{gpus_on_host or 'none'}. Ask for fewer, or 0 to work on the CPU.",
-            status=400,
-        )
-    without = NO_GPU_TAKEN if gpus_on_host or choice.gpus == 0 else CPU_HOST
+    gpus = choice.need.count if host_has_gpus else choice.gpus or 0
+    without = NO_GPU_TAKEN if host_has_gpus or choice.gpus == 0 else CPU_HOST
     return Launch(
         tutorial=tutorial.name,
         repository=tutorial.repository,
@@ -115,6 +119,8 @@ def plan(choice: Choice, gpus_on_host: int, stale: bool) -> Launch:
         exclusive=choice.exclusive,
         gpu_notice=without if tutorial.gpus and not gpus else None,
         stale=stale,
+        gpu_memory=tutorial.gpu_memory,
+        compute_capability=tutorial.compute_capability,
     )
 
 

@@ -12,6 +12,11 @@ def belongs_to(pid: int, seat_id: str) -> bool:
     return _has(pid, {SEAT_VARIABLE: seat_id})
 
 
+def command_lines(seat_id: str) -> dict[int, str]:
+    found = (each for each in psutil.process_iter(["cmdline"]) if belongs_to(each.pid, seat_id))
+    return {each.pid: " ".join(each.info["cmdline"] or ()) for each in found}
+
+
 def kill_all(variables: Mapping[str, str]) -> None:
     """It looks again until none is left, since one may have been starting another."""
     killed: set[int] = set()

@@ -39,6 +39,17 @@ MIGRATIONS = [
             exclusive INTEGER NOT NULL
         )""",
     ],
+    [
+        "ALTER TABLE leases ADD COLUMN groups TEXT NOT NULL DEFAULT '[]'",
+        """CREATE TABLE queue (
+            place INTEGER PRIMARY KEY AUTOINCREMENT,
+            holder TEXT NOT NULL UNIQUE,
+            user TEXT NOT NULL,
+            need TEXT NOT NULL,
+            groups TEXT NOT NULL
+        )""",
+        "CREATE TABLE outages (uuid TEXT PRIMARY KEY, kind TEXT NOT NULL, detail TEXT NOT NULL)",
+    ],
 ]
 
 

@@ -30,7 +30,7 @@ SETTLE_SECONDS = 4
 
 # Reading a picture is slow, so the page keeps each new one with its time, to be read afterwards.
 FILM = """() => {
-  const canvas = Object.assign(document.createElement("canvas"), { width: 900, height: 260 });
+  const canvas = Object.assign(document.createElement("canvas"), { width: 900, height: 300 });
   window.film = [];
   addEventListener("dblclick", () => (film = [], window.clicked = performance.now()), true);
   setInterval(() => {
@@ -88,7 +88,7 @@ def measure(
             )
             times["gui_alone"].append(time.monotonic() - began)
             times["cold"].append(seconds_to_picture(tab, "edges.ncu-rep", "Sobel"))
-            times["warm"].append(seconds_to_picture(tab, "constant.ncu-rep", "addConst"))
+            times["warm"].append(seconds_to_picture(tab, "constant.ncu-rep", "addCons"))
             tab.label.locator(".lm-TabBar-tabCloseIcon").click()
             nsight.streamers(engine)[0].remove(force=True)
     return {name: statistics.median(each) for name, each in times.items()}

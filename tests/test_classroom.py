@@ -6,7 +6,7 @@ from traitlets.config import Config
 
 from ach_hub.classroom import Classroom
 from ach_hub.errors import AchError
-from ach_hub.gpu.inventory import Gpu
+from ach_hub.gpu.model import Gpu, Learner
 from ach_hub.hub.backend import choose_backend
 from ach_hub.hub.ports import lasting_port
 from ach_hub.launch import choose, plan
@@ -22,15 +22,19 @@ def classroom(tmp_path, monkeypatch):
 
 def open_seat(classroom):
     choice = choose({}, TUTORIALS, {})
-    return classroom.open_seat("ada", "", "token", choice, plan(choice, 1, stale=False))
+    return classroom.open_seat("ada", "", "token", choice, plan(choice, True, stale=False))
+
+
+def lease(classroom, seat):
+    assert asyncio.run(classroom.queue.lease(seat.id, Learner("ada"), seat.launch.need, print))
 
 
 def test_a_lease_that_comes_after_its_start_was_cancelled_is_given_back(classroom):
     seat = open_seat(classroom)
     asyncio.run(classroom.vacate(seat))
-    with pytest.raises(AchError, match="cancelled"):
-        classroom.lease(seat)
-    assert classroom.pool.cards()[0].free == 1
+    lease(classroom, seat)
+    asyncio.run(classroom.sweep())
+    assert classroom.pool.standings().cards[0].free == 1
 
 
 def test_a_gpu_stays_leased_until_its_seat_is_really_cleared(classroom, monkeypatch):
@@ -38,13 +42,13 @@ def test_a_gpu_stays_leased_until_its_seat_is_really_cleared(classroom, monkeypa
         raise AchError("The engine is down.")
 
     seat = open_seat(classroom)
-    classroom.lease(seat)
+    lease(classroom, seat)
     with monkeypatch.context() as patch, pytest.raises(AchError):
         patch.setattr(classroom.host, "clear", fail)
         asyncio.run(classroom.vacate(seat))
-    assert classroom.pool.cards()[0].free == 0
+    assert classroom.pool.standings().cards[0].free == 0
     asyncio.run(classroom.sweep())
-    assert (classroom.pool.cards()[0].free, classroom.seats.all()) == (1, [])
+    assert (classroom.pool.standings().cards[0].free, classroom.seats.all()) == (1, [])
 
 
 def test_a_hub_keeps_to_the_back_end_that_holds_its_work(classroom):

@@ -57,23 +57,17 @@ def test_a_wrong_option_says_what_is_right(options, message):
 
 
 def test_a_host_with_no_gpu_runs_on_the_cpu_and_says_so():
-    launch = plan(choose({}, TUTORIALS, {}), gpus_on_host=0, stale=False)
+    launch = plan(choose({}, TUTORIALS, {}), host_has_gpus=False, stale=False)
     assert (launch.gpus, launch.gpu_notice) == (0, CPU_HOST)
 
 
-@pytest.mark.parametrize("on_host", [0, 1])
-def test_a_need_that_can_never_be_met_is_refused(on_host):
-    with pytest.raises(AchError, match="needs 2 GPUs"):
-        plan(choose({"gpus": 2}, TUTORIALS, {}), on_host, stale=False)
-
-
 def test_a_launch_survives_storage():
-    launch = plan(choose({"tutorial": "vectors"}, TUTORIALS, {}), 1, stale=False)
+    launch = plan(choose({"tutorial": "vectors"}, TUTORIALS, {}), True, stale=False)
     assert Launch.from_json(json.loads(json.dumps(asdict(launch)))) == launch
 
 
 def test_workspace_names_never_change():
-    launch = plan(choose({}, TUTORIALS, {}), 1, stale=False)
+    launch = plan(choose({}, TUTORIALS, {}), True, stale=False)
     assert launch.workspace("Ada@example.org") == "ada-example-org-waves-r-f7fba53bffff9cbb"
 
 

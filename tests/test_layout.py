@@ -54,17 +54,12 @@ def test_what_the_hub_lends_to_images_runs_on_python_3_10(name):
 
 
 def test_every_setting_is_documented():
-    from ach_hub.catalog.catalog import Catalog
+    from ach_hub.classroom import Classroom
     from ach_hub.docker.host import DockerHost
-    from ach_hub.gpu.pool import GpuPool
-    from ach_hub.gpu.profiling import Profiling
     from ach_hub.spawner.docker import DockerTutorialSpawner
     from ach_hub.spawner.local import LocalTutorialSpawner
-    from ach_hub.state import State
-    from ach_hub.streamers.lifecycle import Streamers
-    from ach_hub.streamers.turn import Turn
 
-    owners = [Catalog, DockerHost, GpuPool, Profiling, State, Streamers, Turn]
+    owners = [*Classroom.PARTS, DockerHost]
     settings = {
         f"{owner.__name__}.{name}"
         for owner in [*owners, DockerTutorialSpawner, LocalTutorialSpawner]

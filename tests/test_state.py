@@ -1,7 +1,12 @@
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from ach_hub.errors import AchError
-from ach_hub.state import State
+from ach_hub.gpu.model import Lease
+from ach_hub.gpu.pool import GpuPool
+from ach_hub.state import MIGRATIONS, State
 
 
 def test_a_failed_transaction_leaves_nothing(tmp_path):
@@ -15,6 +20,15 @@ def test_a_failed_transaction_leaves_nothing(tmp_path):
 def test_a_hub_keeps_its_name(tmp_path):
     names = [State(folder=tmp_path / folder).hub_name for folder in ("a", "a", "b")]
     assert names[0] == names[1] != names[2]
+
+
+def test_leases_from_the_first_format_open_whole(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "ach.sqlite")) as db:
+        lease = "INSERT INTO leases VALUES ('seat', 'ada', 'GPU-a', 'L4', 1)"
+        db.executescript(";".join([*MIGRATIONS[0], lease, "PRAGMA user_version = 1"]))
+    assert GpuPool(State(folder=tmp_path)).held_by("seat") == [
+        Lease("seat", "ada", "GPU-a", "L4", True)
+    ]
 
 
 def test_state_from_a_newer_version_is_left_alone(tmp_path):

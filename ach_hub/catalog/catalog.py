@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from traitlets.config import LoggingConfigurable
 from ..content.mirror import Mirror
 from ..content.source import SAMPLE, read_source
 from ..errors import AchError
+from .known import KNOWN_NEEDS
 from .model import Tutorial
 from .overrides import apply_override, check_override
 from .repository import Repository
@@ -32,8 +34,9 @@ class Catalog(LoggingConfigurable):
 
     overrides = Dict(
         Dict(),
-        help="""Settings by tutorial name, or "*" for all: `image`, `tag`, `gpus`, `memory`,
-        `cpus`, `processes`, `shm_size`, `ulimits`, and `streamers` (an image for each tool).""",
+        help="""Settings by tutorial name, or "*" for all: `image`, `tag`, `gpus`, `gpu_memory`,
+        `compute_capability`, `gpu_hint`, `memory`, `cpus`, `processes`, `shm_size`, `ulimits`, and
+        `streamers` (an image for each tool).""",
     ).tag(config=True)
 
     fetch_patience = Float(
@@ -59,14 +62,15 @@ class Catalog(LoggingConfigurable):
 
     def tutorials(self) -> list[Tutorial]:
         """What can be started, as of the last refresh."""
-        shown = [t for t in self._everything() if not {t.folder, t.full_name} & {*self.hidden}]
+        shown = [t for t in self._as_read() if not {t.folder, t.full_name} & {*self.hidden}]
+        shown = [*map(self._overridden, shown)]
         uses = Counter(tutorial.folder for tutorial in shown)
         return [replace(t, name=t.full_name) if uses[t.folder] > 1 else t for t in shown]
 
     def find(self, repository: str, folder: str) -> Tutorial | None:
         """Hidden ones too: hiding a tutorial doesn't cut off those who are in it."""
-        wanted = (t for t in self._everything() if (t.repository, t.folder) == (repository, folder))
-        return next(wanted, None)
+        wanted = (t for t in self._as_read() if (t.repository, t.folder) == (repository, folder))
+        return next(map(self._overridden, wanted), None)
 
     def problems(self) -> list[str]:
         """For operators: what is unreachable, broken or misspelt."""
@@ -76,7 +80,7 @@ class Catalog(LoggingConfigurable):
                 found.append(str(repository.failure))
             if repository.contents:
                 found += [f"{name}: {problem}" for problem in repository.contents.problems]
-        known = {"*"} | {name for t in self._everything() for name in (t.folder, t.full_name)}
+        known = {"*"} | {name for t in self._as_read() for name in (t.folder, t.full_name)}
         for trait, names in (("hidden", self.hidden), ("overrides", self.overrides)):
             found += [
                 f"c.Catalog.{trait} names {name!r}, which is no tutorial. Check its spelling."
@@ -85,11 +89,12 @@ class Catalog(LoggingConfigurable):
             ]
         return found
 
-    def _everything(self) -> list[Tutorial]:
-        found = []
+    def _as_read(self) -> Iterator[Tutorial]:
         for repository in self.by_name.values():
-            for tutorial in repository.contents.tutorials if repository.contents else ():
-                for name in ("*", tutorial.folder, tutorial.full_name):
-                    tutorial = apply_override(tutorial, self._overrides.get(name, {}))
-                found.append(tutorial)
-        return found
+            yield from repository.contents.tutorials if repository.contents else ()
+
+    def _overridden(self, tutorial: Tutorial) -> Tutorial:
+        tutorial = apply_override(tutorial, KNOWN_NEEDS.get(tutorial.folder, {}))
+        for name in ("*", tutorial.folder, tutorial.full_name):
+            tutorial = apply_override(tutorial, self._overrides.get(name, {}))
+        return tutorial

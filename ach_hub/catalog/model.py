@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from ..gpu.model import Need
+
 # Where tutorial images and their lessons expect the repository.
 CHECKOUT = "/accelerated-computing-hub"
 
@@ -55,6 +57,13 @@ class Tutorial:
     slides: tuple[str, ...]
     landing: str  # what opens when no syllabus is chosen
     gpus: int = 1
+    gpu_memory: int = 0  # bytes on each, at least
+    compute_capability: float = 0
+    gpu_hint: str = ""
+
+    def need(self, count: int | None = None, exclusive: bool = False) -> Need:
+        count = self.gpus if count is None else count
+        return Need(count, exclusive, self.gpu_memory, self.compute_capability)
 
     @property
     def full_name(self) -> str:

@@ -8,9 +8,12 @@ from typing import Any
 
 from ..content.mirror import Position
 from ..errors import AchError
+from ..gpu.model import capability
 from ..nsight import TOOLS
 from .compose import ULIMITS, byte_size, image_name, read_ulimits
 from .model import Limits, Tutorial
+
+GPU_SETTINGS = ("gpus", "gpu_memory", "compute_capability", "gpu_hint")
 
 
 def image_for(image: str, position: Position) -> str:
@@ -47,6 +50,12 @@ def _memory(value: object) -> int:
     return size
 
 
+def _gpu_memory(value: object) -> int:
+    if 0 < (size := byte_size(value)) < 2**26:
+        raise AchError(f"{size} bytes is less than any GPU has. Write it like 16g.")
+    return size
+
+
 def _ulimits(value: object) -> dict[str, tuple[int, int]]:
     if isinstance(value, dict) and not set(value) <= set(ULIMITS):
         raise AchError(f"It takes {' and '.join(ULIMITS)}. Put others in extra_host_config.")
@@ -69,6 +78,9 @@ SETTINGS: dict[str, Callable[[Any], object]] = {
     "image": lambda value: image_name(str(value)),
     "tag": _tag,
     "gpus": _count,
+    "gpu_memory": _gpu_memory,
+    "compute_capability": capability,
+    "gpu_hint": str,
     "memory": _memory,
     "cpus": _cpus,
     "processes": lambda value: _count(value, least=1),
@@ -98,7 +110,7 @@ def apply_override(tutorial: Tutorial, override: Mapping[str, Any]) -> Tutorial:
     return replace(
         tutorial,
         image=with_tag(image, override["tag"]) if "tag" in override else image,
-        gpus=override.get("gpus", tutorial.gpus),
+        **{key: override[key] for key in GPU_SETTINGS if key in override},
         limits=replace(tutorial.limits, **limits),
         streamers={
             tool: replace(streamer, image=streamer_images.get(tool, streamer.image))

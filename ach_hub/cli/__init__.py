@@ -7,8 +7,11 @@ from traitlets import TraitError
 
 from .. import __version__
 from ..errors import AchError
+from ..imports import skip_slow_extras
 from .content import catalog, sync
-from .hub import down, gpus, up
+from .doctor import doctor
+from .gpus import gpus
+from .hub import down, up
 
 
 class _Commands(click.Group):
@@ -19,7 +22,8 @@ class _Commands(click.Group):
             raise click.ClickException(str(error)) from None
 
 
-@click.group(cls=_Commands, commands=[up, down, catalog, sync, gpus])
+@click.group(cls=_Commands, commands=[up, down, catalog, sync, gpus, doctor])
 @click.version_option(__version__)
 def main() -> None:
     """JupyterHub for GPU workshops."""
+    skip_slow_extras()

@@ -3,14 +3,15 @@
 import os
 import re
 import shlex
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlparse
 
 import click
 
 from ..errors import AchError
-from .output import json_option, print_json, print_table, printable, warn
+from .output import printable, warn
 
 if TYPE_CHECKING:
     from traitlets.config import Config
@@ -27,38 +28,43 @@ state_option = click.option(
 )
 
 
-def _default_state(port: int = DEFAULT_PORT) -> Path:
+def default_state(port: int = DEFAULT_PORT) -> Path:
     data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
     return data / "ach-hub" / str(port)
 
 
-@click.command()
-@click.option("--repo", help="A Git URL or a path. Default: the built-in sample tutorial.")
-@click.option("--ref", help="A branch, tag or commit. Default: the default branch.")
-@click.option("--backend", type=click.Choice(["auto", "docker", "local"]), default="auto")
-@click.option("--port", type=click.IntRange(1, 65535), help=f"Default: {DEFAULT_PORT}.")
-@state_option
-@click.option(
-    "-f",
-    "--config",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="A JupyterHub config file, read on top of the defaults. Flags win over it.",
-)
-def up(
+def config_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The arguments of `config_from`."""
+    options = [
+        click.option("--repo", help="A Git URL or a path. Default: the built-in sample tutorial."),
+        click.option("--ref", help="A branch, tag or commit. Default: the default branch."),
+        click.option("--backend", type=click.Choice(["auto", "docker", "local"]), default="auto"),
+        click.option("--port", type=click.IntRange(1, 65535), help=f"Default: {DEFAULT_PORT}."),
+        state_option,
+        click.option(
+            "-f",
+            "--config",
+            type=click.Path(exists=True, dir_okay=False, path_type=Path),
+            help="A JupyterHub config file, read on top of the defaults. Flags win over it.",
+        ),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def config_from(
     repo: str | None,
     ref: str | None,
     backend: str,
     port: int | None,
     state_dir: Path | None,
     config: Path | None,
-) -> None:
-    """Run a hub in the foreground."""
+) -> "Config":
     from traitlets.config import Config
 
     from ..hub.backend import SPAWNERS
-    from ..hub.up import read_config, run
-    from ..seats import Seats
-    from ..state import State
+    from ..hub.up import read_config
 
     c = read_config(config) if config else Config()
     if repo:
@@ -71,7 +77,19 @@ def up(
         port = _apply_port(c, port)
     except (TypeError, ValueError):
         raise AchError("The port in c.JupyterHub.port or bind_url must be a number.") from None
-    c.State.folder = str(state_dir or c.State.get("folder") or _default_state(port))
+    c.State.folder = str(state_dir or c.State.get("folder") or default_state(port))
+    return c
+
+
+@click.command()
+@config_options
+def up(**options: Any) -> None:
+    """Run a hub in the foreground."""
+    from ..hub.up import run
+    from ..seats import Seats
+    from ..state import State
+
+    c = config_from(**options)
     run(c, _greet)
     if running := len(Seats(State(config=c)).all()):
         click.echo(
@@ -94,10 +112,10 @@ def _apply_port(c: "Config", port: int | None) -> int:
 def _greet(welcome: "Welcome") -> None:
     classroom = welcome.classroom
     try:
-        cards = classroom.pool.cards()
-        gpu_line = (
-            f"{len(cards)}, seating {sum(c.seats for c in cards)}" if cards else "none: CPU only"
-        )
+        cards = [card for card in classroom.pool.standings().cards if not card.outage]
+        gpu_line = f"{len(cards)}, seating {sum(c.seats for c in cards)}" if cards else "none"
+        for uuid in classroom.pool.unknown_exclusions():
+            warn(f"c.GpuPool.exclude names {uuid}, which is not here. Check its spelling.")
     except AchError as error:
         gpu_line = error.message
     logins = [f"as {user} with the password {word}" for user, word in welcome.logins.items()]
@@ -142,55 +160,10 @@ def down(state_dir: Path | None) -> None:
 
     from ..classroom import Classroom
 
-    classroom = Classroom.published_in(state_dir or _default_state())
+    classroom = Classroom.published_in(state_dir or default_state())
     # A plain `jupyterhub` holds no lock of ours, but its service does.
     with classroom.state.occupied_by("hub"), classroom.state.occupied_by("service"):
         seats = classroom.seats.all()
         for seat in seats:
             asyncio.run(classroom.vacate(seat))
     click.echo(f"Servers stopped: {len(seats)}.")
-
-
-@click.command()
-@state_option
-@json_option
-def gpus(state_dir: Path | None, as_json: bool) -> None:
-    """List the GPUs that can be leased, and who holds them."""
-    from ..classroom import SETTINGS_FILE, Classroom
-    from ..gpu.inventory import read_inventory
-    from ..gpu.placement import seating
-
-    folder = state_dir or _default_state()
-    if (folder / SETTINGS_FILE).exists():
-        cards = Classroom.published_in(folder).pool.cards()
-    else:
-        warn(f"No hub has run from {folder}, so no leases are shown. Check --state-dir.")
-        cards = seating(read_inventory(), [], seats=1)
-    rows = [
-        {
-            "uuid": card.gpu.uuid,
-            "name": card.gpu.name,
-            "memory": card.gpu.memory,
-            "seats": card.seats,
-            "free": card.free,
-            "holders": [lease.user for lease in card.leases],
-        }
-        for card in cards
-    ]
-    if as_json:
-        print_json({"gpus": rows})
-    elif cards:
-        print_table(
-            ["GPU", "Name", "Free seats", "Holders"],
-            [
-                [
-                    c.gpu.uuid,
-                    c.gpu.name,
-                    f"{c.free} of {c.seats}",
-                    ", ".join(x.user for x in c.leases),
-                ]
-                for c in cards
-            ],
-        )
-    else:
-        click.echo("This machine has no NVIDIA GPU.")

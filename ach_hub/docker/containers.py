@@ -27,10 +27,9 @@ def volume(name: str, target: str, read_only: bool = False) -> Body:
 
 
 def server_host_config(
-    network: str, mounts: Sequence[Body], limits: Limits, gpus: Sequence[str]
+    network: str, mounts: Sequence[Body], limits: Limits, gpus: Sequence[str], cdi: bool
 ) -> Body:
     """Memory and CPU limits are DockerSpawner's own business."""
-    request = {"Driver": "nvidia", "DeviceIDs": [*gpus], "Capabilities": [["gpu"]]}
     return {
         "NetworkMode": network,
         "Mounts": [*mounts],
@@ -41,9 +40,16 @@ def server_host_config(
         "PidsLimit": limits.processes,
         "ShmSize": limits.shm_size,
         "Ulimits": [{"Name": n, "Soft": s, "Hard": h} for n, (s, h) in limits.ulimits.items()],
-        # A request that names no device would grant them all.
-        "DeviceRequests": [request] if gpus else [],
+        "DeviceRequests": device_requests(gpus, cdi),
     }
+
+
+def device_requests(gpus: Sequence[str], cdi: bool) -> list[Body]:
+    if not gpus:  # A request that names no device would grant them all.
+        return []
+    if cdi:
+        return [{"Driver": "cdi", "DeviceIDs": [f"nvidia.com/gpu={uuid}" for uuid in gpus]}]
+    return [{"Driver": "nvidia", "DeviceIDs": [*gpus], "Capabilities": [["gpu"]]}]
 
 
 def combine(ours: Body, operators: Body) -> Body:

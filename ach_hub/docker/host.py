@@ -5,8 +5,8 @@ import contextlib
 import ipaddress
 from typing import Any
 
-from docker.errors import NotFound
-from traitlets import Dict, Float, TraitError, Unicode, validate
+from docker.errors import APIError, NotFound
+from traitlets import Bool, Dict, Float, TraitError, Unicode, validate
 
 from ..host import Host
 from ..names import slug
@@ -28,6 +28,10 @@ class DockerHost(Host):
 
     pull_stall_timeout = Float(
         300, min=1, help="Seconds of silence after which an image pull has failed."
+    ).tag(config=True)
+
+    use_cdi = Bool(
+        False, help="Ask for GPUs by CDI, which needs Docker 25, in place of NVIDIA's runtime hook."
     ).tag(config=True)
 
     # `ach_hub.configure` copies it from DockerSpawner.
@@ -91,6 +95,13 @@ class DockerHost(Host):
                 *await self.engine.call("networks", filters=filters),
             ]
         return {each["Labels"][SEAT_LABEL] for each in found}
+
+    async def processes(self, seat_id: str) -> dict[int, str]:
+        async with explained("list a server's processes"):
+            with contextlib.suppress(APIError):  # It is starting, or has stopped.
+                table = await self.engine.call("top", self.container(seat_id), "-ww -eo pid,args")
+                return {int(pid): command for pid, command in table["Processes"] or ()}
+        return {}
 
     async def containers(self, *labels: str) -> Any:
         filters = {"label": [f"{HUB_LABEL}={self.name}", *labels]}

@@ -40,6 +40,7 @@ OWN_PARTS = (
     "background.py",
     "errors.py",
     "files.py",
+    "imports.py",
     "nsight.py",
     "server",
     "workspace",

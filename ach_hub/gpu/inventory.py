@@ -1,44 +1,98 @@
-"""Asks NVML which GPUs this machine has. Every call blocks."""
+"""Asks NVML about this machine's GPUs. Every call blocks."""
 
-import logging
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+import contextlib
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import pynvml
 
 from ..errors import AchError
+from .model import Gpu
 
 T = TypeVar("T")
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Gpu:
-    """A card or a MIG instance."""
+class Usage:
+    """Any of it may be unknown: MIG reports no load, and unified memory no sizes."""
 
-    uuid: str
-    name: str
-    memory: int | None = None  # bytes; boards with unified memory report none
-    card: str | None = None  # the UUID of the card that a MIG instance is part of
+    memory: int | None = None
+    load: int | None = None  # percent
+    processes: Mapping[int, int | None] = field(default_factory=dict)  # pid: bytes
+    working: frozenset[int] | None = None  # the processes that have computed lately
 
 
 def read_inventory() -> list[Gpu]:
     """What can be leased. A machine with no NVIDIA driver has none; a broken one is an error."""
-    try:
-        pynvml.nvmlInit()
-        try:
-            count = pynvml.nvmlDeviceGetCount()
-            cards = [_card(index) for index in range(count)]
-        finally:
-            pynvml.nvmlShutdown()
-    except pynvml.NVMLError as error:
-        if error.value == pynvml.NVML_ERROR_LIBRARY_NOT_FOUND:
-            return []
-        raise _broken(str(error)) from None
-    if cards and all(card is None for card in cards):
+    with _nvml() as count:
+        cards = [_card(index) for index in range(count)]
+    if cards and all(isinstance(card, str) for card in cards):
         raise _broken("no GPU answers")
-    return [gpu for card in cards for gpu in card or ()]
+    return [gpu for card in cards if not isinstance(card, str) for gpu in card]
+
+
+def read_silent_cards() -> list[str]:
+    """The cards that the inventory leaves out, and why."""
+    with _nvml() as count:
+        return [card for index in range(count) if isinstance(card := _card(index), str)]
+
+
+def read_usage(seconds: float) -> dict[str, Usage]:
+    """By UUID, with what was computed in the last `seconds`."""
+    usage = {}
+    with _nvml() as count:
+        for index in range(count):
+            with contextlib.suppress(pynvml.NVMLError):
+                for handle in _leasable(pynvml.nvmlDeviceGetHandleByIndex(index)):
+                    usage[pynvml.nvmlDeviceGetUUID(handle)] = _usage(handle, seconds)
+    return usage
+
+
+def follow_faults() -> Iterator[tuple[str, int]]:
+    """Each Xid error as it comes, with its card's UUID. It ends if no card reports them."""
+    with _nvml() as count:
+        if not count:
+            return
+        events, uuids = pynvml.nvmlEventSetCreate(), {}
+        try:
+            for index in range(count):
+                with contextlib.suppress(pynvml.NVMLError):
+                    card = pynvml.nvmlDeviceGetHandleByIndex(index)
+                    pynvml.nvmlDeviceRegisterEvents(
+                        card, pynvml.nvmlEventTypeXidCriticalError, events
+                    )
+                    uuids[bytes(card)] = pynvml.nvmlDeviceGetUUID(card)  # It may not say, by then.
+            while uuids:
+                with contextlib.suppress(pynvml.NVMLError_Timeout):
+                    event = pynvml.nvmlEventSetWait_v2(events, 1000)
+                    if uuid := uuids.get(bytes(event.device)):
+                        yield uuid, event.eventData
+        finally:
+            pynvml.nvmlEventSetFree(events)
+
+
+@contextlib.contextmanager
+def _nvml() -> Iterator[int]:
+    """Gives the number of cards."""
+    with contextlib.ExitStack() as stack:
+        try:
+            try:
+                pynvml.nvmlInit()
+            except pynvml.NVMLError_LibraryNotFound:
+                count = 0
+            else:
+                stack.callback(_shut_down)
+                count = pynvml.nvmlDeviceGetCount()
+            yield count
+        except pynvml.NVMLError as error:
+            raise _broken(str(error)) from None
+
+
+def _shut_down() -> None:
+    with contextlib.suppress(pynvml.NVMLError):
+        pynvml.nvmlShutdown()
 
 
 def _broken(cause: str) -> AchError:
@@ -49,36 +103,62 @@ def _broken(cause: str) -> AchError:
     )
 
 
-def _card(index: int) -> list[Gpu] | None:
+def _card(index: int) -> list[Gpu] | str:
     try:
         handle = pynvml.nvmlDeviceGetHandleByIndex(index)
-        mig_mode = _optional(lambda: pynvml.nvmlDeviceGetMigMode(handle)[0])
         card = _describe(handle)
-        if mig_mode != pynvml.NVML_DEVICE_MIG_ENABLE:
-            return [card]
-        return [replace(_describe(each), card=card.uuid) for each in _mig_instances(handle)]
+        return [
+            card
+            if each is handle
+            else replace(_describe(each), card=card.uuid, capability=card.capability)
+            for each in _leasable(handle)
+        ]
     except pynvml.NVMLError as error:
-        log.warning("GPU %d is left out of the pool: %s", index, error)
-        return None
+        return f"GPU {index}: {error}"
 
 
-def _mig_instances(card: Any) -> Iterator[Any]:
+def _leasable(card: Any) -> Iterator[Any]:
+    if _optional(lambda: pynvml.nvmlDeviceGetMigMode(card)[0]) != pynvml.NVML_DEVICE_MIG_ENABLE:
+        yield card
+        return
     for slot in range(pynvml.nvmlDeviceGetMaxMigDeviceCount(card)):
-        try:
+        with contextlib.suppress(pynvml.NVMLError_NotFound):  # An empty slot.
             yield pynvml.nvmlDeviceGetMigDeviceHandleByIndex(card, slot)
-        except pynvml.NVMLError as error:
-            if error.value != pynvml.NVML_ERROR_NOT_FOUND:  # an empty slot
-                raise
 
 
 def _describe(handle: Any) -> Gpu:
+    version = _optional(lambda: pynvml.nvmlDeviceGetCudaComputeCapability(handle))
     return Gpu(
         uuid=pynvml.nvmlDeviceGetUUID(handle),
         name=_optional(lambda: pynvml.nvmlDeviceGetName(handle)) or "NVIDIA GPU",
-        memory=_optional(
-            lambda: pynvml.nvmlDeviceGetMemoryInfo(handle, version=pynvml.nvmlMemory_v2).total
-        ),
+        memory=_optional(lambda: _memory(handle).total),
+        capability=float("{}.{}".format(*version)) if version else None,
     )
+
+
+def _usage(handle: Any, seconds: float) -> Usage:
+    processes = _optional(lambda: pynvml.nvmlDeviceGetComputeRunningProcesses(handle)) or ()
+    return Usage(
+        memory=_optional(lambda: _memory(handle).used),
+        load=_optional(lambda: pynvml.nvmlDeviceGetUtilizationRates(handle).gpu),
+        processes={process.pid: process.usedGpuMemory for process in processes},
+        working=_optional(lambda: _working(handle, seconds)),
+    )
+
+
+def _working(handle: Any, seconds: float) -> frozenset[int]:
+    try:
+        since = int((time.time() - seconds) * 1e6)
+        samples = pynvml.nvmlDeviceGetProcessUtilization(handle, since)
+    except pynvml.NVMLError as error:
+        if error.value not in (pynvml.NVML_SUCCESS, pynvml.NVML_ERROR_NOT_FOUND):  # No samples.
+            raise
+        return frozenset()
+    return frozenset(sample.pid for sample in samples if sample.smUtil or sample.memUtil)
+
+
+def _memory(handle: Any) -> Any:
+    return pynvml.nvmlDeviceGetMemoryInfo(handle, version=pynvml.nvmlMemory_v2)
 
 
 def _optional(read: Callable[[], T]) -> T | None:

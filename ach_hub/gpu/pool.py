@@ -1,16 +1,36 @@
 """Leases on this machine's GPUs, shared by every process that opens the state folder."""
 
-import sqlite3
-from dataclasses import astuple
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from traitlets import Integer
+from traitlets import Dict, Integer, List, TraitError, Unicode, validate
 from traitlets.config import Configurable
 
 from ..errors import AchError
 from ..state import State
-from .inventory import read_inventory
-from .placement import Card, Lease, place, seating
+from .inventory import read_inventory, read_silent_cards
+from .ledger import Ledger
+from .listed import UUID, read_listed
+from .model import Card, Gpu, Learner, Lease, Need, Outage, Request
+from .placement import Policy, refusal, schedule
+
+# Raised by a program's own mistakes, which are routine in a class.
+PROGRAMS_XIDS = {13, 31, 43, 45, 68, 109}
+# A memory error that the card has contained or repaired, and goes on from.
+RECOVERED_XIDS = {63, 92, 94}
+
+
+@dataclass(frozen=True)
+class Standings:
+    """The pool at one moment."""
+
+    cards: list[Card]
+    queue: list[Request]
+
+    def held_by(self, holder: str) -> list[Lease]:
+        return [lease for card in self.cards for lease in card.leases if lease.holder == holder]
 
 
 class GpuPool(Configurable):
@@ -22,43 +42,131 @@ class GpuPool(Configurable):
         help="How many learners share a GPU. They take turns at it; nothing limits their memory.",
     ).tag(config=True)
 
+    exclude = List(Unicode(), help="UUIDs of cards or MIG instances that are not lent.").tag(
+        config=True
+    )
+
+    reserved_seats = Dict(
+        Integer(min=0), help="By JupyterHub group: seats that are kept free for its members."
+    ).tag(config=True)
+
+    max_per_user = Integer(
+        None, min=0, allow_none=True, help="The most GPUs for one user, over all their servers."
+    ).tag(config=True)
+
+    whole_card_groups = List(
+        Unicode(),
+        default_value=None,
+        allow_none=True,
+        help="The groups that may ask for unshared GPUs, beside admins. None is everyone.",
+    ).tag(config=True)
+
+    gpus = List(
+        Dict(),
+        default_value=None,
+        allow_none=True,
+        help="""The GPUs, where NVML can't see them: dicts of `uuid` and any of `name`, `memory`,
+        `compute_capability` and, for a MIG instance, `card`.""",
+    ).tag(config=True)
+
+    harmless_xids = List(
+        Integer(),
+        default_value=sorted(PROGRAMS_XIDS | RECOVERED_XIDS),
+        help="The driver's error codes that leave a GPU in the pool.",
+    ).tag(config=True)
+
+    @validate("exclude")
+    def _check_exclude(self, proposal: Any) -> list[str]:
+        if not all(map(UUID.fullmatch, proposal.value)):
+            raise TraitError("c.GpuPool.exclude takes UUIDs, as `nvidia-smi -L` prints them.")
+        return list(proposal.value)
+
     def __init__(self, state: State, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.state = state
+        self._listed = None if self.gpus is None else read_listed(self.gpus)
+        groups = self.whole_card_groups
+        self.policy = Policy(
+            self.reserved_seats, self.max_per_user, None if groups is None else frozenset(groups)
+        )
 
-    def cards(self) -> list[Card]:
-        gpus = read_inventory()
-        with self.state.transaction() as db:
-            return seating(gpus, _leases(db), self.seats_per_gpu)
+    def inventory(self) -> list[Gpu]:
+        return read_inventory() if self._listed is None else self._listed
 
-    def lease(self, holder: str, user: str, count: int, exclusive: bool = False) -> list[Lease]:
-        gpus = read_inventory() if count else []
-        with self.state.transaction() as db:
-            chosen = place(seating(gpus, _leases(db), self.seats_per_gpu), count, exclusive)
-            if chosen is None:
-                raise AchError(_full(count, exclusive), status=503)
-            leases = [Lease(holder, user, gpu.uuid, gpu.name, exclusive) for gpu in chosen]
-            db.executemany("INSERT INTO leases VALUES (?, ?, ?, ?, ?)", map(astuple, leases))
-        return leases
+    def silent_cards(self) -> list[str]:
+        return read_silent_cards() if self._listed is None else []
+
+    def unknown_exclusions(self) -> list[str]:
+        """A misspelt one would leave its card in the pool."""
+        return sorted({*self.exclude}.difference(*(gpu.uuids for gpu in self.inventory())))
+
+    def standings(self, gpus: Sequence[Gpu] | None = None) -> Standings:
+        gpus = self.inventory() if gpus is None else gpus
+        with self._ledger() as ledger:
+            return Standings(self._cards(gpus, ledger), ledger.queue())
+
+    def refusal(self, cards: Sequence[Card], need: Need, learner: Learner) -> str | None:
+        return refusal(cards, need, learner, self.policy)
+
+    def request(self, holder: str, learner: Learner, need: Need) -> None:
+        """Join the queue. `advance` turns requests into leases."""
+        with self._ledger() as ledger:
+            held = sum(lease.user == learner.name for lease in ledger.leases())
+            held += sum(each.need.count for each in ledger.queue() if each.user == learner.name)
+            if self.max_per_user is not None and held + need.count > self.max_per_user:
+                raise AchError(
+                    f"Your other servers hold or await {Need(held)}, and one learner may hold "
+                    f"{self.max_per_user}. Stop one of them, or start without a GPU.",
+                    status=409,
+                )
+            ledger.enqueue(Request(holder, learner.name, need, learner.groups))
+
+    def advance(self) -> Standings:
+        """Grant what can be granted."""
+        gpus = self.inventory()
+        with self._ledger() as ledger:
+            ledger.grant(schedule(self._cards(gpus, ledger), ledger.queue(), self.policy))
+            return Standings(self._cards(gpus, ledger), ledger.queue())
 
     def held_by(self, holder: str) -> list[Lease]:
-        with self.state.transaction() as db:
-            return [lease for lease in _leases(db) if lease.holder == holder]
+        with self._ledger() as ledger:
+            return [lease for lease in ledger.leases() if lease.holder == holder]
 
     def release(self, holder: str) -> None:
-        self.state.execute("DELETE FROM leases WHERE holder = ?", holder)
+        """Give up leases, or a place in the queue."""
+        with self._ledger() as ledger:
+            ledger.release(holder)
 
+    def release_seatless(self) -> None:
+        with self._ledger() as ledger:
+            ledger.release_seatless()
 
-def _leases(db: sqlite3.Connection) -> list[Lease]:
-    rows = db.execute("SELECT holder, user, uuid, name, exclusive FROM leases ORDER BY rowid")
-    return [
-        Lease(holder, user, uuid, name, bool(whole)) for holder, user, uuid, name, whole in rows
-    ]
+    def take_out(self, uuid: str, outage: Outage) -> None:
+        """Those who hold it keep it."""
+        with self._ledger() as ledger:
+            ledger.take_out(uuid, outage)
 
+    def bring_back(self, uuid: str) -> None:
+        with self._ledger() as ledger:
+            ledger.bring_back(uuid)
 
-def _full(count: int, exclusive: bool) -> str:
-    if count > 1:
-        cause = f"fewer than {count} GPUs {'are unused' if exclusive else 'have a free seat'}"
-    else:
-        cause = "every GPU is in use" if exclusive else "every GPU seat is taken"
-    return f"The GPU pool is full: {cause}. Try again when someone stops, or start without a GPU."
+    def _cards(self, gpus: Sequence[Gpu], ledger: Ledger) -> list[Card]:
+        leases, outages = ledger.leases(), ledger.outages()
+        outages |= dict.fromkeys(self.exclude, Outage("excluded"))
+        present = {gpu.uuid for gpu in gpus}
+        lost = {x.uuid: Gpu(x.uuid, x.name) for x in leases if x.uuid and x.uuid not in present}
+        outages |= dict.fromkeys(lost, Outage("lost"))
+        return [
+            Card(
+                gpu,
+                self.seats_per_gpu,
+                tuple(lease for lease in leases if lease.uuid == gpu.uuid),
+                outages.get(gpu.card or "") or outages.get(gpu.uuid),
+            )
+            for gpu in (*gpus, *lost.values())
+        ]
+
+    @contextlib.contextmanager
+    def _ledger(self) -> Iterator[Ledger]:
+        with self.state.transaction() as db:
+            yield Ledger(db)

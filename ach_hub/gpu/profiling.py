@@ -11,7 +11,7 @@ from traitlets import Float
 from traitlets.config import Configurable
 
 from ..errors import AchError
-from .inventory import Gpu
+from .model import Gpu
 
 ONE_PROFILER_FOR_ALL_INSTANCES = re.compile(r"\bA(100|800|30)\b")
 MAX_RUNS = 64  # by one seat at once, as the ranks of an MPI job are

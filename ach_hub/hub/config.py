@@ -21,6 +21,9 @@ from ..classroom import Classroom
 from ..docker.engine import Engine
 from ..docker.networks import host_address
 from ..errors import AchError
+from ..metrics import serve_services_metrics
+from ..reclaim import CULLER, CULLER_SCOPES, Reclaim
+from ..service import orphans
 from ..state import State
 from .backend import SPAWNERS, choose_backend, docker_settings
 from .exposure import check_exposure
@@ -79,7 +82,11 @@ def set_up(c: Config) -> tuple[str, str]:
     _add_service(c, state, *_set_hub_address(c, state, backend))
     if backend == "docker":
         _add_services(c, *relay_services(c, state))
+    if (reclaim := Reclaim(config=c)).idle_timeout:
+        _add_services(c, reclaim.culler())
+        _grant(c, CULLER, CULLER_SCOPES)
     Classroom(config=c).publish()
+    serve_services_metrics(state.path)
     return backend, reason
 
 
@@ -151,6 +158,12 @@ def _add_services(c: Config, *services: dict[str, Any]) -> None:
     c.JupyterHub.services = [*others, *services]
 
 
+def _grant(c: Config, service: str, scopes: list[str]) -> None:
+    role = {"name": f"{service}-service", "scopes": scopes, "services": [service]}
+    others = [each for each in resolved(c.JupyterHub, "load_roles", []) if each != role]
+    c.JupyterHub.load_roles = [*others, role]
+
+
 def _add_service(c: Config, state: State, bind: str, connect: str) -> None:
     port = lasting_port(state, "service", bind)
     url = f"http://{fmt_ip_url(connect)}:{port}"
@@ -163,6 +176,7 @@ def _add_service(c: Config, state: State, bind: str, connect: str) -> None:
         "environment": {k: v for k, v in os.environ.items() if PASSED_ON.match(k)},
     }
     _add_services(c, service)
+    _grant(c, SERVICE, orphans.SCOPES)
 
     # A server's token can only have scopes that its owner has.
     roles = {role.get("name"): role for role in resolved(c.JupyterHub, "load_roles", [])}

@@ -25,7 +25,7 @@ def relay_services(c: Config, state: State) -> list[dict[str, Any]]:
     turn = Turn(state, config=c)
     if turn.mode != "shared":
         return []
-    program = None if turn.urls else shutil.which("turnserver", path=_search_path())
+    program = None if turn.urls else find_coturn()
     if program:
         unseen = is_private(c) and not (turn.host or c.JupyterHub.get("public_url"))
         c.Turn.listen_ip = turn.listen_ip or ("127.0.0.1" if unseen else "0.0.0.0")
@@ -51,5 +51,6 @@ def _port(c: Config, state: State) -> int:
     return int(c.Turn.port)
 
 
-def _search_path() -> str:
-    return os.pathsep.join([*os.get_exec_path(), os.path.dirname(sys.executable)])
+def find_coturn() -> str | None:
+    folders = [*os.get_exec_path(), os.path.dirname(sys.executable)]
+    return shutil.which("turnserver", path=os.pathsep.join(folders))

@@ -69,8 +69,15 @@ class SessionInfo(AchHandler):
         self.reply(self.session.describe())
 
 
+class Status(AchHandler):
+    @web.authenticated
+    @authorized
+    async def get(self) -> None:
+        self.reply(await self.settings["ach_activity"].status())
+
+
 class Activity(AchHandler):
-    """Says that someone is at work where Jupyter can't see it, such as in an Nsight tab."""
+    """Says that someone is at work where Jupyter can't see it: reading, or in Nsight."""
 
     _track_activity = True
 

@@ -22,6 +22,9 @@ def check_image() -> None:
     if not shutil.which("git"):
         sys.exit("It has no git on PATH.")
     sys.dont_write_bytecode = False
+    from ach_hub.imports import skip_slow_extras
+
+    skip_slow_extras()
     import jupyterhub.singleuser  # noqa: F401
     import jupyterlab
 

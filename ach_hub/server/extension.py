@@ -4,9 +4,11 @@ import os
 from typing import Any, ClassVar
 
 from jupyter_server.extension.application import ExtensionApp
+from tornado.ioloop import IOLoop
 
 from ..nsight import TOOL_PATTERN, TOOLS
 from . import api, events, pages
+from .activity import Activity, ReadingIsNoActivity
 from .nsight import api as nsight
 from .nsight.link import StreamerLink
 from .nsight.proxy import StreamerProxy
@@ -21,6 +23,9 @@ class AchExtension(ExtensionApp):
         assert self.serverapp and self.serverapp.event_logger
         self.serverapp.event_logger.register_event_schema(events.SCHEMA)
         self.settings["ach_session"] = self.session
+        self.serverapp.web_app.add_transform(ReadingIsNoActivity)
+        activity = self.settings["ach_activity"] = Activity(self.serverapp, self.session)
+        IOLoop.current().spawn_callback(activity.follow)
         self.settings["ach_streamers"] = {
             tool: StreamerLink(self.session.hub, tool) for tool in TOOLS
         }
@@ -42,6 +47,7 @@ ROUTES = [
     ("ach/api/restore", api.Restore),
     ("ach/api/backups", api.Backups),
     ("ach/api/backups/([^/]+)", api.Recover),
+    ("ach/api/status", api.Status),
     ("ach/api/activity", api.Activity),
     ("ach/api/reports", nsight.Reports),
     ("ach/api/relay", nsight.Relay),

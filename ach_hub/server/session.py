@@ -87,11 +87,20 @@ class Session:
     def _bring_to(self, content: Json) -> list[Change]:
         revision = content["revision"]
         download = partial(self.hub.download, f"packs/{revision}")
-        changes = sync(
-            self.workspace, revision, lambda have: download(have=have), content["lacking"]
-        )
+        result = "failed"
+        try:
+            changes = sync(
+                self.workspace, revision, lambda have: download(have=have), content["lacking"]
+            )
+            result = "updated" if changes else "unchanged"
+        finally:
+            threading.Thread(target=self._count, args=[result]).start()
         self.content, self.failure = content, None
         return changes
+
+    def _count(self, result: str) -> None:
+        with contextlib.suppress(AchError):
+            self.hub.ask("POST", f"syncs/{result}")
 
 
 def _wait_for_seat(hub: Hub) -> Json:

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ..errors import AchError
+from ..imports import skip_slow_extras
 from ..workspace.store import PRIVATE
 from . import WRAPPERS
 from .hub import Hub
@@ -18,6 +19,7 @@ JUPYTER_FILES = Path(__file__).with_name("jupyter")
 def start() -> None:
     # The hub stops us with SIGINT, which we inherit as ignored when it runs in the background.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    skip_slow_extras()
     workspace = Path(os.environ["ACH_WORKSPACE"])
     _set_environment(workspace)
     hub = Hub(os.environ["ACH_SERVICE_URL"], os.environ["JUPYTERHUB_API_TOKEN"])

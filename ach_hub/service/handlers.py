@@ -18,6 +18,7 @@ from ..content.mirror import Mirror
 from ..errors import AchError
 from ..launch import check_syllabus
 from ..seats import Seat
+from .metrics import SYNC_RESULTS
 
 CHUNK_BYTES = 2**20
 # How old the hub's knowledge of the remote may be, by what the server is doing.
@@ -89,9 +90,22 @@ class SeatInfo(SeatHandler):
                 "syllabus": launch.syllabus,
                 "gpus": [{"uuid": lease.uuid, "name": lease.name} for lease in leases],
                 "gpu_notice": launch.gpu_notice,
+                "idle": self.classroom.reclaim.for_servers(),
                 "streamers": await in_thread(self.classroom.streamers.tools, self.seat),
             }
         )
+
+
+class Status(SeatHandler):
+    def get(self) -> None:
+        classroom = self.classroom
+        self.write(classroom.watch.report(self.seat.id) | {"idle": classroom.reclaim.for_servers()})
+
+
+class SyncResult(SeatHandler):
+    def post(self, result: str) -> None:
+        self.settings["syncs"][result] += 1
+        self.write({})
 
 
 class Content(SeatHandler):
@@ -152,6 +166,8 @@ class Health(web.RequestHandler):
 ROUTES: list[tuple[str, type[web.RequestHandler]]] = [
     ("", Health),
     ("api/seat", SeatInfo),
+    ("api/status", Status),
+    (f"api/syncs/({'|'.join(SYNC_RESULTS)})", SyncResult),
     ("api/content/(start|look|sync)", Content),
     ("api/packs/([0-9a-f]{40})", Pack),
     ("api/slides/(.+)", Slides),

@@ -10,7 +10,7 @@ from tornado import iostream
 
 from ..background import in_thread
 from ..errors import AchError
-from ..gpu.inventory import read_inventory
+from ..gpu.model import Gpu
 from ..gpu.profiling import counters_of
 from ..nsight import TOOL_PATTERN, WEBRTC
 from ..streamers.desktop import USER
@@ -68,7 +68,9 @@ class ProfilerTurn(SeatHandler):
     async def post(self) -> None:
         classroom, resumed = self.classroom, bool(self.get_query_argument("resumed", ""))
         leased = {lease.uuid for lease in await in_thread(classroom.pool.held_by, self.seat.id)}
-        counters = counters_of(g for g in await in_thread(read_inventory) if g.uuid in leased)
+        gpus = [card.gpu for card in classroom.watch.standings.cards]
+        known = {gpu.uuid: gpu for gpu in gpus or await in_thread(classroom.pool.inventory)}
+        counters = counters_of(known.get(uuid, Gpu(uuid, "")) for uuid in leased if uuid)
         said: dict[str, Any] = {}
         repeat_at = 0.0
         with (

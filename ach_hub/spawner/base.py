@@ -18,13 +18,14 @@ from traitlets import default
 from ..background import in_thread
 from ..classroom import Classroom
 from ..errors import AchError
-from ..gpu.placement import Lease
+from ..gpu.model import Learner, Lease
+from ..metrics import phase
 from ..processes import SEAT_VARIABLE
 from ..seats import Seat
 from .form import render_form
 from .progress import Progress
 
-REASONS = {400: "invalid_options", 409: "workspace_in_use", 503: "unavailable"}
+REASONS = {400: "invalid_options", 409: "in_use", 503: "unavailable"}
 STOCK_SERVERS = ("jupyterhub-singleuser", "jupyter-labhub", "start-singleuser.sh")
 DIED = "Your server stopped as it started. Try again, or show this to the operator."
 TERMINAL_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
@@ -45,6 +46,11 @@ class TutorialSpawner(Spawner):
         self.seat_id = ""
         self.steps = Progress()
         self._last_seat_id = ""  # It outlasts `clear_state`, and a change of the user's name.
+
+    @property
+    def learner(self) -> Learner:
+        groups = frozenset(group.name for group in self.user.groups)
+        return Learner(self.user.name, groups, bool(self.user.admin))
 
     @property
     def gpus(self) -> list[str]:
@@ -74,19 +80,25 @@ class TutorialSpawner(Spawner):
     async def run_pre_spawn_hook(self) -> None:
         with self._shown_to_learner():
             self.steps.report(2, "Looking for the newest lessons")
-            await self._take_seat()
-            await self._lease_gpus()
+            with phase("launch"):
+                await self._take_seat()
+            with phase("queue"):
+                await self._lease_gpus()
             await maybe_future(super().run_pre_spawn_hook())
             self.steps.report(10, "Preparing the lessons")
-            await self.classroom.revision(self.seat.launch, self.seat.launch.commit)
-            await self.prepare()
+            with phase("content"):
+                await self.classroom.revision(self.seat.launch, self.seat.launch.commit)
+            with phase("image"):
+                await self.prepare()
 
     async def start(self) -> tuple[str, int]:
         with self._shown_to_learner():
             self.steps.report(80, "Starting your server")
-            ip, port = await self.start_server()
+            with phase("process"):
+                ip, port = await self.start_server()
             self.steps.report(88, "Updating your workspace and loading JupyterLab")
-            await self._wait_until_up(ip, port)
+            with phase("server"):
+                await self._wait_until_up(ip, port)
             return ip, port
 
     async def poll(self) -> Any:
@@ -112,7 +124,7 @@ class TutorialSpawner(Spawner):
         classroom, user = self.classroom, self.user.name
         await self._vacate()  # A crash can leave one.
         try:
-            choice, launch = await classroom.decide(user, self.user_options)
+            choice, launch = await classroom.decide(self.learner, self.user_options)
         except AchError:
             self.orm_spawner.user_options = {}  # Or a start with no options would reuse these.
             raise
@@ -122,9 +134,18 @@ class TutorialSpawner(Spawner):
         self.seat_id = self.seat.id
 
     async def _lease_gpus(self) -> None:
-        self.leases = await in_thread(self.classroom.lease, self.seat)
+        launch = self.seat.launch
+
+        def show(place: int) -> None:
+            message = f"The GPU pool is full. You are number {place} in the queue."
+            options = {"tutorial": launch.tutorial, "syllabus": launch.syllabus}
+            self.steps.report(4, message, queue={"place": place, "options": options})
+
+        self.leases = await self.classroom.queue.lease(
+            self.seat.id, self.learner, launch.need, show
+        )
         names = ", ".join(lease.name for lease in self.leases)
-        self.steps.report(6, f"Reserved for you: {names}" if names else self.seat.launch.gpu_notice)
+        self.steps.report(6, f"Reserved for you: {names}" if names else launch.gpu_notice)
 
     async def _wait_until_up(self, ip: str, port: int) -> None:
         """JupyterHub's own wait backs off, and doesn't notice a server that has died."""
@@ -206,9 +227,7 @@ class TutorialSpawner(Spawner):
 
     async def _render_form(self) -> str:
         with self._shown_to_learner():
-            return await render_form(
-                self.classroom, self.user.name, self.user.admin, self.hub.base_url
-            )
+            return await render_form(self.classroom, self.learner, self.hub.base_url)
 
     async def progress(self) -> AsyncIterator[dict[str, Any]]:
         async for event in self.steps.follow():
@@ -220,6 +239,7 @@ class TutorialSpawner(Spawner):
             "ACH_SERVICE_URL": self.classroom.service_url,
             "ACH_TUTORIAL": self.seat.launch.folder,
             "ACH_GPUS": ",".join(self.gpus),
+            "JUPYTERHUB_ACTIVITY_INTERVAL": str(self.classroom.reclaim.interval),
             "BREV_ENV_ID": "ach-hub",  # Without it, some lessons reinstall their packages.
         }
         return ours | super().get_env()

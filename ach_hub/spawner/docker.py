@@ -107,6 +107,7 @@ class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
                 ulimits={} if self._ulimits_refused else limits.ulimits,
             ),
             gpus=self.gpus,
+            cdi=host.use_cdi,
         )
         command, user = request["command"], f"{UID}:{UID}"
         if self.has_sys_admin:

@@ -5,6 +5,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from ..background import in_thread
 from ..classroom import Classroom
 from ..errors import AchError
+from ..gpu.model import Learner
+from ..gpu.placement import GONE_FOR_GOOD, free_for
+from ..gpu.pool import Standings
 
 MAX_AGE = 3
 PATIENCE = 2
@@ -14,23 +17,30 @@ _templates = Environment(
 )
 
 
-async def render_form(classroom: Classroom, user: str, is_admin: bool, hub_url: str) -> str:
-    catalog = classroom.catalog
+async def render_form(classroom: Classroom, learner: Learner, hub_url: str) -> str:
+    catalog, pool = classroom.catalog, classroom.pool
     await catalog.refresh(MAX_AGE, PATIENCE)
     tutorials = catalog.tutorials()
-    last = await in_thread(classroom.seats.last_choice, user)
+    last = await in_thread(classroom.seats.last_choice, learner.name)
     try:
-        cards, gpu_failure = await in_thread(classroom.pool.cards), None
+        standings, gpu_failure = await in_thread(pool.standings), None
     except AchError as error:
-        cards, gpu_failure = [], error.message
+        standings, gpu_failure = Standings([], []), error.message
+    cards = [c for c in standings.cards if not (c.outage and c.outage.kind in GONE_FOR_GOOD)]
     return _templates.get_template("form.html").render(
         tutorials=tutorials,
         chosen=max(tutorials, key=lambda t: t.full_name == last.get("tutorial"), default=None),
         last=last,
+        has_gpus=bool(standings.cards),
         cards=cards,
+        free=free_for(cards, standings.queue, learner, pool.policy),
+        waiting=len(standings.queue),
+        refusals={each.name: pool.refusal(cards, each.need(), learner) for each in tutorials},
+        most=min(len(cards), len(cards) if pool.max_per_user is None else pool.max_per_user),
+        whole_cards=pool.policy.allows_whole_cards(learner),
         gpu_failure=gpu_failure,
         stale=any(repository.failure for repository in catalog.by_name.values()),
-        problems=catalog.problems() if is_admin else [],
+        problems=catalog.problems() if learner.admin else [],
         isolated=classroom.backend != "local",
         hub_url=hub_url,
     )

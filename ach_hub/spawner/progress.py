@@ -10,12 +10,12 @@ class Progress:
         self._events: list[dict[str, Any]] = []
         self._changed = asyncio.Event()
 
-    def report(self, percent: float, message: str | None = None) -> None:
+    def report(self, percent: float, message: str | None = None, **details: Any) -> None:
         """The bar never moves back, and nothing is said twice in a row."""
         last = self._events[-1] if self._events else {"progress": 0}
         event: dict[str, Any] = {"progress": max(int(percent), last["progress"])}
         if message and all(message != earlier.get("message") for earlier in self._events[-100:]):
-            event["message"] = message
+            event |= {"message": message, **details}
         if "message" in event or event["progress"] > last["progress"]:
             self._events.append(event)
             self._changed.set()

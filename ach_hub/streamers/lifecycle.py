@@ -61,6 +61,7 @@ class Streamers(LoggingConfigurable):
     def __init__(self, state: State, runner: Runner, turn: Turn, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.state, self.runner, self.turn = state, runner, turn
+        self.running: set[Key] = set()  # as of the last sweep
         self._keepers: dict[Key, Keeper] = {}
         self._unclaimed: dict[Key, float] = {}  # when one from before a restart was first seen
         self._admitted: set[Key] = set()
@@ -96,6 +97,7 @@ class Streamers(LoggingConfigurable):
     async def sweep(self, open_seats: Collection[str]) -> None:
         """Stop those that nobody watches, and any whose start outlasted its seat."""
         now, running = time.monotonic(), await self.runner.all()
+        self.running = running
         self._unclaimed = {key: self._unclaimed.get(key, now) for key in running}
         for key in running | self._keepers.keys():
             keeper = self._keepers.get(key)

@@ -47,6 +47,18 @@ export interface Backup {
   files: string[];
 }
 
+/** Sizes are in bytes. What a GPU doesn't report is null. */
+export interface GpuStatus {
+  uuid: string;
+  name: string;
+  memory: number | null;
+  memory_used: number | null;
+  your_memory: number | null;
+  load: number | null;
+  sharing: number;
+  warning: string | null;
+}
+
 export interface Profile {
   path: string;
   tool: Tool;

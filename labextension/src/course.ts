@@ -1,6 +1,6 @@
 import { Signal } from '@lumino/signaling';
 
-import { Lesson, Profile, request, Session, Syllabus } from './api';
+import { GpuStatus, Lesson, Profile, request, Session, Syllabus } from './api';
 
 /** What the learner is studying, and where they are in it. */
 export class Course {
@@ -8,6 +8,7 @@ export class Course {
   session: Session | null = null;
   syllabi: Syllabus[] = [];
   reports: Profile[] = [];
+  gpus: GpuStatus[] = [];
   currentPath: string | null = null;
   updateReady = false;
   error: string | null = null;
@@ -19,6 +20,7 @@ export class Course {
         | 'session'
         | 'syllabi'
         | 'reports'
+        | 'gpus'
         | 'currentPath'
         | 'updateReady'
         | 'error'

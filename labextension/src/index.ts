@@ -17,6 +17,7 @@ import { chooseBackup, confirm, showReport } from './dialogs';
 import { OpenDocuments } from './documents';
 import { addNsight } from './nsight';
 import { createPanel } from './panel';
+import { watchStatus } from './status';
 import { Updates } from './updates';
 
 type Add = (
@@ -90,6 +91,7 @@ async function activate(
   addWorkCommands(add, course, updates);
   addNsight(app, course, launcher, restorer);
   updates.watch();
+  watchStatus(course);
 }
 
 function addLessonCommands(

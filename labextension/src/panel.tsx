@@ -3,7 +3,7 @@ import { HTMLSelect, ReactWidget, UseSignal } from '@jupyterlab/ui-components';
 import { ReadonlyPartialJSONObject } from '@lumino/coreutils';
 import React from 'react';
 
-import { serverUrl, Session } from './api';
+import { GpuStatus, serverUrl, Session } from './api';
 import { Command } from './commands';
 import { Course } from './course';
 import { syllabusIcon } from './icons';
@@ -153,19 +153,52 @@ function Reports({ course, run }: Props): JSX.Element | null {
   );
 }
 
-function Gpus({ session }: Props): JSX.Element {
+function Gpus({ course, session }: Props): JSX.Element {
   return (
     <section>
       <h3>GPU</h3>
-      {session.gpus.map(gpu => (
-        <p key={gpu.uuid} title={gpu.uuid}>
-          {gpu.name}
-        </p>
-      ))}
+      {session.gpus.map(({ uuid, name }) => {
+        const status = course.gpus.find(each => each.uuid === uuid);
+        return (
+          <div key={uuid} className="ach-gpu">
+            <p title={uuid}>{name}</p>
+            {status && <GpuUse {...status} />}
+            {status?.warning && (
+              <Notice kind="warning">{status.warning}</Notice>
+            )}
+          </div>
+        );
+      })}
       {session.gpus.length === 0 && (
         <p>{session.gpu_notice ?? 'This tutorial needs no GPU.'}</p>
       )}
     </section>
+  );
+}
+
+function GpuUse(gpu: GpuStatus): JSX.Element {
+  const { memory, memory_used: used, your_memory: yours, load, sharing } = gpu;
+  const gib = (bytes: number) => (bytes / 2 ** 30).toFixed(1);
+  const facts = [
+    load !== null && `${load}% busy`,
+    sharing > 1 ? `${sharing} learners share it` : 'only you are on it'
+  ];
+  return (
+    <>
+      {memory !== null && used !== null && (
+        <>
+          <div className="ach-memory" aria-hidden="true">
+            <div style={{ width: `${(100 * used) / memory}%` }} />
+            <div style={{ width: `${(100 * (yours ?? 0)) / memory}%` }} />
+          </div>
+          <p className="ach-detail">
+            {gib(used)} of {gib(memory)} GiB in use
+            {yours !== null && `, ${gib(yours)} by you`}
+          </p>
+        </>
+      )}
+      <p className="ach-detail">{facts.filter(Boolean).join(' · ')}</p>
+    </>
   );
 }
 
@@ -216,7 +249,7 @@ function Work({ course, session, run }: Props): JSX.Element {
       {action('Restore all originals…', Command.restoreAll)}
       {action('Backups…', Command.backups)}
       {action('Check for updates', Command.update)}
-      <p className="ach-version">Version {session.commit.slice(0, 7)}</p>
+      <p className="ach-detail">Version {session.commit.slice(0, 7)}</p>
     </section>
   );
 }

@@ -129,3 +129,17 @@ def test_credentials_work_and_go_nowhere(load, repository, tmp_path, caplog, in_
     assert "s3cret" not in caplog.text + str(catalog.problems()) + str(catalog.tutorials())
     files = (file for file in (tmp_path / "mirrors").rglob("*") if file.is_file())
     assert not any(b"s3cret" in file.read_bytes() for file in files)
+
+
+def test_upstreams_known_needs_are_defaults(tmp_path):
+    files = {name.replace("waves", "cuda-tile"): text for name, text in course().items()}
+    repository = Repository(tmp_path / "known", files)
+
+    def needs(overrides):
+        catalog = Catalog(tmp_path / "m", repositories=[str(repository)], overrides=overrides)
+        asyncio.run(catalog.refresh())
+        return [str(tutorial.need()) for tutorial in catalog.tutorials()]
+
+    assert needs({}) == ["1 GPU with at least compute capability 10.0", "1 GPU"]
+    changed = needs({"*": {"compute_capability": 0, "gpu_memory": "40g"}})
+    assert changed == ["1 GPU with at least 40 GiB of memory"] * 2

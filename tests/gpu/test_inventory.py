@@ -27,7 +27,9 @@ def listing(tmp_path, env):
 
 def test_offers_cards_and_mig_instances_that_work(gpus, tmp_path):
     Path(gpus["FAKE_NVML"]).write_text(MIXED)
-    found = json.loads(listing(tmp_path, gpus).stdout)["gpus"]
+    found, _, silent, _ = json.loads(listing(tmp_path, gpus).stdout).values()
+    assert silent == ["GPU 3: GPU is lost", "GPU 4: Insufficient Permissions"]
+    assert [gpu["compute_capability"] for gpu in found] == [8.9, 8.0, 8.0, 8.0]
     assert [(gpu["uuid"], gpu["memory"]) for gpu in found] == [
         ("GPU-aaaa", 23034 << 20),
         ("MIG-b000", 9728 << 20),
@@ -45,4 +47,4 @@ def test_a_broken_driver_is_not_a_cpu_host(gpus, tmp_path, init):
 
 
 def test_a_machine_with_no_library_has_no_gpus(gpus, tmp_path):
-    assert json.loads(listing(tmp_path, gpus | {"FAKE_NVML_INIT": "12"}).stdout) == {"gpus": []}
+    assert json.loads(listing(tmp_path, gpus | {"FAKE_NVML_INIT": "12"}).stdout)["gpus"] == []

@@ -26,6 +26,7 @@ c.JupyterHub.authenticator_class = "dummy"
 c.JupyterHub.allow_named_servers = True
 c.JupyterHub.log_level = "INFO"
 c.Spawner.poll_interval = 1
+c.Reclaim.idle_timeout = 0
 """
 ANSWER_AT_ONCE = "c.JupyterHub.tornado_settings = {'slow_spawn_timeout': 0}"
 
@@ -113,9 +114,15 @@ class Hub:
         assert result.returncode == 0, result.stderr
         return result.stdout
 
+    def pool(self):
+        return json.loads(self.run("gpus", "--state-dir", self.state, "--json"))
+
     def holders(self):
-        gpus = json.loads(self.run("gpus", "--state-dir", self.state, "--json"))["gpus"]
-        return {gpu["uuid"]: gpu["holders"] for gpu in gpus if gpu["holders"]}
+        return {gpu["uuid"]: gpu["holders"] for gpu in self.pool()["gpus"] if gpu["holders"]}
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
 
     def request(self, method, path, token=None, **options):
         headers = {"Authorization": f"token {token or self.token}", **options.pop("headers", {})}
@@ -203,6 +210,15 @@ class Server:
     def execute(self, code):
         """What a new kernel prints."""
         kernel = self.request("POST", "api/kernels", json={}).json()["id"]
+        printed = self._run(kernel, code, until="idle")
+        self.request("DELETE", f"api/kernels/{kernel}")
+        return printed.strip()
+
+    def begin(self, code):
+        """Leave a cell running."""
+        self._run(self.request("POST", "api/kernels", json={}).json()["id"], code, until="busy")
+
+    def _run(self, kernel, code, until):
         header = {"msg_id": uuid.uuid4().hex, "msg_type": "execute_request", "version": "5.3"}
         request = {
             "header": header | {"session": "test", "username": "test"},
@@ -220,10 +236,8 @@ class Server:
                 if message["parent_header"].get("msg_id") == header["msg_id"]:
                     assert message["msg_type"] != "error", content
                     printed += content.get("text", "")
-                    if content.get("execution_state") == "idle":
-                        break
-        self.request("DELETE", f"api/kernels/{kernel}")
-        return printed.strip()
+                    if content.get("execution_state") == until:
+                        return printed
 
     def shell(self, command):
         return self.execute(f"import subprocess; print(subprocess.getoutput({command!r}))")

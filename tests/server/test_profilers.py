@@ -165,8 +165,7 @@ def test_learners_who_share_a_chip_take_turns(env, gpus, repository, run_hub, tm
     assert "1 learner is ahead of you" in second.stderr.readline()
     assert start(bob, "--import", "true").wait(5) == 0
 
-    hub.process.kill()
-    hub.process.wait()
+    hub.kill()
     hub.start()
     time.sleep(4)
     assert (first.poll(), second.poll()) == (None, None)

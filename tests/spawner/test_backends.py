@@ -45,7 +45,7 @@ def test_each_learner_sees_only_the_gpu_that_they_lease(
     assert [visible_gpus(server, backend) for server in (ada, bo)] == leased
     assert hub.holders() == {leased[0]: ["ada"], leased[1]: ["bo"]}
 
-    assert "The GPU pool is full" in cy.failure()
+    assert "needs 3 GPUs, and the hub has 2" in cy.failure(gpus=3)
     assert cy.start(gpus=0).session["gpus"] == []
     assert visible_gpus(cy, backend) == ""
 
@@ -71,8 +71,7 @@ def test_servers_and_leases_outlive_a_killed_hub(backend, repository, gpus, run_
     hub = run_hub(repository, backend, env=gpus)
     ada = hub.server("ada").start()
     ada.answer(LESSON, "mine")
-    hub.process.kill()
-    hub.process.wait()
+    hub.kill()
     hub.start()
     assert hub.holders() == {"GPU-aaaa": ["ada"]}
     repository.commit({LESSON: adding("fixed")})
@@ -100,8 +99,7 @@ def test_a_start_that_is_cut_short_leaves_nothing(
     if ending == "cancelled":
         ada.stop()
     else:
-        hub.process.kill()
-        hub.process.wait()
+        hub.kill()
         hub.start()
     eventually(lambda: not hub.holders() and not sleepers())
 

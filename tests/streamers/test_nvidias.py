@@ -69,6 +69,7 @@ def test_a_learner_opens_reports_in_a_tab(engine, repository, run_hub, learner):
     ):
         open_it()
         eventually(lambda: seen_by_streamer(ada)["reports"] == [f"I am {report}"])  # noqa: B023
+    eventually(lambda: seen_by_streamer(ada)["inputs"])
     tab.video()
     (streamer,) = streamers(engine)
 
@@ -77,8 +78,9 @@ def test_a_learner_opens_reports_in_a_tab(engine, repository, run_hub, learner):
     tab.label.click()
     tab.frame.click(position={"x": 40, "y": 30})
     page.keyboard.press("q")
-    wanted = {"m,40,30", "kd,q", tab.inside("`r,${innerWidth}x${innerHeight}`")}
-    eventually(lambda: wanted <= {*seen_by_streamer(ada)["inputs"]})
+    eventually(lambda: "kd,q" in seen_by_streamer(ada)["inputs"])
+    wanted = [tab.inside("`r,${innerWidth}x${innerHeight}`"), "m,40,30", "kd,q"]
+    assert seen_by_streamer(ada)["inputs"][-3:] == wanted
     assert streamers(engine) == [streamer]
 
     other = Tab(Learner(page.context.new_page()), "nsys")
@@ -160,8 +162,7 @@ def test_a_streamer_is_its_learners_alone(engine, repository, gpus, run_hub):
     for elsewhere in (address_of(server), network["Gateway"], "127.0.0.1", "172.17.0.1"):
         assert not relays(turn, elsewhere), elsewhere
 
-    hub.process.kill()
-    hub.process.wait()
+    hub.kill()
     hub.start()
     assert ask(ada).ok and streamers(engine) == [streamer]
     assert relays(turn, address)

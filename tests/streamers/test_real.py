@@ -87,7 +87,7 @@ def test_a_day_with_one_tab(reports, engine, repository, run_hub, learner):
     tab.shows("transposeCoal")
     server.write(f"{NOTEBOOKS}/{SECOND}", reports["constant.ncu-rep"])  # Profiled again.
     tab.double_click(SECOND)
-    tab.shows("addConst")
+    tab.shows("addCons")
     assert streamers(engine) == [first]
 
     page.locator(".lm-TabBar-tab", has_text="backwards.ipynb").click()
@@ -97,12 +97,12 @@ def test_a_day_with_one_tab(reports, engine, repository, run_hub, learner):
     eventually(
         lambda: abs(int(xdotool(first, "getdisplaygeometry").split()[0]) - width()["width"]) < 17
     )
-    tab.shows("addConst")
+    tab.shows("addCons")
 
     first.kill()
     eventually(lambda: streamers(engine) not in ([], [first]))
     tab.video()
-    tab.shows("addConst")
+    tab.shows("addCons")
 
     tab.label.locator(".lm-TabBar-tabCloseIcon").click()
     timeline = Tab(learner, "nsys")

@@ -1,16 +1,15 @@
 import { PathExt } from '@jupyterlab/coreutils';
 import { ReactWidget, UseSignal } from '@jupyterlab/ui-components';
 import { Message } from '@lumino/messaging';
-import { Throttler } from '@lumino/polling';
 import { Widget } from '@lumino/widgets';
 import React from 'react';
 
-import { request, Tool } from '../api';
+import { Tool } from '../api';
+import { noticePresenceIn } from '../presence';
 import { TOOLS } from './tools';
 import { Failure, Viewing, Wish } from './viewing';
 
 const UNSEEN_MS = 60_000;
-const ACTIVITY_MS = 30_000;
 const LEAST_WIDTH = 1180;
 const LEAST_ZOOM = 0.6;
 const ELSEWHERE = 423;
@@ -21,10 +20,6 @@ export class NsightTab extends ReactWidget {
   private viewing: Viewing;
   private frame = React.createRef<HTMLIFrameElement>();
   private unseen = 0;
-  private activity = new Throttler(
-    () => request('POST', 'activity'),
-    ACTIVITY_MS
-  );
 
   constructor(
     readonly tool: Tool,
@@ -107,21 +102,20 @@ export class NsightTab extends ReactWidget {
     }
   };
 
-  /** Work in the frame keeps the server alive. The stream itself doesn't. */
   private onFrameLoad = (): void => {
     const inside = this.frame.current?.contentWindow;
-    for (const type of ['pointerdown', 'keydown', 'wheel']) {
-      const used = () => void this.activity.invoke().catch(() => null);
-      inside?.addEventListener(type, used, { capture: true, passive: true });
+    if (!inside) {
+      return;
     }
+    noticePresenceIn(inside);
     // Selkies turns smoothing off, which ruins text in a picture that is shrunk.
     const smooth = document.createElement('style');
     smooth.textContent = 'video, canvas { image-rendering: auto !important }';
-    inside?.document.head.append(smooth);
+    inside.document.head.append(smooth);
     // Selkies cancels the click, which would have brought the keyboard along.
-    inside?.addEventListener('pointerdown', () => inside.focus(), true);
+    inside.addEventListener('pointerdown', () => inside.focus(), true);
     if (this.node.contains(document.activeElement)) {
-      inside?.focus();
+      inside.focus();
     }
   };
 

@@ -1,0 +1,159 @@
+"""Commands that show the GPU pool, and take cards out of it."""
+
+import asyncio
+import contextlib
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ..errors import AchError
+from .hub import default_state, state_option
+from .output import json_option, print_json, print_table, printable, warn
+
+if TYPE_CHECKING:
+    from ..classroom import Classroom
+    from ..gpu.model import Card
+    from ..gpu.pool import GpuPool
+    from ..gpu.watch import GpuWatch
+
+STILL_OUT = {"excluded": "Take it out of c.GpuPool.exclude.", "lost": "Check nvidia-smi."}
+
+
+@click.group(invoke_without_command=True)
+@state_option
+@json_option
+@click.pass_context
+def gpus(context: click.Context, state_dir: Path | None, as_json: bool) -> None:
+    """List the GPUs, who holds them, and who waits."""
+    context.obj = state_dir or default_state()
+    if context.invoked_subcommand:
+        return
+    with _any_classroom(context.obj) as classroom:
+        watch = classroom.watch
+        try:
+            asyncio.run(watch.look())
+        except AchError as error:
+            warn(f"Memory is not shown by learner. {error.message}")
+        if watch.failure:
+            raise watch.failure
+        silent = classroom.pool.silent_cards()
+    rows = [_row(card, watch) for card in watch.standings.cards]
+    queue = [{"user": each.user, "need": str(each.need)} for each in watch.standings.queue]
+    if as_json:
+        leasable = [row for row in rows if row["state"] == "ready"]
+        others = [row for row in rows if row["state"] != "ready"]
+        print_json({"gpus": leasable, "unavailable": others, "silent": silent, "queue": queue})
+        return
+    _print(rows, queue)
+    for card in silent:
+        warn(f"{card}. It is left out.")
+
+
+@gpus.command()
+@click.argument("uuid")
+@click.option("--reason", default="", help="A note for other operators.")
+@state_option
+@click.pass_obj
+def drain(folder: Path, uuid: str, reason: str, state_dir: Path | None) -> None:
+    """Give a GPU no new learners. Those who hold it keep it."""
+    from ..gpu.model import Outage
+
+    pool, uuid, cards = _find(state_dir or folder, uuid)
+    pool.take_out(uuid, Outage("drained", reason))
+    holders = ", ".join(lease.user for card in cards for lease in card.leases) or "nobody"
+    click.echo(f"{uuid} takes no new learners. Still on it: {printable(holders)}.")
+
+
+@gpus.command()
+@click.argument("uuid")
+@state_option
+@click.pass_obj
+def restore(folder: Path, uuid: str, state_dir: Path | None) -> None:
+    """Bring a drained or faulty GPU back."""
+    pool, uuid, cards = _find(state_dir or folder, uuid)
+    for each in {uuid, *(card.gpu.uuid for card in cards)}:
+        pool.bring_back(each)
+    for card in pool.standings().cards:
+        if card.outage and uuid in card.gpu.uuids:
+            fix = STILL_OUT.get(card.outage.kind, f"Restore its card, {card.gpu.card}.")
+            raise AchError(f"{card.gpu.uuid} is still {card.outage.kind}. {fix}")
+    click.echo(f"{uuid} is in the pool.")
+
+
+def _find(folder: Path, prefix: str) -> tuple["GpuPool", str, list["Card"]]:
+    from ..classroom import Classroom
+
+    pool = Classroom.published_in(folder).pool
+    cards = pool.standings().cards
+    known = {uuid for card in cards for uuid in card.gpu.uuids}
+    found = {prefix} & known or {uuid for uuid in known if uuid.lower().startswith(prefix.lower())}
+    if len(found) != 1:
+        choices = ", ".join(sorted(found or known)) or "none"
+        raise AchError(
+            f"{printable(prefix)} names {len(found) or 'no'} GPUs. There are: {choices}."
+        )
+    (uuid,) = found
+    return pool, uuid, [card for card in cards if uuid in card.gpu.uuids]
+
+
+@contextlib.contextmanager
+def _any_classroom(folder: Path) -> Iterator["Classroom"]:
+    from traitlets.config import Config
+
+    from ..classroom import SETTINGS_FILE, Classroom
+
+    if (folder / SETTINGS_FILE).exists():
+        yield Classroom.published_in(folder)
+        return
+    warn(f"No hub has run from {folder}, so no leases are shown. Check --state-dir.")
+    with tempfile.TemporaryDirectory() as scratch:
+        yield Classroom(config=Config({"State": {"folder": scratch}}))
+
+
+def _row(card: "Card", watch: "GpuWatch") -> dict[str, Any]:
+    gpu, usage = card.gpu, watch.usage.get(card.gpu.uuid)
+    return {
+        "uuid": gpu.uuid,
+        "name": gpu.name,
+        "card": gpu.card,
+        "compute_capability": gpu.capability,
+        "memory": gpu.memory,
+        "memory_used": usage and usage.memory,
+        "load": usage and usage.load,
+        "state": card.outage.kind if card.outage else "ready",
+        "detail": card.outage.detail if card.outage else "",
+        "seats": card.seats,
+        "free": card.free,
+        "holders": [lease.user for lease in card.leases],
+        "memory_by_holder": [watch.memory(card, lease.holder) for lease in card.leases],
+    }
+
+
+def _print(rows: list[dict[str, Any]], queue: list[dict[str, str]]) -> None:
+    def gib(size: int | None) -> str:
+        return "?" if size is None else f"{size / 2**30:.1f}"
+
+    def cells(row: dict[str, Any]) -> list[str]:
+        holders = zip(row["holders"], row["memory_by_holder"], strict=True)
+        out = f"{row['state']}: {row['detail']}" if row["detail"] else row["state"]
+        return [
+            row["uuid"],
+            row["name"],
+            f"{row['free']} of {row['seats']}" if row["state"] == "ready" else out,
+            f"{gib(row['memory_used'])} of {gib(row['memory'])}",
+            "?" if row["load"] is None else f"{row['load']}%",
+            ", ".join(f"{user} ({gib(size)})" if size else user for user, size in holders),
+        ]
+
+    if rows:
+        print_table(["GPU", "Name", "Free seats", "GiB", "Load", "Holders"], map(cells, rows))
+    else:
+        click.echo("This machine has no NVIDIA GPU.")
+    if queue:
+        click.echo()
+        print_table(
+            ["Place", "Waiting", "For"], ([n, *each.values()] for n, each in enumerate(queue, 1))
+        )

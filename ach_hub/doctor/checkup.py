@@ -1,0 +1,113 @@
+"""Runs the checks in order. It changes nothing that a running hub relies on."""
+
+import contextlib
+import json
+import logging
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from traitlets import TraitError
+from traitlets.config import Config
+
+from ..classroom import SETTINGS_FILE, Classroom
+from ..docker.host import DockerHost
+from ..errors import AchError
+from ..hub.backend import SPAWNERS, choose_backend, docker_settings
+from ..hub.exposure import check_exposure
+from ..hub.proxy import proxy_command
+from ..state import State
+from . import engine, gpus, storage
+from .finding import Finding, failure, ok, warning
+from .rehearsal import rehearse
+from .relay import check_relay
+from .settings import check_settings
+
+Results = Iterator[tuple[str, Finding]]
+CORRECT_IT = "Correct that in the config."
+
+
+def examine(c: Config, folder: Path, file: Path | None, deep: bool) -> Results:
+    """Without a `file`, it takes the settings that the hub in `folder` last ran with."""
+    yield from _named("config", check_settings(c))
+    with tempfile.TemporaryDirectory(prefix="ach-doctor-") as scratch:
+        has_run = (folder / SETTINGS_FILE).exists()
+        if has_run and not file:
+            c = _on_top_of_published(c, folder)
+        c.State.folder = str(folder if has_run else scratch)
+        try:
+            classroom, reason = _classroom(c)
+        except (AchError, TraitError) as error:
+            yield "config", failure(str(error), CORRECT_IT)
+            return
+        yield from _named("repositories", storage.check_repositories(classroom.catalog))
+        yield from _named("proxy", _check_proxy(c))
+        yield from _named("driver", gpus.check_driver(classroom))
+        spawners = (c.DockerTutorialSpawner, c.DockerSpawner, c.Spawner)
+        sys_admin = classroom.backend == "docker" and any(
+            s.get("allow_sys_admin") for s in spawners
+        )
+        yield from _named("profiling", gpus.check_profiling(sys_admin))
+        yield from _named("disk", storage.check_disk([folder]))
+        if isinstance(classroom.host, DockerHost):
+            yield from _examine_docker(classroom, classroom.host)
+        else:
+            yield from _examine_local(classroom, reason)
+        if deep and classroom.catalog.tutorials():
+            yield from _named("start", rehearse(classroom, file))
+
+
+def _on_top_of_published(given: Config, folder: Path) -> Config:
+    c = Config(json.loads((folder / SETTINGS_FILE).read_bytes()))
+    c.DockerSpawner.client_kwargs = c.DockerHost.get("client_kwargs", {})
+    c.JupyterHub.spawner_class = SPAWNERS[c.Classroom.backend]
+    c.merge(given)
+    return c
+
+
+def _classroom(c: Config) -> tuple[Classroom, str]:
+    c.Classroom.backend, reason = choose_backend(c, State(config=c))
+    c.DockerHost.client_kwargs = docker_settings(c)
+    if c.Classroom.backend == "local" and {"ip", "bind_url"} & c.JupyterHub.keys():
+        check_exposure(c)
+    return Classroom(config=c, log=logging.Logger("ach-hub", logging.CRITICAL)), reason
+
+
+def _examine_docker(classroom: Classroom, host: DockerHost) -> Results:
+    findings = list(engine.check_engine(host))
+    yield from _named("engine", findings)
+    if findings[0].level == "ok":
+        with contextlib.suppress(OSError):
+            if (root := Path(host.engine.client.info()["DockerRootDir"])).exists():
+                yield from _named("disk", storage.check_disk([root]))
+        yield from _named("images", engine.check_images(classroom, host))
+        yield from _named("runtime", engine.check_runtime(classroom, host))
+    yield from _named("relay", check_relay(classroom))
+
+
+def _examine_local(classroom: Classroom, reason: str) -> Results:
+    message = f"The local back end is used, because {reason}. It isolates nothing."
+    yield "engine", warning(message, "For a class, use the Docker back end.")
+    try:
+        classroom.streamers.runner.check()
+        yield "nsight", ok("Its programs are installed.")
+    except AchError as error:
+        yield "nsight", warning("Reports can only be downloaded.", error.log)
+
+
+def _check_proxy(c: Config) -> Iterator[Finding]:
+    if "proxy_class" in c.JupyterHub or "command" in c.ConfigurableHTTPProxy:
+        yield ok("It is your own.")
+    else:
+        proxy_command()
+        yield ok("It is installed.")
+
+
+def _named(check: str, findings: Iterable[Finding]) -> Results:
+    try:
+        for finding in findings:
+            yield check, finding
+    except AchError as error:
+        yield check, failure(str(error), "Correct that, and run this again.")
+    except engine.UNREACHABLE as error:
+        yield check, failure(f"Docker failed: {error}", "See Docker's log.")

@@ -1,0 +1,107 @@
+"""Checks Docker: that it answers, gives containers GPUs, and has the images. Every call blocks."""
+
+import contextlib
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import requests
+from docker.errors import APIError, DockerException, NotFound
+
+from ..classroom import Classroom
+from ..docker.containers import NO_GPUS, NO_NEW_PRIVILEGES, UID, device_requests
+from ..docker.host import DockerHost
+from ..errors import AchError
+from .finding import Finding, failure, ok, warning
+
+UNREACHABLE = (DockerException, requests.RequestException)
+
+
+def check_engine(host: DockerHost) -> Iterator[Finding]:
+    try:
+        info = host.engine.client.info()
+    except UNREACHABLE as error:
+        fix = "Start Docker, add this user to the group docker, or set DOCKER_HOST."
+        yield failure(f"Docker doesn't answer: {error}", fix)
+        return
+    yield ok(f"Docker {info['ServerVersion']} answers.")
+    if not info.get("MemoryLimit", True):
+        yield warning("It can't limit memory.", "Turn the kernel's memory cgroup on.")
+
+
+def check_runtime(classroom: Classroom, host: DockerHost) -> Iterator[Finding]:
+    """Devices are set up as a container starts, so one that does nothing is a full test."""
+    try:
+        gpus = [card.gpu.uuid for card in classroom.pool.standings().cards if not card.outage]
+    except AchError:
+        gpus = []  # The driver's check says why.
+    images = [image for image in _tutorial_images(classroom) if _is_here(host, image)]
+    if not gpus:
+        yield ok("There is no GPU to give.")
+    elif not images:
+        yield warning("It is untested, for want of an image.", "Pull one, and run this again.")
+    for image in images if gpus else ():
+        try:
+            _start_on(host, image, gpus[0])
+            yield ok(f"{image} starts with a GPU.")
+        except APIError as error:
+            fix = (
+                "CDI needs Docker 25 or later with it on, and `nvidia-ctk cdi generate`."
+                if host.use_cdi
+                else "Install the NVIDIA Container Toolkit, and restart Docker."
+            )
+            if "unsatisfied condition" in str(error.explanation):
+                fix = "Upgrade the NVIDIA driver, or use an image for an older CUDA."
+            yield failure(f"{image} doesn't start with a GPU: {error.explanation}", fix)
+
+
+def check_images(classroom: Classroom, host: DockerHost) -> Iterator[Finding]:
+    tutorials, own = classroom.catalog.tutorials(), classroom.streamers.image
+    streamers = {own} if own else {s.image for t in tutorials for s in t.streamers.values()}
+    with ThreadPoolExecutor(16) as threads:
+        images = [*_tutorial_images(classroom), *sorted(streamers)]
+        yield from threads.map(partial(_check_image, host), images)
+
+
+def _check_image(host: DockerHost, image: str) -> Finding:
+    if _is_here(host, image):
+        return ok(f"{image} is here.")
+    try:
+        host.engine.client.inspect_distribution(image)
+    except UNREACHABLE as error:
+        return failure(
+            f"{image} is not here, and can't be pulled: {getattr(error, 'explanation', error)}",
+            "Build or pull it, name another in c.Catalog.overrides, or hide its tutorial.",
+        )
+    return warning(f"The first learner will wait for {image}.", f"docker pull {image}")
+
+
+def _tutorial_images(classroom: Classroom) -> list[str]:
+    return sorted({tutorial.image for tutorial in classroom.catalog.tutorials()})
+
+
+def _is_here(host: DockerHost, image: str) -> bool:
+    with contextlib.suppress(NotFound):
+        return bool(host.engine.client.inspect_image(image))
+    return False
+
+
+def _start_on(host: DockerHost, image: str, uuid: str) -> None:
+    body = {
+        "Image": image,
+        "User": str(UID),
+        "Entrypoint": ["/bin/sh", "-c", ":"],
+        "Env": [f"{key}={value}" for key, value in NO_GPUS.items()],
+        "HostConfig": {
+            "NetworkMode": "none",
+            "CapDrop": ["ALL"],
+            "SecurityOpt": [NO_NEW_PRIVILEGES],
+            "DeviceRequests": device_requests([uuid], host.use_cdi),
+        },
+    }
+    client = host.engine.client
+    container = client.create_container_from_config(body)["Id"]
+    try:
+        client.start(container)
+    finally:
+        client.remove_container(container, force=True, v=True)

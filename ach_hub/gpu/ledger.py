@@ -1,0 +1,68 @@
+"""Leases, the queue and GPUs out of service, as the database holds them."""
+
+import json
+import sqlite3
+from collections.abc import Iterable
+from dataclasses import asdict
+
+from .model import Lease, Need, Outage, Request
+
+
+class Ledger:
+    """Within one transaction."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.db = db
+
+    def leases(self) -> list[Lease]:
+        return [
+            Lease(r["holder"], r["user"], r["uuid"], r["name"], bool(r["exclusive"]), _groups(r))
+            for r in self.db.execute("SELECT * FROM leases ORDER BY rowid")
+        ]
+
+    def queue(self) -> list[Request]:
+        return [
+            Request(row["holder"], row["user"], Need(**json.loads(row["need"])), _groups(row))
+            for row in self.db.execute("SELECT * FROM queue ORDER BY place")
+        ]
+
+    def outages(self) -> dict[str, Outage]:
+        rows = self.db.execute("SELECT * FROM outages")
+        return {row["uuid"]: Outage(row["kind"], row["detail"]) for row in rows}
+
+    def enqueue(self, request: Request) -> None:
+        self.db.execute(
+            "INSERT INTO queue (holder, user, need, groups) VALUES (?, ?, ?, ?)",
+            [request.holder, request.user, json.dumps(asdict(request.need)), _json(request.groups)],
+        )
+
+    def grant(self, leases: Iterable[Lease]) -> None:
+        for each in leases:
+            self.db.execute("DELETE FROM queue WHERE holder = ?", [each.holder])
+            self.db.execute(
+                "INSERT INTO leases VALUES (?, ?, ?, ?, ?, ?)",
+                [each.holder, each.user, each.uuid, each.name, each.exclusive, _json(each.groups)],
+            )
+
+    def release(self, holder: str) -> None:
+        for table in ("queue", "leases"):
+            self.db.execute(f"DELETE FROM {table} WHERE holder = ?", [holder])
+
+    def release_seatless(self) -> None:
+        for table in ("queue", "leases"):
+            self.db.execute(f"DELETE FROM {table} WHERE holder NOT IN (SELECT id FROM seats)")
+
+    def take_out(self, uuid: str, outage: Outage) -> None:
+        values = [uuid, outage.kind, outage.detail]
+        self.db.execute("INSERT OR REPLACE INTO outages VALUES (?, ?, ?)", values)
+
+    def bring_back(self, uuid: str) -> None:
+        self.db.execute("DELETE FROM outages WHERE uuid = ?", [uuid])
+
+
+def _groups(row: sqlite3.Row) -> frozenset[str]:
+    return frozenset(json.loads(row["groups"]))
+
+
+def _json(groups: frozenset[str]) -> str:
+    return json.dumps(sorted(groups))

@@ -1,0 +1,108 @@
+"""GPUs, and what is asked of them."""
+
+import re
+from dataclasses import dataclass
+
+from ..errors import AchError
+
+
+@dataclass(frozen=True)
+class Gpu:
+    """A card or a MIG instance."""
+
+    uuid: str
+    name: str
+    memory: int | None = None  # bytes; boards with unified memory report none
+    card: str | None = None  # the UUID of the card that a MIG instance is part of
+    capability: float | None = None
+
+    @property
+    def uuids(self) -> set[str]:
+        """What is said of a card holds for its instances."""
+        return {self.uuid, self.card or self.uuid}
+
+
+@dataclass(frozen=True)
+class Need:
+    count: int = 1
+    exclusive: bool = False
+    memory: int = 0  # bytes on each, at least
+    capability: float = 0
+
+    def fits(self, gpu: Gpu) -> bool:
+        """What a GPU doesn't report is not held against it."""
+        return (
+            (gpu.memory is None or gpu.memory >= self.memory * USABLE_SHARE)
+            and (gpu.capability is None or gpu.capability >= self.capability)
+            and (self.count == 1 or gpu.card is None)  # A CUDA program sees one MIG instance.
+        )
+
+    def __str__(self) -> str:
+        least = [
+            *([f"{self.memory / 2**30:.3g} GiB of memory"] if self.memory else []),
+            *([f"compute capability {self.capability:.1f}"] if self.capability else []),
+        ]
+        gpus = f"{self.count} {'whole ' * self.exclusive}GPU{'s' * (self.count != 1)}"
+        return f"{gpus} with at least {' and '.join(least)}" if least else gpus
+
+
+USABLE_SHARE = 0.9  # A card that is sold as 24 GB reports 22.5 GiB.
+
+
+@dataclass(frozen=True)
+class Learner:
+    name: str
+    groups: frozenset[str] = frozenset()
+    admin: bool = False
+
+
+@dataclass(frozen=True)
+class Request:
+    """A place in the queue."""
+
+    holder: str
+    user: str
+    need: Need
+    groups: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Lease:
+    """One seat on one GPU, or all of its seats if `exclusive`."""
+
+    holder: str
+    user: str
+    uuid: str | None
+    name: str
+    exclusive: bool
+    groups: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Outage:
+    """Why a GPU takes no new learners."""
+
+    kind: str  # "excluded", "drained", "faulty" or "lost"
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Card:
+    gpu: Gpu
+    seats: int
+    leases: tuple[Lease, ...] = ()
+    outage: Outage | None = None
+
+    @property
+    def taken(self) -> int:
+        return sum(self.seats if lease.exclusive else 1 for lease in self.leases)
+
+    @property
+    def free(self) -> int:
+        return 0 if self.outage else max(0, self.seats - self.taken)
+
+
+def capability(value: object) -> float:
+    if not re.fullmatch(r"\d\d?(\.\d)?", str(value)) or float(str(value)) > 30:
+        raise AchError(f"{str(value)[:40]!r} is not a compute capability. Write it like 8.9.")
+    return float(str(value))

@@ -1,0 +1,42 @@
+"""Waits for leases. However many wait, one job looks at the pool for all of them."""
+
+import asyncio
+from collections.abc import Callable
+
+from ..background import SharedWork, in_thread
+from ..errors import AchError
+from .model import Learner, Lease, Need
+from .pool import GpuPool, Standings
+
+POLL_SECONDS = 1
+
+
+class Queue:
+    def __init__(self, pool: GpuPool) -> None:
+        self.pool = pool
+        self._pausing: SharedWork[None] = SharedWork()
+        self._looking: SharedWork[Standings] = SharedWork()
+
+    async def lease(
+        self, holder: str, learner: Learner, need: Need, on_place: Callable[[int], None]
+    ) -> list[Lease]:
+        """However it ends, the caller must release `holder` in the end."""
+        if not need.count:
+            return []
+        await in_thread(self.pool.request, holder, learner, need)
+        standings = await in_thread(self.pool.advance)
+        while not (leases := standings.held_by(holder)):
+            if reason := self.pool.refusal(standings.cards, need, learner):
+                raise AchError(f"This start {reason}. Start without a GPU.", status=503)
+            waiting = [request.holder for request in standings.queue]
+            if holder in waiting:  # A slow look may be from before the request.
+                on_place(waiting.index(holder) + 1)
+            standings = await self._next_look()
+        return leases
+
+    async def _next_look(self) -> Standings:
+        await self._pausing.join(None, lambda: asyncio.sleep(POLL_SECONDS))
+        return await self._looking.join(None, self._look)
+
+    async def _look(self) -> Standings:
+        return await in_thread(self.pool.advance)

@@ -1,0 +1,123 @@
+"""Follows the GPUs while the class runs: who uses how much, who is at work, and what has failed."""
+
+import logging
+import re
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from ..background import in_thread
+from ..errors import AchError
+from ..host import Host
+from .inventory import Usage, follow_faults, read_usage
+from .model import Card, Outage
+from .pool import GpuPool, Standings
+
+KERNEL = re.compile(r"kernel-[0-9a-f-]+\.json")
+RETRY_SECONDS = 30
+PROBLEMS = {
+    "lost": "The hub can't reach your GPU any more.",
+    "faulty": "Your GPU has reported a fault, and its results may be wrong.",
+}
+ADVICE = "Save your work, then stop and start your server to get another."
+
+
+def describe(card: Card, usage: Usage, own_memory: int | None) -> dict[str, Any]:
+    """One GPU, as its holder's panel shows it. Classmates are only counted."""
+    total, sharing = card.gpu.memory, len(card.leases)
+    share = total // sharing if total and sharing > 1 else None
+    warning = None
+    if card.outage and card.outage.kind in PROBLEMS:
+        warning = f"{PROBLEMS[card.outage.kind]} {ADVICE}"
+    elif share and own_memory and own_memory > share:
+        warning = (
+            f"You hold more than your share of this GPU's memory ({share / 2**30:.1f} GiB), so "
+            "classmates' cells may fail. Shut down kernels that you are done with."
+        )
+    return {
+        "uuid": card.gpu.uuid,
+        "name": card.gpu.name,
+        "memory": total,
+        "memory_used": usage.memory,
+        "your_memory": own_memory,
+        "load": usage.load,
+        "sharing": sharing,
+        "warning": warning,
+    }
+
+
+class GpuWatch:
+    """The service runs it."""
+
+    def __init__(self, pool: GpuPool, host: Host, log: logging.Logger) -> None:
+        self.pool, self.host, self.log = pool, host, log
+        self.standings = Standings([], [])
+        self.usage: Mapping[str, Usage] = {}
+        self.failure: AchError | None = None  # the driver's
+        self._owners: dict[int, tuple[str, str] | None] = {}  # pid: (seat id, command line)
+        self._worked: dict[str, float] = {}
+        self._looked = time.monotonic()
+
+    async def look(self) -> None:
+        began = time.monotonic()
+        try:
+            gpus, self.failure = await in_thread(self.pool.inventory), None
+            seen = self.pool.gpus is None and gpus
+            self.usage = await in_thread(read_usage, began - self._looked + 1) if seen else {}
+        except AchError as error:
+            gpus, self.usage, self.failure = [], {}, error
+        self.standings, self._looked = await in_thread(self.pool.standings, gpus), began
+        await self._find_owners()
+        holders = {lease.holder for card in self.standings.cards for lease in card.leases}
+        worked = self._worked | dict.fromkeys(self._at_work(), began)
+        self._worked = {holder: when for holder, when in worked.items() if holder in holders}
+
+    def report(self, holder: str) -> dict[str, Any]:
+        gpus = [
+            describe(card, self.usage.get(card.gpu.uuid, Usage()), self.memory(card, holder))
+            for card in self.standings.cards
+            if any(lease.holder == holder for lease in card.leases)
+        ]
+        worked = self._worked.get(holder)
+        return {"gpus": gpus, "seconds_since_job": worked and time.monotonic() - worked}
+
+    def memory(self, card: Card, holder: str) -> int | None:
+        usage = self.usage.get(card.gpu.uuid, Usage())
+        sizes = [
+            size
+            for pid, size in usage.processes.items()
+            if (owner := self._owners.get(pid)) and owner[0] == holder
+        ]
+        return None if usage.memory is None or None in sizes else sum(filter(None, sizes))
+
+    def follow_faults(self) -> None:
+        """It blocks for ever."""
+        while self.pool.gpus is None:
+            try:
+                for uuid, xid in follow_faults():
+                    if xid not in self.pool.harmless_xids:
+                        self.log.error("%s reported Xid %d, and takes no new learners.", uuid, xid)
+                        self.pool.take_out(uuid, Outage("faulty", f"Xid {xid}"))
+            except Exception as error:
+                self.log.debug("Can't follow GPU faults just now: %s", error)
+            time.sleep(RETRY_SECONDS)
+
+    def _at_work(self) -> set[str]:
+        """An idle kernel stays on a GPU's list. Lacking load by process, all else is a job."""
+        return {
+            owner[0]
+            for usage in self.usage.values()
+            for pid in usage.processes
+            if (owner := self._owners.get(pid))
+            and (not KERNEL.search(owner[1]) if usage.working is None else pid in usage.working)
+        }
+
+    async def _find_owners(self) -> None:
+        owners: dict[int, tuple[str, str] | None] = {}
+        for card in self.standings.cards:
+            pids = self.usage.get(card.gpu.uuid, Usage()).processes.keys()
+            owners |= {pid: self._owners.get(pid) for pid in pids}
+            for lease in card.leases if pids - self._owners.keys() else ():
+                found = await self.host.processes(lease.holder)
+                owners |= {pid: (lease.holder, found[pid]) for pid in pids & found.keys()}
+        self._owners = owners

@@ -1,0 +1,12 @@
+"""Imports that cost more than they give."""
+
+import sys
+
+
+def skip_slow_extras() -> None:
+    """Call it before Jupyter is imported. Kernels are other processes, and keep everything.
+
+    jsonschema takes rfc3987_syntax if it is installed, which spends seconds building grammars. It
+    serves only to check the format of IRIs, and Jupyter's schemas have none.
+    """
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]

@@ -1,0 +1,54 @@
+"""The figures that the service knows."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from prometheus_client import CollectorRegistry, generate_latest
+from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from ..classroom import Classroom
+from ..nsight import TOOLS
+
+SYNC_RESULTS = ("unchanged", "updated", "failed")
+
+
+class Figures(Collector):
+    def __init__(self, classroom: Classroom, syncs: Counter[str]) -> None:
+        self.classroom, self.syncs = classroom, syncs
+
+    def text(self) -> str:
+        registry = CollectorRegistry()
+        registry.register(self)
+        return generate_latest(registry).decode()
+
+    def collect(self) -> Iterator[Metric]:
+        watch, streamers = self.classroom.watch, self.classroom.streamers
+        by_gpu = {
+            name: GaugeMetricFamily(f"ach_gpu_{name}", about, labels=["uuid", "name"])
+            for name, about in {
+                "seats": "Seats on each GPU; 0 while it is out of service.",
+                "seats_taken": "Seats that learners hold.",
+                "memory_used_bytes": "Memory in use, by anyone.",
+            }.items()
+        }
+        for card in watch.standings.cards:
+            labels, usage = [card.gpu.uuid, card.gpu.name], watch.usage.get(card.gpu.uuid)
+            by_gpu["seats"].add_metric(labels, 0 if card.outage else card.seats)
+            by_gpu["seats_taken"].add_metric(labels, card.taken)
+            if usage and usage.memory is not None:
+                by_gpu["memory_used_bytes"].add_metric(labels, usage.memory)
+        yield from by_gpu.values()
+        yield GaugeMetricFamily("ach_gpu_driver_up", "0 if it is broken.", watch.failure is None)
+        yield GaugeMetricFamily("ach_queue_length", "Starts that wait.", len(watch.standings.queue))
+
+        syncs = CounterMetricFamily(
+            "ach_syncs", "Syncs, as servers report them.", labels=["result"]
+        )
+        for result in SYNC_RESULTS:
+            syncs.add_metric([result], self.syncs[result])
+        running = GaugeMetricFamily("ach_streamers", "Streamers that run.", labels=["tool"])
+        for tool in TOOLS:
+            running.add_metric([tool], sum(each == tool for _, each in streamers.running))
+        yield from (syncs, running)
+        yield GaugeMetricFamily("ach_streamers_limit", "The most that may.", streamers.max_running)

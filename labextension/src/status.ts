@@ -1,0 +1,70 @@
+import { Notification } from '@jupyterlab/apputils';
+import { Poll } from '@lumino/polling';
+
+import { GpuStatus, request } from './api';
+import { Course } from './course';
+import { noticePresenceIn, reportPresence } from './presence';
+
+interface Status {
+  gpus: GpuStatus[];
+  stops_in: number | null;
+}
+
+const POLL_MS = 5000;
+
+/** A notification that stands while its cause does. Once dismissed, it waits for a new cause. */
+class Warning {
+  private id: string | null = null;
+  private message: string | null = null;
+
+  constructor(private actions: Notification.IAction[] = []) {}
+
+  set(message: string | null): void {
+    if (message === null && this.id !== null) {
+      Notification.dismiss(this.id);
+      this.id = null;
+    } else if (message !== null && this.id === null) {
+      this.id = Notification.warning(message, {
+        autoClose: false,
+        actions: this.actions
+      });
+    } else if (
+      message !== null &&
+      this.id !== null &&
+      message !== this.message
+    ) {
+      Notification.update({ id: this.id, message });
+    }
+    this.message = message;
+  }
+}
+
+/** Follows the GPUs, and warns before an idle server is stopped. */
+export function watchStatus(course: Course): void {
+  const gpuWarning = new Warning();
+  const idleWarning = new Warning([
+    {
+      label: 'Keep working',
+      callback: () => void reportPresence().then(() => poll.refresh())
+    }
+  ]);
+  const poll: Poll = new Poll({
+    name: 'ach-hub:status',
+    frequency: { interval: POLL_MS, backoff: false },
+    standby: 'when-hidden',
+    factory: async () => {
+      const { gpus, stops_in } = await request<Status>('GET', 'status');
+      course.set({ gpus });
+      gpuWarning.set(gpus.find(gpu => gpu.warning)?.warning ?? null);
+      idleWarning.set(stops_in === null ? null : idleMessage(stops_in));
+    }
+  });
+  document.addEventListener('visibilitychange', () => void poll.refresh());
+  noticePresenceIn(window);
+}
+
+function idleMessage(seconds: number): string {
+  const when =
+    seconds > 90 ? `in ${Math.round(seconds / 60)} minutes` : 'shortly';
+  return `Your server is idle, and will stop ${when}. Saved files are kept; variables are not.`;
+}

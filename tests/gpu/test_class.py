@@ -1,0 +1,171 @@
+"""A class on a real hub, through the real pynvml."""
+
+import time
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from ..rigs.hub import ANSWER_AT_ONCE
+from ..rigs.needs import eventually
+from ..spawner.test_docker import container_of
+
+ONE_GPU = "GPU-aaaa -1 0 23034 0 0 - NVIDIA L4\n"
+
+
+def jobs(gpus, *rows):
+    """Each is (line of the GPU, pid, MiB, load)."""
+    draft = Path(f"{gpus['FAKE_NVML']}.new")
+    draft.write_text("".join(" ".join(map(str, row)) + "\n" for row in rows))
+    draft.replace(f"{gpus['FAKE_NVML']}.jobs")
+
+
+def gpu_of(server):
+    return next(iter(server.get("ach/api/status")["gpus"]), {})
+
+
+def waiting(hub):
+    return [each["user"] for each in hub.pool()["queue"]]
+
+
+def server_pid(server):
+    return int(server.execute("import os; print(os.getppid())"))
+
+
+@pytest.mark.browser
+def test_a_learner_waits_leaves_goes_on_and_shares(repository, gpus, run_hub, learner):
+    Path(gpus["FAKE_NVML"]).write_text(ONE_GPU)
+    config = f"""{ANSWER_AT_ONCE}
+c.GpuPool.seats_per_gpu = 2
+c.Catalog.overrides = {{"waves": {{"compute_capability": 10.0}}}}
+c.Spawner.consecutive_failure_limit = 1
+"""
+    hub, page = (
+        run_hub(repository, "local", env=gpus, config=config, base_url="/class/"),
+        learner.page,
+    )
+    whole, ahead = hub.server("whole").start(exclusive=True), hub.server("ahead")
+    ahead.ask_to_start()
+    assert "capability 10.0, and the hub has none" in hub.server("x").failure(tutorial="waves")
+    learner.log_in(f"{hub.url}hub/spawn", "ada")
+    expect(page.locator(".card", has_text="waves")).to_contain_text(
+        "none like that (it has NVIDIA L4)"
+    )
+    expect(page.locator("#ach-form")).to_contain_text("You can wait in the queue, behind 1 other")
+    learner.photograph("full")
+
+    place = page.locator("#ach-queue:visible #ach-place")
+    learner.start("Vectors", "Back & Forth")
+    expect(place).to_have_text("2")
+    learner.photograph("queue")
+    page.get_by_role("button", name="Leave the queue").click()
+    expect(page.locator("#ach-form")).to_be_visible()
+    assert waiting(hub) == ["ahead"]
+    learner.start("Vectors", "Back & Forth")
+    page.get_by_role("button", name="Go on without a GPU").click()
+    learner.sees_heading("Back & Forth")
+    expect(learner.panel).to_contain_text("You started without a GPU")
+
+    hub.server("ada").stop()
+    page.goto(f"{hub.url}hub/spawn?opt-tutorial=vectors&opt-syllabus=backwards")
+    expect(place).to_have_text("2")
+    whole.stop()
+    learner.sees_heading("Back & Forth")
+    assert hub.holders() == {"GPU-aaaa": ["ahead", "ada"]}
+    jobs(gpus, (0, server_pid(hub.server("ada")), 12288, 70), (0, 1, 1024, 5))
+    expect(learner.panel).to_contain_text("13.0 of 22.5 GiB in use, 12.0 by you")
+    expect(learner.panel).to_contain_text("75% busy · 2 learners share it")
+    expect(learner.panel).to_contain_text("more than your share of this GPU's memory (11.2 GiB)")
+    learner.photograph("sharing")
+
+
+@pytest.mark.docker
+def test_the_pool_follows_what_really_happens(engine, repository, gpus, run_hub):
+    cards = Path(gpus["FAKE_NVML"])
+    healthy = cards.read_text() + ONE_GPU.replace("aaaa", "cccc")
+    cards.write_text(healthy)
+    config = f"""{ANSWER_AT_ONCE}
+c.JupyterHub.load_groups = {{"staff": {{"users": ["bo"]}}}}
+c.GpuPool.exclude, c.GpuPool.reserved_seats = ["GPU-cccc"], {{"staff": 1}}
+c.Spawner.start_timeout = 40
+"""
+    hub = run_hub(repository, "docker", env=gpus, config=config)
+    ada, bo, cy = (hub.server(name) for name in ("ada", "bo", "cy"))
+    ada.start()
+    cy.ask_to_start()
+    asked = time.monotonic()
+    bo.start()
+    assert (hub.holders(), waiting(hub)) == ({"GPU-aaaa": ["ada"], "GPU-bbbb": ["bo"]}, ["cy"])
+
+    pid = container_of(engine, "ada").top()["Processes"][-1][1]
+    jobs(gpus, (0, pid, 2048, 0), (0, 1, 1024, 0))
+    eventually(lambda: gpu_of(ada).get("your_memory") == 2**31)
+    assert "ada (2.0)" in hub.run("gpus", "--state-dir", hub.state)
+
+    event = Path(f"{cards}.xid")
+    for line_and_xid in ("0 31", "1 79"):  # A learner's bad pointer; a card that is failing.
+        event.write_text(line_and_xid)
+        eventually(lambda: not event.exists())
+    eventually(lambda: "reported a fault" in (gpu_of(bo)["warning"] or ""))
+    assert gpu_of(ada)["warning"] is None
+    cards.write_text(healthy.replace(" - ", " l ", 1))
+    eventually(lambda: "can't reach your GPU" in (gpu_of(ada)["warning"] or ""))
+    cards.write_text(healthy)
+
+    assert "Still on it: ada" in hub.run("gpus", "drain", "GPU-a", "--state-dir", hub.state)
+    container_of(engine, "ada").remove(force=True)
+    eventually(lambda: not ada.is_active)
+    time.sleep(max(3, asked + 42 - time.monotonic()))  # Past the start's time-out.
+    out = {gpu["uuid"]: (gpu["state"], gpu["holders"]) for gpu in hub.pool()["unavailable"]}
+    assert out == {
+        "GPU-aaaa": ("drained", []),
+        "GPU-bbbb": ("faulty", ["bo"]),
+        "GPU-cccc": ("excluded", []),
+    }
+    metrics = hub.request("GET", "hub/metrics").text
+    for line in (
+        "ach_queue_length 1.0",
+        'ach_gpu_seats_taken{name="NVIDIA L4",uuid="GPU-bbbb"} 1.0',
+        'ach_start_phase_seconds_count{phase="server"} 2.0',
+        'ach_syncs_total{result="failed"} 0.0',
+        'ach_streamers{tool="nsys"} 0.0',
+    ):
+        assert line in metrics
+    hub.run("gpus", "restore", "GPU-aaaa", "--state-dir", hub.state)
+    assert cy.progress()[-1].get("ready") and hub.holders() == {"GPU-aaaa": ["cy"]}
+
+    ada.ask_to_start()
+    eventually(lambda: waiting(hub))
+    hub.kill()
+    (hub.state / "jupyterhub.sqlite").unlink()
+    hub.start()
+    eventually(lambda: not engine.containers.list(all=True), 90)
+    assert eventually(lambda: not hub.holders()) and waiting(hub) == []
+
+
+@pytest.mark.browser
+def test_an_idle_server_is_warned_and_stopped_but_a_working_one_is_not(
+    repository, gpus, run_hub, learner
+):
+    timeout = 20
+    config = f"{ANSWER_AT_ONCE}\nc.Reclaim.idle_timeout = {timeout}"
+    hub, page = run_hub(repository, "local", env=gpus, config=config), learner.page
+    job = hub.server("job").start()
+    jobs(gpus, (0, server_pid(job), 100, 50))
+    cell = hub.server("cell").start(gpus=0)
+    cell.begin("import time; time.sleep(999)")
+
+    learner.log_in(f"{hub.url}hub/spawn?opt-tutorial=vectors&opt-syllabus=backwards", "ada")
+    ada = hub.server("ada")
+    learner.sees_heading("Back & Forth")
+    jobs(gpus, (0, server_pid(job), 100, 50), (1, server_pid(ada), 100, 0))
+    warning = page.locator(".jp-toast-message", has_text="Your server is idle")
+    expect(warning).to_be_visible()
+    page.get_by_role("button", name="Keep working").click()
+    clicked = time.monotonic()
+    expect(warning).to_be_hidden()
+    expect(warning).to_be_visible()
+    learner.photograph("idle")
+    eventually(lambda: not ada.is_active)
+    assert time.monotonic() > clicked + timeout
+    assert job.is_active and cell.is_active
