@@ -17,6 +17,10 @@ c.Catalog.repositories = [
 
 # How many learners share each GPU.
 c.GpuPool.seats_per_gpu = 1
+# c.GpuPool.exclude = ["GPU-..."]  # cards that the class may not use
+
+# Seconds after which an idle server is stopped.
+c.Reclaim.idle_timeout = 3600
 
 # "ach" runs each learner in a container. "ach-local" runs plain processes, isolates nothing and
 # listens on loopback only. Left out, Docker is used where it is ready.

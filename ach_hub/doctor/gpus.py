@@ -37,7 +37,7 @@ def check_driver(classroom: Classroom) -> Iterator[Finding]:
     for uuid in pool.unknown_exclusions():
         yield failure(f"c.GpuPool.exclude names {uuid}, which is not here.", "See nvidia-smi -L.")
     for card in cards:
-        if card.outage and card.outage.kind != "excluded":
+        if card.outage and not card.excluded:
             yield warning(
                 f"{card.gpu.uuid} is {card.outage.kind}. {card.outage.detail}".strip(),
                 f"When it is well: ach-hub gpus restore {card.gpu.uuid}",

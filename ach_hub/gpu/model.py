@@ -94,6 +94,11 @@ class Card:
     outage: Outage | None = None
 
     @property
+    def excluded(self) -> bool:
+        """Any other outage may pass."""
+        return self.outage is not None and self.outage.kind == "excluded"
+
+    @property
     def taken(self) -> int:
         return sum(self.seats if lease.exclusive else 1 for lease in self.leases)
 

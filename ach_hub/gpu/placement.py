@@ -5,8 +5,6 @@ from dataclasses import dataclass, field, replace
 
 from .model import Card, Learner, Lease, Need, Request
 
-GONE_FOR_GOOD = ("excluded", "lost")
-
 
 @dataclass(frozen=True)
 class Policy:
@@ -23,7 +21,7 @@ def refusal(cards: Sequence[Card], need: Need, learner: Learner, policy: Policy)
     """Why no amount of waiting would get this learner what they need."""
     if not need.count:
         return None
-    pool = [c for c in cards if not (c.outage and c.outage.kind in GONE_FOR_GOOD)]
+    pool = [card for card in cards if not card.excluded]
     fitting = [card for card in pool if need.fits(card.gpu)]
     if len(fitting) < need.count:
         plain = len(fitting) == len(pool)

@@ -36,6 +36,7 @@ class Claim:
     made: float = field(default_factory=lambda: time.monotonic())
     granted: float | None = None
     runs: int = 0
+    lapsed: bool = False  # It ignored the limit, and nobody waits for it any more.
 
 
 class Profiling(Configurable):
@@ -72,11 +73,14 @@ class Profiling(Configurable):
         """`ahead` learners go first. Then it may `go`, until it is `over` the limit."""
         if claim.granted is None:
             rivals = self._rivals(claim, self._line[: self._line.index(claim)])
-            ahead = sum(self._overrun(each) < GRACE_SECONDS for each in rivals)
+            for each in rivals:
+                each.lapsed |= self._overrun(each) >= GRACE_SECONDS
+            ahead = sum(not each.lapsed for each in rivals)
             if ahead or time.monotonic() < self._opens:
                 return {"ahead": ahead}
             claim.granted = time.monotonic()
-        return {"over": self.turn_limit} if self._overrun(claim) > 0 else {"go": True}
+        over = claim.lapsed or self._overrun(claim) > 0
+        return {"over": self.turn_limit} if over else {"go": True}
 
     def _overrun(self, claim: Claim) -> float:
         waiting = self._rivals(claim, self._line[self._line.index(claim) + 1 :])

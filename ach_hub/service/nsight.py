@@ -28,12 +28,8 @@ class Streamer(SeatHandler):
         given = {name: self.get_query_argument(name, "") for name in Wish.__dataclass_fields__}
         if max(map(len, given.values())) > MAX_ARGUMENT:
             raise AchError(f"No argument may be over {MAX_ARGUMENT} characters.", status=400)
-        wish = Wish(
-            transport=given["transport"] or streamers.transports()[0],
-            report=given["report"] or None,
-            version=given["version"],
-            attempt=given["attempt"],
-        )
+        transport, report = given.pop("transport"), given.pop("report")
+        wish = Wish(transport or streamers.transports()[0], report or None, **given)
         plan, status = await streamers.use(self.seat, tool, wish, PATIENCE)
         instance = status.instance
         self.write(
@@ -46,7 +42,7 @@ class Streamer(SeatHandler):
                 "step": status.step,
                 "fraction": status.fraction,
                 "note": SUBSTITUTE if status.substitute else None,
-                "renew_seconds": min(15, streamers.idle_timeout / 3),
+                "renew_seconds": streamers.renewal,
             }
         )
 

@@ -6,7 +6,7 @@ from ..background import in_thread
 from ..classroom import Classroom
 from ..errors import AchError
 from ..gpu.model import Learner
-from ..gpu.placement import GONE_FOR_GOOD, free_for
+from ..gpu.placement import free_for
 from ..gpu.pool import Standings
 
 MAX_AGE = 3
@@ -26,7 +26,7 @@ async def render_form(classroom: Classroom, learner: Learner, hub_url: str) -> s
         standings, gpu_failure = await in_thread(pool.standings), None
     except AchError as error:
         standings, gpu_failure = Standings([], []), error.message
-    cards = [c for c in standings.cards if not (c.outage and c.outage.kind in GONE_FOR_GOOD)]
+    cards = [card for card in standings.cards if not card.excluded]
     return _templates.get_template("form.html").render(
         tutorials=tutorials,
         chosen=max(tutorials, key=lambda t: t.full_name == last.get("tutorial"), default=None),

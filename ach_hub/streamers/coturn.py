@@ -15,10 +15,10 @@ def main(program: str, config: Path) -> None:
     copy = os.memfd_create("turnserver.conf", 0)
     with open(copy, "wb", closefd=False) as file:
         file.write(config.read_bytes())
-    # It lists every allowed address, and complains of protocols that it won't be using.
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    # It starts by listing every allowed address, which would swamp the hub's own log.
     with open(config.with_suffix(".log"), "wb") as log:
-        os.dup2(log.fileno(), sys.stderr.fileno())
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(log.fileno(), stream.fileno())
     if os.geteuid() == 0:
         nobody = pwd.getpwnam("nobody")
         os.setgroups([])

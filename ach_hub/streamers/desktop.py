@@ -59,12 +59,13 @@ class Settings:
     folder: str  # where the GUI's file dialogs start
     report: str | None
     version: str  # changes when the report is written anew
+    opening: str  # changes when the learner opens it again
 
 
 class Gui:
     """The Nsight window, and the reports that it has open."""
 
-    _asked: tuple[str | None, str]
+    _opening: str
     _versions: dict[str | None, str]
 
     def __init__(self, settings: Settings) -> None:
@@ -72,26 +73,26 @@ class Gui:
         self.program = "nsys-ui" if has_own_gui else "ncu-ui"
         # Without a key of its own, it would hand its report to another learner's window.
         self._key = hashlib.sha256(f"{settings.folder} {settings.tool}".encode()).hexdigest()[:12]
-        self._launch(settings.report, settings.version)
+        self._launch(settings.report, settings.version, settings.opening)
 
-    def show(self, report: str | None, version: str) -> bool:
+    def show(self, report: str | None, version: str, opening: str) -> bool:
         """True once the window is there, and has been handed the report."""
-        if report is None or (report, version) == self._asked:
+        if report is None or opening == self._opening:
             return self._has_window()
         # Nsight never reads a file twice, and only Nsight Compute takes one from outside.
         if self.program != "ncu-ui" or self._versions.get(report, version) != version:
             _end(self.process)
-            self._launch(report, version)
+            self._launch(report, version, opening)
             return False
         if not self._has_window():
             return False
         subprocess.run(self._command(report), timeout=30)
-        self._asked, self._versions[report] = (report, version), version
+        self._opening, self._versions[report] = opening, version
         return True
 
-    def _launch(self, report: str | None, version: str) -> None:
+    def _launch(self, report: str | None, version: str, opening: str) -> None:
         self.process = _start(self._command(report))
-        self._asked, self._versions = (report, version), {report: version}
+        self._opening, self._versions = opening, {report: version}
         self._drawn = False
 
     def _command(self, report: str | None) -> list[str]:
@@ -106,7 +107,7 @@ class Gui:
 
 
 def control_server(settings: Settings, gui: Gui) -> HTTPServer:
-    """PUT {"report", "version"} shows a report. It may be repeated, and says how far that is."""
+    """PUT {"report", "version", "opening"} shows a report. Repeat it until it is "shown"."""
     login = base64.b64encode(f"{USER}:{settings.password}".encode())
 
     class Control(BaseHTTPRequestHandler):
@@ -119,7 +120,7 @@ def control_server(settings: Settings, gui: Gui) -> HTTPServer:
                 self.send_error(HTTPStatus.UNAUTHORIZED)
                 return
             wish = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            shown = gui.show(wish["report"], wish["version"])
+            shown = gui.show(wish["report"], wish["version"], wish["opening"])
             self.send_response(HTTPStatus.OK)
             self.end_headers()
             self.wfile.write(json.dumps({"shown": shown, "program": gui.program}).encode())

@@ -11,6 +11,7 @@ from .model import Instance, Plan, Runner
 from .probes import answers, show_report
 
 POLL_SECONDS = 0.15
+FAILURE_KEEPS = 10  # seconds, for a caller who is between two requests
 SILENCES_UNTIL_DEAD = 3
 MAX_DEATHS, DEATHS_WINDOW = 3, 120
 
@@ -42,12 +43,13 @@ class Keeper:
     async def use(self, plan: Plan, patience: float) -> Status:
         """Work goes on after `patience` seconds, and the next call gets its failure."""
         changed = plan.wish != self.plan.wish
+        afresh = changed or time.monotonic() > self.used + FAILURE_KEEPS
         self.plan, self.used = plan, time.monotonic()
         if changed:
             self._deaths.clear()
             same = self.status.instance and self.status.instance.key == plan.key
             self.status = Status(self.status.instance if same else None, step=self._opening)
-        if self._task is None or (self._task.done() and (changed or not self._task.exception())):
+        if self._task is None or (self._task.done() and (afresh or not self._task.exception())):
             self._task = asyncio.create_task(self._settle())
             self._task.add_done_callback(lambda task: task.cancelled() or task.exception())
         task = self._task

@@ -25,6 +25,7 @@ from .model import Plan, Runner, Wish
 from .turn import Turn
 
 OWN_PORT = 8080
+SEAT_GRACE = 2  # seconds, for a seat that opened since the list was made
 Key = tuple[str, str]  # seat id, tool
 
 
@@ -65,12 +66,18 @@ class Streamers(LoggingConfigurable):
         self._keepers: dict[Key, Keeper] = {}
         self._unclaimed: dict[Key, float] = {}  # when one from before a restart was first seen
         self._admitted: set[Key] = set()
-        self._changing = asyncio.Lock()
+        self._admitting = asyncio.Lock()
+        self._stopping: dict[Key, asyncio.Task[None]] = {}
 
     @property
     def own(self) -> bool:
         """Whether streamers are ours, and not NVIDIA's."""
         return bool(self.image) or not self.runner.runs_images
+
+    @property
+    def renewal(self) -> float:
+        """Seconds between a server's requests, while someone watches."""
+        return min(15, self.idle_timeout / 3)
 
     def tools(self, seat: Seat) -> list[str]:
         """Ours serve every tutorial, since each may write reports of either kind."""
@@ -100,37 +107,60 @@ class Streamers(LoggingConfigurable):
         self.running = running
         self._unclaimed = {key: self._unclaimed.get(key, now) for key in running}
         for key in running | self._keepers.keys():
-            keeper = self._keepers.get(key)
-            used = keeper.used if keeper else self._unclaimed.get(key, now)
-            unwanted = now > used + self.idle_timeout or (used < now and key[0] not in open_seats)
-            if unwanted and not (keeper and keeper.busy):
-                self._keepers.pop(key, None)
-                async with self._changing:
-                    await self.runner.stop(*key)
+            unused = self._unused_for(key, now)
+            if unused > self.idle_timeout or (unused > SEAT_GRACE and key[0] not in open_seats):
+                self._stop(key)
+
+    def _unused_for(self, key: Key, now: float) -> float:
+        if keeper := self._keepers.get(key):
+            return 0 if keeper.busy else now - keeper.used
+        return now - self._unclaimed.get(key, now)
+
+    def _stop(self, key: Key) -> None:
+        """In the background, so that a slow stop holds up nobody else."""
+
+        async def stop() -> None:
+            try:
+                await self.runner.stop(*key)
+            except AchError as error:
+                self.log.warning("%s", error)
+            finally:
+                del self._stopping[key]
+
+        self._keepers.pop(key, None)
+        if key not in self._stopping:
+            self._stopping[key] = asyncio.create_task(stop())
 
     async def _admit(self, key: Key) -> None:
-        async with self._changing:
+        if key in self._stopping:
+            await self._stopping[key]
+        async with self._admitting:
             # Those that wait for an image have a place, though nothing runs for them yet.
-            self._admitted = {
-                k for k in self._admitted if k in self._keepers and self._keepers[k].busy
-            }
-            if len((self._admitted | await self.runner.all()) - {key}) >= self.max_running:
-                raise AchError(
-                    f"The hub runs at most {self.max_running} Nsight windows at once, and all are "
-                    "in use. Try again shortly, or ask the operator to raise "
-                    "c.Streamers.max_running.",
-                    status=503,
-                )
-            self._admitted.add(key)
+            starting = {k for k in self._admitted if k in self._keepers and self._keepers[k].busy}
+            others = (starting | await self.runner.all()) - {key, *self._stopping}
+            if len(others) >= self.max_running:
+                self._make_room(others)
+            self._admitted = starting | {key}
+
+    def _make_room(self, others: set[Key]) -> None:
+        unused = {key: self._unused_for(key, time.monotonic()) for key in others}
+        longest = max(unused, key=unused.__getitem__, default=None)
+        if longest is None or unused[longest] < 2 * self.renewal:
+            raise AchError(
+                f"The hub runs at most {self.max_running} Nsight windows at once, and all are in "
+                "use. Try again shortly, or ask the operator to raise c.Streamers.max_running.",
+                status=503,
+            )
+        self._stop(longest)
 
     def _plan(self, seat: Seat, tool: str, wish: Wish) -> Plan:
+        self.runner.check()
         if tool not in self.tools(seat):
             raise AchError(
                 f"{seat.launch.tutorial} doesn't come with {TOOLS[tool]}. Download the report, "
                 "and open it on your own machine.",
                 status=404,
             )
-        self.runner.check()
         if wish.transport not in self.transports():
             raise AchError(f"The transport must be {' or '.join(self.transports())}.", status=400)
         if wish.report is not None and not is_plain(wish.report):

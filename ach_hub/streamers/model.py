@@ -17,6 +17,7 @@ class Wish:
     transport: str
     report: str | None = None  # a plain path in the workspace
     version: str = ""  # changes when the report is written anew
+    opening: str = ""  # changes when the learner opens it again
     attempt: str = ""  # changes when the learner asks for a restart
 
 
@@ -63,6 +64,7 @@ class Plan:
             folder=f"{workspace}/tutorials/{self.seat.launch.folder}",
             report=self.report_in(workspace),
             version=self.wish.version,
+            opening=self.wish.opening,
         )
 
 

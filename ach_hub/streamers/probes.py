@@ -31,7 +31,8 @@ async def answers(instance: Instance, plan: Plan) -> bool:
 async def show_report(instance: Instance, plan: Plan) -> Window:
     if not plan.own:
         return Window(shown=True)
-    wish = json.dumps({"report": plan.report_in(instance.workspace), "version": plan.wish.version})
+    fields = {"version": plan.wish.version, "opening": plan.wish.opening}
+    wish = json.dumps({"report": plan.report_in(instance.workspace), **fields})
     if response := await _fetch(instance, instance.control_port, plan, method="PUT", body=wish):
         with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
             reply = json.loads(response.body)

@@ -126,7 +126,7 @@ class Turn(Configurable):
             "relay-threads=2",
             *("no-udp", "no-tls", "no-dtls", "no-cli", "no-tcp-relay", "no-multicast-peers"),
             *("no-rfc5780", "no-stun", "no-software-attribute"),
-            *("log-file=/dev/null", "simple-log", "no-stdout-log", "pidfile=/dev/null"),
+            *("log-file=stdout", "pidfile=/dev/null"),
             "denied-peer-ip=0.0.0.0-255.255.255.255",
             f"denied-peer-ip=::-{':'.join(['ffff'] * 8)}",
             *(f"allowed-peer-ip={each}" for each in streamers),

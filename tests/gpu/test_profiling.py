@@ -52,6 +52,7 @@ def test_the_limit_counts_only_while_someone_waits_and_binds_those_who_ignore_it
     assert line.standings(first, second) == [{"over": 100}, {"ahead": 1}]
     line.now += GRACE_SECONDS
     assert line.standings(second) == [GO]
+    assert line.standings(line.join("3", "a")) == [{"ahead": 1}]
 
 
 def test_a_run_keeps_its_turn_through_a_restart_and_only_then(line):

@@ -67,6 +67,8 @@ def has_ended(pid):
         ("ncu --mode launch ./a.out", False),
         ("ncu --import a.ncu-rep --csv", False),
         ("ncu --csv --page raw -i a.ncu-rep", False),
+        ("ncu --list-chi", False),
+        ("ncu --section Occupancy ./a.out", True),
         ("ncu -ia.ncu-rep", False),
         ("ncu --import=a.ncu-rep", False),
         ("ncu --import-source yes ./a.out", True),

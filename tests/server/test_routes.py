@@ -1,6 +1,7 @@
 """One real server on the local back end, used through its routes."""
 
 import io
+import json
 import zipfile
 from pathlib import Path
 
@@ -84,7 +85,16 @@ def test_slides_come_only_when_asked_for(ada):
 
 def test_streamers_say_what_to_install(ada):
     assert "conda-forge nsight-compute" in ada.request("GET", "nsys").text
-    assert ada.request("GET", "ncu/").status_code == 404
+
+
+def test_a_terminal_has_our_profilers(ada):
+    name = ada.request("POST", "api/terminals").json()["name"]
+    with ada.socket(f"terminals/websocket/{name}") as terminal:
+        terminal.send(json.dumps(["stdin", "ncu; echo status $?\r"]))
+        printed = ""
+        while "status 127" not in printed:
+            printed += str(json.loads(terminal.recv())[1])
+    assert "not installed here" in printed
 
 
 @pytest.mark.parametrize("route", [pattern for pattern, _ in ROUTES])

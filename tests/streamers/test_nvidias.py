@@ -94,6 +94,10 @@ def test_a_learner_opens_reports_in_a_tab(engine, repository, run_hub, learner):
     tab.press("Show it here")
     tab.video()
 
+    page.reload()
+    expect(tab.node).to_contain_text("first.nsys-rep")
+    tab.video()
+
     (streamer,) = streamers(engine)
     streamer.exec_run(["su", "nvidia", "-c", "kill -9 -1"])  # Selkies dies; its container doesn't.
     eventually(lambda: streamers(engine) not in ([], [streamer]))
@@ -106,7 +110,7 @@ def test_a_learner_opens_reports_in_a_tab(engine, repository, run_hub, learner):
     learner.photograph("no-relay")
     with page.expect_download() as download:
         tab.press("Download the report")
-    assert download.value.path().read_text() == f"I am {AWKWARD}"
+    assert download.value.path().read_text() == "I am first.nsys-rep"
     coturn.send_signal(signal.SIGCONT)
     tab.press("Restart")
     tab.video()
@@ -166,7 +170,8 @@ def test_a_streamer_is_its_learners_alone(engine, repository, gpus, run_hub):
     hub.start()
     assert ask(ada).ok and streamers(engine) == [streamer]
     assert relays(turn, address)
-    ada.stop()
+    assert eventually(lambda: ask(bob).ok) and eventually(lambda: not streamers(engine, "ada"))
+    bob.stop()
     assert streamers(engine) == []
 
 

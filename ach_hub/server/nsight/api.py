@@ -40,10 +40,12 @@ class Streamer(AchHandler):
             if transport not in (WEBRTC, WEBSOCKET):
                 raise AchError(f'"transport" must be {WEBRTC} or {WEBSOCKET}.', status=400)
             changes["transport"] = transport
-        if path := self.option("report", str):
-            place, version = await in_thread(reports.offer, self.session.workspace, path, tool)
-            changes |= {"report": place, "version": version}
+        path = self.option("report", str)
+        workspace = self.session.workspace
+        offer = await in_thread(reports.offer, workspace, path, tool) if path else None
         await link.claim(viewer, bool(self.option("take_over", bool)))
+        if path and offer:
+            link.show(path, *offer)
         link.wish_for(bool(self.option("restart", bool)), **changes)
         await self._describe(link)
 
@@ -60,4 +62,5 @@ class Streamer(AchHandler):
 
     async def _describe(self, link: StreamerLink) -> None:
         status = await link.status()
-        self.reply({key: status[key] for key in SHOWN} | {"connected": bool(link.sockets)})
+        ours = {"connected": bool(link.sockets), "report": link.report}
+        self.reply({key: status[key] for key in SHOWN} | ours)

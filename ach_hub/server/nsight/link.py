@@ -17,6 +17,7 @@ Json = dict[str, Any]
 HANDOVER_SECONDS = 3
 RECHECK_SECONDS = 1
 ELSEWHERE = 423
+FAILED_TO_RUN = (502, 504)
 
 
 class StreamerLink:
@@ -28,12 +29,22 @@ class StreamerLink:
         self._status: Json | None = None
         self._heard = 0.0
         self._asking: SharedWork[Json] = SharedWork()
+        self._failure: AchError | None = None
         self._viewer = ""
+        self.report: str | None = None
         self.sockets: set[WebSocketHandler] = set()
 
+    def show(self, path: str, place: str, version: str) -> None:
+        self.report = path
+        self.wish_for(report=place, version=version, opening=secrets.token_hex(4))
+
     def wish_for(self, restart: bool = False, **changes: str) -> None:
+        """With no change, it still forgets what the hub last said."""
         self._wish = self._wish | changes | ({"attempt": secrets.token_hex(4)} if restart else {})
-        self._status = None
+        self._status = self._failure = None
+
+    def forgive(self) -> None:
+        self._failure = None
 
     async def claim(self, viewer: str, take_over: bool = False) -> None:
         """Selkies serves one viewer at a time."""
@@ -55,18 +66,23 @@ class StreamerLink:
 
     async def status(self) -> Json:
         """The hub's answer. While the streamer starts, that takes up to a second."""
-        known = self._status
+        known, wish = self._status, self._wish
+        if self._failure:
+            raise self._failure.with_traceback(None)
         if known and known["ready"]:
             # An open socket shows that it lives.
             lasts = known["renew_seconds"] if self.sockets else RECHECK_SECONDS
             if time.monotonic() < self._heard + lasts:
                 return known
-        wish = self._wish
         try:
             return await self._asking.join(id(wish), lambda: self._ask(wish))
-        except HubUnreachable:
-            if known and known["address"]:  # It still runs while the hub restarts.
-                return known
+        except AchError as error:
+            if known and known["address"] and (self.sockets or isinstance(error, HubUnreachable)):
+                return known  # Trouble at the hub need not end a stream that runs.
+            if wish is self._wish and error.status in FAILED_TO_RUN:
+                # The hub says so once, and would start over if anyone asked again. The report
+                # may be the cause, so it must be asked for anew.
+                self._wish, self.report, self._failure = wish | {"report": ""}, None, error
             raise
 
     async def status_for_proxy(self) -> Json:

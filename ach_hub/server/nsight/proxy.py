@@ -130,6 +130,8 @@ class StreamerProxy(ProxyHandler):
         self._link = self.settings["ach_streamers"][tool]
         if is_page:
             await self._link.claim(self.get_query_argument("viewer", OWN_PAGE))
+            if "viewer" not in self.request.query_arguments:  # Reloading is its way to try again.
+                self._link.forgive()
         self._status = await self._link.status_for_proxy()
         if not self._status["address"]:
             show_notice(self, AchError(self._status["step"] or "Starting", status=503), reload=True)

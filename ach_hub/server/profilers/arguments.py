@@ -14,6 +14,8 @@ SWITCHES = {
     *("--disable-extra-suffixes", "--disable-pm-warp-sampling", "--lockstep-kernel-launch"),
     *("--csv", "--print-metric-attribution", "--print-fp", "--print-rule-details"),
 }
+WATCHED = ("--import", "--mode", "--clock-control")
+COMPLETE_AS_THEY_ARE = ("--section", "--section-folder")
 NSYS_COUNTER_OPTIONS = ("--gpu-metrics-device", "--gpu-metrics-devices")
 
 
@@ -23,10 +25,17 @@ def ncu_options(arguments: Sequence[str]) -> dict[str, str]:
     while rest and rest[0].startswith("-") and rest[0] != "--":
         word = rest.pop(0)
         name, _, value = word.partition("=") if word[1:2] == "-" else (word[:2], "", word[2:])
-        if name == word and name not in SWITCHES and rest and not rest[0].startswith("-"):
+        alone, name = name == word, _in_full(name)
+        if alone and name not in SWITCHES and rest and not rest[0].startswith("-"):
             value = rest.pop(0)
         options[name] = value
     return options
+
+
+def _in_full(name: str) -> str:
+    """ncu takes any start of a long option that only one has."""
+    known = [each for each in (*SWITCHES, *WATCHED) if each.startswith(name)]
+    return known[0] if len(known) == 1 and name not in COMPLETE_AS_THEY_ARE else name
 
 
 def reads_counters(tool: str, arguments: Sequence[str]) -> bool:

@@ -9,10 +9,9 @@ import subprocess
 import termios
 import tty
 from collections.abc import Collection, Sequence
-from signal import SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2
-from types import FrameType
+from signal import SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2
 
-FORWARDED = (SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT)
+FORWARDED = (SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2)
 STDOUT, STDERR = 1, 2
 OVERLAP = 200
 
@@ -39,7 +38,7 @@ class Child:
             start_new_session=True,
         )
         for number in FORWARDED:
-            signal.signal(number, self._forward)
+            signal.signal(number, lambda received, _: self.send(received))
 
     def send(self, number: int) -> None:
         with contextlib.suppress(ProcessLookupError):
@@ -75,13 +74,6 @@ class Child:
             return data
         except OSError:
             return b""
-
-    def _forward(self, number: int, frame: FrameType | None) -> None:
-        if number == SIGTSTP:
-            self.send(signal.SIGSTOP)
-            os.kill(os.getpid(), signal.SIGSTOP)
-        else:
-            self.send(number)
 
 
 def _channel(target: int) -> tuple[int, int]:

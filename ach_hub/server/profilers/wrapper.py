@@ -65,6 +65,7 @@ def _profile(tool: str, program: str, arguments: list[str]) -> int:
     from .turn import Turn
 
     say, gpus = partial(_say, tool), os.environ.get("ACH_GPUS", "")
+    signal.signal(signal.SIGTSTP, lambda *_: say("Suspended, it would hold the GPU. Use Ctrl-C."))
     turn = Turn(say)
     if gpus:
         turn.wait()

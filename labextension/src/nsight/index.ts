@@ -29,7 +29,7 @@ export function addNsight(
       const { tool, path } = args as { tool: Tool; path?: string };
       let tab = tabs.find(each => each.tool === tool);
       if (!tab) {
-        tab = new NsightTab(tool, save);
+        tab = new NsightTab(tool, save, app.restored);
         void tabs.add(tab);
       }
       if (path) {

@@ -20,10 +20,12 @@ export class NsightTab extends ReactWidget {
   private viewing: Viewing;
   private frame = React.createRef<HTMLIFrameElement>();
   private unseen = 0;
+  private laidOut = false;
 
   constructor(
     readonly tool: Tool,
-    private download: (path: string) => void
+    private download: (path: string) => void,
+    restored: Promise<void>
   ) {
     super();
     this.id = `ach-streamer-${tool}`;
@@ -38,6 +40,11 @@ export class NsightTab extends ReactWidget {
       return Array.from(videos ?? []).some(video => video.videoWidth > 0);
     });
     document.addEventListener('visibilitychange', this.watch);
+    // While Lab restores its layout, every tab is in front for a moment.
+    void restored.then(() => {
+      this.laidOut = true;
+      this.watch();
+    });
   }
 
   open(wish: Wish): void {
@@ -90,7 +97,7 @@ export class NsightTab extends ReactWidget {
   }
 
   private get isSeen(): boolean {
-    return this.isVisible && !document.hidden;
+    return this.laidOut && this.isVisible && !document.hidden;
   }
 
   private watch = (): void => {
@@ -179,7 +186,11 @@ export class NsightTab extends ReactWidget {
           button('Show it here', () => this.open({ take_over: true }))}
         {!BEYOND_A_RESTART.includes(status) &&
           button('Restart', () =>
-            this.open({ restart: true, take_over: true })
+            this.open({
+              restart: true,
+              take_over: true,
+              ...(report && { report })
+            })
           )}
         {report && button('Download the report', () => this.download(report))}
       </>

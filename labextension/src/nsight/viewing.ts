@@ -8,6 +8,7 @@ interface Status {
   instance: number | null;
   ready: boolean;
   connected: boolean;
+  report: string | null;
   step: string;
   fraction: number | null;
   note: string | null;
@@ -23,6 +24,7 @@ interface Frame {
   url: string;
   instance: number;
   loaded: number;
+  lastPicture: number;
   connected: boolean;
 }
 
@@ -139,13 +141,20 @@ export class Viewing {
       this.frame = null;
     } else if (this.frame?.instance !== instance || dropped) {
       const url = `${serverUrl(this.tool)}/?viewer=${VIEWER}`;
-      this.frame = { url, instance, loaded: Date.now(), connected: false };
+      this.frame = {
+        url,
+        instance,
+        loaded: Date.now(),
+        lastPicture: Date.now(),
+        connected: false
+      };
     } else {
       this.frame.connected = connected;
     }
     this.progress = ready ? null : status;
     this.note = status.note;
-    if (ready && this.isBlank()) {
+    this.report = status.report ?? this.report;
+    if (this.isBlank(ready)) {
       if (this.transports.length > 1) {
         this.transports.shift();
         this.frame = null;
@@ -157,13 +166,14 @@ export class Viewing {
     this.changed.emit();
   }
 
-  private isBlank(): boolean {
-    return (
-      this.transports[0] === 'webrtc' &&
-      this.frame !== null &&
-      Date.now() > this.frame.loaded + PICTURE_PATIENCE_MS &&
-      !this.hasVideo()
-    );
+  private isBlank(ready: boolean): boolean {
+    if (this.frame === null || this.transports[0] !== 'webrtc') {
+      return false;
+    }
+    if (!ready || document.hidden || this.hasVideo()) {
+      this.frame.lastPicture = Date.now();
+    }
+    return Date.now() > this.frame.lastPicture + PICTURE_PATIENCE_MS;
   }
 }
 

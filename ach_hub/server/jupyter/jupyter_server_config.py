@@ -1,0 +1,4 @@
+import os
+
+# Not a login shell: Debian's resets PATH, and so loses the image's Python and our profilers.
+c.ServerApp.terminado_settings = {"shell_command": [os.environ.get("SHELL", "/bin/sh")]}
