@@ -1,11 +1,20 @@
-"""Finds a seat's processes on this machine. They may leave its group, but keep its variables."""
+"""Processes on this machine. A seat's may leave its group, but they keep its variables."""
 
 import contextlib
+import ctypes
+import signal
 from collections.abc import Mapping
 
 import psutil
 
 SEAT_VARIABLE = "ACH_SEAT"
+PR_SET_PDEATHSIG = 1
+
+
+def end_with_parent() -> None:
+    """For the hub's services: a hub that was killed can't stop them."""
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # A hub in the background has it ignored.
 
 
 def belongs_to(pid: int, seat_id: str) -> bool:

@@ -1,11 +1,20 @@
-"""When an idle server is warned, and when it is stopped."""
+"""When an idle server is warned, and when it is stopped.
 
+JupyterHub runs the culler as: python -m ach_hub.reclaim SETTINGS
+"""
+
+import json
 import math
 import sys
+import time
+from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
 from traitlets import Integer
-from traitlets.config import Configurable
+from traitlets.config import Config, Configurable
+
+from .processes import end_with_parent
 
 CULLER = "ach-culler"
 CULLER_SCOPES = ["list:users", "read:users:activity", "read:servers", "delete:servers"]
@@ -29,11 +38,30 @@ class Reclaim(Configurable):
         warning = min(self.warning, self.idle_timeout / 2)
         return {"timeout": self.idle_timeout, "warning": warning, "interval": self.interval}
 
-    def culler(self) -> dict[str, Any]:
-        # A click in the warning's last second must still reach the hub in time.
-        timeout = self.idle_timeout + 3 * self.interval
-        options = [f"--timeout={timeout}", f"--cull-every={self.interval}"]
-        return {
-            "name": CULLER,
-            "command": [sys.executable, "-m", "jupyterhub_idle_culler", *options],
-        }
+    def is_due(self, idle: float, watched_for: float) -> bool:
+        """Just after the hub has started, its figures are old, and nobody has been warned."""
+        slack = 3 * self.interval  # A click in the warning's last second must reach the hub.
+        warned = watched_for > self.for_servers()["warning"] + slack
+        return bool(self.idle_timeout) and warned and idle > self.idle_timeout + slack
+
+
+def cull(settings: Path) -> None:
+    from jupyterhub_idle_culler import IdleCuller
+
+    began = time.monotonic()
+
+    def reclaim() -> Reclaim:
+        """As servers are told it, which the hub may change after it has started this."""
+        return Reclaim(config=Config(json.loads(settings.read_bytes())))
+
+    def is_due(inactive: timedelta, **_: object) -> bool:
+        return reclaim().is_due(inactive.total_seconds(), time.monotonic() - began)
+
+    end_with_parent()
+    IdleCuller.launch_instance(
+        [], cull_arbiter_hook=is_due, cull_every=reclaim().interval, config_file=""
+    )
+
+
+if __name__ == "__main__":
+    cull(Path(sys.argv[1]))

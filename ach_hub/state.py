@@ -93,6 +93,12 @@ class State(Configurable):
                 ) from None
             yield
 
+    def hub_is_up(self) -> bool:
+        """Commands, `jupyterhub token` among them, may run beside it."""
+        with suppress(AchError), self.occupied_by("service"):
+            return False
+        return True
+
     @cached_property
     def hub_name(self) -> str:
         """Tells this hub's volumes and containers from those of others on the same engine."""
@@ -127,6 +133,8 @@ class State(Configurable):
         (version,) = db.execute("PRAGMA user_version").fetchone()
         if version > len(MIGRATIONS):
             raise AchError(f"{self.path} was written by a newer ach-hub. Upgrade ach-hub.")
+        if 0 < version < len(MIGRATIONS) and self.hub_is_up():
+            raise AchError(f"An older ach-hub is running from {self.path}. Restart it first.")
         for reached, statements in enumerate(MIGRATIONS[version:], start=version + 1):
             for statement in statements:
                 db.execute(statement)

@@ -26,6 +26,8 @@ def test_leases_from_the_first_format_open_whole(tmp_path):
     with closing(sqlite3.connect(tmp_path / "ach.sqlite")) as db:
         lease = "INSERT INTO leases VALUES ('seat', 'ada', 'GPU-a', 'L4', 1)"
         db.executescript(";".join([*MIGRATIONS[0], lease, "PRAGMA user_version = 1"]))
+    with State(folder=tmp_path).occupied_by("service"), pytest.raises(AchError, match="Restart"):
+        State(folder=tmp_path).recall("a")
     assert GpuPool(State(folder=tmp_path)).held_by("seat") == [
         Lease("seat", "ada", "GPU-a", "L4", True)
     ]

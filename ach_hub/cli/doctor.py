@@ -22,10 +22,14 @@ def doctor(deep: bool, as_json: bool, **options: Any) -> None:
     """Check the config and the machine. It takes the flags of `up`, and is safe beside a class."""
     from ..doctor.checkup import CORRECT_IT, examine
     from ..doctor.finding import failure
+    from ..state import State
 
     try:
         c = config_from(**options)
-        results = examine(c, Path(c.State.folder).expanduser(), options["config"], deep)
+        folder, plain = Path(c.State.folder).expanduser(), Path(State().folder)
+        if options["config"] and not (options["state_dir"] or folder.exists()) and plain.exists():
+            folder = plain.absolute()  # Where `jupyterhub -f` keeps it.
+        results = examine(c, folder, options["config"], deep)
     except AchError as error:
         results = iter([("config", failure(str(error), CORRECT_IT))])
     rows = []

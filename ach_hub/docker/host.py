@@ -30,6 +30,12 @@ class DockerHost(Host):
         300, min=1, help="Seconds of silence after which an image pull has failed."
     ).tag(config=True)
 
+    allow_sys_admin = Bool(
+        False,
+        help="""Give learners who hold a GPU the capability SYS_ADMIN, which opens its performance
+        counters. Treat it as root on this machine.""",
+    ).tag(config=True)
+
     use_cdi = Bool(
         False, help="Ask for GPUs by CDI, which needs Docker 25, in place of NVIDIA's runtime hook."
     ).tag(config=True)

@@ -14,6 +14,7 @@ from ..classroom import SETTINGS_FILE, Classroom
 from ..docker.host import DockerHost
 from ..errors import AchError
 from ..hub.backend import SPAWNERS, choose_backend, docker_settings
+from ..hub.config import check_supported
 from ..hub.exposure import check_exposure
 from ..hub.proxy import proxy_command
 from ..state import State
@@ -29,9 +30,20 @@ CORRECT_IT = "Correct that in the config."
 
 def examine(c: Config, folder: Path, file: Path | None, deep: bool) -> Results:
     """Without a `file`, it takes the settings that the hub in `folder` last ran with."""
-    yield from _named("config", check_settings(c))
+    has_run = (folder / SETTINGS_FILE).exists()
+    if file:
+        yield from _named("config", check_settings(c))
+    elif has_run:
+        only = "Only ach-hub's own settings are checked, as the hub last ran with them."
+        yield "config", warning(only, "If it has a config file, give that with -f.")
+    if has_run:
+        yield "state", ok(f"A hub has run from {folder}.")
+    else:
+        yield (
+            "state",
+            warning(f"No hub has run from {folder}.", "If one has run, give --state-dir."),
+        )
     with tempfile.TemporaryDirectory(prefix="ach-doctor-") as scratch:
-        has_run = (folder / SETTINGS_FILE).exists()
         if has_run and not file:
             c = _on_top_of_published(c, folder)
         c.State.folder = str(folder if has_run else scratch)
@@ -43,10 +55,7 @@ def examine(c: Config, folder: Path, file: Path | None, deep: bool) -> Results:
         yield from _named("repositories", storage.check_repositories(classroom.catalog))
         yield from _named("proxy", _check_proxy(c))
         yield from _named("driver", gpus.check_driver(classroom))
-        spawners = (c.DockerTutorialSpawner, c.DockerSpawner, c.Spawner)
-        sys_admin = classroom.backend == "docker" and any(
-            s.get("allow_sys_admin") for s in spawners
-        )
+        sys_admin = isinstance(classroom.host, DockerHost) and classroom.host.allow_sys_admin
         yield from _named("profiling", gpus.check_profiling(sys_admin))
         yield from _named("disk", storage.check_disk([folder]))
         if isinstance(classroom.host, DockerHost):
@@ -66,6 +75,7 @@ def _on_top_of_published(given: Config, folder: Path) -> Config:
 
 
 def _classroom(c: Config) -> tuple[Classroom, str]:
+    check_supported(c)
     c.Classroom.backend, reason = choose_backend(c, State(config=c))
     c.DockerHost.client_kwargs = docker_settings(c)
     if c.Classroom.backend == "local" and {"ip", "bind_url"} & c.JupyterHub.keys():

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from urllib.parse import urlparse
 
 from ..classroom import Classroom
-from ..hub.ports import hub_is_up, is_free
+from ..hub.ports import is_free
 from ..hub.relay import find_coturn
 from .finding import Finding, failure, ok, warning
 
@@ -33,7 +33,7 @@ def check_relay(classroom: Classroom) -> Iterator[Finding]:
         yield failure("NVIDIA's streamers need one.", "Set c.Streamers.image, or drop c.Turn.mode.")
     elif not (turn.urls or find_coturn()):
         yield (warning if own else failure)("coturn is not installed.", "apt install coturn")
-    elif turn.urls or hub_is_up(classroom.state):
+    elif turn.urls or classroom.state.hub_is_up():
         yield from _try_it(classroom)
     elif is_free(turn.listen_ip or "0.0.0.0", turn.port):
         yield ok(f"coturn will start with the hub. Open TCP port {turn.port} to learners.")

@@ -2,8 +2,10 @@
 
 import difflib
 from collections.abc import Collection, Iterator
+from typing import Any
 
 from jupyterhub.app import JupyterHub
+from jupyterhub.authenticators.shared import SharedPasswordAuthenticator
 from traitlets import TraitError
 from traitlets.config import Config, Configurable
 from traitlets.config.loader import LazyConfigValue
@@ -27,7 +29,7 @@ def check_settings(c: Config) -> Iterator[Finding]:
 
 def _check_names(c: Config) -> Iterator[Finding]:
     classes = [JupyterHub, HubProxy, DockerTutorialSpawner, LocalTutorialSpawner, DockerHost]
-    classes += [Classroom, *Classroom.PARTS]
+    classes += [Classroom, *Classroom.PARTS, SharedPasswordAuthenticator]  # `up` uses the last.
     for name in PLUGGABLE:
         trait = getattr(JupyterHub, name)
         try:
@@ -42,9 +44,13 @@ def _check_names(c: Config) -> Iterator[Finding]:
         for section in each.section_names():
             owners.setdefault(section, []).append(each)
     for section, settings in c.items():
-        if not (isinstance(settings, Config) and settings):
+        if not isinstance(settings, Config):
+            guess = _guess(section, owners)
+            fix = f"Did you mean c.{guess}?" if guess else "Settings are like c.GpuPool.exclude."
+            yield failure(f"c.{section} is not a section.", fix)
+        elif not settings:
             continue
-        if section in owners:
+        elif section in owners:
             for name, value in settings.items():
                 yield from _check_setting(section, name, value, owners[section], classes)
         elif guess := _guess(section, owners):
@@ -63,6 +69,15 @@ def _check_setting(
     classes: list[type[Configurable]],
 ) -> Iterator[Finding]:
     traits = {k: v for each in owners for k, v in each.class_traits(config=True).items()}
+    plain = value is not None and not isinstance(value, LazyConfigValue)
+    if name in traits and plain and name not in PLUGGABLE:
+        try:
+            trait: Any = traits[name]
+            trait.validate(None, value)
+        except TraitError as error:
+            yield failure(f"c.{section}.{name}: {error}", "Give it a value of that kind.")
+        except Exception:
+            return  # This one can be checked only on the object that owns it.
     if name in traits or isinstance(value, Config):
         return
     if isinstance(value, LazyConfigValue) and not value.to_dict():  # It was only read.

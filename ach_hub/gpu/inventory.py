@@ -29,7 +29,7 @@ def read_inventory() -> list[Gpu]:
     with _nvml() as count:
         cards = [_card(index) for index in range(count)]
     if cards and all(isinstance(card, str) for card in cards):
-        raise _broken("no GPU answers")
+        raise _broken("; ".join(map(str, cards)))
     return [gpu for card in cards if not isinstance(card, str) for gpu in card]
 
 
@@ -112,7 +112,7 @@ def _card(index: int) -> list[Gpu] | str:
             if each is handle
             else replace(_describe(each), card=card.uuid, capability=card.capability)
             for each in _leasable(handle)
-        ]
+        ] or f"GPU {index}: MIG is on, and it has no instances"
     except pynvml.NVMLError as error:
         return f"GPU {index}: {error}"
 

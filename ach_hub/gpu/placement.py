@@ -1,7 +1,9 @@
 """Decides who gets which GPUs, and who waits. No I/O."""
 
+import heapq
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from .model import Card, Learner, Lease, Need, Request
 
@@ -15,6 +17,12 @@ class Policy:
     def allows_whole_cards(self, learner: Learner) -> bool:
         groups = self.whole_card_groups
         return groups is None or learner.admin or bool(groups & learner.groups)
+
+    def leaves_room(self, seats: int, cards: Iterable[Card], groups: frozenset[str]) -> bool:
+        """Whether a member of `groups` could have that many, were the cards empty."""
+        others = sum(count for group, count in self.reserved.items() if group not in groups)
+        own = max((self.reserved.get(group, 0) for group in groups), default=0)
+        return not others or seats <= max(own, sum(card.seats for card in cards) - others)
 
 
 def refusal(cards: Sequence[Card], need: Need, learner: Learner, policy: Policy) -> str | None:
@@ -32,9 +40,7 @@ def refusal(cards: Sequence[Card], need: Need, learner: Learner, policy: Policy)
         return f"needs {need}, and one learner may hold {policy.max_per_user}"
     if need.exclusive and fitting[0].seats > 1 and not policy.allows_whole_cards(learner):
         return f"needs {need}, and you may only share one"
-    others = sum(n for group, n in policy.reserved.items() if group not in learner.groups)
-    own = max((policy.reserved.get(group, 0) for group in learner.groups), default=0)
-    if _cost(need, fitting[0]) > max(own, sum(card.seats for card in pool) - others):
+    if not policy.leaves_room(_cost(need, fitting[0].seats), pool, learner.groups):
         return f"needs {need}, and too many of the hub's seats are reserved for others"
     return None
 
@@ -45,88 +51,86 @@ def schedule(cards: Sequence[Card], queue: Iterable[Request], policy: Policy) ->
     A request that must wait earmarks the seats nearest to being its own. Later ones may pass it,
     but only to other seats, so small requests never starve a large one.
     """
-    granted: list[Lease] = []
-    earmarked: list[Lease] = []
-    for request in queue:
-        now = _with(cards, granted)
-        chosen = _open_seats(_with(now, earmarked), request, policy)
-        chosen = chosen or _reserved_seats(now, earmarked, request, policy)
-        if chosen:
-            granted += _leases(request, chosen)
-        else:
-            earmarked += _leases(request, _ranked(_with(now, earmarked), request.need))
-    return granted
+    seating = _Seating(cards, policy)
+    return [lease for request in queue for lease in seating.serve(request)]
 
 
 def free_for(
-    cards: Sequence[Card], queue: Sequence[Request], learner: Learner, policy: Policy
+    cards: Sequence[Card], queue: Iterable[Request], learner: Learner, policy: Policy
 ) -> int:
     """How many seats this learner could take now, given reservations and those who wait."""
-    one = Request("", learner.name, Need(), learner.groups)
-    leases = schedule(cards, [*queue, *[one] * sum(card.free for card in cards)], policy)
-    return sum(lease.holder == one.holder for lease in leases)
+    seating = _Seating(cards, policy)
+    for request in queue:
+        seating.serve(request)
+    one, count = Request("", learner.name, Need(), learner.groups), 0
+    while seating.serve(one):
+        count += 1
+    return count
 
 
-def _open_seats(cards: Sequence[Card], request: Request, policy: Policy) -> list[Card]:
-    chosen = _place(cards, request.need)
-    after = _with(cards, _leases(request, chosen))
-    owed = sum(_owed(after, group, policy) for group in policy.reserved.keys() - request.groups)
-    return chosen if sum(card.free for card in after) >= owed else []
+class _Seating:
+    """Counts seats on the cards that are in service. A load has one count for each card."""
 
-
-def _reserved_seats(
-    cards: Sequence[Card], earmarked: Sequence[Lease], request: Request, policy: Policy
-) -> list[Card]:
-    """For its group's own seats, a request waits behind that group alone."""
-    for group in sorted(policy.reserved.keys() & request.groups):
-        view = _with(cards, [lease for lease in earmarked if group in lease.groups])
-        chosen = _place(view, request.need)
-        if chosen and _cost(request.need, chosen[0]) <= _owed(view, group, policy):
-            return chosen
-    return []
-
-
-def _owed(cards: Sequence[Card], group: str, policy: Policy) -> int:
-    held = (
-        replace(card, leases=tuple(each for each in card.leases if group in each.groups)).taken
-        for card in cards
-    )
-    return max(0, policy.reserved[group] - sum(held))
-
-
-def _place(cards: Sequence[Card], need: Need) -> list[Card]:
-    best = _ranked(cards, need)
-    has_room = all(card.free >= _cost(replace(need, count=1), card) for card in best)
-    return best if has_room and len(best) == need.count else []
-
-
-def _ranked(cards: Sequence[Card], need: Need) -> list[Card]:
-    """The least loaded that fit. None if too few are in service: it would hold them for nothing."""
-    fitting = [card for card in cards if not card.outage and need.fits(card.gpu)]
-    best = sorted(fitting, key=lambda card: card.taken)[: need.count]
-    return best if len(best) == need.count else []
-
-
-def _cost(need: Need, card: Card) -> int:
-    return need.count * (card.seats if need.exclusive else 1)
-
-
-def _leases(request: Request, cards: Iterable[Card]) -> list[Lease]:
-    return [
-        Lease(
-            request.holder,
-            request.user,
-            c.gpu.uuid,
-            c.gpu.name,
-            request.need.exclusive,
-            request.groups,
+    def __init__(self, cards: Sequence[Card], policy: Policy) -> None:
+        self.policy = policy
+        # Of two that are equally loaded, the better is left for someone who needs it.
+        self.cards = sorted(
+            (card for card in cards if not card.outage),
+            key=lambda card: (card.gpu.capability or 0, card.gpu.memory or 0),
         )
-        for c in cards
-    ]
+        self.claimed = [card.taken for card in self.cards]  # leased or earmarked
+        # For its group's own seats, a request waits behind that group alone.
+        self.claimed_for = {group: [*self.claimed] for group in policy.reserved}
+        self.owed = Counter(policy.reserved)
+        for card in cards if policy.reserved else ():
+            for lease in card.leases:
+                for group in lease.groups:
+                    self.owed[group] -= card.seats if lease.exclusive else 1
+        self._fitting: dict[Need, list[int]] = {}
+
+    def serve(self, request: Request) -> list[Lease]:
+        need, groups = request.need, self.claimed_for.keys() & request.groups
+        nearest = self._least_loaded(self.claimed, need)
+        if not nearest:
+            return []
+        cost = _cost(need, self.cards[nearest[0]].seats)
+        if self._has_room(self.claimed, nearest, need) and self._can_spare(cost, groups):
+            return self._grant(request, nearest, cost)
+        for group in sorted(groups):
+            own = self._least_loaded(self.claimed_for[group], need)
+            if cost <= self.owed[group] and self._has_room(self.claimed_for[group], own, need):
+                return self._grant(request, own, cost)
+        # One that waits for a card to come back into service would hold the others for nothing.
+        if self.policy.leaves_room(cost, self.cards, request.groups):
+            self._claim(nearest, need, groups)
+        return []
+
+    def _least_loaded(self, load: list[int], need: Need) -> list[int]:
+        if need not in self._fitting:
+            self._fitting[need] = [n for n, card in enumerate(self.cards) if need.fits(card.gpu)]
+        best = heapq.nsmallest(need.count, self._fitting[need], key=load.__getitem__)
+        return best if len(best) == need.count else []
+
+    def _has_room(self, load: list[int], chosen: list[int], need: Need) -> bool:
+        return all(load[n] < (1 if need.exclusive else self.cards[n].seats) for n in chosen)
+
+    def _can_spare(self, seats: int, groups: set[str]) -> bool:
+        kept = sum(max(0, count) for group, count in self.owed.items() if group not in groups)
+        loads = zip(self.cards, self.claimed, strict=True)
+        return not kept or sum(max(0, card.seats - load) for card, load in loads) - seats >= kept
+
+    def _grant(self, request: Request, chosen: list[int], cost: int) -> list[Lease]:
+        self._claim(chosen, request.need, self.claimed_for)
+        self.owed.subtract(dict.fromkeys(request.groups, cost))
+        holder, user, whole = request.holder, request.user, request.need.exclusive
+        gpus = (self.cards[n].gpu for n in chosen)
+        return [Lease(holder, user, gpu.uuid, gpu.name, whole, request.groups) for gpu in gpus]
+
+    def _claim(self, chosen: list[int], need: Need, groups: Iterable[str]) -> None:
+        for load in (self.claimed, *(self.claimed_for[group] for group in groups)):
+            for n in chosen:
+                load[n] += self.cards[n].seats if need.exclusive else 1
 
 
-def _with(cards: Sequence[Card], leases: Iterable[Lease]) -> list[Card]:
-    added: dict[str | None, list[Lease]] = {}
-    for lease in leases:
-        added.setdefault(lease.uuid, []).append(lease)
-    return [replace(c, leases=(*c.leases, *added.get(c.gpu.uuid, ()))) for c in cards]
+def _cost(need: Need, seats_per_card: int) -> int:
+    return need.count * (seats_per_card if need.exclusive else 1)

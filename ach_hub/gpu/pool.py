@@ -1,8 +1,10 @@
 """Leases on this machine's GPUs, shared by every process that opens the state folder."""
 
 import contextlib
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from traitlets import Dict, Integer, List, TraitError, Unicode, validate
@@ -30,7 +32,24 @@ class Standings:
     queue: list[Request]
 
     def held_by(self, holder: str) -> list[Lease]:
-        return [lease for card in self.cards for lease in card.leases if lease.holder == holder]
+        return self._leases.get(holder, [])
+
+    def place_of(self, holder: str) -> int | None:
+        return self._places.get(holder)
+
+    # Everyone who waits asks the same standings.
+
+    @cached_property
+    def _leases(self) -> dict[str, list[Lease]]:
+        by_holder = defaultdict(list)
+        for card in self.cards:
+            for lease in card.leases:
+                by_holder[lease.holder].append(lease)
+        return by_holder
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {request.holder: place for place, request in enumerate(self.queue, 1)}
 
 
 class GpuPool(Configurable):
@@ -142,9 +161,10 @@ class GpuPool(Configurable):
             ledger.release_seatless()
 
     def take_out(self, uuid: str, outage: Outage) -> None:
-        """Those who hold it keep it."""
+        """Those who hold it keep it. A fault stays on record until it is brought back."""
         with self._ledger() as ledger:
-            ledger.take_out(uuid, outage)
+            if ledger.outages().get(uuid, Outage("")).kind != "faulty":
+                ledger.take_out(uuid, outage)
 
     def bring_back(self, uuid: str) -> None:
         with self._ledger() as ledger:
@@ -156,11 +176,14 @@ class GpuPool(Configurable):
         present = {gpu.uuid for gpu in gpus}
         lost = {x.uuid: Gpu(x.uuid, x.name) for x in leases if x.uuid and x.uuid not in present}
         outages |= dict.fromkeys(lost, Outage("lost"))
+        held: dict[str | None, list[Lease]] = defaultdict(list)
+        for lease in leases:
+            held[lease.uuid].append(lease)
         return [
             Card(
                 gpu,
                 self.seats_per_gpu,
-                tuple(lease for lease in leases if lease.uuid == gpu.uuid),
+                tuple(held[gpu.uuid]),
                 outages.get(gpu.card or "") or outages.get(gpu.uuid),
             )
             for gpu in (*gpus, *lost.values())

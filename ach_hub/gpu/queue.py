@@ -28,9 +28,8 @@ class Queue:
         while not (leases := standings.held_by(holder)):
             if reason := self.pool.refusal(standings.cards, need, learner):
                 raise AchError(f"This start {reason}. Start without a GPU.", status=503)
-            waiting = [request.holder for request in standings.queue]
-            if holder in waiting:  # A slow look may be from before the request.
-                on_place(waiting.index(holder) + 1)
+            if place := standings.place_of(holder):  # A slow look may be from before the request.
+                on_place(place)
             standings = await self._next_look()
         return leases
 

@@ -19,6 +19,7 @@ PROBLEMS = {
     "lost": "The hub can't reach your GPU any more.",
     "faulty": "Your GPU has reported a fault, and its results may be wrong.",
 }
+BROKEN_DRIVER = "The hub's GPU driver has stopped working. Save your work, and tell the operator."
 ADVICE = "Save your work, then stop and start your server to get another."
 
 
@@ -78,6 +79,8 @@ class GpuWatch:
             for card in self.standings.cards
             if any(lease.holder == holder for lease in card.leases)
         ]
+        if self.failure:  # Every card looks lost, and a restart would find none.
+            gpus = [gpu | {"warning": BROKEN_DRIVER} for gpu in gpus]
         worked = self._worked.get(holder)
         return {"gpus": gpus, "seconds_since_job": worked and time.monotonic() - worked}
 

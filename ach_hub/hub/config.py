@@ -17,7 +17,7 @@ from jupyterhub.utils import fmt_ip_url, url_path_join
 from traitlets.config import Config
 from traitlets.log import get_logger
 
-from ..classroom import Classroom
+from ..classroom import SETTINGS_FILE, Classroom
 from ..docker.engine import Engine
 from ..docker.networks import host_address
 from ..errors import AchError
@@ -65,8 +65,7 @@ def configure(c: Config) -> None:
 
 def set_up(c: Config) -> tuple[str, str]:
     """Returns the back end, and the reason for it."""
-    if c.JupyterHub.get("internal_ssl"):
-        raise AchError("c.JupyterHub.internal_ssl is not supported. Turn it off.")
+    check_supported(c)
     state = State(config=c)
     backend, reason = choose_backend(c, state)
     c.JupyterHub.setdefault("spawner_class", SPAWNERS[backend])
@@ -82,12 +81,18 @@ def set_up(c: Config) -> tuple[str, str]:
     _add_service(c, state, *_set_hub_address(c, state, backend))
     if backend == "docker":
         _add_services(c, *relay_services(c, state))
-    if (reclaim := Reclaim(config=c)).idle_timeout:
-        _add_services(c, reclaim.culler())
+    if Reclaim(config=c).idle_timeout:
+        command = [sys.executable, "-m", "ach_hub.reclaim", str(state.path / SETTINGS_FILE)]
+        _add_services(c, {"name": CULLER, "command": command})
         _grant(c, CULLER, CULLER_SCOPES)
     Classroom(config=c).publish()
     serve_services_metrics(state.path)
     return backend, reason
+
+
+def check_supported(c: Config) -> None:
+    if c.JupyterHub.get("internal_ssl"):
+        raise AchError("c.JupyterHub.internal_ssl is not supported. Turn it off.")
 
 
 def base_url(c: Config) -> str:

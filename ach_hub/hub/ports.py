@@ -16,19 +16,12 @@ def lasting_port(state: State, name: str, host: str, preferred: int | None = Non
     """
     key = f"{name} port"
     last = state.recall(key)
-    if last and (hub_is_up(state) or (Seats(state).all() and not preferred)):
+    if last and (state.hub_is_up() or (Seats(state).all() and not preferred)):
         return int(last)
     wanted = (int(each) for each in (preferred, last) if each and is_free(host, int(each)))
     port = next(wanted, None) or free_port(host)
     state.record(key, str(port))
     return port
-
-
-def hub_is_up(state: State) -> bool:
-    """Commands such as `jupyterhub token` read the config beside a running hub."""
-    with contextlib.suppress(AchError), state.occupied_by("service"):
-        return False
-    return True
 
 
 def free_port(host: str) -> int:

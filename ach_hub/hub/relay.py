@@ -14,7 +14,7 @@ from ..files import write_whole
 from ..state import State
 from ..streamers.turn import DEFAULT_PORT, Turn
 from .exposure import is_private
-from .ports import hub_is_up, is_free, lasting_port
+from .ports import is_free, lasting_port
 
 SERVICE = "ach-turn"
 CONFIG_FILE = "turnserver.conf"
@@ -43,7 +43,7 @@ def _port(c: Config, state: State) -> int:
     if "port" not in c.Turn:
         return lasting_port(state, "turn", c.Turn.listen_ip, preferred=DEFAULT_PORT)
     # coturn would share a port with another of its kind, and each would get half the browsers.
-    if not hub_is_up(state) and not is_free(c.Turn.listen_ip, c.Turn.port):
+    if not state.hub_is_up() and not is_free(c.Turn.listen_ip, c.Turn.port):
         raise AchError(
             f"coturn can't listen on {c.Turn.listen_ip}:{c.Turn.port}. Stop what uses that port, "
             "or change c.Turn.port or c.Turn.listen_ip."

@@ -14,6 +14,11 @@ from ..errors import AchError
 from .session import Json, Session
 
 FRESH_SECONDS = 3
+# A kernel answers these while a cell runs, and Jupyter would take the answer for the cell's end.
+BESIDE_A_CELL = (
+    *("comm_open", "comm_msg", "comm_close"),
+    *("create_subshell_request", "delete_subshell_request", "list_subshell_request"),
+)
 
 
 class ReadingIsNoActivity(web.OutputTransform):
@@ -31,6 +36,9 @@ class Activity:
         self._heard = float("-inf")
         self._gpus: list[Json] = []
         self._idle: Json = session.seat["idle"]
+        kernels: Any = app.kernel_manager
+        if hasattr(kernels, "untracked_message_types"):  # From Jupyter Server 2.15.
+            kernels.untracked_message_types = [*kernels.untracked_message_types, *BESIDE_A_CELL]
 
     async def status(self) -> Json:
         """The GPUs, and how long this server has left if nothing happens."""

@@ -5,7 +5,7 @@ from typing import Any, cast
 
 from docker.errors import APIError
 from dockerspawner import DockerSpawner
-from traitlets import Bool, Integer, default
+from traitlets import Integer, default
 
 from ..catalog.model import CHECKOUT
 from ..docker import containers
@@ -24,12 +24,6 @@ class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
 
     pids_limit = Integer(
         4096, min=1, help="The most processes and threads in one learner's container."
-    ).tag(config=True)
-
-    allow_sys_admin = Bool(
-        False,
-        help="""Give learners who hold a GPU the capability SYS_ADMIN, which opens its performance
-        counters. Treat it as root on this machine.""",
     ).tag(config=True)
 
     mem_limit: int
@@ -51,7 +45,7 @@ class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
 
     @property
     def has_sys_admin(self) -> bool:
-        return self.allow_sys_admin and bool(self.seat.launch.gpus)
+        return self.host.allow_sys_admin and bool(self.seat.launch.gpus)
 
     async def prepare(self) -> None:
         launch = self.seat.launch

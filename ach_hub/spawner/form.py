@@ -33,7 +33,7 @@ async def render_form(classroom: Classroom, learner: Learner, hub_url: str) -> s
         last=last,
         has_gpus=bool(standings.cards),
         cards=cards,
-        free=free_for(cards, standings.queue, learner, pool.policy),
+        free=await in_thread(free_for, cards, standings.queue, learner, pool.policy),
         waiting=len(standings.queue),
         refusals={each.name: pool.refusal(cards, each.need(), learner) for each in tutorials},
         most=min(len(cards), len(cards) if pool.max_per_user is None else pool.max_per_user),

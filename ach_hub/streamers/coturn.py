@@ -1,13 +1,11 @@
 """Becomes coturn. Run by JupyterHub: python -m ach_hub.streamers.coturn PROGRAM CONFIG"""
 
-import ctypes
 import os
 import pwd
-import signal
 import sys
 from pathlib import Path
 
-PR_SET_PDEATHSIG = 1
+from ..processes import end_with_parent
 
 
 def main(program: str, config: Path) -> None:
@@ -24,9 +22,7 @@ def main(program: str, config: Path) -> None:
         os.setgroups([])
         os.setgid(nobody.pw_gid)
         os.setuid(nobody.pw_uid)
-    # A hub that was killed can't stop it, and its successor needs the port.
-    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # A hub in the background has it ignored.
+    end_with_parent()  # After setuid, which would undo it.
     os.chdir("/")
     os.execve(program, [program, "-c", f"/dev/fd/{copy}"], {})
 

@@ -1,12 +1,13 @@
 """A class on a real hub, through the real pynvml."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
-from ..rigs.hub import ANSWER_AT_ONCE
+from ..rigs.hub import ANSWER_AT_ONCE, Server
 from ..rigs.needs import eventually
 from ..spawner.test_docker import container_of
 
@@ -77,6 +78,50 @@ c.Spawner.consecutive_failure_limit = 1
     expect(learner.panel).to_contain_text("75% busy · 2 learners share it")
     expect(learner.panel).to_contain_text("more than your share of this GPU's memory (11.2 GiB)")
     learner.photograph("sharing")
+
+
+@pytest.mark.docker
+def test_nine_at_once_on_eight_seats_with_the_hub_killed(engine, repository, gpus, run_hub):
+    Path(gpus["FAKE_NVML"]).write_text("".join(ONE_GPU.replace("aaaa", name) for name in "abcd"))
+    hub = run_hub(
+        repository, "docker", env=gpus, config=f"{ANSWER_AT_ONCE}\nc.GpuPool.seats_per_gpu = 2"
+    )
+    everyone = {f"learner{n}": hub.server(f"learner{n}") for n in range(9)}
+
+    def start_the_rest():
+        with ThreadPoolExecutor(9) as threads:
+            list(
+                threads.map(Server.ask_to_start, [s for s in everyone.values() if not s.is_active])
+            )
+
+    def granted():
+        """What the engine was really asked for."""
+        by_gpu = {}
+        for each in engine.containers.list(ignore_removed=True, filters={"label": "ach-hub.seat"}):
+            (uuid,) = each.attrs["HostConfig"]["DeviceRequests"][0]["DeviceIDs"]
+            by_gpu.setdefault(uuid, set()).add(each.labels["ach-hub.user"])
+        return by_gpu
+
+    def books_balance():
+        return granted() == {uuid: set(users) for uuid, users in hub.holders().items()}
+
+    start_the_rest()
+    eventually(lambda: len(granted()) > 1)
+    hub.kill()
+    hub.start()
+    eventually(lambda: books_balance() and not waiting(hub))
+
+    start_the_rest()
+    (last,) = eventually(lambda: waiting(hub))
+    seated = [server for name, server in everyone.items() if name != last]
+    assert all(server.progress()[-1].get("ready") for server in seated)
+    assert [len(users) for users in granted().values()] == [2] * 4 and books_balance()
+    seated[0].stop()
+    events = everyone[last].progress()
+    assert (
+        events[-1].get("ready") and [e["queue"]["place"] for e in events if "queue" in e][-1] == 1
+    )
+    assert [len(users) for users in granted().values()] == [2] * 4 and books_balance()
 
 
 @pytest.mark.docker

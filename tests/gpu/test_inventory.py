@@ -46,5 +46,10 @@ def test_a_broken_driver_is_not_a_cpu_host(gpus, tmp_path, init):
     assert "driver doesn't work" in result.stderr
 
 
+def test_mig_with_no_instances_is_not_a_cpu_host(gpus, tmp_path):
+    Path(gpus["FAKE_NVML"]).write_text("GPU-bbbb -1 0 81920 0 0 m NVIDIA A100\n")
+    assert "MIG is on, and it has no instances" in listing(tmp_path, gpus).stderr
+
+
 def test_a_machine_with_no_library_has_no_gpus(gpus, tmp_path):
     assert json.loads(listing(tmp_path, gpus | {"FAKE_NVML_INIT": "12"}).stdout)["gpus"] == []

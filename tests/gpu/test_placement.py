@@ -56,6 +56,20 @@ def test_a_request_that_waits_for_a_drained_card_holds_up_nobody():
     assert grants([Card(L4, 1), Card(B200, 1, outage=Outage("drained"))], TWO, ONE) == ["", "a"]
 
 
+def test_a_plain_request_leaves_the_better_card():
+    assert grants([Card(B200, 1), Card(L4, 1)], ONE, Need(capability=10.0)) == ["a", "b"]
+
+
+def test_a_request_that_an_outage_and_a_reservation_rule_out_holds_up_nobody():
+    pool = [*cards(0, 0), Card(Gpu("x", ""), 1, outage=Outage("faulty"))]
+    assert grants(pool, TWO, ONE, reserved=1) == ["", "a"]
+
+
+def test_a_member_who_waits_does_not_use_the_reservation_up():
+    found = grants(cards(*[10] * 6, seats=11), [WHOLE], *[ONE] * 5, [ONE], reserved=2)
+    assert found == ["", "b", "c", "d", "", "", "e"]
+
+
 def test_reserved_seats_are_kept_for_their_group_who_pass_the_queue():
     assert grants(cards(0, 0), ONE, ONE, [ONE], [ONE], reserved=1) == ["a", "", "b", ""]
     assert grants(cards(0, 1, groups=STAFF), ONE, [ONE], reserved=1) == ["a", ""]

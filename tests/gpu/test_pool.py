@@ -3,7 +3,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 from traitlets import TraitError
@@ -132,6 +132,10 @@ class ADayOfThePool(RuleBasedStateMachine):
         self.lost.clear()
         for uuid in self.drained:
             self.pool.bring_back(uuid)
+        standings = self.pool.standings()
+        for each in standings.queue:  # As a spawner does. A lost card's kind was unknown.
+            if self.pool.refusal(standings.cards, each.need, Learner(each.user, each.groups)):
+                self.pool.release(each.holder)
         for turn in range(3 * len(self.wanted) + 20):
             self.pool.request(f"late{turn}", Learner(f"late{turn}"), Need())
             standings = self.pool.advance()
@@ -146,4 +150,6 @@ class ADayOfThePool(RuleBasedStateMachine):
 
 
 TestADayOfThePool = ADayOfThePool.TestCase
-TestADayOfThePool.settings = settings(max_examples=40, stateful_step_count=30)
+TestADayOfThePool.settings = settings(
+    max_examples=40, stateful_step_count=30, phases=[Phase.generate]
+)

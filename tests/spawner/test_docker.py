@@ -29,7 +29,7 @@ def address_of(container):
 
 
 def test_sys_admin_is_for_gpu_holders_when_the_operator_says_so(engine, repository, gpus, run_hub):
-    config = "c.DockerTutorialSpawner.allow_sys_admin = True"
+    config = "c.DockerHost.allow_sys_admin = True"
     hub = run_hub(repository, "docker", env=gpus, config=config)
     ada, bo = hub.server("ada").start(), hub.server("bo").start(gpus=0)
     rights = "id -u; grep -E 'Cap(Prm|Eff)' /proc/self/status | cut -f2"

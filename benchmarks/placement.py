@@ -1,0 +1,63 @@
+"""What it costs to decide which GPU a learner gets.
+
+python -m benchmarks.placement
+"""
+
+import json
+import sys
+import tempfile
+import timeit
+from collections.abc import Callable
+from dataclasses import replace
+
+from ach_hub.gpu.ledger import Ledger
+from ach_hub.gpu.model import Card, Gpu, Learner, Need, Request
+from ach_hub.gpu.placement import Policy, schedule
+from ach_hub.gpu.pool import GpuPool
+from ach_hub.state import State
+
+CARDS, LEARNERS, SEATS = 64, 1000, 16
+POLICY = Policy(reserved={"staff": 4})
+AIM_MS, AIM_GROWTH = 1.0, 10.0
+
+
+def milliseconds(work: Callable[[], object]) -> float:
+    timer = timeit.Timer(work)
+    count, _ = timer.autorange()
+    return 1000 * min(timer.repeat(7, count)) / count
+
+
+def measure(scale: int) -> dict[str, float]:
+    empty = [Card(Gpu(f"GPU-{n}", "L4"), SEATS) for n in range(CARDS * scale)]
+    queue = [Request(str(n), str(n), Need()) for n in range(LEARNERS * scale)]
+    leases = schedule(empty, queue[:-1], POLICY)
+    full = [replace(c, leases=tuple(x for x in leases if x.uuid == c.gpu.uuid)) for c in empty]
+    assert len(leases) == len(queue) - 1 and schedule(full, queue[-1:], POLICY)
+    with tempfile.TemporaryDirectory() as folder:
+        gpus = [{"uuid": card.gpu.uuid} for card in empty]
+        pool = GpuPool(State(folder=folder), gpus=gpus, seats_per_gpu=SEATS)
+        with pool.state.transaction() as db:
+            Ledger(db).grant(leases)
+
+        def lease_and_release() -> None:
+            pool.request("last", Learner("last"), Need())
+            assert pool.advance().held_by("last")
+            pool.release("last")
+
+        return {
+            "last_learner": milliseconds(lambda: schedule(full, queue[-1:], POLICY)),
+            "each_of_all": milliseconds(lambda: schedule(empty, queue, POLICY)) / len(queue),
+            "with_database": milliseconds(lease_and_release),
+        }
+
+
+def main() -> None:
+    small, large = measure(1), measure(10)
+    growth = {name: large[name] / small[name] for name in small}
+    print(json.dumps({"ms": small, "ms_at_ten_times": large, "growth": growth}, indent=1))
+    decisions = ("last_learner", "each_of_all")
+    sys.exit(any(small[name] > AIM_MS or growth[name] > AIM_GROWTH for name in decisions))
+
+
+if __name__ == "__main__":
+    main()
