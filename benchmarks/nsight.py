@@ -4,6 +4,7 @@ python -m benchmarks.nsight
 """
 
 import base64
+import bisect
 import contextlib
 import io
 import json
@@ -59,11 +60,15 @@ def seconds_to_picture(tab: nsight.Tab, report: str, kernel: str) -> float:
     tab.double_click(report)
     eventually(lambda: tab.page.evaluate("film.length"))
     tab.page.wait_for_timeout(1000 * 2 * SETTLE_SECONDS)
-    seen = ""
-    for milliseconds, picture in tab.page.evaluate("film"):
-        if kernel in (seen := nsight.read(base64.b64decode(picture.partition(",")[2]))):
-            return milliseconds / 1000
-    sys.exit(f"{report} was never shown. The last picture read: {seen.split()}")
+    film = tab.page.evaluate("film")
+
+    def shows_it(still: tuple[float, str]) -> bool:
+        return kernel in nsight.read(base64.b64decode(still[1].partition(",")[2]))
+
+    first = bisect.bisect_left(film, True, key=shows_it)
+    if first == len(film):
+        sys.exit(f"{report} was never shown.")
+    return float(film[first][0]) / 1000
 
 
 def measure(
