@@ -45,7 +45,8 @@ def read_config(file: Path) -> Config:
     except Exception as error:
         line = getattr(error, "lineno", None) or _last_line_in(file, error)
         cause = error.msg if isinstance(error, SyntaxError) else error
-        raise AchError(f"{file}, line {line}: {type(error).__name__}: {cause}") from None
+        where = f"{file}, line {line}" if line else file
+        raise AchError(f"{where}: {type(error).__name__}: {cause}") from None
 
 
 def run(c: Config, greet: Callable[[Welcome], None]) -> None:
