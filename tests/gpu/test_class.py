@@ -80,6 +80,7 @@ c.Spawner.consecutive_failure_limit = 1
     learner.photograph("sharing")
 
 
+@pytest.mark.slow
 @pytest.mark.docker
 def test_nine_at_once_on_eight_seats_with_the_hub_killed(engine, repository, gpus, run_hub):
     Path(gpus["FAKE_NVML"]).write_text("".join(ONE_GPU.replace("aaaa", name) for name in "abcd"))

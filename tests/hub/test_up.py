@@ -190,6 +190,6 @@ def test_an_operators_own_lists_are_added_to(tmp_path):
     c.DockerSpawner.client_kwargs.update({"timeout": 5})
     c.LocalTutorialSpawner.server_token_scopes = ["users:activity!user"]
     ach_hub.configure(c)
-    assert [service["name"] for service in c.JupyterHub.services] == ["culler", "ach"]
+    assert [each["name"] for each in c.JupyterHub.services] == ["culler", "ach", "ach-culler"]
     assert c.JupyterHub.load_roles[0]["scopes"] == ["self", "shares!user", SERVICE_SCOPE]
     assert c.LocalTutorialSpawner.server_token_scopes[-1] == SERVICE_SCOPE

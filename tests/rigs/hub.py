@@ -18,6 +18,7 @@ import websocket
 
 from ach_hub.hub.ports import free_port
 
+from .engine import Engine
 from .needs import eventually, program
 
 COMMAND = str(Path(sys.executable).with_name("ach-hub"))
@@ -65,7 +66,7 @@ class Hub:
 
     def __exit__(self, *error):
         self.halt()
-        if "DOCKER_HOST" in self.env:
+        if self.env.get("DOCKER_HOST") == Engine.url:
             with contextlib.closing(docker.from_env(environment=self.env)) as engine:
                 for container in engine.containers.list(all=True, ignore_removed=True):
                     with contextlib.suppress(docker.errors.APIError):

@@ -99,6 +99,12 @@ def test_a_day_with_one_tab(reports, engine, repository, run_hub, learner):
     )
     tab.shows("addCons")
 
+    tab.frame.click(position={"x": 700, "y": 400})
+    page.keyboard.press("Control+F4")  # Closes the report.
+    eventually(lambda: "addCons" not in nsight.read(tab.frame.screenshot()))
+    tab.double_click(SECOND)
+    tab.shows("addCons")
+
     first.kill()
     eventually(lambda: streamers(engine) not in ([], [first]))
     tab.video()
