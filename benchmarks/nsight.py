@@ -100,7 +100,7 @@ def measure(
 
 
 @click.command()
-@click.option("--rounds", default=5, show_default=True)
+@click.option("--rounds", default=3, show_default=True)
 def main(rounds: int) -> None:
     os.environ["DOCKER_HOST"] = Engine.url
     proxy_command()

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from ..rigs import images, nsight
 from ..rigs.needs import eventually, program
 from ..rigs.nsight import NOTEBOOKS, Tab, enter, streamers
+from ..spawner.test_docker import address_of
 
 pytestmark = [pytest.mark.streamer, pytest.mark.browser]
 in_docker = pytest.mark.image(images.OWN_STREAMER)
@@ -54,8 +55,8 @@ def check_mouse_and_keyboard(tab, streamer):
 def test_two_learners_each_see_their_report(reports, engine, repository, run_hub, learner, turn):
     config = f"{OWN}c.Turn.mode = {turn!r}"
     hub = run_hub(repository, "docker", config=config, base_url="/class/", tls=True)
-    _, ada = seat(hub, learner, "ada", reports)
-    _, bob = seat(hub, learner.classmate(), "bob", reports)
+    adas_server, ada = seat(hub, learner, "ada", reports)
+    bobs_server, bob = seat(hub, learner.classmate(), "bob", reports)
     assert streamers(engine) == []
 
     ada.double_click("edges.ncu-rep")
@@ -70,6 +71,10 @@ def test_two_learners_each_see_their_report(reports, engine, repository, run_hub
         (streamer,) = streamers(engine, user)
         assert not streamer.attrs["HostConfig"]["PortBindings"]
         check_mouse_and_keyboard(tab, streamer)
+    knock = f"timeout 2 bash -c ': > /dev/tcp/{address_of(streamer)}/8080' && echo in"
+    assert (bobs_server.shell(knock), adas_server.shell(knock)) == ("in", "")
+    intruder = ada.page.context.new_page()
+    assert intruder.goto(f"{hub.url}{bobs_server.path}ncu/").status == 403
     assert (hub.state / "turnserver.conf").exists() == (turn == "shared")
     learner.photograph(f"nsight-{turn}")
 
@@ -99,8 +104,9 @@ def test_a_day_with_one_tab(reports, engine, repository, run_hub, learner):
     )
     tab.shows("addCons")
 
-    tab.frame.click(position={"x": 700, "y": 400})
-    page.keyboard.press("Control+F4")  # Closes the report.
+    tab.frame.click(position={"x": 22, "y": 9})
+    tab.shows("Close All Files")
+    tab.frame.click(position={"x": 75, "y": 385})
     eventually(lambda: "addCons" not in nsight.read(tab.frame.screenshot()))
     tab.double_click(SECOND)
     tab.shows("addCons")
