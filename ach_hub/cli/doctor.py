@@ -1,6 +1,7 @@
 """The command that checks a hub before class."""
 
 import sys
+import warnings
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ def doctor(deep: bool, as_json: bool, **options: Any) -> None:
     from ..doctor.finding import failure
     from ..state import State
 
+    warnings.filterwarnings("ignore", "Config option")  # It is a finding here.
     try:
         c = config_from(**options)
         folder, plain = Path(c.State.folder).expanduser(), Path(State().folder)
