@@ -93,6 +93,9 @@ class State(Configurable):
                 ) from None
             yield
 
+    def local_workspace(self, name: str) -> Path:
+        return self.path / "workspaces" / name
+
     def hub_is_up(self) -> bool:
         """Commands, `jupyterhub token` among them, may run beside it."""
         with suppress(AchError), self.occupied_by("service"):

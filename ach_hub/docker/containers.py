@@ -20,6 +20,10 @@ NO_GPUS = {"NVIDIA_VISIBLE_DEVICES": "void"}
 NO_NEW_PRIVILEGES = "no-new-privileges:true"  # Tutorial images give everyone sudo.
 
 
+def env_list(variables: Mapping[str, str]) -> list[str]:
+    return [f"{name}={value}" for name, value in variables.items()]
+
+
 def volume(name: str, target: str, read_only: bool = False) -> Body:
     # NoCopy: images carry a stale copy of the repository where the workspace goes.
     options = {"ReadOnly": read_only, "VolumeOptions": {"NoCopy": True}}

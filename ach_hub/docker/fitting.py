@@ -11,7 +11,7 @@ from docker.errors import APIError
 from ..background import SharedWork, in_thread
 from ..errors import AchError
 from ..state import State
-from .containers import NO_GPUS, NO_NEW_PRIVILEGES, RUNTIME, volume
+from .containers import NO_GPUS, NO_NEW_PRIVILEGES, RUNTIME, env_list, volume
 from .engine import Engine
 from .runtime import runtime_archive
 
@@ -59,7 +59,7 @@ class Fittings:
             "User": "0",
             "WorkingDir": "/",
             "Entrypoint": ["/bin/sh", "-c", FIND_PYTHON, "sh", "-s", BOOT, "--check"],
-            "Env": [f"{key}={value}" for key, value in NO_GPUS.items()],
+            "Env": env_list(NO_GPUS),
             "HostConfig": {
                 "Mounts": [volume(name, RUNTIME)],
                 "NetworkMode": "none",

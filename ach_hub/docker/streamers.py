@@ -2,7 +2,6 @@
 
 import json
 import time
-from collections.abc import Iterator
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +12,7 @@ from ..errors import AchError
 from ..nsight import TOOLS
 from ..streamers import desktop
 from ..streamers.model import Instance, Plan, Progress, Runner
-from .containers import NO_GPUS, NO_NEW_PRIVILEGES, UID, Body, archive_of, volume
+from .containers import NO_GPUS, NO_NEW_PRIVILEGES, UID, Body, archive_of, env_list, volume
 from .engine import explained
 from .labels import SEAT_LABEL, TOOL_LABEL
 from .networks import streamer_address
@@ -118,7 +117,7 @@ class DockerRunner(Runner):
 def streamer_body(plan: Plan, instance: Instance, network: str, workspace: str) -> Body:
     return {
         "Image": plan.image,
-        "Env": [*_variables(NO_GPUS)],
+        "Env": env_list(NO_GPUS),
         "Labels": {TOOL_LABEL: plan.tool, INSTANCE_LABEL: json.dumps(asdict(instance))},
         "NetworkingConfig": {
             "EndpointsConfig": {network: {"IPAMConfig": {"IPv4Address": instance.host}}}
@@ -139,7 +138,7 @@ def streamer_body(plan: Plan, instance: Instance, network: str, workspace: str) 
 
 def fit_own(body: Body, plan: Plan, instance: Instance) -> None:
     settings = plan.desktop(CHECKOUT, "0.0.0.0", instance.port, instance.control_port)
-    body["Env"] += _variables({desktop.SETTINGS_VARIABLE: json.dumps(asdict(settings))})
+    body["Env"] += env_list({desktop.SETTINGS_VARIABLE: json.dumps(asdict(settings))})
     body["User"] = f"{UID}:{UID}"
     body["HostConfig"]["CapDrop"] = ["ALL"]
 
@@ -167,9 +166,5 @@ def fit_nvidias(body: Body, plan: Plan, image_variables: list[str], turn_port: i
         body["ExposedPorts"] = {f"{turn_port}/tcp": {}}
         body["HostConfig"]["PortBindings"] = {f"{turn_port}/tcp": [{"HostPort": str(turn_port)}]}
         del body["HostConfig"]["Dns"]  # It may look its own public name up.
-    body["Env"] += _variables(variables)
+    body["Env"] += env_list(variables)
     body["HostConfig"]["CapDrop"] = ["NET_RAW", "MKNOD"]
-
-
-def _variables(variables: dict[str, str]) -> Iterator[str]:
-    return (f"{name}={value}" for name, value in variables.items())

@@ -9,7 +9,7 @@ import requests
 from docker.errors import APIError, DockerException, NotFound
 
 from ..classroom import Classroom
-from ..docker.containers import NO_GPUS, NO_NEW_PRIVILEGES, UID, device_requests
+from ..docker.containers import NO_GPUS, NO_NEW_PRIVILEGES, UID, device_requests, env_list
 from ..docker.host import DockerHost
 from ..errors import AchError
 from .finding import Finding, failure, ok, warning
@@ -91,7 +91,7 @@ def _start_on(host: DockerHost, image: str, uuid: str) -> None:
         "Image": image,
         "User": str(UID),
         "Entrypoint": ["/bin/sh", "-c", ":"],
-        "Env": [f"{key}={value}" for key, value in NO_GPUS.items()],
+        "Env": env_list(NO_GPUS),
         "HostConfig": {
             "NetworkMode": "none",
             "CapDrop": ["ALL"],

@@ -26,6 +26,11 @@ class Ledger:
             for row in self.db.execute("SELECT * FROM queue ORDER BY place")
         ]
 
+    def gpus_of(self, user: str) -> int:
+        """How many they hold or wait for."""
+        held = sum(lease.user == user for lease in self.leases())
+        return held + sum(each.need.count for each in self.queue() if each.user == user)
+
     def outages(self) -> dict[str, Outage]:
         rows = self.db.execute("SELECT * FROM outages")
         return {row["uuid"]: Outage(row["kind"], row["detail"]) for row in rows}

@@ -130,14 +130,14 @@ class GpuPool(Configurable):
     def request(self, holder: str, learner: Learner, need: Need) -> None:
         """Join the queue. `advance` turns requests into leases."""
         with self._ledger() as ledger:
-            held = sum(lease.user == learner.name for lease in ledger.leases())
-            held += sum(each.need.count for each in ledger.queue() if each.user == learner.name)
-            if self.max_per_user is not None and held + need.count > self.max_per_user:
-                raise AchError(
-                    f"Your other servers hold or await {Need(held)}, and one learner may hold "
-                    f"{self.max_per_user}. Stop one of them, or start without a GPU.",
-                    status=409,
-                )
+            if self.max_per_user is not None:
+                held = ledger.gpus_of(learner.name)
+                if held + need.count > self.max_per_user:
+                    raise AchError(
+                        f"Your other servers hold or await {Need(held)}, and one learner may hold "
+                        f"{self.max_per_user}. Stop one of them, or start without a GPU.",
+                        status=409,
+                    )
             ledger.enqueue(Request(holder, learner.name, need, learner.groups))
 
     def advance(self) -> Standings:

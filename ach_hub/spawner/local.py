@@ -41,7 +41,7 @@ class LocalTutorialSpawner(TutorialSpawner, LocalProcessSpawner):
 
     @property
     def workspace(self) -> Path:
-        return self.classroom.state.path / "workspaces" / self.seat.workspace
+        return self.classroom.state.local_workspace(self.seat.workspace)
 
     @property
     def log_file(self) -> Path:

@@ -70,7 +70,7 @@ class LocalRunner(Runner):
     def _start(self, plan: Plan) -> None:
         record = self._record(plan.seat.id, plan.tool)
         record.parent.mkdir(exist_ok=True)
-        workspace = str(self.state.path / "workspaces" / plan.seat.workspace)
+        workspace = str(self.state.local_workspace(plan.seat.workspace))
         settings = plan.desktop(workspace, LOOPBACK, free_port(LOOPBACK), free_port(LOOPBACK))
         home = tempfile.mkdtemp(prefix="ach-")  # Short, since it will hold sockets.
         environment = {
