@@ -87,6 +87,9 @@ class Host(LoggingConfigurable):
     async def take_over(self) -> None:
         """End the jobs that an earlier service left."""
 
+    async def tend(self) -> None:
+        """Keep up what the back end needs beside seats. The service calls it again and again."""
+
     async def processes(self, seat_id: str) -> dict[int, str]:
         """The command lines of a seat's server, by the pids that the GPUs' machine has for them."""
         return {}

@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any
 
 from docker.errors import APIError, NotFound
-from traitlets import Bool, Dict, Float, Integer, TraitError, Unicode, validate
+from traitlets import Bool, Dict, Float, Integer, List, TraitError, Unicode, validate
 
 from ..background import SharedWork, in_thread
 from ..classes.model import Class, Image
@@ -21,16 +21,21 @@ from ..host import Disk, Host, Report, existing_work
 from ..labels import CLASS_LABEL, COLLECTOR_LABEL, HUB_LABEL, SEAT_LABEL, TUTORIAL_LABEL, USER_LABEL
 from ..seats import Seat
 from ..state import State
+from ..streamers.turn import Turn
 from ..workspace.collection import HOME, WORKSPACE
 from . import collecting
 from .cpusets import Cpusets
 from .engine import Engine, explained
+from .firewall import Destination, Firewall
 from .fitting import Fitting, Fittings
 from .images import Images, Pull
 from .networks import PREFIX_LENGTH, create_network
 from .pins import Pins
 from .quotas import Quotas
 from .streamers import DockerRunner
+from .toolbox import Toolbox
+
+FIREWALL_SECONDS = 60
 
 
 class DockerHost(Host):
@@ -42,6 +47,16 @@ class DockerHost(Host):
     hub_interface = Unicode(
         help="""For an engine on another machine: the interface there on which the hub's packets
         arrive, such as eth1. Docker then lets them through to the ports that the hub needs."""
+    ).tag(config=True)
+
+    allowed_networks = List(
+        Unicode(),
+        help="""What learners may reach on this machine and its private networks: IPv4 addresses,
+        ranges and names, each with an optional port, like 10.1.0.0/16 or pypi.internal:443.""",
+    ).tag(config=True)
+
+    blocked_networks = List(
+        Unicode(), help="Public IPv4 ranges that learners may not reach, such as your campus's."
     ).tag(config=True)
 
     pull_stall_timeout = Float(
@@ -83,10 +98,36 @@ class DockerHost(Host):
             return str(proposal.value)
         raise TraitError("c.DockerHost.hub_interface must be one interface's name, like eth1.")
 
+    @validate("allowed_networks")
+    def _check_allowed_networks(self, proposal: Any) -> list[str]:
+        for entry in proposal.value:
+            try:
+                Destination.parse(entry)
+            except ValueError:
+                raise TraitError(
+                    f"c.DockerHost.allowed_networks can't take {entry!r}. Write each like "
+                    "10.1.2.3, 10.1.0.0/16 or pypi.internal:443. Servers have no IPv6."
+                ) from None
+        return list(proposal.value)
+
+    @validate("blocked_networks")
+    def _check_blocked_networks(self, proposal: Any) -> list[str]:
+        try:
+            return [str(ipaddress.IPv4Network(each)) for each in proposal.value]
+        except ValueError as error:
+            raise TraitError(
+                f"c.DockerHost.blocked_networks takes ranges like 203.0.113.0/24: {error}."
+            ) from None
+
     def __init__(self, state: State, **kwargs: Any) -> None:
         super().__init__(state, **kwargs)
         self.name = state.hub_name
         self.engine = Engine(**self.client_kwargs)
+        self.toolbox = Toolbox(self.engine)
+        turn = Turn(state, config=self.config)
+        self.firewall = Firewall(
+            self.toolbox, state, turn, self.allowed_networks, self.blocked_networks
+        )
         self.images = Images(self.engine, self.pull_stall_timeout)
         self.pins = Pins(self.images, state)
         self.fittings = Fittings(self.engine, state)
@@ -97,6 +138,7 @@ class DockerHost(Host):
         self._looking: SharedWork[None] = SharedWork()
         self._running: set[str] = set()
         self._looked = float("-inf")
+        self._check_firewall_at = time.monotonic() + FIREWALL_SECONDS
 
     def labels(self, seat: Seat) -> dict[str, str]:
         return {HUB_LABEL: self.name, SEAT_LABEL: seat.id, USER_LABEL: seat.user}
@@ -140,6 +182,7 @@ class DockerHost(Host):
             create(self.workspace(seat), labels=owner | tutorial),
             create_network(
                 self.engine,
+                self.name,
                 self.network(seat.id),
                 self.subnet_pool,
                 self.labels(seat),
@@ -166,6 +209,13 @@ class DockerHost(Host):
                 *await self.engine.call("networks", filters=filters),
             ]
         return {each["Labels"][SEAT_LABEL] for each in found}
+
+    async def tend(self) -> None:
+        async with explained("look after its machine"):
+            # Every start installs it. This restores it after a flush, and follows names' addresses.
+            if time.monotonic() > self._check_firewall_at and await self.containers(SEAT_LABEL):
+                await self.firewall.install()
+                self._check_firewall_at = time.monotonic() + FIREWALL_SECONDS
 
     async def was_running(self, seat_id: str, max_age: float) -> bool:
         """One listing answers for every server, however many are polled."""

@@ -14,17 +14,26 @@ from .engine import Engine
 # Left to itself, Docker runs out of addresses after 30 networks.
 PREFIX_LENGTH = 28
 FIRST_STREAMER = 8
+STREAMERS = "0.0.0.8/0.0.0.14"  # the ninth and tenth address of any subnet, for iptables
 TRIES = 200
 # From 28.2; engines before 28 neither know nor need it. The gateway mode `nat-unprotected` would
 # open every port, and from Docker 29 to other seats too.
 TRUSTED_INTERFACES = "com.docker.network.bridge.trusted_host_interfaces"
+BRIDGE_NAME = "com.docker.network.bridge.name"
+NO_IPV6 = {"com.docker.network.enable_ipv6": "false"}  # whatever the engine's default is
+TAKEN = ("overlap", "same bridge name")
+
+
+def bridge_prefix(hub: str) -> str:
+    """Eleven characters, of the fifteen that an interface's name may have."""
+    return hub.replace("-", "")
 
 
 async def create_network(
-    engine: Engine, name: str, pool: str, labels: dict[str, str], hub_interface: str
+    engine: Engine, hub: str, name: str, pool: str, labels: dict[str, str], hub_interface: str
 ) -> None:
     """The engine refuses a subnet that is taken, so hubs that share it need not agree on any."""
-    options = {TRUSTED_INTERFACES: hub_interface} if hub_interface else {}
+    common = NO_IPV6 | ({TRUSTED_INTERFACES: hub_interface} if hub_interface else {})
     whole = ipaddress.IPv4Network(pool)
     count = 2 ** (PREFIX_LENGTH - whole.prefixlen)
     for number in random.sample(range(count), min(TRIES, count)):
@@ -32,13 +41,14 @@ async def create_network(
         subnet = ipaddress.IPv4Network(f"{first}/{PREFIX_LENGTH}")
         lower_half = next(subnet.subnets())  # Streamers' addresses are in the other.
         ipam = IPAMConfig(pool_configs=[IPAMPool(subnet=str(subnet), iprange=str(lower_half))])
+        options = common | {BRIDGE_NAME: f"{bridge_prefix(hub)}{int(first) >> 4 & 0xFFFF:04x}"}
         try:
             await engine.call(
                 "create_network", name, driver="bridge", options=options, ipam=ipam, labels=labels
             )
             return
         except APIError as error:
-            if "overlap" not in str(error.explanation).lower():
+            if not any(words in str(error.explanation).lower() for words in TAKEN):
                 raise
     raise AchError(
         f"No addresses are free in {pool}. The operator can change c.DockerHost.subnet_pool.",

@@ -1,8 +1,6 @@
 """Copies learners' volumes out and in. The engine does it, with a container that never runs."""
 
 import contextlib
-import io
-import tarfile
 from collections.abc import AsyncIterator, Iterable
 from typing import IO
 
@@ -11,8 +9,8 @@ from ..errors import AchError
 from ..labels import HUB_LABEL
 from .containers import volume
 from .engine import Engine, explained
+from .toolbox import IMAGE, Toolbox
 
-EMPTY_IMAGE = "localhost/ach-hub/empty:1"
 MOUNT = "/volume"
 
 
@@ -56,13 +54,9 @@ class Volumes:
 
     @contextlib.asynccontextmanager
     async def _holder(self, name: str, read_only: bool) -> AsyncIterator[str]:
-        if not await self.engine.find("image", EMPTY_IMAGE):
-            nothing = io.BytesIO()
-            tarfile.open(fileobj=nothing, mode="w").close()
-            names = EMPTY_IMAGE.split(":")
-            await self.engine.call("import_image_from_data", nothing.getvalue(), *names)
+        await Toolbox(self.engine).ensure_image()
         host_config = {"Mounts": [volume(name, MOUNT, read_only)], "NetworkMode": "none"}
-        body = {"Image": EMPTY_IMAGE, "Cmd": ["/never"], "HostConfig": host_config}
+        body = {"Image": IMAGE, "Cmd": ["/never"], "HostConfig": host_config}
         container = await self.engine.create(None, body)
         try:
             yield container

@@ -106,6 +106,7 @@ def _examine_docker(classroom: Classroom, host: DockerHost) -> Results:
             with contextlib.suppress(OSError):
                 disks.setdefault(folder.stat().st_dev, folder)
         yield from _named("disk", storage.check_disk(disks.values()))
+        yield from _named("firewall", engine.check_firewall(host))
         yield from _named("quota", engine.check_quotas(host))
         yield from _named("needs", check_needs(classroom, host))
         yield from _named("images", engine.check_images(classroom, host))

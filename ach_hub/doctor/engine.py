@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import re
+import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -13,11 +14,14 @@ from docker.errors import APIError, NotFound
 from ..classroom import Classroom
 from ..docker.containers import device_requests, helper
 from ..docker.engine import UNREACHABLE
+from ..docker.firewall import EVERYWHERE
 from ..docker.host import DockerHost
+from ..docker.toolbox import ScriptError
 from ..errors import AchError
 from ..gpu.model import Driver, Gpu
 from ..releases.variants import oldest_gpu_for
 from ..server.account import UID
+from ..state import State
 from .finding import Finding, failure, ok, warning
 
 NEWER_DRIVER = "Upgrade the NVIDIA driver, or use an image for an older CUDA."
@@ -45,6 +49,22 @@ def check_route(url: str, version: str, hub_interface: str) -> Iterator[Finding]
     if hub_interface and version.startswith(("28.0.", "28.1.")):
         message = "This version lets no other machine reach a container's address."
         yield failure(message, "Upgrade to Docker 28.2 or later.")
+
+
+def check_firewall(host: DockerHost) -> Iterator[Finding]:
+    """On a chain of its own, so that a running hub's stays as it is."""
+    with tempfile.TemporaryDirectory(prefix="ach-doctor-") as scratch:
+        firewall = DockerHost(State(folder=scratch), config=host.config).firewall
+        try:
+            asyncio.run(firewall.install())
+        finally:
+            with contextlib.suppress(ScriptError):
+                asyncio.run(firewall.uninstall())
+    if EVERYWHERE in host.allowed_networks:
+        message = "Learners can reach this machine and its private networks."
+        yield warning(message, f"Take {EVERYWHERE} out of c.DockerHost.allowed_networks.")
+    else:
+        yield ok("Its firewall can keep learners off this machine and its private networks.")
 
 
 def check_quotas(host: DockerHost) -> Iterator[Finding]:

@@ -157,3 +157,4 @@ async def _remove_all(classroom: Classroom) -> None:
         volumes = await host.engine.call("volumes", filters={"name": f"{host.name}-"})
         for volume in volumes["Volumes"] or ():
             await host.engine.call("remove_volume", volume["Name"])
+        await host.firewall.uninstall()

@@ -1,5 +1,6 @@
 """The Docker back end: each server is an unprivileged container of the tutorial's own image."""
 
+import asyncio
 from dataclasses import replace
 from typing import Any, cast
 
@@ -12,6 +13,7 @@ from ..catalog.model import CHECKOUT
 from ..docker import containers
 from ..docker.containers import volume
 from ..docker.engine import UNREACHABLE, explained
+from ..docker.firewall import server_needs
 from ..docker.fitting import Fitting
 from ..docker.host import DockerHost
 from ..docker.images import Pull
@@ -71,9 +73,11 @@ class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
 
     async def start_server(self) -> tuple[str, int]:
         async with explained("start your server"):
-            await self.host.furnish(self.seat)
+            # The firewall goes up while the container is made, and before it starts.
+            firewall = asyncio.ensure_future(self.host.firewall.install(self._network_needs()))
             try:
-                await self._run_container()
+                await self.host.furnish(self.seat)
+                await self._run_container(firewall)
             except APIError as error:
                 for folder in self.seat.launch.shares.folders:
                     if str(error.explanation).endswith(f"does not exist: {folder}"):
@@ -84,7 +88,9 @@ class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
                 self.log.warning("Going on without tutorials' ulimits: %s", error.explanation)
                 await self.host.engine.remove(self.object_id)
                 DockerTutorialSpawner._ulimits_refused = True
-                await self._run_container()
+                await self._run_container(firewall)
+            finally:
+                await asyncio.gather(firewall, return_exceptions=True)
             if self.post_start_cmd:
                 await self.post_start_exec()
             container = await self.docker("inspect_container", self.object_id)
@@ -102,11 +108,20 @@ class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
     async def last_words(self, seat: Seat) -> str:
         return await self.host.engine.last_words(self.host.container(seat.id))
 
-    async def _run_container(self) -> None:
+    def _network_needs(self) -> set[str]:
+        """By the operator's settings alone: an image's variables open nothing."""
+        variables = self.get_env()
+        clients = self.client._proxy_configs.get_environment()  # from ~/.docker/config.json
+        given = self.extra_host_config if isinstance(self.extra_host_config, dict) else {}
+        urls = (variables["JUPYTERHUB_API_URL"], self.classroom.service_url)
+        return server_needs(urls, clients | variables, given.get("dns") or ())
+
+    async def _run_container(self, firewall: asyncio.Future[None]) -> None:
         self.object_name = self.host.container(self.seat_id)
         self.object_id = (await self.create_object())["Id"]
         account = containers.account_archive(self.fitting.passwd, self.fitting.group)
         await self.docker("put_archive", self.object_id, "/", account)
+        await firewall
         await self.start_object()
 
     def _completed(self, request: dict[str, Any]) -> dict[str, Any]:
@@ -139,6 +154,7 @@ class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
             )
         # A container that removes itself takes its log with it.
         host_config = containers.combine(ours, request["host_config"]) | {"AutoRemove": False}
+        host_config.pop("RestartPolicy", None)  # After a reboot, it would run with no firewall.
         host_config.setdefault("MemorySwap", host_config.get("Memory"))
         host_config["PortBindings"] = host.port_bindings(self.port)
         return request | {

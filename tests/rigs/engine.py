@@ -11,6 +11,7 @@ import subprocess
 from pathlib import Path
 
 import docker
+import psutil
 
 from .needs import eventually, missing, program
 from .tools import CACHE, debian_programs
@@ -18,6 +19,7 @@ from .tools import CACHE, debian_programs
 STANDINS = Path(__file__).parents[1] / "standins"
 # A socket's path is too short to hold the cache's. Each cache has its own engine.
 RUN = Path("/run/ach-hub-tests", hashlib.sha256(bytes(CACHE)).hexdigest()[:8])
+MACHINES_CONTAINERD = Path("/run/containerd/containerd.sock")
 CLONE_NEWNET = 0x40000000
 MADE_BY_TESTS = re.compile(r"-pinned:|^localhost/|^127\.0\.0\.1:")
 
@@ -27,6 +29,7 @@ NO_NETWORK_CHANGES = ["--bridge=none", "--iptables=false", "--ip-forward=false",
 TO_HUB, TO_OUTSIDE = "to-hub", "to-outside"
 LINKS = {TO_HUB: "10.98.1", TO_OUTSIDE: "10.98.2"}
 HUB_ADDRESS = f"{LINKS[TO_HUB]}.2"
+RESOLVER = f"{LINKS[TO_OUTSIDE]}.53"  # the engine's. It answers only where a test stands in for it.
 
 # What ACH_DOCKER may choose: Debian's suite, and the package there that holds Docker's init.
 RELEASES = {"26": ("trixie", "tini"), "28": ("sid", "tini-static")}
@@ -63,6 +66,8 @@ class Engine:
 
     def __init__(self, building=False):
         self.building = building
+        if building:  # No hub may find it, or it would set this machine's firewall.
+            self.url = f"unix://{RUN}/building.sock"
 
     def __enter__(self):
         RUN.mkdir(parents=True, exist_ok=True)
@@ -71,7 +76,9 @@ class Engine:
         said = subprocess.check_output(["dockerd", "--version"], env={"PATH": self.path}, text=True)
         self.release = int(re.search(r"\d+", said)[0])
         assert os.environ.get("ACH_DOCKER", "") in ("", str(self.release)), f"Debian now has {said}"
-        (RUN / "daemon.json").write_text(json.dumps(CDI if self.has_cdi else {}))
+        (RUN / "daemon.json").write_text(
+            json.dumps({"dns": [RESOLVER]} | (CDI if self.has_cdi else {}))
+        )
         self._command = command = [
             "dockerd",
             f"--config-file={RUN}/daemon.json",
@@ -82,12 +89,26 @@ class Engine:
         ]
         if self.building:
             return self._launch([*command, *NO_NETWORK_CHANGES])
+        if MACHINES_CONTAINERD.exists():  # dockerd would use it, and its "host" is the machine.
+            hide = f'mount -t tmpfs tmpfs {MACHINES_CONTAINERD.parent} && exec "$@"'
+            apart = ["unshare", "--mount", "--propagation=slave", "sh", "-c", hide, "-"]
+            self._command = command = [*apart, *command]
         # Chromium shares this network, and drops its requests whenever an address appears on it,
         # as an IPv6 one would a moment after each container starts.
         script = f"""{program("ip")} link set lo up
             echo 1 >/proc/sys/net/ipv6/conf/default/disable_ipv6
             exec "$@\""""
-        return self._launch(["unshare", "--net", "sh", "-c", script, "-", *command])
+        self._launch(["unshare", "--net", "sh", "-c", script, "-", *command])
+        self._check_apart()
+        return self
+
+    def _check_apart(self):
+        """A hub sets the firewall of the engine's "host" network, which is containerd's."""
+        own = [x for x in psutil.Process(self.process.pid).children() if x.name() == "containerd"]
+        networks = {os.readlink(f"/proc/{each.pid}/ns/net") for each in own}
+        if not networks or os.readlink("/proc/thread-self/ns/net") in networks:
+            self.process.terminate()
+            missing("the private engine's containers would share this machine's network")
 
     @property
     def has_cdi(self):
@@ -139,8 +160,11 @@ class Engine:
         return network_of(self.process.pid)
 
     @contextlib.contextmanager
-    def neighbour(self, link):
-        """Be on another machine's network, which routes everything to the engine's over `link`."""
+    def neighbour(self, link, addresses=()):
+        """Be on another machine's network, which routes everything to the engine's over `link`.
+
+        That machine has `addresses` too.
+        """
 
         def ip(script):
             subprocess.run([program("ip"), "-batch", "-"], input=script, text=True, check=True)
@@ -152,12 +176,14 @@ class Engine:
                 ip(f"""link add {link} type veth peer name eth0 netns {holder.pid}
                     addr add {subnet}.1/24 dev {link}
                     link set {link} up""")
+                ip("".join(f"route add {each} via {subnet}.2\n" for each in addresses))
             try:
                 with network_of(holder.pid):
                     ip(f"""link set lo up
                         addr add {subnet}.2/24 dev eth0
                         link set eth0 up
                         route add default via {subnet}.1""")
+                    ip("".join(f"addr add {each}/32 dev eth0\n" for each in addresses))
                     yield
             finally:
                 with self.network():
