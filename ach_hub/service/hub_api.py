@@ -18,7 +18,8 @@ from ..errors import AchError
 SCOPES = [
     *("admin:users", "admin:groups"),  # for rosters
     *("servers", "admin:server_state"),  # to start and stop seats, and find those that are left
-    *("shares", "access:servers"),  # to let an instructor in; one can share only what one has
+    *("access:servers", "proxy", "tokens"),  # to find a server, and lead an instructor to it
+    "shares",  # to revoke those that earlier releases left
 ]
 USERS_PER_REQUEST = 25  # The hub does nothing else while it makes them.
 TIMEOUT = aiohttp.ClientTimeout(total=120)
