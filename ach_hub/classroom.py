@@ -1,6 +1,7 @@
 """The parts of a hub, put together the same way in the hub, the service and commands."""
 
 import asyncio
+import contextlib
 import json
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
@@ -15,14 +16,15 @@ from traitlets.utils.importstring import import_item
 from .background import SharedWork, in_thread
 from .catalog.catalog import Catalog
 from .catalog.model import Tutorial
-from .classes.admission import Membership, barring_class, chosen_class
+from .classes.admission import barring_class, chosen_class
 from .classes.edition import ANYONE, Edition
+from .classes.holds import Hold, Holds, copies_of, is_taught_by
 from .classes.logins import Logins
-from .classes.model import Class, Member
+from .classes.model import Class, Member, Membership
 from .classes.settings import Classes
 from .classes.store import ClassStore
 from .content.mirror import Position
-from .content.revisions import Revision, revision_of
+from .content.revisions import Overlay, Revision, file_ids, revision_of
 from .errors import AchError
 from .files import write_whole
 from .gpu.model import Learner
@@ -220,6 +222,7 @@ class Classroom(LoggingConfigurable):
         return self.seats.open(user, server, token, launch)
 
     async def edition(self, class_: Class, member: Member = ANYONE) -> Edition:
+        """With that class's own holds alone. `edition_for` gives what a learner may have."""
         position = Position(member.commit_in(class_), None)
         tutorial = await self.catalog.at(class_.repository, class_.folder, position)
         return Edition(class_, member, tutorial)
@@ -231,12 +234,37 @@ class Classroom(LoggingConfigurable):
         membership = (await in_thread(self.classes.memberships, seat.user)).get(name)
         if membership is None:
             raise AchError(f"The class {name} has been deleted. Stop this server.", status=409)
-        return await self.edition(*membership)
+        edition = await self.edition(*membership)
+        return replace(edition, elsewhere=await self.holds_on(seat.user, edition.original, name))
 
-    async def revision(self, tutorial: Tutorial | Launch, edition: Edition | None) -> Revision:
+    async def holds_on(self, user: str, tutorial: Tutorial, but: str = "") -> Holds:
+        """What classes hold from `user` in `tutorial`, apart from the class called `but`."""
+        holders = (await in_thread(self.classes.holders, [user]))[user]
+        holds = []
+        copies: dict[str, Class] = {}
+        for class_, member in (each for each in holders if each[0].name != but):
+            pinned = await self.pinned(class_, member)
+            if is_taught_by(class_, pinned, tutorial):
+                holds.append(Hold(class_, member, tutorial))
+            elif pinned:
+                ids = [await in_thread(self._solution_ids, each) for each in (pinned, tutorial)]
+                copies |= dict.fromkeys(copies_of(Hold(class_, member, pinned), *ids), class_)
+        return Holds(tutorial, holds, copies)
+
+    async def pinned(self, class_: Class, member: Member = ANYONE) -> Tutorial | None:
+        """The class's own version of its tutorial. None if that can't be read any more."""
+        with contextlib.suppress(AchError):
+            return (await self.edition(class_, member)).original
+        return None
+
+    def _solution_ids(self, tutorial: Tutorial) -> dict[str, str]:
         mirror = self.catalog.repository(tutorial.repository).mirror
-        commit = (edition.original if edition else tutorial).commit
-        return await in_thread(revision_of, mirror, commit, tutorial.folder, edition)
+        return file_ids(mirror, tutorial.commit, tutorial.solutions)
+
+    async def revision(self, tutorial: Tutorial | Launch, overlay: Overlay | None) -> Revision:
+        mirror = self.catalog.repository(tutorial.repository).mirror
+        commit = (overlay.original if isinstance(overlay, Edition) else tutorial).commit
+        return await in_thread(revision_of, mirror, commit, tutorial.folder, overlay)
 
     async def vacate(self, seat: Seat) -> None:
         """Give a seat's GPUs back only once nothing can be using them.

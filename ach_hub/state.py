@@ -3,7 +3,7 @@
 import secrets
 import sqlite3
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -12,13 +12,25 @@ from typing import Any
 from traitlets import CUnicode
 from traitlets.config import Configurable
 
+from . import passwords
 from .errors import AchError
 from .files import try_lock
 
 IDLE_READERS = 4
 
+
+def _protect_passwords(db: sqlite3.Connection, folder: Path) -> None:
+    """Those that were plain text become hashes, or encrypted slips where a class made them."""
+    query = "SELECT user, slip, origin FROM logins WHERE slip IS NOT NULL"
+    if rows := db.execute(query).fetchall():
+        cipher = passwords.SlipCipher(folder)
+    for user, word, origin in rows:
+        stored = (cipher.encrypt(word), None) if origin else (None, passwords.hashed(word))
+        db.execute("UPDATE logins SET slip = ?, hash = ? WHERE user = ?", [*stored, user])
+
+
 # Each entry takes the database one version further. Add to the end; never edit one.
-MIGRATIONS = [
+MIGRATIONS: list[list[str | Callable[[sqlite3.Connection, Path], None]]] = [
     [
         "CREATE TABLE facts (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
         "CREATE TABLE choices (user TEXT PRIMARY KEY, options TEXT NOT NULL)",
@@ -83,6 +95,19 @@ MIGRATIONS = [
         "CREATE INDEX runs_by_tutorial ON runs (repository, folder)",
         "CREATE INDEX unfinished_runs ON runs (id) WHERE NOT ended",
         "CREATE TABLE releases (id INTEGER PRIMARY KEY AUTOINCREMENT, folder TEXT, data TEXT)",
+    ],
+    [
+        "ALTER TABLE logins RENAME COLUMN password TO slip",
+        _protect_passwords,
+        "ALTER TABLE logins ADD COLUMN self_made REAL",
+        "ALTER TABLE logins ADD COLUMN logged_out REAL",
+        # When they were made was not recorded. 0 is also when the classes of that time were.
+        """UPDATE logins SET self_made = 0 WHERE (origin, user) IN (SELECT class, user FROM members)
+            AND user NOT IN (SELECT user FROM members WHERE json_extract(data, '$.rostered'))""",
+        """UPDATE classes SET data = json_set(data, '$.has_roster', json('true'))
+            WHERE name IN (SELECT class FROM members WHERE json_extract(data, '$.rostered'))""",
+        """UPDATE classes SET data = json_remove(data, '$.roster_only') WHERE NOT
+            json_extract(data, '$.roster_only') AND json_extract(data, '$.has_roster') IS NULL""",
     ],
 ]
 
@@ -165,8 +190,12 @@ class State(Configurable):
         """All or nothing, and one writer at a time across processes. It blocks."""
         with closing(sqlite3.connect(self._database, timeout=30)) as db, db:
             db.row_factory = sqlite3.Row
+            db.execute("PRAGMA secure_delete = ON")  # What is deleted leaves the file too.
             db.execute("BEGIN IMMEDIATE")
-            self._migrate(db)
+            if self._migrate(db):
+                db.commit()
+                db.execute("VACUUM")  # The file's free space may hold what was kept before.
+                db.execute("BEGIN IMMEDIATE")
             yield db
 
     def execute(self, sql: str, *values: object) -> list[sqlite3.Row]:
@@ -202,7 +231,8 @@ class State(Configurable):
         self.execute("INSERT OR IGNORE INTO facts VALUES (?, ?)", key, first_value)
         return self.recall(key) or first_value
 
-    def _migrate(self, db: sqlite3.Connection) -> None:
+    def _migrate(self, db: sqlite3.Connection) -> bool:
+        """Returns whether an older version had written the database."""
         (version,) = db.execute("PRAGMA user_version").fetchone()
         if version > len(MIGRATIONS):
             raise AchError(f"{self.path} was written by a newer ach-hub. Upgrade ach-hub.")
@@ -210,8 +240,12 @@ class State(Configurable):
             raise AchError(f"An older ach-hub is running from {self.path}. Restart it first.")
         for reached, statements in enumerate(MIGRATIONS[version:], start=version + 1):
             for statement in statements:
-                db.execute(statement)
+                if isinstance(statement, str):
+                    db.execute(statement)
+                else:
+                    statement(db, self.path)
             db.execute(f"PRAGMA user_version = {reached}")
+        return bool(0 < version < len(MIGRATIONS))
 
 
 def _close_all(connections: list[sqlite3.Connection]) -> None:

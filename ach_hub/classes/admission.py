@@ -6,9 +6,7 @@ from typing import Any
 from ..catalog.model import Tutorial
 from ..errors import AchError
 from ..launch import one_value
-from .model import Class, Member
-
-Membership = tuple[Class, Member]
+from .model import Class, Member, Membership
 
 
 def check_joining(class_: Class, member: Member | None) -> None:
@@ -16,7 +14,7 @@ def check_joining(class_: Class, member: Member | None) -> None:
     _check_standing(class_, member)
     if member is None and not class_.link_open:
         raise AchError("This class's link is closed. Ask your instructor to open it.", status=403)
-    if member is None and class_.roster_only:
+    if member is None and class_.is_roster_only:
         raise AchError(
             "You are not on this class's roster. Check the name that you logged in with, or ask "
             "your instructor to add it.",
@@ -45,9 +43,9 @@ def chosen_class(
 
 
 def barring_class(tutorial: Tutorial, memberships: Iterable[Membership]) -> Class | None:
-    """A class of theirs that keeps this tutorial to itself."""
+    """A class of theirs that keeps this tutorial to itself, whichever repository it is from."""
     for class_, member in memberships:
-        same = (class_.repository, class_.folder) == (tutorial.repository, tutorial.folder)
+        same = class_.folder == tutorial.folder
         if same and class_.class_only and not member.removed and not class_.ended:
             return class_
     return None
@@ -61,5 +59,6 @@ def _check_standing(class_: Class, member: Member | None, status: int = 403) -> 
         )
     if member and member.removed:
         raise AchError(
-            f"You were taken off {class_.title}. Ask your instructor to add you.", status=status
+            f"You were taken off {class_.title}. Ask your instructor to take you back.",
+            status=status,
         )

@@ -43,7 +43,7 @@ class Settings(Form):
     exclusive: bool = False
     instructors: Words = []
     link_open: bool = True
-    roster_only: bool = False
+    roster_only: bool | None = None  # None is true once there is a roster
     class_only: bool = False
     hold_solutions: bool = False
 
@@ -56,6 +56,10 @@ class Roster(Form):
     roster: str | Words | None = None  # a list, or text as it was pasted
     roster_file: Base64Bytes | None = None
     roster_column: Word | None = None
+
+
+class AddedRoster(Roster):
+    roster_only: bool | None = None  # None leaves the class's setting as it is
 
 
 class NewClass(Settings, Roster):

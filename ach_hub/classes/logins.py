@@ -1,94 +1,157 @@
-"""Passwords, for a hub with no identity provider."""
+"""Logins, for a hub with no identity provider."""
 
-import hashlib
 import secrets
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
+from .. import passwords
 from ..errors import AchError
 from ..state import State
 from .codes import new_password
+from .store import enrol_in
 
-MIN_PASSWORD, MAX_PASSWORD = 8, 1000
+MIN_PASSWORD = 8
+LOGOUT_PATIENCE = 10
 
 
 @dataclass(frozen=True)
 class Login:
     user: str
-    password: str | None  # one that the hub made up, until a learner has used it
+    slip: str | None  # the password that a class made up, encrypted, until it has been used
     hash: str | None
     origin: str | None  # the class that it was made for; None where the operator made it
+    self_made: float | None  # when someone whom nobody has vouched for chose the name
+    logged_out: float | None  # when a logout was asked for, until the hub has carried it out
+
+    @property
+    def is_usable(self) -> bool:
+        return bool(self.slip or self.hash)
 
 
 class Logins:
-    """Every method blocks."""
+    """Every method blocks. Each that replaces a password also asks for a logout."""
 
     def __init__(self, state: State) -> None:
         self.state = state
+
+    @cached_property
+    def _cipher(self) -> passwords.SlipCipher:
+        return passwords.SlipCipher(self.state.path)
 
     def find(self, user: str) -> Login | None:
         rows = self.state.read("SELECT * FROM logins WHERE user = ?", user)
         return Login(*rows[0]) if rows else None
 
-    def unused_slips(self, class_name: str) -> list[Login]:
-        query = "SELECT * FROM logins WHERE origin = ? AND password IS NOT NULL ORDER BY user"
-        return [Login(*row) for row in self.state.read(query, class_name)]
-
-    def issue(self, users: Iterable[str], origin: str | None) -> None:
-        """Make up a password for each who has never had one."""
-        rows = [(user, new_password(), origin) for user in users]
-        with self.state.transaction() as db:
-            db.executemany("INSERT OR IGNORE INTO logins VALUES (?, ?, NULL, ?)", rows)
-
-    def reset(self, user: str, origin: str | None) -> str:
-        password = new_password()
-        query = "INSERT OR REPLACE INTO logins VALUES (?, ?, NULL, ?)"
-        self.state.execute(query, user, password, origin)
-        return password
-
-    def claim(self, user: str, password: str, origin: str) -> bool:
-        """Whether the name was free."""
-        values = [user, _hash(_checked(password)), origin]
-        with self.state.transaction() as db:
-            return bool(
-                db.execute("INSERT OR IGNORE INTO logins VALUES (?,NULL,?,?)", values).rowcount
+    def verify(self, login: Login, password: str) -> bool:
+        if login.hash:
+            right = passwords.matches(login.hash, password)
+        else:
+            word = login.slip and self._cipher.decrypt(login.slip)
+            right = bool(word and password.isascii() and secrets.compare_digest(word, password))
+        if not right:
+            return False
+        if (now := self.find(login.user)) != login:  # It may have been reset meanwhile.
+            return now is not None and self.verify(now, password)
+        if not login.hash or passwords.is_outdated(login.hash):
+            self.state.execute(
+                "UPDATE logins SET slip = NULL, hash = ? WHERE (user, slip, hash) IS (?, ?, ?)",
+                *(passwords.hashed(password), login.user, login.slip, login.hash),
             )
+        return True
 
-    def change(self, user: str, password: str) -> None:
-        query = "UPDATE logins SET password = NULL, hash = ? WHERE user = ?"
-        self.state.execute(query, _hash(_checked(password)), user)
+    # What the operator does.
+
+    def create(self, user: str) -> str | None:
+        """A password that is shown once. None if the user has had a login before."""
+        if self.find(user):
+            return None
+        word = new_password()
+        query = "INSERT OR IGNORE INTO logins (user, hash) VALUES (?, ?)"
+        with self.state.transaction() as db:
+            return word if db.execute(query, [user, passwords.hashed(word)]).rowcount else None
+
+    def reset(self, user: str) -> str:
+        """A password that is shown once. From now on the login belongs to no class."""
+        word = new_password()
+        query = "INSERT OR REPLACE INTO logins (user, hash, logged_out) VALUES (?, ?, ?)"
+        self.state.execute(query, user, passwords.hashed(word), time.time())
+        return word
 
     def revoke(self, user: str) -> None:
         """The name stays taken, because work is kept by name."""
         self.state.execute(
-            "UPDATE logins SET password = NULL, hash = NULL, origin = NULL WHERE user = ?", user
+            "UPDATE logins SET slip = NULL, hash = NULL, origin = NULL WHERE user = ?", user
         )
 
-    def verify(self, login: Login, password: str) -> bool:
-        if login.hash:
-            salt = bytes.fromhex(login.hash.split("$")[1])
-            return secrets.compare_digest(login.hash, _hash(password, salt))
-        if not login.password or not secrets.compare_digest(
-            login.password.encode(), _bytes(password)
-        ):
-            return False
-        if login.origin is not None:  # From now on, their instructor can't read it.
-            query = "UPDATE logins SET password = NULL, hash = ? WHERE user = ? AND password = ?"
-            self.state.execute(query, _hash(password), login.user, login.password)
-        return True
+    # What a class does.
+
+    def unused_slips(self, class_name: str) -> dict[str, str]:
+        """Passwords by user."""
+        query = "SELECT user, slip FROM logins WHERE origin = ? AND slip IS NOT NULL ORDER BY user"
+        rows = self.state.read(query, class_name)
+        return {user: word for user, slip in rows if (word := self._cipher.decrypt(slip))}
+
+    def issue_slips(self, users: Iterable[str], origin: str) -> None:
+        """For each who has never had a login."""
+        rows = [(user, self._cipher.encrypt(new_password()), origin) for user in users]
+        query = "INSERT OR IGNORE INTO logins (user, slip, origin) VALUES (?, ?, ?)"
+        with self.state.transaction() as db:
+            db.executemany(query, rows)
+
+    def renew_slip(self, user: str) -> str:
+        word = new_password()
+        query = "UPDATE logins SET slip = ?, hash = NULL, logged_out = ? WHERE user = ?"
+        self.state.execute(query, self._cipher.encrypt(word), time.time(), user)
+        return word
+
+    def withdraw(self, users: Iterable[str], origin: str) -> None:
+        """Log out those whose logins that class made, and end their slips. Passwords stay."""
+        query = "UPDATE logins SET slip = NULL, logged_out = ? WHERE user = ? AND origin = ?"
+        with self.state.transaction() as db:
+            db.executemany(query, [(time.time(), user, origin) for user in users])
+
+    def vouch_for(self, users: Iterable[str]) -> None:
+        query = "UPDATE logins SET self_made = NULL WHERE user = ?"
+        with self.state.transaction() as db:
+            db.executemany(query, [[user] for user in users])
+
+    # What its user does.
+
+    def claim(self, user: str, password: str, origin: str) -> bool:
+        """Make a login and join its class, both or neither. Returns whether the name was free."""
+        query = "INSERT OR IGNORE INTO logins (user, hash, origin, self_made) VALUES (?, ?, ?, ?)"
+        values = [user, passwords.hashed(_checked(password)), origin, time.time()]
+        with self.state.transaction() as db:
+            if is_free := bool(db.execute(query, values).rowcount):
+                enrol_in(db, origin, [user], joined=True)
+        return is_free
+
+    def change(self, user: str, password: str) -> None:
+        query = "UPDATE logins SET slip = NULL, hash = ?, logged_out = ? WHERE user = ?"
+        self.state.execute(query, passwords.hashed(_checked(password)), time.time(), user)
+        self.wait_for_logouts()
+
+    # Logouts, which the hub's process carries out.
+
+    def pending_logouts(self) -> dict[str, float]:
+        rows = self.state.read("SELECT user, logged_out FROM logins WHERE logged_out IS NOT NULL")
+        return {row["user"]: row["logged_out"] for row in rows}
+
+    def finish_logouts(self, done: Mapping[str, float]) -> None:
+        query = "UPDATE logins SET logged_out = NULL WHERE user = ? AND logged_out = ?"
+        with self.state.transaction() as db:
+            db.executemany(query, done.items())
+
+    def wait_for_logouts(self) -> None:
+        """A hub that is down or stuck carries them out as soon as it runs."""
+        deadline = time.monotonic() + LOGOUT_PATIENCE
+        while self.pending_logouts() and self.state.hub_is_up() and time.monotonic() < deadline:
+            time.sleep(0.05)
 
 
 def _checked(password: str) -> str:
-    if not MIN_PASSWORD <= len(password) <= MAX_PASSWORD:
+    if not MIN_PASSWORD <= len(password) <= passwords.MAX_PASSWORD:
         raise AchError(f"Choose a password of {MIN_PASSWORD} characters or more.", status=400)
     return password
-
-
-def _bytes(password: str) -> bytes:
-    return password[: MAX_PASSWORD + 1].encode(errors="replace")
-
-
-def _hash(password: str, salt: bytes | None = None) -> str:
-    salt = salt or secrets.token_bytes(16)
-    key = hashlib.scrypt(_bytes(password), salt=salt, n=2**14, r=8, p=1)
-    return f"scrypt${salt.hex()}${key.hex()}"

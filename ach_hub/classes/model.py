@@ -7,6 +7,8 @@ class first saw it, so that renumbering loses no progress and releases no soluti
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ..catalog.model import Lesson, Tutorial
+
 GROUP_PREFIX = "ach-class-"
 MAX_LEARNERS = 1000
 
@@ -51,24 +53,45 @@ class Class:
     exclusive: bool = False
     instructors: tuple[str, ...] = ()
     link_open: bool = True
-    roster_only: bool = False
+    roster_only: bool | None = None  # None leaves it to whether there is a roster
+    has_roster: bool = False
     class_only: bool = False  # Its learners can't start the tutorial by themselves.
     hold_solutions: bool = False
     released: tuple[str, ...] = ()  # the keys of lessons whose solutions are given out
     moves: dict[str, str] = field(default_factory=dict)  # a lesson's later path: its key
     preparation: Preparation | None = None
     ended: bool = False
+    created: float = 0
+    kept_until: float | None = None  # It has been deleted, and can be restored until then.
 
     @property
     def group(self) -> str:
         """JupyterHub's group of its learners."""
         return GROUP_PREFIX + self.name
 
+    @property
+    def is_roster_only(self) -> bool:
+        return self.has_roster if self.roster_only is None else self.roster_only
+
+    def is_due_for_erasing(self, now: float) -> bool:
+        return self.kept_until is not None and self.kept_until <= now
+
     def is_yet_to_begin(self, now: float) -> bool:
         return self.preparation is not None and self.preparation.at <= now < self.preparation.begins
 
     def key(self, lesson_path: str) -> str:
         return self.moves.get(lesson_path, lesson_path)
+
+    def lessons_in(self, tutorial: Tutorial) -> list[Lesson]:
+        """Those that it is taught, in order."""
+        if self.lessons:
+            by_key = {self.key(lesson.path): lesson for lesson in tutorial.lessons}
+            return [by_key[key] for key in self.lessons if key in by_key]
+        by_path = {lesson.path: lesson for lesson in tutorial.lessons}
+        for syllabus in tutorial.syllabi:
+            if syllabus.name == self.syllabus:
+                return [by_path[path] for path in syllabus.lessons]
+        return [*tutorial.lessons]
 
 
 @dataclass(frozen=True)
@@ -77,6 +100,7 @@ class Member:
     rostered: bool = False
     joined: bool = False  # by an act of their own
     removed: bool = False  # They stay on record, because their work does.
+    teaches: bool = False  # They could run the class when they last joined it as a learner.
     # Where they differ from the class.
     commit: str | None = None
     image: Image | None = None
@@ -92,6 +116,9 @@ class Member:
 
     def image_in(self, class_: Class) -> Image:
         return self.image or class_.images[-1]
+
+
+Membership = tuple[Class, Member]
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,6 @@ METADATA = {
         "version": "3.11.7",
     },
 }
-NOT_RELEASED = "Not released yet. This solution appears here when your instructor releases it."
 # By extension. In any other language, the bare sentence is a syntax error that shows it.
 FAILING_LINES = {
     **dict.fromkeys((".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".h", ".hpp"), '#error "{}"'),
@@ -52,14 +51,23 @@ def syllabus_notebook(folder: str, title: str, lessons: Sequence[Lesson]) -> byt
     return _notebook("syllabus", "\n".join([f"## {plain(title)}", "", "### Notebooks", "", *table]))
 
 
-def held_note(path: str) -> bytes:
-    """It stands where a solution will, so that a link or a compiler that reaches it says why."""
+def held_note(path: str, class_name: str = "") -> bytes:
+    """It stands where a solution will, so that a link or a compiler that reaches it says why.
+
+    A class's name has no character that means something inside quotes.
+    """
     if not is_notebook(path):
         form = FAILING_LINES.get(posixpath.splitext(path)[1].lower(), "{}")
-        return f"{form.format(NOT_RELEASED)}\n".encode()
+        text = f"Not released yet. This solution appears here when {_releaser(class_name)}."
+        return f"{form.format(text)}\n".encode()
     name = plain(posixpath.basename(path))
-    text = f"## Not released yet\n\n{name} appears here when your instructor releases it."
+    text = f"## Not released yet\n\n{name} appears here when {plain(_releaser(class_name))}."
     return _notebook("not-released", text, {"kernelspec": METADATA["kernelspec"]})
+
+
+def _releaser(class_name: str) -> str:
+    who = f"an instructor of the class {class_name}" if class_name else "your instructor"
+    return f"{who} releases it"
 
 
 def _notebook(cell_id: str, text: str, metadata: object = METADATA) -> bytes:

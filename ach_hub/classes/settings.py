@@ -48,6 +48,12 @@ class Classes(Configurable):
         help="GiB of one learner's files, at most, in an archive of a class's work.",
     ).tag(config=True)
 
+    days_recoverable = Float(
+        30,
+        min=0,
+        help="Days for which a deleted class can be restored, before all of it is erased.",
+    ).tag(config=True)
+
     def declaration(self, name: str) -> dict[str, Any]:
         """It blocks. The result is what the API would be sent, and has been checked."""
         given = {

@@ -12,14 +12,18 @@ from pydantic import TypeAdapter
 
 from ..errors import AchError
 from ..state import State
-from .model import MAX_LEARNERS, SHOWN_TO_LEARNERS, Class, Event, Member, Visit
+from .holds import holders
+from .model import MAX_LEARNERS, SHOWN_TO_LEARNERS, Class, Event, Member, Membership, Visit
 from .progress import Progress, Step
+
+KEPT_EVENTS = 2000  # of each kind, so that messages can't push a visit out of the log
+LIVE = "json_extract(classes.data, '$.kept_until') IS NULL"
 
 _CLASS, _MEMBER = TypeAdapter(Class), TypeAdapter(Member)
 
 
 class ClassStore:
-    """Every method blocks, and is one transaction."""
+    """Every method blocks, and writes in one transaction. Most pass over deleted classes."""
 
     def __init__(self, state: State) -> None:
         self.state = state
@@ -29,20 +33,43 @@ class ClassStore:
             row = (class_.name, class_.code, _CLASS.dump_json(class_).decode())
             self.state.execute("INSERT INTO classes VALUES (?, ?, ?)", *row)
         except sqlite3.IntegrityError:
-            raise name_is_taken(class_.name) from None
+            self.check_name(class_.name)
+            raise
+
+    def check_name(self, name: str) -> None:
+        """Work is kept by a class's name, so a deleted class has its name until it is erased."""
+        if self.find(name):
+            message = f"There is a class called {name} already. Choose another name."
+            raise AchError(message, status=409)
+        if self._where("name = ?", name):
+            raise AchError(
+                f"A deleted class is called {name}. Choose another name, or restore or erase that "
+                "class.",
+                status=409,
+            )
 
     def all(self) -> list[Class]:
-        rows = self.state.read("SELECT data FROM classes ORDER BY name")
-        return [_CLASS.validate_json(row["data"]) for row in rows]
+        return self._where(LIVE)
 
-    def find(self, name: str) -> Class | None:
-        return _first(self.state.read("SELECT data FROM classes WHERE name = ?", name))
+    def deleted(self) -> list[Class]:
+        return self._where(f"NOT {LIVE}")
+
+    def find(self, name: str, deleted_too: bool = False) -> Class | None:
+        return next(iter(self._where(f"name = ? AND (? OR {LIVE})", name, deleted_too)), None)
 
     def get(self, name: str) -> Class:
         return self.find(name) or _raise_missing(name)
 
+    def get_deleted(self, name: str) -> Class:
+        found = self._where(f"name = ? AND NOT {LIVE}", name)
+        return found[0] if found else _raise_missing(name, deleted=True)
+
     def with_code(self, code: str) -> Class | None:
-        return _first(self.state.read("SELECT data FROM classes WHERE code = ?", code))
+        return next(iter(self._where(f"code = ? AND {LIVE}", code)), None)
+
+    def _where(self, condition: str, *values: object) -> list[Class]:
+        rows = self.state.read(f"SELECT data FROM classes WHERE {condition} ORDER BY name", *values)
+        return [_CLASS.validate_json(row["data"]) for row in rows]
 
     def change(
         self,
@@ -52,8 +79,7 @@ class ClassStore:
     ) -> Class:
         with self.state.transaction() as db:
             class_ = change(_class_in(db, name))
-            values = [class_.code, _CLASS.dump_json(class_).decode(), name]
-            db.execute("UPDATE classes SET code = ?, data = ? WHERE name = ?", values)
+            _write_class(db, class_)
             if everyone:
                 _write_members(db, name, map(everyone, _members_in(db, name).values()))
         return class_
@@ -61,10 +87,15 @@ class ClassStore:
     def set(self, name: str, /, **fields: Any) -> Class:
         return self.change(name, lambda class_: replace(class_, **fields))
 
-    def delete(self, name: str) -> None:
+    def change_deleted(self, name: str, change: Callable[[Class], Class]) -> Class:
+        with self.state.transaction() as db:
+            _write_class(db, class_ := change(_class_in(db, name, deleted=True)))
+        return class_
+
+    def erase(self, name: str) -> None:
         with self.state.transaction() as db:
             db.execute("DELETE FROM classes WHERE name = ?", [name])
-            for table in ("members", "progress", "events"):
+            for table in ("members", "progress", "events", "visits"):
                 db.execute(f"DELETE FROM {table} WHERE class = ?", [name])
             # Or whoever next takes the name could reset its learners' passwords.
             db.execute("UPDATE logins SET origin = '' WHERE origin = ?", [name])
@@ -76,11 +107,11 @@ class ClassStore:
         members = (_MEMBER.validate_json(row["data"]) for row in rows)
         return [member for member in members if removed_too or not member.removed]
 
-    def memberships(self, user: str) -> dict[str, tuple[Class, Member]]:
+    def memberships(self, user: str) -> dict[str, Membership]:
         """By class name, with those that they were removed from."""
         rows = self.state.read(
             "SELECT class, classes.data, members.data FROM members"
-            " JOIN classes ON class = name WHERE user = ? ORDER BY class",
+            f" JOIN classes ON class = name WHERE user = ? AND {LIVE} ORDER BY class",
             user,
         )
         return {
@@ -88,17 +119,22 @@ class ClassStore:
             for name, class_, member in rows
         }
 
-    def enrol(self, name: str, users: Iterable[str], **fields: Any) -> None:
-        """Add those who are new, and set `fields` for all."""
+    def holders(self, users: Sequence[str]) -> dict[str, list[Membership]]:
+        """For each user, the classes that hold solutions from them."""
+        holding = self._where(f"{LIVE} AND json_extract(data, '$.hold_solutions')")
+        if not holding:
+            return {user: [] for user in users}
+        chosen = ("WHERE user IN (SELECT value FROM json_each(?))", json.dumps(users))
+        made = self.state.read(f"SELECT user, self_made FROM logins {chosen[0]}", chosen[1])
+        self_made = {row["user"]: row["self_made"] for row in made}
+        members: dict[str, dict[str, Member]] = defaultdict(dict)
+        for name, user, data in self.state.read(f"SELECT * FROM members {chosen[0]}", chosen[1]):
+            members[user][name] = _MEMBER.validate_json(data)
+        return {user: holders(user, holding, members[user], self_made.get(user)) for user in users}
+
+    def enrol(self, name: str, users: Iterable[str], **fields: Any) -> list[str]:
         with self.state.transaction() as db:
-            _class_in(db, name)
-            members = _members_in(db, name)
-            changed = {
-                u: replace(members.get(u, Member(u)), removed=False, **fields) for u in users
-            }
-            if sum(not each.removed for each in (members | changed).values()) > MAX_LEARNERS:
-                raise AchError(f"A class holds {MAX_LEARNERS} learners at most.", status=409)
-            _write_members(db, name, changed.values())
+            return enrol_in(db, name, users, **fields)
 
     def change_members(
         self, name: str, users: Iterable[str], change: Callable[[Member], Member]
@@ -143,6 +179,11 @@ class ClassStore:
                 " VALUES (?, ?, ?, ?, ?, ?)",
                 [(name, now, actor, kind, learner, text) for learner in about],
             )
+            db.execute(
+                "DELETE FROM events WHERE id IN (SELECT id FROM events"
+                " WHERE class = ? AND kind = ? ORDER BY id DESC LIMIT -1 OFFSET ?)",
+                [name, kind, KEPT_EVENTS],
+            )
 
     def events(self, name: str, limit: int = -1) -> list[Event]:
         """Newest first."""
@@ -173,21 +214,40 @@ class ClassStore:
         self.state.execute(query, visit.seat, visit.visitor)
 
 
-def name_is_taken(name: str) -> AchError:
-    return AchError(f"There is a class called {name} already. Choose another name.", status=409)
+def enrol_in(db: sqlite3.Connection, name: str, users: Iterable[str], **fields: Any) -> list[str]:
+    """Add those who are new, and set `fields` for all. Returns those who are left out.
+
+    They are the ones who were removed, unless `fields` has `removed=False`.
+    """
+    class_, members = _class_in(db, name), _members_in(db, name)
+    wanted = {user: replace(members.get(user, Member(user)), **fields) for user in users}
+    changed = {user: member for user, member in wanted.items() if not member.removed}
+    if sum(not each.removed for each in (members | changed).values()) > MAX_LEARNERS:
+        raise AchError(
+            f"A class holds {MAX_LEARNERS} learners at most, and {class_.title} has no room for "
+            "more. Its instructor can remove some, or create a second class.",
+            status=409,
+        )
+    _write_members(db, name, changed.values())
+    if wanted and fields.get("rostered"):
+        _write_class(db, replace(class_, has_roster=True))
+    return [user for user in wanted if user not in changed]
 
 
-def _raise_missing(name: str) -> Class:
-    raise AchError(f"There is no class {name[:100]!r}. Check its name.", status=404)
+def _raise_missing(name: str, deleted: bool = False) -> Class:
+    kind = "deleted class" if deleted else "class"
+    raise AchError(f"There is no {kind} {name[:100]!r}. Check its name.", status=404)
 
 
-def _first(rows: Sequence[sqlite3.Row]) -> Class | None:
-    return _CLASS.validate_json(rows[0]["data"]) if rows else None
+def _class_in(db: sqlite3.Connection, name: str, deleted: bool = False) -> Class:
+    query = f"SELECT data FROM classes WHERE name = ? AND ({LIVE}) != ?"
+    row = db.execute(query, [name, deleted]).fetchone()
+    return _CLASS.validate_json(row["data"]) if row else _raise_missing(name, deleted)
 
 
-def _class_in(db: sqlite3.Connection, name: str) -> Class:
-    rows = db.execute("SELECT data FROM classes WHERE name = ?", [name]).fetchall()
-    return _first(rows) or _raise_missing(name)
+def _write_class(db: sqlite3.Connection, class_: Class) -> None:
+    values = [class_.code, _CLASS.dump_json(class_).decode(), class_.name]
+    db.execute("UPDATE classes SET code = ?, data = ? WHERE name = ?", values)
 
 
 def _members_in(db: sqlite3.Connection, name: str) -> dict[str, Member]:

@@ -90,6 +90,8 @@ OUTPUT = click.option(
     "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="The file to write."
 )
 COLUMN = click.option("--column", help="The heading of the roster's user names, if in doubt.")
+ROSTER_ONLY = _switch("--roster-only/--anyone", "Who may join. Default: a roster's names only.")
+CONFIRM = click.option("--confirm", default="", metavar="NAME", help="Its name, once more.")
 SETTINGS = _all(
     click.option("--title"),
     click.option("--syllabus", help='One of the tutorial\'s; "" is all lessons.'),
@@ -106,7 +108,7 @@ SETTINGS = _all(
     ),
     _switch("--hold-solutions/--give-solutions", "Hold solutions until they are released."),
     _switch("--class-only/--self-study", "Keep its learners from starting the tutorial alone."),
-    _switch("--roster-only/--anyone", "Who may join by the link."),
+    ROSTER_ONLY,
     _switch("--link-open/--link-closed", "Whether newcomers may join."),
 )
 
@@ -123,8 +125,13 @@ def _roster(file: IO[bytes] | None, column: str | None) -> Json:
     return {"roster_file": data, "roster_column": column}
 
 
+def _day(seconds: float) -> str:
+    return f"{datetime.fromtimestamp(seconds):%F %R}"
+
+
 def _summarise(class_: Json) -> Json:
     link = class_["join_url"] + " (closed)" * (not class_["link_open"])
+    link += " (for its roster only)" * (class_["link_open"] and class_["roster_only"])
     say(f"{class_['title']} ({class_['name']}){', ended' * class_['ended']}")
     for label, text in [
         ("Link", link),
@@ -159,6 +166,8 @@ def list_(service: "Service") -> Json:
         for c in found["classes"]
     ]
     tabulate(["Class", "Tutorial", "Learners", "Link"], rows)
+    rows = [[c["name"], _day(c["kept_until"])] for c in found["deleted"]]
+    tabulate(["Deleted class", "Can be restored until"], rows)
     return found
 
 
@@ -168,6 +177,8 @@ def show(service: "Service", name: str) -> Json:
     class_ = _summarise(service.ask("GET", "classes", name))
     for learner in class_["learners"]:
         say(f"    {learner['name']}")
+    for removed in class_["removed"]:
+        say(f"    {removed} (removed)")
     return class_
 
 
@@ -197,6 +208,9 @@ def board(service: "Service", name: str) -> Json:
     tabulate(headings, [*map(row, found["learners"])])
     if plan := found["preparation"]:
         say(f"Preparation: {plan['state']}. {plan['detail']}")
+    holders = sorted({name for learner in found["learners"] for name in learner["held_by"]})
+    if holders:
+        say(f"Other classes hold solutions from some of these learners: {', '.join(holders)}")
     return found | {"notes": [*filter(None, (found["problem"], found["image_step"]))]}
 
 
@@ -230,10 +244,19 @@ def renew_link(service: "Service", name: str) -> Json:
     return _summarise(service.ask("POST", "classes", name, "link"))
 
 
-@command(NAME, click.argument("file", type=click.File("rb")), COLUMN)
-def roster(service: "Service", name: str, file: IO[bytes], column: str | None) -> Json:
-    """Add the learners in FILE, or - for standard input."""
-    return _summarise(service.ask("POST", "classes", name, "roster", body=_roster(file, column)))
+@command(NAME, click.argument("file", type=click.File("rb")), COLUMN, ROSTER_ONLY)
+def roster(
+    service: "Service", name: str, file: IO[bytes], column: str | None, **given: Any
+) -> Json:
+    """Add the learners in FILE, or - for standard input. Those who were removed stay out."""
+    body = _roster(file, column) | _given(given)
+    return _summarise(service.ask("POST", "classes", name, "roster", body=body))
+
+
+@command(NAME, click.option("--learner", "learners", multiple=True, required=True))
+def take_back(service: "Service", name: str, **given: Any) -> Json:
+    """Let learners who were removed into the class again."""
+    return _summarise(service.ask("POST", "classes", name, "take-back", body=given))
 
 
 @command(NAME, click.option("--reset", metavar="LEARNER", help="Give this one a new password."))
@@ -243,7 +266,8 @@ def logins(service: "Service", name: str, reset: str | None) -> Json:
         found: Json = {"logins": [service.ask("POST", "classes", name, "logins", reset)]}
     else:
         found = service.ask("GET", "classes", name, "logins")
-    tabulate(["Name", "Password"], [[each["name"], each["password"]] for each in found["logins"]])
+    for heading, key in (("Name", "logins"), ("Instructor", "instructors")):
+        tabulate([heading, "Password"], [[x["name"], x["password"]] for x in found.get(key, ())])
     return found
 
 
@@ -376,10 +400,16 @@ def end_visits(service: "Service", name: str, learner: str) -> Json:
     return dict(service.ask("DELETE", "classes", name, "visits", learner))
 
 
-@command(NAME)
-def end(service: "Service", name: str) -> Json:
+@command(NAME, click.option("--release", is_flag=True, help="Release every held solution too."))
+def end(service: "Service", name: str, release: bool) -> Json:
     """Close a class, and wait until its seats have stopped. All work stays."""
-    class_: Json = service.ask("PATCH", "classes", name, body={"ended": True})
+    body = {"ended": True} | ({"hold_solutions": False} if release else {})
+    class_: Json = service.ask("PATCH", "classes", name, body=body)
+    if class_["hold_solutions"]:
+        class_["notes"] = [
+            "Solutions that you have not released stay held from its learners, also outside the "
+            f"class. To release them all: ach-hub class end {class_['name']} --release"
+        ]
     deadline = time.monotonic() + STOP_PATIENCE
     while running := service.ask("GET", "classes", name)["running"]:
         if time.monotonic() > deadline:
@@ -396,9 +426,25 @@ def reopen(service: "Service", name: str) -> Json:
     return _summarise(service.ask("PATCH", "classes", name, body={"ended": False}))
 
 
-@command(NAME, click.option("--confirm", default="", metavar="NAME", help="Its name, once more."))
+@command(NAME, CONFIRM)
 def delete(service: "Service", name: str, confirm: str) -> Json:
-    """Delete an ended class, and all of its learners' work, for good."""
+    """Delete an ended class and its learners' work. It can be restored for some days."""
     if not confirm:
         raise click.UsageError(f"This deletes everyone's work. Add --confirm {printable(name)}.")
-    return dict(service.ask("DELETE", "classes", name, body={"confirm": confirm}))
+    deleted: Json = service.ask("DELETE", "classes", name, body={"confirm": confirm})
+    say(f"Until {_day(deleted['kept_until'])}, undo it with: ach-hub class restore {confirm}")
+    return deleted
+
+
+@command(NAME)
+def restore(service: "Service", name: str) -> Json:
+    """Bring a deleted class back, with all its work."""
+    return _summarise(service.ask("POST", "deleted-classes", name, "restore"))
+
+
+@command(NAME, CONFIRM)
+def erase(service: "Service", name: str, confirm: str) -> Json:
+    """Erase a deleted class now, for good. That frees its disk space and its name."""
+    if not confirm:
+        raise click.UsageError(f"This can't be undone. Add --confirm {printable(name)}.")
+    return dict(service.ask("DELETE", "deleted-classes", name, body={"confirm": confirm}))

@@ -132,11 +132,13 @@ def _greet(welcome: "Welcome") -> None:
     except AchError as error:
         gpu_line = error.message
     logins = [f"as {user} with the password {word}" for user, word in welcome.logins.items()]
+    new_password = f"ach-hub login NAME --state-dir {shlex.quote(str(classroom.state.path))}"
     otherwise = "with the authenticator in your config"
     if classroom.own_logins:
-        otherwise = "with a password from `ach-hub login NAME`"
+        otherwise = f"with your password. For a new one: {new_password}"
     lines = [
         *(("Log in", login) for login in logins or [otherwise]),
+        *[("", f"Passwords are shown only once. For a new one: {new_password}")] * bool(logins),
         ("Back end", f"{welcome.backend}, because {welcome.reason}"),
         ("Tutorials", ", ".join(tutorial.name for tutorial in classroom.catalog.tutorials())),
         ("GPUs", gpu_line),

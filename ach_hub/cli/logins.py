@@ -14,7 +14,7 @@ from .output import json_option, print_json, print_table
 @state_option
 @json_option
 def login(names: tuple[str, ...], state_dir: Path | None, as_json: bool) -> None:
-    """Give each user a new password, and print it."""
+    """Give each user a new password, print it, and log them out everywhere."""
     from ..classroom import Classroom
 
     classroom = Classroom.published_in(state_dir or default_state())
@@ -24,7 +24,8 @@ def login(names: tuple[str, ...], state_dir: Path | None, as_json: bool) -> None
         if "/" in name or not name.isprintable() or not name.strip(" ."):
             raise click.UsageError(f"{name!r} can't be a user's name.")
     users = dict.fromkeys(name.strip().lower() for name in names)
-    logins = {user: classroom.logins.reset(user, origin=None) for user in users}
+    logins = {user: classroom.logins.reset(user) for user in users}
+    classroom.logins.wait_for_logouts()
     if as_json:
         print_json({"logins": [{"name": user, "password": word} for user, word in logins.items()]})
     else:

@@ -13,6 +13,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Protocol
 
@@ -119,6 +120,13 @@ def pack(mirror: Mirror, revision: str, have: str | None) -> Path:
                 options = ("--quiet", "--revs", "--stdout", "--delta-base-offset")
                 mirror.git("pack-objects", *options, istream=stream, output_stream=output)
     return path
+
+
+@lru_cache(maxsize=256)
+def file_ids(mirror: Mirror, commit: str, paths: tuple[str, ...]) -> dict[str, str]:
+    """Git's ids for the files' contents, by path. Empty files are left out: all are alike."""
+    with mirror.tree(commit) as tree:
+        return {path: tree.entries[path].sha for path in paths if tree.entries[path].size}
 
 
 def whole_file(mirror: Mirror, commit: str, path: str) -> Path:

@@ -1,13 +1,13 @@
 """Logins for a workshop with no identity provider: every name has a password of its own."""
 
 import re
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 from urllib.parse import unquote, urlparse
 
 from jupyterhub.auth import Authenticator
 from jupyterhub.utils import maybe_future
-from tornado import web
+from tornado import ioloop, web
 
 from ..background import in_thread
 from ..classes.admission import check_joining
@@ -17,9 +17,11 @@ from ..classes.store import ClassStore
 from ..errors import AchError
 from ..limits import RateLimit
 from ..state import State
+from .logout import carry_out_logouts
 
 CHOSEN_NAME = re.compile(r"\w[\w.@+-]*( [\w.@+-]+)*")
 MAX_NAME = 64
+LOGOUT_MS = 250
 TAKEN = (
     "That name is taken, and this is not its password. If you are on the class's roster, ask your "
     "instructor for your slip. Otherwise, choose another name."
@@ -51,6 +53,8 @@ class WorkshopAuthenticator(Authenticator):
         self._passwords = _Guesses(10, 100, "That name has had {} wrong passwords")
         self._codes = _Guesses(120, 6000, "The hub has been given {} wrong class codes")
         self._claims = RateLimit(300, "The hub has made {} logins")
+        if db := getattr(self.parent, "db", None):  # Its parent is the hub.
+            ioloop.PeriodicCallback(partial(carry_out_logouts, self.logins, db), LOGOUT_MS).start()
 
     @cached_property
     def logins(self) -> Logins:
@@ -96,12 +100,11 @@ class WorkshopAuthenticator(Authenticator):
         self._claims.count()
         if not await in_thread(self.logins.claim, name, password, class_.name):
             raise AchError(TAKEN, status=403)
-        # At once: a second login must be no way round the class's rules.
-        await in_thread(store.enrol, class_.name, [name], joined=True)
 
     async def _check_name(self, name: str) -> None:
         if not (len(name) <= MAX_NAME and CHOSEN_NAME.fullmatch(name)):
             raise AchError(f"Choose a name of up to {MAX_NAME} letters and digits.", status=400)
         allowed = self.allow_all or await maybe_future(self.check_allowed(name))
-        if not (allowed and self.validate_username(name)) or name in self.blocked_users:
+        unblocked = await maybe_future(self.check_blocked_users(name))
+        if not (allowed and unblocked and self.validate_username(name)):
             raise AchError("This hub doesn't admit that name. Ask your instructor.", status=403)

@@ -14,7 +14,7 @@ from jupyterhub.app import JupyterHub
 from traitlets.config import Config
 from traitlets.config.loader import PyFileConfigLoader
 
-from ..classes.logins import Logins
+from ..background import in_thread
 from ..classroom import Classroom
 from ..errors import AchError
 from ..files import write_whole
@@ -35,7 +35,7 @@ class Welcome:
     backend: str
     reason: str
     classroom: Classroom
-    logins: dict[str, str]  # user: password; empty with the operator's own authenticator
+    logins: dict[str, str]  # user: password, for the logins that this start has made
 
 
 def read_config(file: Path) -> Config:
@@ -53,12 +53,11 @@ def run(c: Config, greet: Callable[[Welcome], None]) -> None:
     state = State(config=c)
     with state.occupied_by("hub"):
         url = _public_address(c, state)
-        logins = _add_logins(c, state)
+        first_users = _add_authenticator(c)
         backend, reason = set_up(c)
         classroom = Classroom(config=c, log=_silent_log())
         _load_catalog(classroom)
         _add_admin_token(c, state)
-        welcome = Welcome(url, backend, reason, classroom, logins)
         if "log_level" not in c.JupyterHub and "log_level" not in c.Application:
             c.JupyterHub.log_level = logging.WARNING
             c.ConfigurableHTTPProxy.setdefault("log_level", "warn")
@@ -69,7 +68,9 @@ def run(c: Config, greet: Callable[[Welcome], None]) -> None:
 
             async def start(self) -> None:
                 await super().start()
-                greet(welcome)
+                # Only now: a password can be shown once, and a start that fails shows nothing.
+                logins = await in_thread(_first_logins, classroom, first_users)
+                greet(Welcome(url, backend, reason, classroom, logins))
 
         Hub.launch_instance([])
 
@@ -108,10 +109,10 @@ def _add_admin_token(c: Config, state: State) -> None:
     append(c.JupyterHub, "load_roles", role)
 
 
-def _add_logins(c: Config, state: State) -> dict[str, str]:
-    """One login for each kind of person. A class, or `ach-hub login`, makes the rest."""
+def _add_authenticator(c: Config) -> list[str]:
+    """Returns one user of each kind. A class, or `ach-hub login`, makes logins for the rest."""
     if "authenticator_class" in c.JupyterHub:
-        return {}
+        return []
     c.JupyterHub.authenticator_class = AUTHENTICATOR
     everyone = "allowed_users" not in c.Authenticator
     c.Authenticator.setdefault("allow_all", everyone)
@@ -121,11 +122,11 @@ def _add_logins(c: Config, state: State) -> dict[str, str]:
     instructors = {*resolved(c.Classes, "instructors", [])} - admins
     allowed = resolved(c.Authenticator, "allowed_users", set())
     learners = {*(["learner"] if everyone else allowed)} - admins - instructors
-    names = [min(kind).lower() for kind in (learners, instructors, admins) if kind]
-    logins = Logins(state)
-    logins.issue(names, origin=None)
-    found = filter(None, map(logins.find, names))
-    return {login.user: login.password for login in found if login.password}
+    return [min(kind).lower() for kind in (learners, instructors, admins) if kind]
+
+
+def _first_logins(classroom: Classroom, users: list[str]) -> dict[str, str]:
+    return {user: password for user in users if (password := classroom.logins.create(user))}
 
 
 def _last_line_in(file: Path, error: Exception) -> int | None:

@@ -13,8 +13,8 @@ from jupyterhub.services.auth import HubOAuth
 from tornado import iostream, web
 
 from ..background import SharedWork, in_thread
-from ..catalog.model import Tutorial
 from ..classes.edition import Edition
+from ..classes.holds import Holds
 from ..content import revisions
 from ..content.mirror import Mirror, Position
 from ..errors import AchError
@@ -51,18 +51,21 @@ class SeatHandler(Handler):
     def mirror(self) -> Mirror:
         return self.classroom.catalog.repository(self.seat.launch.repository).mirror
 
-    async def offered(self, max_age: float = math.inf) -> tuple[Tutorial, Edition | None]:
-        """A class's seat gets what its instructor has published, and any other the newest."""
+    async def offered(self, max_age: float = math.inf) -> Edition | Holds:
+        """A class's seat gets what its instructor has published, and any other the newest.
+
+        Either lacks what any class holds from the seat's user. A validation run lacks nothing.
+        """
         if edition := await self.classroom.edition_for(self.seat):
-            return edition.tutorial, edition
+            return edition
         catalog, launch = self.classroom.catalog, self.seat.launch
         if launch.run:
             position = Position(launch.commit, None)
-            return await catalog.at(launch.repository, launch.folder, position), None
+            return Holds(await catalog.at(launch.repository, launch.folder, position))
         if repository := catalog.by_name.get(launch.repository):
             await repository.refresh(max_age, catalog.fetch_patience)
         if tutorial := catalog.find(launch.repository, launch.folder):
-            return tutorial, None
+            return await self.classroom.holds_on(self.seat.user, tutorial)
         raise AchError(
             f"The newest version of {launch.tutorial} is missing or broken. Your workspace is as "
             "it was. Tell your instructor.",
@@ -133,8 +136,9 @@ class SyncResult(SeatHandler):
 class Content(SeatHandler):
     async def get(self, purpose: str) -> None:
         """The revision for this seat, and the tutorial as it stands there."""
-        (tutorial, edition), launch = await self.offered(MAX_AGES[purpose]), self.seat.launch
-        revision = await self.classroom.revision(tutorial, edition)
+        offer, launch = await self.offered(MAX_AGES[purpose]), self.seat.launch
+        edition, holds = offer if isinstance(offer, Edition) else None, _holds_of(offer)
+        revision = await self.classroom.revision(tutorial := offer.tutorial, offer)
         if purpose != "look":
             await in_thread(self.classroom.seats.offer, self.seat, revision.id)
         repository = self.classroom.catalog.repository(launch.repository)
@@ -146,11 +150,11 @@ class Content(SeatHandler):
             "lacking": list(revision.lacking),
             "commit": revision.commit,
             "warnings": [STALE] * stale + revision.warnings,
+            "held": [lesson.path for lesson in holds.original.lessons if holds.is_held(lesson)],
             **{key: value for key, value in asdict(tutorial).items() if key in shared},
         }
         if edition:
-            held = [lesson.path for lesson in edition.original.lessons if edition.is_held(lesson)]
-            content |= {"edition": edition.stamp, "taught": edition.syllabus, "held": held}
+            content |= {"edition": edition.stamp, "taught": edition.syllabus}
         self.write(content)
 
 
@@ -171,9 +175,16 @@ class Runtime(SeatHandler):
 
 class Slides(SeatHandler):
     async def get(self, path: str) -> None:
-        tutorial, _ = await self.offered()
+        holds = _holds_of(await self.offered())
+        tutorial = holds.original
         if path not in tutorial.slides:
             raise AchError("The tutorial has no such slides. Update your workspace.", status=404)
+        if class_ := holds.holder(path):
+            raise AchError(
+                f"Not released yet. These slides are solutions, and the class {class_.name} holds "
+                "them until its instructor has released every lesson.",
+                status=403,
+            )
         await self.send_file(
             await in_thread(revisions.whole_file, self.mirror, tutorial.commit, path)
         )
@@ -181,10 +192,10 @@ class Slides(SeatHandler):
 
 class SyllabusChoice(SeatHandler):
     async def put(self) -> None:
-        tutorial, edition = await self.offered()
+        tutorial = (await self.offered()).tutorial
         name = check_syllabus(tutorial, self.get_query_argument("name", None))
         choice = {"tutorial": tutorial.full_name, "syllabus": name}
-        if not edition:
+        if not self.seat.launch.class_name:
             await in_thread(self.classroom.seats.remember_choice, self.seat.user, choice)
         self.write(choice)
 
@@ -195,6 +206,10 @@ class Health(web.RequestHandler):
             self.redirect("classes")
         else:
             self.write({"ok": True})
+
+
+def _holds_of(offer: Edition | Holds) -> Holds:
+    return offer.holds if isinstance(offer, Edition) else offer
 
 
 ROUTES: Routes = [

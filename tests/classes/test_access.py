@@ -36,8 +36,11 @@ TABLE = [
     ("GET", f"{C}/syllabus.ipynb", None, INSTRUCTORS, 200),
     ("POST", f"{C}/link", None, INSTRUCTORS, 200),
     ("POST", f"{C}/roster", {"roster": "pupil"}, INSTRUCTORS, 200),
+    ("POST", f"{C}/take-back", {"learners": ["pupil"]}, INSTRUCTORS, 200),
+    ("DELETE", "api/deleted-classes/binned", None, {"owner", "admin"}, 400),
+    ("POST", "api/deleted-classes/none/restore", None, EVERYONE - {"anonymous"}, 404),
     ("GET", f"{C}/logins", None, INSTRUCTORS, 200),
-    ("POST", f"{C}/logins/pupil", None, INSTRUCTORS, 200),
+    ("POST", f"{C}/logins/forgetful", None, INSTRUCTORS, 200),
     ("GET", f"{C}/fit", None, INSTRUCTORS, 200),
     ("PUT", f"{C}/preparation", {"at": "2999-01-01T00:00:00Z"}, INSTRUCTORS, 200),
     ("DELETE", f"{C}/preparation", None, INSTRUCTORS, 200),
@@ -81,7 +84,10 @@ TABLE = [
 
 @pytest.fixture(scope="module")
 def tokens(hub, owner):
-    owner.create("routes", roster=["pupil"], hold_solutions=True)
+    owner.create("routes", roster=["pupil", "forgetful"], hold_solutions=True)
+    owner.create("binned")
+    owner("PATCH", "/binned", ended=True)
+    owner("DELETE", "/binned", confirm="binned")
     Caller(hub, "rival").create("rivals")
     owner.create("empty", tutorial="waves")
     assert owner("POST", "/routes/validations")["id"] == 1

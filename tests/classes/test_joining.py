@@ -57,7 +57,7 @@ def test_a_wrong_class_is_refused_and_leaves_nothing(hub, owner, settings, refus
 
 
 def test_a_link_can_be_closed_renewed_and_kept_to_the_roster(hub, owner):
-    class_ = owner.create("links", roster=["listed"])
+    class_ = owner.create("links", roster=["listed"], roster_only=False)
     first, second, listed = (Caller(hub, name) for name in ("first", "second", "listed"))
     assert first.join(class_).headers["Location"] == "/hub/spawn/first?opt-class=links"
     owner("PATCH", "/links", link_open=False)
@@ -84,7 +84,7 @@ def test_guessing_codes_is_limited_and_costs_nobody_else(hub, owner):
 
 
 def test_a_name_is_claimed_once_and_only_by_an_open_link(hub, owner):
-    class_ = owner.create("claims", roster=["invited"])
+    class_ = owner.create("claims", roster=["invited"], roster_only=False)
     link = class_["join_url"]
     hub.server("known")
     assert log_in(hub, "new", "a password").status_code == 403

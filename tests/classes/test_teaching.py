@@ -151,8 +151,9 @@ def test_a_class_only_tutorial_is_taught_and_not_studied(hub, owner):
         assert "sitter/workspace/README.md" in zipfile.ZipFile(archive).namelist()
     assert ach_hub("class", "delete", "exam", *state).exit_code == 2 and workspace.exists()
     as_json("class", "delete", "exam", "--confirm", "exam", *state)
-    assert not workspace.exists()
     assert hub.request("GET", "hub/api/groups/ach-class-exam").status_code == 404
+    as_json("class", "erase", "exam", "--confirm", "exam", *state)
+    assert not workspace.exists()
 
 
 def test_a_class_outlives_its_hub_and_its_seats_are_kept_until_it_begins(tmp_path, run_hub):

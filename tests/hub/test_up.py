@@ -56,6 +56,9 @@ def test_with_no_settings_it_serves_the_sample_and_says_how_to_log_in(tmp_path):
         assert_serves_the_sample(hub)
         second = subprocess.run([COMMAND, "up", "--state-dir", hub.state], capture_output=True)
         assert b"A hub is running from" in second.stderr
+        other.halt()
+        assert "with the password" not in other.start().log and "ach-hub login NAME" in other.log
+        assert password.encode() not in (hub.state / "ach.sqlite").read_bytes()
 
 
 @pytest.mark.parametrize(

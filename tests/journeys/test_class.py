@@ -53,6 +53,7 @@ def test_a_class_from_start_to_end(engine, repository, gpus, run_hub, learner):
     page.get_by_label("No self-study").check()
     file = {"name": "list.csv", "mimeType": "text/csv", "buffer": ROSTER.encode("cp1252")}
     page.get_by_label("Or a CSV file").set_input_files(file)
+    page.get_by_label("Only the roster may join").uncheck()
     instructor.photograph("class-new")
     page.get_by_role("button", name="Create the class").click()
     board.shows(ada="Not here", bo="Not here")
@@ -212,5 +213,8 @@ def test_a_class_from_start_to_end(engine, repository, gpus, run_hub, learner):
     board.dialog.get_by_label("Type monday").fill("monday")
     board.confirm()
     expect(page.get_by_role("link", name="New class")).to_be_visible()
+    assert len(volumes()) == 8
+    board.open("Erase now").get_by_label("Type monday").fill("monday")
+    board.confirm()
     assert [labels["ach-hub.user"] for labels in volumes()] == ["cy", "cy"]
     assert eventually(lambda: not engine.containers.list(all=True))

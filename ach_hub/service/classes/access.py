@@ -53,7 +53,10 @@ class PersonHandler(HubOAuthenticated, Handler):
 
     async def prepare(self) -> None:
         await self.hub_auth.get_user(self, sync=False)  # So that the next line doesn't block.
-        if not (user := self.current_user):
+        # JupyterHub is asked anew each time, so that a logout or a lost right counts at once.
+        token = self.current_user and self.hub_auth.get_token(self)
+        user = token and await self.hub_auth.user_for_token(token, use_cache=False, sync=False)
+        if not (user and self.hub_auth.check_scopes(self.hub_auth.access_scopes, user)):
             self.turn_away()
             return
         # JupyterHub lets any page of this origin read with our cookie, and a learner's may be one.
@@ -79,8 +82,9 @@ class PersonHandler(HubOAuthenticated, Handler):
         if not self.person.is_in_person:
             raise Forbidden("This is for a user who is logged in, or has a token of their own.")
 
-    async def own_class(self, name: str) -> Class:
-        class_ = await in_thread(self.classroom.classes.get, name.lower())
+    async def own_class(self, name: str, deleted: bool = False) -> Class:
+        store = self.classroom.classes
+        class_ = await in_thread(store.get_deleted if deleted else store.get, name.lower())
         if not self.person.runs(class_):
             raise Forbidden(f"You are not an instructor of {class_.name}. Ask one to add you.")
         return class_

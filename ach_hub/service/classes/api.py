@@ -14,12 +14,16 @@ from ...errors import AchError
 from ...forms import F
 from ...launch import find_tutorial
 from ..web import Routes
-from . import board, enrolment, lifecycle, publishing, visits
+from . import board, deletion, enrolment, lifecycle, publishing, visits
 from .access import PersonHandler
 from .seating import check_fit
 
 KEPT_SECONDS, MAX_KEPT_DAYS = 2 * 3600, 7
 PIN_PATIENCE = 1
+STILL_HELD = (
+    "Solutions that you have not released stay held from its learners, also outside the class. "
+    "To release them all, turn Hold solutions off."
+)
 NOTEBOOK = "application/x-ipynb+json"
 
 
@@ -30,6 +34,11 @@ class Api(PersonHandler):
     @property
     def ref(self) -> str | None:
         return forms.Source.read({"ref": self.get_query_argument("ref", "") or None}).ref
+
+    def require_confirmation(self, class_: Class, warning: str) -> None:
+        if self.body(forms.Confirmation).confirm != class_.name:
+            message = f"{warning} Confirm it with the class's name, {class_.name}."
+            raise AchError(message, status=400)
 
     async def reply_with(self, name: str, **more: Any) -> None:
         class_ = await in_thread(self.classroom.classes.get, name)
@@ -58,9 +67,14 @@ class ComposedSyllabus(Api):
 
 class Classes(Api):
     async def get(self) -> None:
-        own = filter(self.person.runs, await in_thread(self.classroom.classes.all))
+        store, runs = self.classroom.classes, self.person.runs
+        own = filter(runs, await in_thread(store.all))
+        deleted = filter(runs, await in_thread(store.deleted))
         self.write(
-            {"classes": [await board.describe(self.classroom, c, self.join_url(c)) for c in own]}
+            {
+                "classes": [await board.describe(self.classroom, c, self.join_url(c)) for c in own],
+                "deleted": [*map(board.describe_deleted, deleted)],
+            }
         )
 
     async def post(self) -> None:
@@ -127,9 +141,9 @@ class ClassApi(Api):
         found = (known.get(name) or known[name.lower()] for name in names)
         return [*{member.name: member for member in found}.values()]
 
-    async def chosen(self, form: forms.ForLearners) -> list[str] | None:
+    async def chosen(self, form: forms.ForLearners, removed_too: bool = False) -> list[str] | None:
         """None is everyone, with those who have yet to join."""
-        return form.learners and [member.name for member in await self.members(form.learners)]
+        return form.learners and [m.name for m in await self.members(form.learners, removed_too)]
 
 
 class OneClass(ClassApi):
@@ -159,18 +173,33 @@ class OneClass(ClassApi):
         notes = []
         if "hold_solutions" in changed and after.hold_solutions:
             notes = _already_given(members)
+        if "ended" in changed and after.ended and after.hold_solutions:
+            notes = [STILL_HELD]
         await self.reply_with(after.name, notes=notes)
 
     async def delete(self, name: str) -> None:
-        if self.body(forms.Confirmation).confirm != self.class_.name:
-            raise AchError(
-                f"This deletes everyone's work for good. Confirm it with the class's name, "
-                f"{self.class_.name}.",
-                status=400,
-            )
-        await lifecycle.delete(self.classroom, self.class_)
-        self.classroom.log.warning("%s deleted the class %s.", self.person.name, self.class_.name)
+        self.require_confirmation(self.class_, "This deletes the class and everyone's work.")
+        deleted = await deletion.delete(self.classroom, self.class_)
+        await self.log(deleted, "delete", "")
+        self.classroom.log.warning("%s deleted the class %s.", self.person.name, deleted.name)
+        self.write(board.describe_deleted(deleted))
+
+
+class DeletedClass(Api):
+    async def delete(self, name: str) -> None:
+        class_ = await self.own_class(name, deleted=True)
+        self.require_confirmation(class_, "This erases everyone's work for good.")
+        await deletion.erase(self.classroom, class_.name)
+        self.classroom.log.warning("%s erased the class %s.", self.person.name, class_.name)
         self.write({})
+
+
+class Restore(Api):
+    async def post(self, name: str) -> None:
+        class_ = await self.own_class(name, deleted=True)
+        await deletion.restore(self.classroom, class_)
+        await self.log(class_, "restore", "")
+        await self.reply_with(class_.name)
 
 
 def _already_given(members: list[Member]) -> list[str]:
@@ -214,18 +243,36 @@ class Link(ClassApi):
 
 class Roster(ClassApi):
     async def post(self, name: str) -> None:
-        form, before = self.body(forms.Roster), len(await self.members(None))
+        form, before = self.body(forms.AddedRoster), len(await self.members(None))
         if not (form.roster or form.roster_file is not None):
             raise AchError("Give some names, or a file.", status=400)
         notes = await enrolment.add_roster(self.classroom, self.class_, form)
+        store, name = self.classroom.classes, self.class_.name
+        if form.roster_only is not None:
+            await in_thread(store.set, name, roster_only=form.roster_only)
+        elif not self.class_.is_roster_only and (await in_thread(store.get, name)).is_roster_only:
+            notes.append("From now on, the link admits only the roster and those who have joined.")
         await self.log(self.class_, "roster", str(len(await self.members(None)) - before))
+        await self.reply_with(name, notes=notes)
+
+
+class TakeBack(ClassApi):
+    async def post(self, name: str) -> None:
+        users = await self.chosen(self.body(forms.ForLearners), removed_too=True)
+        if users is None:
+            raise AchError("Name the learners to take back.", status=400)
+        notes = await enrolment.take_back(self.classroom, self.person, self.class_, users)
+        await self.log(self.class_, "take-back", "", users)
         await self.reply_with(self.class_.name, notes=notes)
 
 
 class Logins(ClassApi):
     async def get(self, name: str) -> None:
-        logins = await in_thread(self.classroom.logins.unused_slips, self.class_.name)
-        self.write({"logins": [{"name": x.user, "password": x.password} for x in logins]})
+        learners, instructors = (
+            [{"name": user, "password": password} for user, password in slips.items()]
+            for slips in await in_thread(enrolment.slips, self.classroom, self.class_)
+        )
+        self.write({"logins": learners, "instructors": instructors})
 
 
 class Password(ClassApi):
@@ -302,7 +349,7 @@ class RollBack(ClassApi):
 class Solutions(ClassApi):
     async def post(self, name: str) -> None:
         form = self.body(forms.Release)
-        users = await self.chosen(form)
+        users = await self.chosen(form, removed_too=True)
         titles = await publishing.release(self.classroom, self.class_, form, users)
         await self.log(
             self.class_, "release" if form.released else "hold", ", ".join(titles), users
@@ -384,6 +431,8 @@ ROUTES: Routes = [
     (r"api/syllabus\.ipynb", ComposedSyllabus),
     ("api/password", OwnPassword),
     ("api/classes", Classes),
+    ("api/deleted-classes/([^/]+)", DeletedClass),
+    ("api/deleted-classes/([^/]+)/restore", Restore),
     (CLASS, OneClass),
     (f"{CLASS}/board", Board),
     (f"{CLASS}/tutorial", ClassTutorial),
@@ -391,6 +440,7 @@ ROUTES: Routes = [
     (rf"{CLASS}/syllabus\.ipynb", Syllabus),
     (f"{CLASS}/link", Link),
     (f"{CLASS}/roster", Roster),
+    (f"{CLASS}/take-back", TakeBack),
     (f"{CLASS}/logins", Logins),
     (f"{CLASS}/logins/([^/]+)", Password),
     (f"{CLASS}/fit", Fit),

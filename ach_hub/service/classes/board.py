@@ -8,6 +8,7 @@ from typing import Any
 from ...background import in_thread
 from ...catalog.model import Tutorial
 from ...classes.edition import Edition
+from ...classes.holds import Hold, is_taught_by
 from ...classes.model import Class, Member
 from ...classes.progress import Progress
 from ...classroom import Classroom
@@ -20,7 +21,7 @@ Json = dict[str, Any]
 BOARD_EVENTS, LEARNER_EVENTS = 50, 10
 SETTINGS = (
     *("name", "title", "ref", "syllabus", "gpus", "exclusive", "instructors", "group", "code"),
-    *("link_open", "roster_only", "class_only", "hold_solutions", "ended", "commits"),
+    *("link_open", "class_only", "hold_solutions", "ended", "commits"),
 )
 STEPS = {
     "": "Taking a seat",
@@ -34,10 +35,12 @@ STEPS = {
 
 async def describe(classroom: Classroom, class_: Class, join_url: str) -> Json:
     """It needs no content, so that a class whose repository has gone can still be wound up."""
-    members = await in_thread(classroom.classes.members, class_.name)
+    everyone = await in_thread(classroom.classes.members, class_.name, removed_too=True)
+    members = [member for member in everyone if not member.removed]
     image = class_.images[-1]
     return {
         **{name: getattr(class_, name) for name in SETTINGS},
+        "roster_only": class_.is_roster_only,
         "tutorial": f"{class_.repository}/{class_.folder}",
         "composed": bool(class_.lessons),
         "commit": class_.commits[-1],
@@ -47,7 +50,12 @@ async def describe(classroom: Classroom, class_: Class, join_url: str) -> Json:
         "running": len(await in_thread(classroom.seats.of_class, class_.name)),
         "preparation": class_.preparation and asdict(class_.preparation),
         "learners": [{"name": m.name, "rostered": m.rostered, "joined": m.joined} for m in members],
+        "removed": [member.name for member in everyone if member.removed],
     }
+
+
+def describe_deleted(class_: Class) -> Json:
+    return {key: getattr(class_, key) for key in ("name", "title", "instructors", "kept_until")}
 
 
 def describe_tutorial(tutorial: Tutorial) -> Json:
@@ -57,21 +65,47 @@ def describe_tutorial(tutorial: Tutorial) -> Json:
 
 async def board(classroom: Classroom, seating: Seating, class_: Class, join_url: str) -> Json:
     about: Json = {"tutorial_title": class_.folder, "lessons": [], "problem": None}
-    paths = {}
+    paths, held_by = {}, {}
     try:
         edition = await classroom.edition(class_)
         paths, about["tutorial_title"] = _paths(edition), edition.original.title
-        about["lessons"] = [asdict(x) | {"held": edition.is_held(x)} for x in edition.lessons]
+        is_held = edition.holds.is_held
+        about["lessons"] = [asdict(x) | {"held": is_held(x)} for x in edition.lessons]
+        held_by = await _held_elsewhere(classroom, edition)
     except AchError as error:
         about["problem"] = str(error)
     events = await in_thread(classroom.classes.events, class_.name, BOARD_EVENTS)
+    rows = await in_thread(lambda: [*_rows(classroom, seating, class_, paths)])
     return {
         **await describe(classroom, class_, join_url),
         **about,
         "image_step": seating.image_steps.get(class_.images[-1].pin),
-        "learners": await in_thread(lambda: [*_rows(classroom, seating, class_, paths)]),
+        "learners": [row | {"held_by": held_by.get(row["name"], [])} for row in rows],
+        "days_recoverable": classroom.class_settings.days_recoverable,
         "events": [*map(asdict, events)],
         "now": time.time(),
+    }
+
+
+async def _held_elsewhere(classroom: Classroom, edition: Edition) -> dict[str, list[str]]:
+    """By learner, the other classes that hold a solution of this class's lessons from them."""
+    class_, tutorial, store = edition.class_, edition.original, classroom.classes
+    members = await in_thread(store.members, class_.name)
+    holders = await in_thread(store.holders, [member.name for member in members])
+    others = {each.name: each for theirs in holders.values() for each, _ in theirs}
+    rivals = {
+        name
+        for name, other in others.items()
+        if name != class_.name and is_taught_by(other, await classroom.pinned(other), tutorial)
+    }
+    return {
+        user: [
+            other.name
+            for other, member in theirs
+            if other.name in rivals
+            and any(map(Hold(other, member, tutorial).holds_lesson, edition.lessons))
+        ]
+        for user, theirs in holders.items()
     }
 
 

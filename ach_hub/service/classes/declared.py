@@ -43,5 +43,6 @@ async def _apply(classroom: Classroom, name: str) -> None:
         settings = form.model_dump(include=changed & {*forms.Settings.model_fields, "ref"})
         await lifecycle.change(classroom, CONFIG, class_, settings)
         if changed & forms.Roster.model_fields.keys():
-            await enrolment.add_roster(classroom, class_, form)
+            for note in await enrolment.add_roster(classroom, class_, form):
+                classroom.log.warning("The roster of %s: %s", name, note)
     await in_thread(classroom.state.record, fact, json.dumps(now))

@@ -1,7 +1,8 @@
 """Who is in a class, and how they log in. The class's record decides; its group follows."""
 
 import contextlib
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
+from dataclasses import replace
 
 from ...background import in_thread
 from ...classes import forms
@@ -47,15 +48,24 @@ async def add_roster(classroom: Classroom, class_: Class, form: forms.Roster) ->
 
 
 async def enrol(classroom: Classroom, class_: Class, learners: hub_api.Accounts) -> list[str]:
-    """Returns notes on those who get no slip."""
-    await in_thread(classroom.classes.enrol, class_.name, learners.names, rostered=True)
-    await issue_logins(classroom, class_, learners)
-    with _or_logged(classroom, class_):
-        await hub_api.add_to_group(class_.group, learners.names)
+    """Returns notes on those who are left out, or get no slip."""
+    left_out = await in_thread(classroom.classes.enrol, class_.name, learners.names, rostered=True)
+    names = sorted({*learners.names} - {*left_out})
+    await issue_logins(classroom, class_, replace(learners, new=[*{*learners.new} - {*left_out}]))
+    await in_thread(classroom.logins.vouch_for, names)
+    await add_to_group(classroom, class_, names)
+    removed = (
+        f"These were removed from the class, so they are left out: {', '.join(left_out)}. "
+        "Take them back under Roster, or with `ach-hub class take-back`."
+    )
+    return [removed] * bool(left_out) + await _notes_on_logins(classroom, class_, names)
+
+
+async def _notes_on_logins(classroom: Classroom, class_: Class, users: list[str]) -> list[str]:
     if not classroom.own_logins:
         return []
-    logins = await in_thread(lambda: {name: classroom.logins.find(name) for name in learners.names})
-    usable = {name: x for name, x in logins.items() if x and (x.password or x.hash)}
+    logins = await in_thread(lambda: {name: classroom.logins.find(name) for name in users})
+    usable = {name: login for name, login in logins.items() if login and login.is_usable}
     notes = {
         "These have a login already, so be sure that they are the people you mean": [
             name for name, login in usable.items() if login.origin != class_.name
@@ -70,7 +80,17 @@ async def enrol(classroom: Classroom, class_: Class, learners: hub_api.Accounts)
 async def issue_logins(classroom: Classroom, class_: Class, accounts: hub_api.Accounts) -> None:
     """Only for users who are new: naming someone must not open their account."""
     if classroom.own_logins:
-        await in_thread(classroom.logins.issue, accounts.new, class_.name)
+        await in_thread(classroom.logins.issue_slips, accounts.new, class_.name)
+
+
+def slips(classroom: Classroom, class_: Class) -> tuple[dict[str, str], dict[str, str]]:
+    """The unused passwords of its learners, and those of its instructors. It blocks."""
+    unused, members = classroom.logins.unused_slips(class_.name), classroom.classes.members
+    learners = {member.name for member in members(class_.name)} - {*class_.instructors}
+    return (
+        {user: word for user, word in unused.items() if user in learners},
+        {user: word for user, word in unused.items() if user in class_.instructors},
+    )
 
 
 def check_instructors(
@@ -79,7 +99,7 @@ def check_instructors(
     """Whoever handed out someone's password could run this class in their name. It blocks."""
     for name in {*names} - {*class_.instructors, person.name}:
         login = classroom.logins.find(name) if classroom.own_logins else None
-        origin = classroom.classes.find(login.origin) if login and login.origin else None
+        origin = login and login.origin and classroom.classes.find(login.origin, deleted_too=True)
         if origin and not person.runs(origin):
             raise AchError(
                 f"The login of {name} was made for someone else's class. Ask the operator to give "
@@ -89,16 +109,52 @@ def check_instructors(
 
 
 async def join(classroom: Classroom, class_: Class, person: Person) -> None:
-    await in_thread(classroom.classes.enrol, class_.name, [person.name], joined=True)
+    fields = {"teaches": True, "removed": False} if person.runs(class_) else {"teaches": False}
+    await in_thread(classroom.classes.enrol, class_.name, [person.name], joined=True, **fields)
     if class_.group not in person.groups:
-        with _or_logged(classroom, class_):
-            await hub_api.add_to_group(class_.group, [person.name])
+        await add_to_group(classroom, class_, [person.name])
+
+
+async def add_to_group(classroom: Classroom, class_: Class, users: list[str]) -> None:
+    with _or_logged(classroom, class_):
+        await hub_api.add_to_group(class_.group, users)
 
 
 async def remove(classroom: Classroom, class_: Class, users: list[str]) -> None:
+    """A login that this class made is logged out. Any other is not the instructor's to end."""
     await in_thread(classroom.classes.set_members, class_.name, users, removed=True, hand=None)
+    await withdraw_logins(classroom, class_, users)
     with _or_logged(classroom, class_):
         await hub_api.remove_from_group(class_.group, users)
+
+
+async def withdraw_logins(classroom: Classroom, class_: Class, users: Iterable[str]) -> None:
+    """Of those who are now neither its learners nor its instructors."""
+    members = await in_thread(classroom.classes.members, class_.name)
+    gone = {*users} - {*class_.instructors} - {member.name for member in members}
+    if classroom.own_logins:
+        await in_thread(classroom.logins.withdraw, gone, class_.name)
+        await in_thread(classroom.logins.wait_for_logouts)
+
+
+async def take_back(
+    classroom: Classroom, person: Person, class_: Class, users: list[str]
+) -> list[str]:
+    """Undo Remove. Returns notes on those who can't log in."""
+    await in_thread(classroom.classes.enrol, class_.name, users, removed=False)
+    await add_to_group(classroom, class_, users)
+    await renew_withdrawn(classroom, person, class_, users)
+    return await _notes_on_logins(classroom, class_, users)
+
+
+async def renew_withdrawn(
+    classroom: Classroom, person: Person, class_: Class, users: Iterable[str]
+) -> None:
+    """Give a new slip to each whose own was withdrawn, if `person` may reset their password."""
+    for user in users:
+        if (login := await in_thread(classroom.logins.find, user)) and not login.is_usable:
+            with contextlib.suppress(AchError):
+                await reset_password(classroom, person, class_, user)
 
 
 async def reset_password(classroom: Classroom, person: Person, class_: Class, user: str) -> str:
@@ -115,7 +171,9 @@ async def reset_password(classroom: Classroom, person: Person, class_: Class, us
     elif not all(map(person.runs, classes)):
         cause = "is in someone else's class too"
     else:
-        return await in_thread(classroom.logins.reset, user, class_.name)
+        password = await in_thread(classroom.logins.renew_slip, user)
+        await in_thread(classroom.logins.wait_for_logouts)
+        return password
     raise AchError(
         f"The login of {user} {cause}. The operator can reset it, with `ach-hub login`.", status=403
     )

@@ -1,6 +1,7 @@
-"""Making a class, changing its settings, and deleting it."""
+"""Making a class, and changing its settings."""
 
 import secrets
+import time
 from dataclasses import replace
 from typing import Any
 
@@ -9,13 +10,11 @@ from ...catalog.model import Lesson, Tutorial
 from ...classes import forms
 from ...classes.codes import new_code
 from ...classes.model import Class, Image
-from ...classes.store import name_is_taken
 from ...classroom import Classroom
 from ...errors import AchError
 from ...gpu.model import Learner
 from ...launch import Choice, check_syllabus, find_tutorial
 from ...releases.variants import CPU, on_image, variant_of
-from .. import hub_api
 from . import enrolment
 from .access import Person
 
@@ -45,8 +44,7 @@ def new_image(name: str, newest: bool = False) -> Image:
 
 async def create(classroom: Classroom, person: Person, form: forms.NewClass) -> list[str]:
     """Returns notes on what was assumed. If it fails, nothing is left of it."""
-    if await in_thread(classroom.classes.find, form.name):
-        raise name_is_taken(form.name)
+    await in_thread(classroom.classes.check_name, form.name)
     tutorial = find_tutorial(await find_tutorials(classroom, form.ref), form.tutorial)
     roster = await in_thread(enrolment.roster_in, form)
     image = new_image(await in_thread(classroom.image_for, tutorial, form.gpus))
@@ -60,6 +58,8 @@ async def create(classroom: Classroom, person: Person, form: forms.NewClass) -> 
         images=(image,),
         every_image=(image,),
         ref=form.ref,
+        has_roster=bool(roster.names),
+        created=time.time(),
     )
     given = form.model_dump(include={*forms.Settings.model_fields})
     class_ = replace(class_, **await _checked(classroom, class_, tutorial, given))
@@ -79,7 +79,7 @@ async def change(
     classroom: Classroom, person: Person, class_: Class, given: dict[str, Any]
 ) -> Class:
     fields = dict(given)
-    if given.keys() - {"ended"}:  # A class whose content has gone can still be ended.
+    if given.keys() - {"ended", "hold_solutions"}:  # Its content may have gone.
         tutorial = (await classroom.edition(class_)).original
         fields = await _checked(classroom, class_, tutorial, given)
     if given.get("gpus", class_.gpus) != class_.gpus:
@@ -94,11 +94,16 @@ async def change(
         fields["preparation"] = None
     if given.get("hold_solutions") and not class_.hold_solutions:
         fields["released"] = ()
-        everyone = [
-            member.name for member in await in_thread(classroom.classes.members, class_.name)
-        ]
+        members = await in_thread(classroom.classes.members, class_.name, removed_too=True)
+        everyone = [member.name for member in members]
         await in_thread(classroom.classes.set_members, class_.name, everyone, released=())
-    return await in_thread(classroom.classes.set, class_.name, **fields)
+    after = await in_thread(classroom.classes.set, class_.name, **fields)
+    if "instructors" in given:
+        before, now = {*class_.instructors}, {*after.instructors}
+        await in_thread(classroom.classes.set_members, after.name, before - now, teaches=False)
+        await enrolment.withdraw_logins(classroom, after, before - now)
+        await enrolment.renew_withdrawn(classroom, person, after, now - before)
+    return after
 
 
 async def _variant_for(classroom: Classroom, class_: Class, gpus: int | None) -> dict[str, Any]:
@@ -110,18 +115,6 @@ async def _variant_for(classroom: Classroom, class_: Class, gpus: int | None) ->
     if variant_of(image.name) == CPU:
         return {}
     return {"images": (*class_.images, image), "every_image": (*class_.every_image, image)}
-
-
-async def delete(classroom: Classroom, class_: Class) -> None:
-    """The record goes last, so that a deletion that fails can be asked for again."""
-    if not class_.ended:
-        raise AchError("End the class first, and collect its work.", status=409)
-    if await in_thread(classroom.seats.of_class, class_.name):
-        raise AchError("Some of its servers are still stopping. Try again shortly.", status=409)
-    members = await in_thread(classroom.classes.members, class_.name, removed_too=True)
-    await classroom.host.erase(class_, [member.name for member in members])
-    await hub_api.call("DELETE", "groups", class_.group, harmless=[404])
-    await in_thread(classroom.classes.delete, class_.name)
 
 
 def lesson_keys(class_: Class, tutorial: Tutorial, paths: list[str]) -> tuple[str, ...]:

@@ -97,6 +97,7 @@ class Home(PersonalPage):
         self.page(
             "home.html",
             teaching=[*filter(person.runs, await in_thread(store.all))],
+            deleted=[*filter(person.runs, await in_thread(store.deleted))],
             learning=(await in_thread(store.memberships, person.name)).values(),
             may_create=person.may_create,
             own_logins=self.classroom.own_logins,
@@ -133,8 +134,15 @@ class Projector(PersonalPage):
 class Slips(PersonalPage):
     async def get(self, name: str) -> None:
         class_ = await self.own_class(name)
-        logins = await in_thread(self.classroom.logins.unused_slips, class_.name)
-        self.page("slips.html", class_=class_, url=self.join_url(class_), logins=logins)
+        learners, instructors = await in_thread(enrolment.slips, self.classroom, class_)
+        self.page(
+            "slips.html",
+            class_=class_,
+            url=self.join_url(class_),
+            board_url=f"{self.hub_url}services/ach/classes/{class_.name}",
+            learners=learners,
+            instructors=instructors,
+        )
 
 
 class ShortLink(Page):

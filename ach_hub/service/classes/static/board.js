@@ -133,14 +133,27 @@ function drawHeader(now) {
   byId('ach-disk').className = now.disk?.urgent
     ? 'alert alert-warning py-2'
     : 'small text-body-secondary';
+  say(byId('ach-held'), heldElsewhere(now));
   byId('ach-ended').hidden = !now.ended;
   const button = act => root.querySelector(`[data-act=${act}]`);
   for (const act of ['end', 'prepare', 'start', 'restart', 'link']) {
     button(act).hidden = now.ended;
   }
   button('solutions').hidden = !now.hold_solutions;
+  button('releaseAll').hidden = byId('ach-holding').hidden =
+    !now.hold_solutions;
   button('lowerHands').hidden = !hands;
   button('remove').hidden = !selected.size;
+}
+
+function heldElsewhere({ learners }) {
+  const held = learners.filter(each => each.held_by.length);
+  const classes = [...new Set(held.flatMap(each => each.held_by))];
+  return held.length
+    ? `Another class (${classes.join(', ')}) holds solutions from ${count(held.length, 'learner')} ` +
+        'here, until its instructor releases them. It holds from its own learners, and from ' +
+        'logins that people made for themselves, unless you put those on your roster.'
+    : null;
 }
 
 function preparation({ preparation: plan, learners, now }) {

@@ -1,6 +1,6 @@
 // What an instructor does to a class as a whole.
 import { call, service } from './api.js';
-import { ask, byId, commitOnEnter, count, field, h } from './dom.js';
+import { ask, byId, commitOnEnter, count, field, h, tick } from './dom.js';
 import * as fields from './fields.js';
 
 const copyOf = id => [byId(id).content.cloneNode(true)];
@@ -47,9 +47,35 @@ export function link(board) {
 }
 
 export function roster(board) {
-  ask({
+  const takeBack = name => async () => {
+    await board.call('POST', '/take-back', { learners: [name] });
+    form.closest('dialog').close();
+  };
+  const removed = board.now.removed.map(name =>
+    h(
+      'li',
+      { class: 'list-group-item d-flex gap-2 align-items-center py-1' },
+      h('span', { class: 'flex-grow-1' }, name),
+      h(
+        'button',
+        {
+          type: 'button',
+          class: 'btn btn-sm btn-outline-secondary',
+          'aria-label': `Take back ${name}`,
+          onclick: () => form.attempt(takeBack(name))
+        },
+        'Take back'
+      )
+    )
+  );
+  const form = ask({
     title: 'Add learners',
-    body: copyOf('ach-roster-fields'),
+    body: [
+      ...copyOf('ach-roster-fields'),
+      removed.length > 0 &&
+        h('h3', { class: 'h6' }, 'Removed, and left out of any roster'),
+      removed.length > 0 && h('ul', { class: 'list-group' }, removed)
+    ],
     confirm: 'Add',
     submit: async controls =>
       board.call('POST', '/roster', await fields.roster(controls))
@@ -207,28 +233,55 @@ function local(seconds) {
 export function end(board) {
   ask({
     title: 'End the class?',
+    body: [
+      h(
+        'p',
+        {},
+        'Every seat stops, and nobody can start one. Work is kept: you can collect it, and ',
+        'learners can download their own.'
+      ),
+      board.now.hold_solutions &&
+        tick(
+          'Release all solutions. Otherwise they stay held from these learners, also outside the class.',
+          { name: 'release' }
+        )
+    ],
+    confirm: 'End the class',
+    danger: true,
+    submit: ({ release }) =>
+      board.call('PATCH', '', {
+        ended: true,
+        ...(release?.checked ? { hold_solutions: false } : {})
+      })
+  });
+}
+
+export function releaseAll(board) {
+  ask({
+    title: 'Release all solutions?',
     body: h(
       'p',
       {},
-      'Every seat stops, and nobody can start one. Saved work is kept: you can collect it, and ',
-      'learners can download their own. Unsaved edits are lost, so tell the room first.'
+      'Its learners get them when they start the tutorial by themselves, or in another class.'
     ),
-    confirm: 'End the class',
-    danger: true,
-    submit: () => board.call('PATCH', '', { ended: true })
+    confirm: 'Release',
+    submit: () => board.call('PATCH', '', { hold_solutions: false })
   });
 }
 
 export const reopen = board => board.call('PATCH', '', { ended: false });
 
-export function erase(board) {
+export function deleteClass(board) {
   ask({
-    title: "Delete everyone's work?",
+    title: 'Delete the class?',
     body: [
       h(
         'p',
         {},
-        "This deletes the class, its progress, and every learner's files in it, for good. If your archive has a NOT-INCLUDED.txt, read that first."
+        `You can restore it from the Classes page for ${count(board.now.days_recoverable, 'day')}. `,
+        "Then its progress, its log and every learner's files in it are erased for good.",
+        board.now.hold_solutions &&
+          ' The solutions that it holds are released at once.'
       ),
       field(`Type ${board.name} to confirm`, {
         name: 'confirm',
@@ -236,7 +289,7 @@ export function erase(board) {
         autocomplete: 'off'
       })
     ],
-    confirm: 'Delete for good',
+    confirm: 'Delete',
     danger: true,
     async submit({ confirm }) {
       await call('DELETE', `classes/${board.name}`, {

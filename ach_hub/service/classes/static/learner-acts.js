@@ -217,7 +217,7 @@ export const stop = confirmed(
 export const remove = confirmed(
   'Remove',
   '/remove',
-  "Their seats stop, and they can't rejoin unless you add them. Their work is kept.",
+  "Their seats stop, their slips end, and they can't rejoin until you take them back under Roster. Their work is kept.",
   true
 );
 
@@ -266,7 +266,10 @@ export function details(board, name) {
   });
   const reset = async () => {
     const login = await board.call('POST', `/logins/${user}`);
-    say(password, `Their password is now ${login.password}`);
+    say(
+      password,
+      `They are logged out everywhere. Their password is now ${login.password}`
+    );
   };
   const form = ask({
     title: name,
@@ -279,6 +282,12 @@ export function details(board, name) {
       ),
       learner.detail &&
         h('pre', { class: 'border rounded p-2 ach-text' }, learner.detail),
+      learner.held_by.length > 0 &&
+        h(
+          'p',
+          {},
+          `Solutions are also held from them by: ${learner.held_by.join(', ')}.`
+        ),
       ...learner.gpus.map(gpu =>
         h('p', {}, `${gpu.name} (${gpu.uuid}). `, gpu.warning)
       ),

@@ -10,12 +10,14 @@ const syllabus = new SyllabusField(form, source, attempt);
 let tutorials = [];
 let taken = [];
 let loading;
+let hasChosenWhoJoins = false;
 const lookAtValidation = watchValidation(byId('ach-validation'), () => {
   const tutorial = tutorials[controls.tutorial.selectedIndex];
   const ref = controls.ref.value.trim();
+  const gpus = controls.gpus.value;
   return (
     tutorial && {
-      route: `validations?${new URLSearchParams({ tutorial: tutorial.name, ref })}`,
+      route: `validations?${new URLSearchParams({ tutorial: tutorial.name, ref, gpus })}`,
       commit: tutorial.commit,
       notebooks: taught(tutorial)
         .map(each => each.validated)
@@ -114,6 +116,7 @@ async function create() {
     ...source(),
     ...syllabus.value,
     ...rules(controls),
+    ...(hasChosenWhoJoins ? {} : { roster_only: null }),
     ...(await roster(controls))
   });
   sessionStorage.setItem('ach-notes', made.notes.join(' '));
@@ -124,6 +127,14 @@ controls.gpus.value = wanted.get('gpus') ?? '';
 controls.exclusive.checked = wanted.has('exclusive');
 controls.ref.onkeydown = commitOnEnter;
 controls.ref.onchange = () => (loading = attempt(load));
+controls.roster_only.onchange = () => (hasChosenWhoJoins = true);
+controls.roster.oninput = controls.roster_file.onchange = () => {
+  if (!hasChosenWhoJoins) {
+    controls.roster_only.checked = Boolean(
+      controls.roster.value.trim() || controls.roster_file.files.length
+    );
+  }
+};
 controls.tutorial.onchange = () => offer(false);
 controls.syllabus.addEventListener('change', suggest);
 form.onsubmit = async event => {
@@ -133,6 +144,7 @@ form.onsubmit = async event => {
   controls.create.disabled = false;
 };
 loading = attempt(async () => {
-  taken = (await call('GET', 'classes')).classes.map(each => each.name);
+  const { classes, deleted } = await call('GET', 'classes');
+  taken = [...classes, ...deleted].map(each => each.name);
   await load();
 });

@@ -82,9 +82,12 @@ const DEEDS = {
   restart: () => 'restarted seats',
   stop: () => 'stopped seats',
   remove: () => 'removed a learner',
+  'take-back': () => 'took a learner back',
   collect: () => 'collected work',
   end: () => 'ended the class',
-  reopen: () => 'reopened the class'
+  reopen: () => 'reopened the class',
+  delete: () => 'deleted the class',
+  restore: () => 'restored the class'
 };
 
 export function deed({ actor, kind, text, learner }) {

@@ -1,0 +1,146 @@
+"""Which solutions are held back from one person, by which class. No I/O.
+
+A hold follows the person: it applies to every revision that they are offered, in or out of class.
+"""
+
+import posixpath
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from ..catalog.lessons import SOLUTION_SUFFIX, beside_solutions, is_notebook, is_solution
+from ..catalog.model import Lesson, Tutorial
+from ..names import slug
+from .model import Class, Member, Membership
+from .notebooks import held_note
+
+
+def holders(
+    user: str, holding: Iterable[Class], members: Mapping[str, Member], self_made: float | None
+) -> list[Membership]:
+    """Those of the `holding` classes that hold from `user`. `members` are theirs, by class.
+
+    A class holds from everyone who has been its learner, but not from its instructors. A login
+    that someone made for themselves since the class was created could be any of its learners'.
+    """
+    found = []
+    for class_ in holding:
+        member = members.get(class_.name)
+        is_unknown = self_made is not None and self_made >= class_.created
+        teaches = user in class_.instructors or (member is not None and member.teaches)
+        if (member or is_unknown) and not teaches:
+            found.append((class_, member or Member(user)))
+    return found
+
+
+def is_taught_by(class_: Class, pinned: Tutorial | None, tutorial: Tutorial) -> bool:
+    """Whether `tutorial` is the class's, at any commit and from any copy of its repository.
+
+    `pinned` is the class's own version, or None if that can't be read.
+    """
+    if class_.folder != tutorial.folder:
+        return False
+    if class_.repository == tutorial.repository or pinned is None:
+        return True
+    return bool({x.path for x in pinned.lessons} & {x.path for x in tutorial.lessons})
+
+
+@dataclass(frozen=True)
+class Hold:
+    """What one class holds from one person, in one version of its tutorial."""
+
+    class_: Class
+    member: Member
+    tutorial: Tutorial
+
+    def holds_lesson(self, lesson: Lesson) -> bool:
+        return lesson.solution is not None and not self._is_released(lesson)
+
+    def holds_file(self, path: str) -> bool:
+        inside = path.removeprefix(f"tutorials/{self.tutorial.folder}/").replace("-checkpoint", "")
+        is_slides = inside.lower().startswith("slides/")
+        by_name = is_slides and SOLUTION_SUFFIX.search(posixpath.splitext(inside)[0])
+        if path in self._given or not (is_solution(inside) or by_name):
+            return False
+        return not self._goes_with_its_folder(path)
+
+    @property
+    def key(self) -> object:
+        """With the commit, it decides what `holds_file` says."""
+        return sorted(self._given), [(x.path, self._is_released(x)) for x in self._taught]
+
+    def _is_released(self, lesson: Lesson) -> bool:
+        return self.class_.key(lesson.path) in (*self.class_.released, *self.member.released)
+
+    def _goes_with_its_folder(self, path: str) -> bool:
+        """A file that no lesson names, such as a solution's data, waits for the lessons beside it.
+
+        A notebook is held even so, and so is what may be a copy of a solution that is still held.
+        """
+        if is_notebook(path) or posixpath.basename(path).lower() in self._held_names:
+            return False
+        folder = f"{beside_solutions(path)}/"
+        beside = [lesson for lesson in self._taught if lesson.path.startswith(folder)]
+        awaited = [x for x in beside if x.solution] or beside or self._taught
+        return bool(awaited) and all(map(self._is_released, awaited))
+
+    @cached_property
+    def _taught(self) -> list[Lesson]:
+        return self.class_.lessons_in(self.tutorial)
+
+    @cached_property
+    def _held_names(self) -> set[str]:
+        files = {path for lesson in self.tutorial.lessons for path in lesson.solution_files}
+        return {posixpath.basename(path).lower() for path in files - self._given}
+
+    @cached_property
+    def _given(self) -> set[str]:
+        lessons = (each for each in self.tutorial.lessons if not self.holds_lesson(each))
+        return {path for each in lessons for path in (each.solution, *each.solution_files) if path}
+
+
+def copies_of(hold: Hold, held: Mapping[str, str], offered: Mapping[str, str]) -> list[str]:
+    """The solutions of another tutorial that are a held one, byte for byte.
+
+    `held` and `offered` give the two tutorials' solutions their Git ids.
+    """
+    ids = {id_ for path, id_ in held.items() if hold.holds_file(path)}
+    return [path for path, id_ in offered.items() if id_ in ids]
+
+
+@dataclass(frozen=True)
+class Holds:
+    """All that is held from one person in one version of a tutorial, as a revision's overlay."""
+
+    original: Tutorial
+    holds: Sequence[Hold] = ()
+    copies: Mapping[str, Class] = field(default_factory=dict)  # by path
+    seated_in: str = ""  # That class's notes need not name it.
+
+    def holder(self, path: str) -> Class | None:
+        holding = (hold.class_ for hold in self.holds if hold.holds_file(path))
+        return next(holding, self.copies.get(path))
+
+    def is_held(self, lesson: Lesson) -> bool:
+        return lesson.solution in self.copies or any(x.holds_lesson(lesson) for x in self.holds)
+
+    @cached_property
+    def tutorial(self) -> Tutorial:
+        lessons = (
+            Lesson(lesson.path, lesson.title, None) if self.is_held(lesson) else lesson
+            for lesson in self.original.lessons
+        )
+        return replace(self.original, lessons=tuple(lessons))
+
+    @property
+    def key(self) -> str:
+        parts = [(self._named(hold.class_), hold.key) for hold in self.holds]
+        parts += [(self._named(class_), path) for path, class_ in self.copies.items()]
+        return slug(repr(parts)) if parts else ""
+
+    def files(self, paths: Iterable[str]) -> dict[str, bytes]:
+        held = ((path, self.holder(path)) for path in paths)
+        return {path: held_note(path, self._named(class_)) for path, class_ in held if class_}
+
+    def _named(self, class_: Class) -> str:
+        return "" if class_.name == self.seated_in else class_.name

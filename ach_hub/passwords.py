@@ -1,0 +1,68 @@
+"""How passwords are stored: as argon2 hashes or, until a slip is used, encrypted. It blocks."""
+
+import hashlib
+import secrets
+import threading
+from pathlib import Path
+
+from argon2 import PasswordHasher
+from argon2.exceptions import VerifyMismatchError
+from cryptography.fernet import Fernet, InvalidToken
+
+from .files import locked, write_whole
+
+KEY_FILE = "slip-key"
+MAX_PASSWORD = 1000
+
+# OWASP's setting. argon2-cffi's own takes 64 MiB and four cores, and a room logs in at once.
+_argon2 = PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)
+_turns = threading.BoundedSemaphore(2)
+
+
+def hashed(password: str) -> str:
+    with _turns:
+        return _argon2.hash(_bytes(password))
+
+
+def matches(stored: str, password: str) -> bool:
+    with _turns:
+        if stored.startswith("scrypt$"):  # Only its owner's next login can replace such a hash.
+            _, salt, key = stored.split("$")
+            given = hashlib.scrypt(_bytes(password), salt=bytes.fromhex(salt), n=2**14, r=8, p=1)
+            return secrets.compare_digest(given.hex(), key)
+        try:
+            return _argon2.verify(stored, _bytes(password))
+        except VerifyMismatchError:
+            return False
+
+
+def is_outdated(stored: str) -> bool:
+    return stored.startswith("scrypt$") or _argon2.check_needs_rehash(stored)
+
+
+class SlipCipher:
+    """An instructor must be able to print a slip again, so its password can't be a hash yet.
+
+    The key is in a file of its own, so that a copy of the database gives no password away.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        file = folder / KEY_FILE
+        with locked(file.with_suffix(".lock")):
+            if not file.exists():
+                write_whole(file, Fernet.generate_key().decode())
+        self._fernet = Fernet(file.read_bytes())
+
+    def encrypt(self, password: str) -> str:
+        return self._fernet.encrypt(password.encode()).decode()
+
+    def decrypt(self, slip: str) -> str | None:
+        """None if the key has been lost since."""
+        try:
+            return self._fernet.decrypt(slip).decode()
+        except InvalidToken:
+            return None
+
+
+def _bytes(password: str) -> bytes:
+    return password[: MAX_PASSWORD + 1].encode(errors="replace")

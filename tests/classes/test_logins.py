@@ -1,0 +1,180 @@
+"""How passwords are stored, and what ends someone's access."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from ach_hub.classes.logins import Logins
+from ach_hub.classes.model import MAX_LEARNERS
+from ach_hub.classes.store import ClassStore
+from ach_hub.state import State
+
+from ..rigs.classes import Caller, log_in
+from ..rigs.command import as_json
+from .test_joining import names, slips
+
+STORED = {
+    "admin": "adminpasswd2",  # plain text, from `ach-hub login`
+    "ada": "adaslipword3",  # plain text, on an unused slip
+    "cy": "cyslipword55",  # the same, of a class that was deleted
+    "bo": "boslipword44",  # scrypt, from a used slip
+    "walker": "one of my own",  # scrypt, self-made
+}
+
+
+def is_readable(folder, password):
+    files = (path for path in folder.iterdir() if path.is_file())
+    return any(password.encode() in file.read_bytes() for file in files)
+
+
+def test_what_the_last_release_stored_opens_whole_and_is_no_longer_readable(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "ach.sqlite")) as db:
+        db.executescript(Path(__file__).with_name("state_v4.sql").read_text())
+        db.execute("PRAGMA secure_delete = OFF")  # as SQLite is built by default
+        db.execute("INSERT INTO facts VALUES ('freed', ?)", [STORED["bo"] * 2000])
+        db.execute("DELETE FROM facts")
+        db.commit()
+    assert is_readable(tmp_path, STORED["bo"])
+    state = State(folder=tmp_path)
+    logins, store = Logins(state), ClassStore(state)
+    assert logins.unused_slips("monday") == {"ada": STORED["ada"]}
+    assert not any(is_readable(tmp_path, password) for password in STORED.values())
+    for user, password in STORED.items():
+        assert not logins.verify(logins.find(user), f"{password}é")
+        assert logins.verify(logins.find(user), password)
+        assert logins.find(user).hash.startswith("$argon2id$v=19$m=19456,t=2")
+        assert logins.verify(logins.find(user), password)
+    held = {user: [c.name for c, _ in x] for user, x in store.holders([*STORED]).items() if x}
+    assert held == {"ada": ["monday"], "bo": ["monday"], "walker": ["monday"]}
+    store.enrol("open", ["dee"], rostered=True)
+    assert [class_.is_roster_only for class_ in store.all()] == [False, True]
+
+
+def test_a_password_that_is_reset_while_it_is_checked_is_refused(tmp_path):
+    logins = Logins(State(folder=tmp_path))
+    password, before = logins.create("ada"), logins.find("ada")
+    assert logins.create("ada") is None
+    logins.reset("ada")
+    assert not logins.verify(before, password)
+
+
+def test_a_slip_whose_key_is_lost_opens_nothing_and_can_be_renewed(tmp_path):
+    Logins(State(folder=tmp_path)).issue_slips(["ada"], "c")
+    (tmp_path / "slip-key").unlink()
+    logins = Logins(State(folder=tmp_path))
+    assert logins.unused_slips("c") == {} and not logins.verify(logins.find("ada"), "")
+    password = logins.renew_slip("ada")
+    assert logins.verify(logins.find("ada"), password)
+
+
+class Session:
+    """Someone who is logged in to the hub and the service, and has an API token."""
+
+    def __init__(self, hub, user, password):
+        self.hub, self.caller = hub, Caller(hub, user)
+        self.browser = log_in(hub, user, password).browser
+        self.browser.get(f"{hub.url}services/ach/classes")
+        assert all(self.access())
+
+    def access(self):
+        hub, caller, pages = self.hub, self.caller, ("hub/home", "services/ach/classes")
+        answers = [self.browser.get(hub.url + page, allow_redirects=False) for page in pages]
+        answers += [
+            hub.request("GET", "hub/api/user", caller.token),
+            caller.request("GET", "classes"),
+        ]
+        return [answer.status_code == 200 for answer in answers]
+
+
+def test_a_new_password_and_remove_end_cookies_and_tokens_at_once(hub, owner):
+    owner.create("resets", roster=["victim", "bystander"])
+    passwords = slips(owner, "resets")
+    bystander = Session(hub, "bystander", passwords["bystander"])
+    server = hub.server("victim").start(tutorial="waves", gpus=0)
+    note = {"note": f"Server at /{server.path}"}
+    disguised = hub.request("POST", f"{server.account}/tokens", json=note).json()["token"]
+
+    session = Session(hub, "victim", passwords["victim"])
+    password = owner("POST", "/resets/logins/victim")["password"]
+    assert not any(session.access())
+    assert hub.request("GET", "hub/api/user", disguised).status_code == 403
+
+    session = Session(hub, "victim", password)
+    assert session.caller.request("PUT", "api/password", {"old": password, "new": "my new one"}).ok
+    assert not any(session.access())
+
+    session = Session(hub, "victim", "my new one")
+    owner("POST", "/resets/remove", learners=["victim"])
+    assert not any(session.access())
+
+    session = Session(hub, "victim", "my new one")
+    (login,) = as_json("login", "victim", "--state-dir", hub.state)["logins"]
+    assert not any(session.access())
+    assert log_in(hub, "victim", login["password"]).status_code == 302
+
+    assert all(bystander.access()) and server.request("POST", "ach/api/sync").ok
+    server.stop()
+
+
+def test_remove_is_no_way_to_log_someone_else_out(hub, owner):
+    rival = Caller(hub, "rival")
+    rival.create("spite", roster=["owner"])
+    rival("POST", "/spite/remove", learners=["owner"])
+    assert owner("GET", "")["classes"] is not None
+
+
+def test_a_roster_does_not_undo_remove_and_slips_follow_the_class(hub, owner):
+    class_ = owner.create("removals", roster=["stays", "goes"], instructors=["colleague"])
+    before = owner("GET", "/removals/logins")
+    assert [[x["name"] for x in before[key]] for key in before] == [
+        ["goes", "stays"],
+        ["colleague"],
+    ]
+    assert not any(is_readable(hub.state, x["password"]) for each in before.values() for x in each)
+    owner("POST", "/removals/remove", learners=["goes"])
+    again = owner("POST", "/removals/roster", roster=["stays", "goes"])
+    assert (names(again), again["removed"]) == (["stays"], ["goes"])
+    assert "left out: goes" in again["notes"][0]
+    assert hub.request("GET", f"hub/api/groups/{class_['group']}").json()["users"] == ["stays"]
+    assert [*slips(owner, "removals")] == ["stays"]
+    assert log_in(hub, "goes", before["logins"][0]["password"]).status_code == 403
+
+    back = as_json("class", "take-back", "removals", "--learner", "Goes", "--state-dir", hub.state)
+    assert (names(back), back["removed"]) == (["goes", "stays"], [])
+    assert log_in(hub, "goes", slips(owner, "removals")["goes"]).status_code == 302
+
+    owner("PATCH", "/removals", instructors=["owner"])
+    assert owner("GET", "/removals/logins")["instructors"] == []
+    assert log_in(hub, "colleague", before["instructors"][0]["password"]).status_code == 403
+
+
+@pytest.mark.parametrize(
+    ("name", "at_first", "later", "admits_strangers"),
+    [
+        ("listed", {"roster": ["a1"]}, None, False),
+        ("listed-later", {}, {"roster": ["a1"]}, False),
+        ("open", {"roster_only": False}, {"roster": ["a1"]}, True),
+        ("open-later", {}, {"roster": ["a1"], "roster_only": False}, True),
+    ],
+)
+def test_a_roster_admits_only_its_names_unless_one_says_otherwise(
+    hub, owner, name, at_first, later, admits_strangers
+):
+    class_ = owner.create(name, **at_first)
+    if later:
+        class_ = owner("POST", f"/{name}/roster", **later)
+    assert class_["roster_only"] != admits_strangers
+    response = log_in(hub, f"stranger-{name}", "a password", class_["join_url"])
+    assert response.status_code == (302 if admits_strangers else 403)
+    assert hub.request("GET", f"hub/api/users/stranger-{name}").ok == admits_strangers
+
+
+def test_a_newcomer_whom_a_full_class_refuses_gets_no_login(hub, owner):
+    link, state = owner.create("full")["join_url"], State(folder=hub.state)
+    ClassStore(state).enrol("full", [f"seat{n}" for n in range(MAX_LEARNERS)])
+    response = log_in(hub, "latecomer", "a password", link)
+    assert response.status_code == 409 and "has no room" in response.text
+    assert Logins(state).find("latecomer") is None
+    assert hub.request("GET", "hub/api/users/latecomer").status_code == 404
