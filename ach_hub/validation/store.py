@@ -50,6 +50,15 @@ class Runs:
         condition = "repository = ? AND folder = ? AND id <= ? ORDER BY id DESC LIMIT ?"
         return self._where(condition, repository, folder, up_to, limit)
 
+    def at_commit(self, repository: str, folder: str, commit: str, limit: int) -> list[Run]:
+        """Newest first."""
+        condition = (
+            "repository = ? AND folder = ? AND json_extract(data, '$.order.launch.commit') = ?"
+        )
+        return self._where(
+            f"{condition} ORDER BY id DESC LIMIT ?", repository, folder, commit, limit
+        )
+
     def repositories(self, folder: str) -> list[str]:
         rows = self.state.read("SELECT DISTINCT repository FROM runs WHERE folder = ?", folder)
         return [row["repository"] for row in rows]

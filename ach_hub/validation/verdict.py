@@ -4,7 +4,7 @@ import contextlib
 import math
 import re
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -18,6 +18,7 @@ FEWEST_COMPARED = 3
 NOISE_SECONDS = 5  # A kernel's start varies by that much on a busy machine.
 MAX_VALUE = 200
 NOT_RUN = "It was not run."
+HELD = "A class that you are a learner of holds this solution, so its error is not shown."
 
 
 def find(readings: Iterable[Reading], output: str) -> dict[str, str]:
@@ -69,6 +70,25 @@ def describe(run: Run, earlier: Sequence[Run], slow_factor: float) -> Json:
         "notebooks": notebooks,
         "left_out": run.order.left_out,
     }
+
+
+def was_on(run: Run, image: str, image_id: str | None) -> bool:
+    """A name may have meant several images, so ids decide where both are known."""
+    if image_id and image_id != image and run.conditions.image_id:
+        return run.conditions.image_id.endswith(image_id)  # Kubernetes may put a scheme first.
+    return run.order.launch.image == image
+
+
+def without_solutions(report: Json, is_held: Callable[[str], bool]) -> Json:
+    """A failure shows a solution's cell and what it printed. This leaves out the held ones."""
+    hidden = {"error": HELD, "source": "", "output": ""}
+    notebooks = (
+        each | hidden
+        if each["result"] in ("failed", "needs_gpu") and is_held(each["path"])
+        else each
+        for each in report["notebooks"]
+    )
+    return report | {"notebooks": [*notebooks]}
 
 
 def _notebook(outcome: Outcome, alike: Sequence[Run], slow_factor: float) -> Json:

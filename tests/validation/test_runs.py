@@ -195,7 +195,8 @@ def test_an_instructor_sees_the_last_result_and_runs_it_again(hub, courses, lear
     learner.photograph("validation-details")
 
     page.goto(f"{hub.url}services/ach/classes/held")
-    expect(card).to_contain_text("That was another commit")
+    expect(card).to_contain_text(re.compile("Not run.*were on another commit"))
+    learner.photograph("validation-other-commit")
     bars = card.locator(".ach-trend button").count()
     card.get_by_role("button", name="Run now").click()
     expect(card.get_by_role("status")).to_be_visible()
@@ -208,6 +209,18 @@ def test_an_instructor_sees_the_last_result_and_runs_it_again(hub, courses, lear
 
     page.goto(f"{hub.url}services/ach/new?tutorial=vectors&syllabus=backwards")
     expect(card).to_contain_text(re.compile("Failed.*1 of 2 passed"))
+
+    # The newest run passed, on another commit than this class's.
+    teacher.create("broken", syllabus="backwards", hold_solutions=True, roster=["reader"])
+    page.goto(f"{hub.url}services/ach/classes/broken")
+    expect(card).to_contain_text(re.compile("Failed.*1 of 2 passed"))
+
+    # A report shows a solution's cell, but not to someone from whom it is held.
+    teacher("PATCH", "/held", instructors=["teacher", "reader"])
+    reports = (
+        x.request("GET", "api/classes/held/validations") for x in (teacher, Caller(hub, "reader"))
+    )
+    assert ["img src=x" in report.text for report in reports] == [True, False]
 
 
 @pytest.mark.browser

@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from ...background import in_thread
+from ...catalog.model import Tutorial
 from ...classes import forms
 from ...classes.settings import ADMIN
 from ...errors import AchError
@@ -44,9 +45,24 @@ class Result(Form):
 
 
 class RunsApi(Api):
-    async def reply_with_history(self, repository: str, folder: str) -> None:
-        runs = await in_thread(orders.history, self.classroom, repository, folder, SHOWN_RUNS)
-        self.write({"runs": [run | {"may_cancel": self.may_cancel(run["asker"])} for run in runs]})
+    async def reply_with_history(self, tutorial: Tutorial, image_id: str | None = None) -> None:
+        """`own_runs` are those on the commit and image of `tutorial`. Only they vouch for it."""
+        classroom, where = self.classroom, (tutorial.repository, tutorial.folder)
+        found = {
+            "runs": await in_thread(orders.history, classroom, *where, SHOWN_RUNS),
+            "own_runs": await in_thread(
+                orders.history_of, classroom, tutorial, image_id, SHOWN_RUNS
+            ),
+        }
+        holds = await classroom.holds_on(self.person.name, tutorial)
+        given = {x.validated for x in tutorial.lessons if not holds.is_held(x)}
+        is_holding = bool(holds.holds or holds.copies)
+
+        def shown(run: verdict.Json) -> verdict.Json:
+            run = verdict.without_solutions(run, lambda path: is_holding and path not in given)
+            return run | {"may_cancel": self.may_cancel(run["asker"])}
+
+        self.write({key: [*map(shown, runs)] for key, runs in found.items()})
 
     async def place(self, order: Order) -> None:
         unfinished = await in_thread(self.classroom.runs.unfinished)
@@ -74,7 +90,11 @@ class TutorialRuns(RunsApi):
         catalog, name = self.classroom.catalog, self.get_query_argument("tutorial", "")
         await catalog.refresh(max_age=60)
         tutorial = find_tutorial(await in_thread(catalog.tutorials_at, self.ref), name)
-        await self.reply_with_history(tutorial.repository, tutorial.folder)
+        gpus = Wish.read(
+            {"tutorial": name, "gpus": self.get_query_argument("gpus", "") or None}
+        ).gpus
+        image = await in_thread(self.classroom.image_for, tutorial, gpus)
+        await self.reply_with_history(replace(tutorial, image=image))
 
     async def post(self) -> None:
         self.require_creator()
@@ -91,7 +111,12 @@ class TutorialRuns(RunsApi):
 
 class ClassRuns(ClassApi, RunsApi):
     async def get(self, name: str) -> None:
-        await self.reply_with_history(self.class_.repository, self.class_.folder)
+        tutorial, image = (
+            (await self.classroom.edition(self.class_)).original,
+            self.class_.images[-1],
+        )
+        image_id = await in_thread(self.classroom.host.pinned_id, image)
+        await self.reply_with_history(replace(tutorial, image=image.name), image_id)
 
     async def post(self, name: str) -> None:
         await self.place(await orders.for_class(self.classroom, self.class_, self.person.name))

@@ -47,7 +47,7 @@ export function watchValidation(element, subject) {
     if (answer && asked === seen) {
       runs = answer.runs;
       element.hidden = false;
-      show(body, [runs, key], () => summary(runs, now, act));
+      show(body, [answer, key], () => summary(answer, now, act));
     }
   }
 
@@ -70,10 +70,12 @@ export function watchValidation(element, subject) {
   return look;
 }
 
-function summary(runs, subject, act) {
-  const ended = runs.filter(run => result(run) in RESULTS);
-  const telling = ended.find(run => speaksFor(run, subject.notebooks));
-  const last = telling ?? ended[0];
+/** Only a run on the subject's own commit and image gives the verdict. */
+function summary({ runs, own_runs: ownRuns }, subject, act) {
+  const hasResult = run => result(run) in RESULTS;
+  const [ended, own] = [runs.filter(hasResult), ownRuns.filter(hasResult)];
+  const telling = own.find(run => speaksFor(run, subject.notebooks));
+  const last = telling ?? own[0];
   const going = runs.find(run => !run.ended);
   const [word, colour] = telling
     ? RESULTS[result(telling)]
@@ -97,10 +99,12 @@ function summary(runs, subject, act) {
         'p',
         { class: 'small text-body-secondary mb-0' },
         last
-          ? sentence(last, subject)
-          : 'Run the solutions as a learner would, before the class does.'
+          ? sentence(last)
+          : ended.length
+            ? `The runs so far were on another ${otherness(ended[0], subject)}.`
+            : 'Run the solutions as a learner would, before the class does.'
       ),
-      last && trend(ended)
+      ended.length > 0 && trend(ended, own, subject)
     ),
     going &&
       h(
@@ -125,35 +129,36 @@ function button(label, onclick) {
   return h('button', { class: style, type: 'button', onclick }, label);
 }
 
-function sentence(run, { commit, imageId }) {
+const otherness = (run, { commit }) =>
+  run.commit === commit ? 'image' : 'commit';
+
+function sentence(run) {
   const passed = run.notebooks.filter(each => each.ok).length;
   const stopped = run.notebooks.filter(needsGpu).length;
-  const others = [
-    run.commit !== commit && `commit (${run.commit.slice(0, 7)})`,
-    imageId && run.image_id && run.image_id !== imageId && 'image'
-  ].filter(Boolean);
   return [
     `${passed} of ${run.total} passed on ${run.gpus[0] ?? 'the CPU'}, ${clock(run.ended)}.`,
-    stopped > 0 && `${stopped} stopped at the first call to a GPU.`,
-    others.length > 0 && `That was another ${others.join(' and ')}.`
+    stopped > 0 && `${stopped} stopped at the first call to a GPU.`
   ]
     .filter(Boolean)
     .join(' ');
 }
 
-/** A bar for each run, as high as it took long. */
-function trend(ended) {
+/** A bar for each run, as high as it took long. Those on another commit or image are faint. */
+function trend(ended, own, subject) {
   const longest = Math.max(...ended.map(run => run.seconds), 1);
   return h(
     'div',
     { class: 'ach-trend', role: 'group', 'aria-label': 'Recent runs' },
     [...ended].reverse().map(run => {
-      const label = `${clock(run.ended)}: ${RESULTS[result(run)][0]}, ${duration(run.seconds)}`;
+      const isOwn = own.some(each => each.id === run.id);
+      const where = isOwn ? '' : `, on another ${otherness(run, subject)}`;
+      const label = `${clock(run.ended)}: ${RESULTS[result(run)][0]}, ${duration(run.seconds)}${where}`;
       return h('button', {
         type: 'button',
         title: label,
         'aria-label': label,
         'data-result': result(run),
+        'data-other': !isOwn,
         style: `height: ${Math.max(run.ok ? 0 : 30, (100 * run.seconds) / longest)}%`,
         onclick: () => details(run)
       });
