@@ -26,7 +26,16 @@ class Disk:
     """The one that learners share."""
 
     free: int
-    has_quotas: bool = False
+    taken: int = 0  # by anyone
+    quota: int = 0  # for one server; 0 is none
+
+
+@dataclass(frozen=True)
+class DiskUse:
+    """Bytes, measured where servers run."""
+
+    free: int
+    by_seat: dict[str, int]
 
 
 def work_of(class_: Class, users: Iterable[str]) -> dict[str, dict[str, str]]:
@@ -126,6 +135,16 @@ class Host(LoggingConfigurable):
     async def disk_use(self) -> dict[str, dict[str, int]]:
         """Bytes by class and learner, where the back end can tell. It may be slow."""
         return {}
+
+    # For a back end whose disk has a quota.
+
+    async def disk_use_by_seat(self) -> DiskUse:
+        """All that each running seat keeps on disk. It may be slow."""
+        raise NotImplementedError
+
+    async def signal_programs(self, seat_id: str, signal: str) -> None:
+        """Send INT or KILL to all that a server runs, but not to the server."""
+        raise NotImplementedError
 
     # For classes. A back end that runs no images has nothing to do for them.
 

@@ -6,6 +6,7 @@ USER_LABEL = "ach-hub.user"
 TOOL_LABEL = "ach-hub.streamer"
 TUTORIAL_LABEL = "ach-hub.tutorial"
 COLLECTOR_LABEL = "ach-hub.collector"
+KEEPER_LABEL = "ach-hub.keeper"  # Its value is the hub's name.
 CLASS_LABEL = "ach-hub.class"
 VARIANT_LABEL = "ach-hub.variant"
 COMMIT_LABEL = "org.opencontainers.image.revision"

@@ -23,6 +23,7 @@ from ach_hub.runtime import add_file
 from ach_hub.spawner.form import render_form
 
 from .rigs.command import as_json
+from .rigs.engine import seats_containers
 from .rigs.repository import COMPOSE, Repository, compose, course
 from .test_launch import WAVES
 
@@ -155,11 +156,7 @@ def test_the_largest_lesson_is_told_of_and_keeps_nobody_out(hub):
         ("c.DockerHost.disk_quota = 5", ["may hold 5.0 GiB"]),
     ],
 )
-def test_doctor_names_a_limit_that_the_largest_lesson_would_meet(hub, monkeypatch, line, advice):
-    async def options(quotas):
-        return {"size": "5G"}
-
-    monkeypatch.setattr("ach_hub.docker.quotas.Quotas.options", options)
+def test_doctor_names_a_limit_that_the_largest_lesson_would_meet(hub, line, advice):
     classroom = hub({}, {"peak_memory": "18g", "peak_disk": "8g"}, line=line)
     asyncio.run(classroom.catalog.refresh())
     found = [x.message for x in check_needs(classroom, classroom.host) if "vectors" in x.message]
@@ -187,7 +184,7 @@ def test_on_docker_the_default_limit_grows_and_a_foreign_image_is_named(
     hub = run_hub(repository, "docker", config=f"c.Catalog.overrides = {overrides}")
     assert "is built for riscv64, and this hub runs" in hub.server("bo").failure(tutorial="waves")
     hub.server("ada").start(tutorial="vectors")
-    assert [each.attrs["HostConfig"]["Memory"] for each in engine.containers.list()] == [18 * GIB]
+    assert [each.attrs["HostConfig"]["Memory"] for each in seats_containers(engine)] == [18 * GIB]
 
 
 def test_upstreams_needs(upstream):

@@ -13,6 +13,8 @@ from ..sharing import Shares
 Body = dict[str, Any]
 
 NO_NEW_PRIVILEGES = "no-new-privileges:true"  # Tutorial images give everyone sudo.
+# Docker's default log has no limit, and a learner's programs can print to it.
+BOUNDED_LOG = {"Type": "json-file", "Config": {"max-size": "10m", "max-file": "2"}}
 
 
 def env_list(variables: Mapping[str, str]) -> list[str]:

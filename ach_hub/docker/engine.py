@@ -53,20 +53,13 @@ class Engine:
             with contextlib.suppress(NotFound):
                 await self.call("wait", container, timeout=60, condition="removed")
 
+    @cached_property
     def folders(self) -> list[Path]:
-        """Where it keeps data, if it is on this machine. It blocks."""
+        """Where it keeps data, if it is on this machine. The first use blocks."""
         info = self.client.info()
         root = Path(info["DockerRootDir"])
         uses_containerd = "io.containerd.snapshotter" in str(info.get("DriverStatus"))
         return [root, root / "volumes", *[CONTAINERD] * uses_containerd]
-
-    def measured_volumes(self) -> list[dict[str, Any]]:
-        """Docker's client can't ask for them alone, nor read newer engines' answer. It blocks."""
-        url = f"{self.client.base_url}/v{self.client.api_version}/system/df"
-        response = self.client.get(url, params={"type": "volume", "verbose": "1"}, timeout=600)
-        response.raise_for_status()
-        found = response.json()
-        return list((found.get("VolumeUsage") or {}).get("Items") or found.get("Volumes") or ())
 
     async def log_tail(self, container: str) -> str:
         with contextlib.suppress(APIError):

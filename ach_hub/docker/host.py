@@ -12,23 +12,25 @@ from functools import partial
 from typing import Any
 
 from docker.errors import APIError, NotFound
-from traitlets import Bool, Dict, Float, Integer, List, TraitError, Unicode, validate
+from traitlets import Bool, Dict, Float, List, TraitError, Unicode, validate
 
 from ..background import SharedWork, in_thread
 from ..classes.model import Class, Image
 from ..errors import AchError
-from ..host import Disk, Host, Report, existing_work
+from ..host import Disk, DiskUse, Host, Report, existing_work
 from ..labels import CLASS_LABEL, COLLECTOR_LABEL, HUB_LABEL, SEAT_LABEL, TUTORIAL_LABEL, USER_LABEL
 from ..seats import Seat
+from ..server.account import UID
 from ..state import State
 from ..streamers.turn import Turn
 from ..workspace.collection import HOME, WORKSPACE
-from . import collecting
+from . import collecting, usage
 from .cpusets import Cpusets
 from .engine import Engine, explained
 from .firewall import Destination, Firewall
 from .fitting import Fitting, Fittings
 from .images import Images, Pull
+from .keepers import Keepers
 from .networks import PREFIX_LENGTH, create_network
 from .pins import Pins
 from .quotas import Quotas
@@ -63,11 +65,11 @@ class DockerHost(Host):
         300, min=1, help="Seconds of silence after which an image pull has failed."
     ).tag(config=True)
 
-    disk_quota = Integer(
+    disk_quota = Float(
         50,
         min=0,
-        help="""GiB for each new workspace and home, where the engine can enforce that. 0 is no
-        limit.""",
+        help="""GiB that one server may keep in its workspace, its home, /tmp and the rest of its
+        container. 0 is no limit.""",
     ).tag(config=True)
 
     allow_sys_admin = Bool(
@@ -129,10 +131,12 @@ class DockerHost(Host):
             self.toolbox, state, turn, self.allowed_networks, self.blocked_networks
         )
         self.images = Images(self.engine, self.pull_stall_timeout)
-        self.pins = Pins(self.images, state)
+        self.keepers = Keepers(self.toolbox, state)
+        self.pins = Pins(self.images, self.keepers, state)
         self.fittings = Fittings(self.engine, state)
         self.cpusets = Cpusets(self.engine)
-        self.quotas = Quotas(self.engine, self.name, self.disk_quota)
+        self.quota = int(self.disk_quota * 2**30)
+        self.quotas = Quotas(self.engine, self.name, self.quota)
         self.runner = DockerRunner(self)
         self._architectures: frozenset[str] = frozenset()
         self._looking: SharedWork[None] = SharedWork()
@@ -216,6 +220,7 @@ class DockerHost(Host):
             if time.monotonic() > self._check_firewall_at and await self.containers(SEAT_LABEL):
                 await self.firewall.install()
                 self._check_firewall_at = time.monotonic() + FIREWALL_SECONDS
+            await self.keepers.tend()
 
     async def was_running(self, seat_id: str, max_age: float) -> bool:
         """One listing answers for every server, however many are polled."""
@@ -245,9 +250,8 @@ class DockerHost(Host):
 
     async def discard(self, workspace: str, home: str) -> None:
         async with explained("delete a workspace"):
-            for name in (self.volume(WORKSPACE, workspace), self.volume(HOME, home)):
-                with contextlib.suppress(NotFound):
-                    await self.engine.call("remove_volume", name)
+            names = [self.volume(WORKSPACE, workspace), self.volume(HOME, home)]
+            await self.keepers.remove_volumes(names)
 
     async def cores(self) -> int:
         async with explained("measure its machine"):
@@ -265,24 +269,43 @@ class DockerHost(Host):
 
     async def disk(self) -> Disk:
         """In a container, the hub can't see the engine's folder, but its state is on that disk."""
+
+        def look() -> Disk:
+            disks = {}
+            for folder in (self.state.path, *self.engine.folders):
+                with contextlib.suppress(OSError):
+                    disks[folder.stat().st_dev] = shutil.disk_usage(folder)
+            free = min((each.free for each in disks.values()), default=0)
+            return Disk(free, sum(each.used for each in disks.values()), self.quota)
+
         async with explained("measure its disk"):
-            folders = await in_thread(self.engine.folders)
-            has_quotas = bool(await self.quotas.options())
-        free = []
-        for folder in (self.state.path, *folders):
-            with contextlib.suppress(OSError):
-                free.append((await in_thread(shutil.disk_usage, folder)).free)
-        return Disk(min(free, default=0), has_quotas)
+            return await in_thread(look)
 
     async def disk_use(self) -> dict[str, dict[str, int]]:
         async with explained("measure workspaces"):
-            volumes = await in_thread(self.engine.measured_volumes)
+            filters = {"label": [f"{HUB_LABEL}={self.name}", CLASS_LABEL]}
+            volumes = (await self.engine.call("volumes", filters=filters))["Volumes"] or ()
+            _, sizes = await usage.measure(self.toolbox, (x["Mountpoint"] for x in volumes))
         used: dict[str, Counter[str]] = defaultdict(Counter)
         for each in volumes:
-            labels = each["Labels"] or {}
-            if labels.get(HUB_LABEL) == self.name and CLASS_LABEL in labels:
-                used[labels[CLASS_LABEL]][labels[USER_LABEL]] += max(0, each["UsageData"]["Size"])
+            labels = each["Labels"]
+            used[labels[CLASS_LABEL]][labels[USER_LABEL]] += sizes[each["Mountpoint"]]
         return dict(used)
+
+    async def disk_use_by_seat(self) -> DiskUse:
+        async with explained("measure servers' disk use"):
+            filters = {"label": f"{HUB_LABEL}={self.name}"}
+            running = await self.engine.call("containers", size=True, filters=filters)
+            return await usage.measure_seats(self.toolbox, self.name, running)
+
+    async def signal_programs(self, seat_id: str, signal: str) -> None:
+        command = ["/bin/sh", "-c", usage.SIGNAL_PROGRAMS, "sh", signal]
+        async with explained("signal a server's programs"):
+            with contextlib.suppress(APIError):  # It has stopped.
+                job = await self.engine.call(
+                    "exec_create", self.container(seat_id), command, user=str(UID)
+                )
+                await self.engine.call("exec_start", job, detach=True)
 
     async def fetch_image(self, image: Image, report: Report = lambda step: None) -> None:
         def watch(pull: Pull) -> None:
@@ -312,15 +335,16 @@ class DockerHost(Host):
 
     async def erase(self, class_: Class, users: Iterable[str]) -> None:
         async with explained("delete the class's work"):
-            for parts in (await self._volumes(class_, users)).values():
-                for name in parts.values():
-                    idle = ["created", "exited", "dead"]
-                    filters = {"label": COLLECTOR_LABEL, "volume": name, "status": idle}
-                    for left in await self.engine.call("containers", all=True, filters=filters):
-                        await self.engine.remove(left["Id"])  # The service died as it collected.
-                    await self.engine.call("remove_volume", name)
+            learners = await self._volumes(class_, users)
+            names = [name for parts in learners.values() for name in parts.values()]
+            for name in names:
+                idle = ["created", "exited", "dead"]
+                filters = {"label": COLLECTOR_LABEL, "volume": name, "status": idle}
+                for left in await self.engine.call("containers", all=True, filters=filters):
+                    await self.engine.remove(left["Id"])  # The service died as it collected.
+            await self.keepers.remove_volumes(names)
             for image in class_.every_image:
-                await self.pins.release(image)
+                await self.keepers.release_image(image.pin)
 
     async def _volumes(self, class_: Class, users: Iterable[str]) -> dict[str, dict[str, str]]:
         """Those that exist: mounting any other would make it."""

@@ -1,10 +1,8 @@
 """Holds a class's image still, whatever becomes of its tag."""
 
-import contextlib
 import json
 from collections.abc import Iterable
 
-from docker.errors import APIError
 from docker.utils import parse_repository_tag
 
 from ..background import in_thread
@@ -12,6 +10,7 @@ from ..classes.model import Image
 from ..errors import AchError
 from ..state import State
 from .images import Images, Watcher
+from .keepers import Keepers
 
 
 def digest_from(image: str, digests: Iterable[str]) -> str:
@@ -30,8 +29,8 @@ def digest_from(image: str, digests: Iterable[str]) -> str:
 class Pins:
     """The hub and the service may both be first to need one. The first to record it decides."""
 
-    def __init__(self, images: Images, state: State) -> None:
-        self.images, self.engine, self.state = images, images.engine, state
+    def __init__(self, images: Images, keepers: Keepers, state: State) -> None:
+        self.images, self.engine, self.keepers, self.state = images, images.engine, keepers, state
 
     def recorded(self, image: Image) -> dict[str, str] | None:
         """It blocks."""
@@ -53,13 +52,8 @@ class Pins:
             found = await self.images.ensure(pin["digest"], policy, watcher)
         except AchError as error:
             raise AchError(deleted, status=error.status, log=error.log) from None
-        await self.engine.call("tag", found, *self._tag(image))
+        await self.keepers.keep_image(image.pin, found)
         return found
-
-    async def release(self, image: Image) -> None:
-        """An image that has no other name goes with ours."""
-        with contextlib.suppress(APIError):  # It was never pinned, or a server is using it.
-            await self.engine.call("remove_image", ":".join(self._tag(image)))
 
     async def _pin(self, image: Image, policy: str, watcher: Watcher) -> dict[str, str]:
         if image.newest and policy == "ifnotpresent":
@@ -68,8 +62,5 @@ class Pins:
         digests = (await self.engine.find("image", image_id)).get("RepoDigests") or ()
         mine = json.dumps({"id": image_id, "digest": digest_from(image.name, digests)})
         pin = json.loads(await in_thread(self.state.remember, image.fact, mine))
-        await self.engine.call("tag", pin["id"], *self._tag(image))  # so that it is not pruned
+        await self.keepers.keep_image(image.pin, pin["id"])
         return dict(pin)
-
-    def _tag(self, image: Image) -> tuple[str, str]:
-        return f"{self.state.hub_name}-pinned", image.pin

@@ -1,4 +1,4 @@
-"""Limits on the size of learners' volumes. Docker has them only on XFS, mounted with `pquota`."""
+"""The options of learners' volumes. Docker limits their size only on XFS, mounted with `pquota`."""
 
 import secrets
 
@@ -7,15 +7,18 @@ from docker.errors import APIError
 from ..background import SharedWork
 from .engine import Engine
 
+# It changes nothing else, but no kind of `docker prune` deletes a volume that has an option.
+NO_LIMIT = {"size": "0"}
+
 
 class Quotas:
-    def __init__(self, engine: Engine, hub: str, gib: int) -> None:
-        self._engine, self._hub, self._wanted = engine, hub, {"size": f"{gib}G"}
-        self._options: dict[str, str] | None = None if gib else {}
+    def __init__(self, engine: Engine, hub: str, size: int) -> None:
+        self._engine, self._hub, self._wanted = engine, hub, {"size": str(size)}
+        self._options: dict[str, str] | None = None if size else NO_LIMIT
         self._trying: SharedWork[dict[str, str]] = SharedWork()
 
     async def options(self) -> dict[str, str]:
-        """For a new volume. They are empty where the engine can't enforce any."""
+        """For a new volume."""
         if self._options is None:
             self._options = await self._trying.join(None, self._try)
         return self._options
@@ -27,6 +30,6 @@ class Quotas:
         except APIError as error:
             if "space" in str(error.explanation):  # A full disk says nothing about quotas.
                 raise
-            return {}
+            return NO_LIMIT
         await self._engine.call("remove_volume", name)
         return self._wanted

@@ -14,7 +14,7 @@ from ..runtime import NO_GPUS, image_variable
 from ..server.account import UID
 from ..streamers.model import PORT, Instance, Plan, Progress, Runner
 from ..streamers.nvidia import ICE_FILE, NO_ICE_SERVERS
-from .containers import NO_NEW_PRIVILEGES, Body, archive_of, env_list, volume
+from .containers import BOUNDED_LOG, NO_NEW_PRIVILEGES, Body, archive_of, env_list, volume
 from .engine import explained
 from .networks import streamer_address
 
@@ -131,6 +131,7 @@ def streamer_body(plan: Plan, instance: Instance, network: str, workspace: str) 
             "Dns": ["127.0.0.1"],  # Nothing answers there, so no public STUN host has an address.
             "Mounts": [volume(workspace, CHECKOUT)],
             "Init": True,
+            "LogConfig": BOUNDED_LOG,
             "SecurityOpt": [NO_NEW_PRIVILEGES],
             "Memory": plan.memory,
             "MemorySwap": plan.memory,

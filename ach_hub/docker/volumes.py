@@ -6,9 +6,10 @@ from typing import IO
 
 from ..background import in_thread
 from ..errors import AchError
-from ..labels import HUB_LABEL
+from ..labels import HUB_LABEL, KEEPER_LABEL
 from .containers import volume
 from .engine import Engine, explained
+from .quotas import NO_LIMIT
 from .toolbox import IMAGE, Toolbox
 
 MOUNT = "/volume"
@@ -32,7 +33,8 @@ class Volumes:
                 hub = (found["Labels"] or {}).get(HUB_LABEL)
                 raise AchError(
                     f"The volume {name} exists, and may hold newer work. Restore on another "
-                    f"engine, or remove these: docker volume ls -f label={HUB_LABEL}={hub}"
+                    f"engine, or remove these: `docker ps -f label={KEEPER_LABEL}={hub}`, and "
+                    f"then `docker volume ls -f label={HUB_LABEL}={hub}`."
                 )
 
     async def read(self, name: str, output: IO[bytes]) -> None:
@@ -42,7 +44,7 @@ class Volumes:
 
     async def write(self, name: str, labels: dict[str, str], archive: IO[bytes]) -> None:
         async with explained(f"restore the volume {name}"):
-            await self.engine.call("create_volume", name, labels=labels)
+            await self.engine.call("create_volume", name, labels=labels, driver_opts=NO_LIMIT)
             async with self._holder(name, False) as container:
                 chunks = iter(lambda: archive.read(2**20), b"")
                 await self.engine.call("put_archive", container, "/", chunks)

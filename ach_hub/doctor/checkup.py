@@ -102,7 +102,7 @@ def _examine_docker(classroom: Classroom, host: DockerHost) -> Results:
     yield from _named("engine", findings)
     if findings[0].level == "ok":
         disks: dict[int, Path] = {}
-        for folder in host.engine.folders():
+        for folder in host.engine.folders:
             with contextlib.suppress(OSError):
                 disks.setdefault(folder.stat().st_dev, folder)
         yield from _named("disk", storage.check_disk(disks.values()))

@@ -17,6 +17,7 @@ from ..docker.engine import UNREACHABLE
 from ..docker.firewall import EVERYWHERE
 from ..docker.host import DockerHost
 from ..docker.toolbox import ScriptError
+from ..docker.usage import measure
 from ..errors import AchError
 from ..gpu.model import Driver, Gpu
 from ..releases.variants import oldest_gpu_for
@@ -68,11 +69,11 @@ def check_firewall(host: DockerHost) -> Iterator[Finding]:
 
 
 def check_quotas(host: DockerHost) -> Iterator[Finding]:
-    if asyncio.run(host.quotas.options()):
-        yield ok(f"Each new workspace and home may take {host.disk_quota} GiB.")
+    if host.quota:
+        asyncio.run(measure(host.toolbox, ()))
+        yield ok(f"Each server may take {host.disk_quota:g} GiB.")
     else:
-        fix = "Keep Docker's data on XFS, mounted with pquota."
-        fix = fix if host.disk_quota else "Set c.DockerHost.disk_quota."
+        fix = "Set c.DockerHost.disk_quota."
         yield warning("A learner's disk use is not limited, so one could fill it.", fix)
 
 

@@ -18,7 +18,6 @@ from .finding import Finding, failure, warning
 
 def check_needs(classroom: Classroom, host: DockerHost) -> Iterator[Finding]:
     machine, memory_limit = asyncio.run(host.architectures()), _memory_limit(classroom.config)
-    disk_quota = host.disk_quota * 2**30 if asyncio.run(host.quotas.options()) else 0
     for tutorial in classroom.as_started(classroom.catalog.tutorials()):
         if reason := wrong_architecture(tutorial, machine):
             yield failure(f"{tutorial.name} {reason}.", OTHER_IMAGE)
@@ -26,9 +25,9 @@ def check_needs(classroom: Classroom, host: DockerHost) -> Iterator[Finding]:
         if 0 < (limit := tutorial.limits.memory or memory_limit) < tutorial.peak_memory:
             fix = f'Raise c.Catalog.overrides["{tutorial.name}"]["memory"].'
             yield warning(f"{takes}, and a learner may use {gib(limit)} of memory.", fix)
-        if 0 < disk_quota <= tutorial.peak_disk:
+        if 0 < host.quota <= tutorial.peak_disk:
             fix = "Raise c.DockerHost.disk_quota."
-            yield warning(f"{takes}, and a workspace may hold {gib(disk_quota)}.", fix)
+            yield warning(f"{takes}, and a server may hold {gib(host.quota)}.", fix)
 
 
 def _memory_limit(c: Config) -> int:

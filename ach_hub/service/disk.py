@@ -1,48 +1,133 @@
-"""Tells a class's board when the disk is in danger, and from whom."""
+"""Holds each server to its disk quota, and tells a class's board when the disk is in danger.
 
+Few file systems can limit a folder, so the service measures, and stops those who write on while
+they are over. It deletes nothing and refuses no write: notebooks still save.
+"""
+
+import asyncio
+import logging
+import math
 import time
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..background import in_thread
+from ..catalog.model import CHECKOUT
 from ..classroom import Classroom
-from ..host import Disk
+from ..errors import AchError
+from ..host import Disk, Host
+from ..seats import Seat
+from ..server.account import UID
 from ..words import gib
+from . import hub_api
 
-GIB = 2**30
+MIB, GIB = 2**20, 2**30
 LITTLE_ROOM = 5 * GIB
-MEASURING_SHARE = 0.02  # of the time: it reads every learner's folders
+LEAST_SHARE = 256 * MIB  # Nobody is blamed for less, however full the disk is.
+NEARLY = 0.9
+MEASURE_SECONDS = 30
+NOTICE_SECONDS = 600
+# Of the time. Measuring reads every learner's folders, so it is done more only while they grow.
+MEASURING_SHARE, URGENT_SHARE = 0.02, 0.3
 UNLIMITED = "This machine doesn't limit a learner's disk use, so one could fill it for everyone."
+STRIKES = {
+    1: "Your running cells and commands were interrupted, because they wrote past your disk limit.",
+    2: "Your kernels and terminals were ended, because they kept writing past your disk limit.",
+    3: "Your server was stopped, because it kept writing past your disk limit.",
+}
+ADVICE = (
+    "Your files are all there, and notebooks still save. Delete large files from your workspace, "
+    "home folder or /tmp. Files that you delete in the file browser count until you run this in a "
+    f"terminal: rm -rf ~/.local/share/Trash {CHECKOUT}/.Trash-{UID}"
+)
+
+log = logging.getLogger("ach-hub")
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One server's, in bytes."""
+
+    used: int
+    limit: int
+    mark: int  # Growth counts from here.
+    strikes: int = 0
+
+    @property
+    def is_over(self) -> bool:
+        return self.used > self.limit
+
+
+def limit_for(used: int, free: int, quota: int) -> int:
+    """The quota, but no more than half of the room that there is for this learner."""
+    return min(quota, max(LEAST_SHARE, (used + free) // 2))
+
+
+def leeway(limit: int) -> int:
+    """Growth that is let pass, so that one who is over can save and tidy up."""
+    return max(16 * MIB, limit // 50)
+
+
+def judge(before: Standing | None, used: int, limit: int) -> Standing:
+    """Being over earns no strike. Growing while over does."""
+    now = Standing(used, limit, mark=used)
+    if before is None or not now.is_over:
+        return now
+    if used > before.mark + leeway(limit):
+        return replace(now, strikes=before.strikes + 1)
+    return replace(now, mark=min(used, before.mark), strikes=before.strikes)
 
 
 class DiskWatch:
     def __init__(self, classroom: Callable[[], Classroom]) -> None:
         self._classroom = classroom
         self._disk: Disk | None = None
-        self._used: dict[str, dict[str, int]] = {}
-        self._measure_at = 0.0
+        # By workspace, so that both outlast a server that was stopped.
+        self._standings: dict[str, Standing] = {}
+        self._notices: dict[str, tuple[str, float]] = {}
+        self._striking: set[asyncio.Task[None]] = set()
+        self._measured, self._took, self._taken = -math.inf, 0.0, 0
+        self._by_class: dict[str, dict[str, int]] = {}
+        self._measure_classes_at = 0.0
+        self._measuring_classes: asyncio.Task[None] | None = None
 
     async def look(self) -> None:
+        """It is cheap enough to do each second."""
         classroom = self._classroom()
-        self._disk = await classroom.host.disk()
-        if (
-            self._disk
-            and _is_at_risk(self._disk)
-            and (began := time.monotonic()) > self._measure_at
-        ):
+        self._disk = disk = await classroom.host.disk()
+        if disk is None:
+            return
+        if _is_at_risk(disk) and time.monotonic() > self._measure_classes_at:
+            self._measure_classes_at = math.inf
+            self._measuring_classes = asyncio.create_task(self._measure_classes(classroom))
+        if disk.quota and self._is_due(disk):
+            began, self._taken = time.monotonic(), disk.taken
             try:
-                if any(seat.launch.class_name for seat in await in_thread(classroom.seats.all)):
-                    self._used = await classroom.host.disk_use()
+                await self._enforce(classroom, disk.quota)
             finally:
-                self._measure_at = began + (time.monotonic() - began) / MEASURING_SHARE
+                self._measured, self._took = began, time.monotonic() - began
+
+    def for_seat(self, seat: Seat) -> dict[str, Any] | None:
+        """What a learner's panel shows. None where there is no quota, or no measurement yet."""
+        if not (standing := self._standings.get(seat.workspace)):
+            return None
+        notice, until = self._notices.get(seat.workspace, ("", 0))
+        said = [notice] if notice and (standing.is_over or time.monotonic() < until) else []
+        if said or standing.used > standing.limit * NEARLY:
+            said.append(f"You use {gib(standing.used)} of disk, and may use {gib(standing.limit)}.")
+            if self._disk and standing.limit < self._disk.quota:
+                said.append("The limit is that low because the hub's disk is filling up.")
+            said.append(ADVICE)
+        return {"used": standing.used, "limit": standing.limit, "warning": " ".join(said) or None}
 
     def report(self, class_name: str) -> dict[str, Any] | None:
         """None where there is nothing to fear."""
-        disk, used = self._disk, self._used.get(class_name, {})
+        disk, used = self._disk, self._by_class.get(class_name, {})
         if disk is None or not _is_at_risk(disk):
             return None
         is_short = disk.free < LITTLE_ROOM
-        said = [] if disk.has_quotas else [UNLIMITED]
+        said = [] if disk.quota else [UNLIMITED]
         said.append(f"{gib(disk.free)} are free.")
         user = max(used, key=used.__getitem__, default=None)
         if user and (is_short or used[user] >= GIB):
@@ -51,6 +136,53 @@ class DiskWatch:
             said.append("Saves fail on a full disk: delete large files, or tell the operator.")
         return {"message": " ".join(said), "urgent": is_short}
 
+    def _is_due(self, disk: Disk) -> bool:
+        """Soon after the disk has grown. The hub may not see that disk, so also now and then."""
+        self._taken = min(self._taken, disk.taken)
+        waited = time.monotonic() - self._measured
+        if disk.taken > self._taken + leeway(limit_for(0, disk.free, disk.quota)):
+            return waited > self._took / URGENT_SHARE
+        return waited > max(MEASURE_SECONDS, self._took / MEASURING_SHARE)
+
+    async def _enforce(self, classroom: Classroom, quota: int) -> None:
+        if not (seats := await in_thread(classroom.seats.all)):
+            return
+        use = await classroom.host.disk_use_by_seat()
+        for seat in (seat for seat in seats if seat.id in use.by_seat and not seat.closing):
+            used, before = use.by_seat[seat.id], self._standings.get(seat.workspace)
+            now = judge(before, used, limit_for(used, use.free, quota))
+            self._standings[seat.workspace] = now
+            if before and now.strikes > before.strikes:
+                strike = min(now.strikes, len(STRIKES))
+                self._notices[seat.workspace] = STRIKES[strike], time.monotonic() + NOTICE_SECONDS
+                log.warning(
+                    "%s uses %s of disk, and is told: %s", seat.user, gib(used), STRIKES[strike]
+                )
+                self._striking.add(
+                    task := asyncio.create_task(_strike(classroom.host, seat, strike))
+                )
+                task.add_done_callback(self._striking.discard)
+
+    async def _measure_classes(self, classroom: Classroom) -> None:
+        began = time.monotonic()
+        try:
+            if any(seat.launch.class_name for seat in await in_thread(classroom.seats.all)):
+                self._by_class = await classroom.host.disk_use()
+        except AchError as error:
+            log.warning("Can't tell who uses the most disk. %s", error)
+        finally:
+            pause = max(MEASURE_SECONDS, (time.monotonic() - began) / MEASURING_SHARE)
+            self._measure_classes_at = began + pause
+
+
+async def _strike(host: Host, seat: Seat, strike: int) -> None:
+    try:
+        await host.signal_programs(seat.id, "INT" if strike == 1 else "KILL")
+        if strike == len(STRIKES):
+            await hub_api.stop_server(seat.user, seat.server)
+    except AchError as error:
+        log.warning("Can't stop %s from writing. %s", seat.user, error)
+
 
 def _is_at_risk(disk: Disk) -> bool:
-    return disk.free < LITTLE_ROOM or not disk.has_quotas
+    return disk.free < LITTLE_ROOM or not disk.quota

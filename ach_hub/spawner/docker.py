@@ -127,6 +127,8 @@ class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
     def _completed(self, request: dict[str, Any]) -> dict[str, Any]:
         """DockerSpawner's request, which holds the operator's settings, with ours added."""
         host, seat, limits = self.host, self.seat, self.seat.launch.limits
+        # Setting room aside for a file takes no time, so measuring would come too late.
+        largest_file = {"fsize": (host.quota, host.quota)} if host.quota else {}
         ours = containers.server_host_config(
             network=host.network(seat.id),
             mounts=[
@@ -138,7 +140,7 @@ class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
             limits=replace(
                 limits,
                 processes=limits.processes or self.pids_limit,
-                ulimits={} if self._ulimits_refused else limits.ulimits,
+                ulimits=largest_file | ({} if self._ulimits_refused else limits.ulimits),
             ),
             gpus=self.gpus,
             cdi=host.use_cdi,
@@ -155,6 +157,7 @@ class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
         # A container that removes itself takes its log with it.
         host_config = containers.combine(ours, request["host_config"]) | {"AutoRemove": False}
         host_config.pop("RestartPolicy", None)  # After a reboot, it would run with no firewall.
+        host_config.setdefault("LogConfig", containers.BOUNDED_LOG)
         host_config.setdefault("MemorySwap", host_config.get("Memory"))
         host_config["PortBindings"] = host.port_bindings(self.port)
         return request | {

@@ -101,7 +101,7 @@ def test_beside_a_running_hub(running_engine, engine, repository, gpus, run_hub,
     found = doctor("--state-dir", hub.state, "--deep", env=gpus)
     assert found["relay"].startswith("ok: turn:127.0.0.1:3478?transport=tcp relays")
     assert found["runtime"].startswith(f"ok: {images.TUTORIAL} starts with a GPU")
-    assert "disk use is not limited" in found["quota"] or "may take 50 GiB" in found["quota"]
+    assert "may take 50 GiB" in found["quota"] and found["firewall"].startswith("ok")
     assert "failure" not in found["images"] + found["config"] + found["engine"]
     # The stand-in for the container toolkit brings no CUDA, which is what this is meant to find.
     assert "libcuda.so.1: cannot open" in found["start"]

@@ -45,13 +45,13 @@ def test_a_careless_learner(small_disk, repository, run_hub, learner):
     bo_goes_on("after the hog")
     assert int(ada.execute(FLOOD)) >= 400
     bo_goes_on("after the flood")
-    ada.shell("head -c 300M /dev/zero >~/big")
+    ada.shell("head -c 200M /dev/zero >~/big")
     assert 50 < int(ada.execute(FORKS)) < 150
     bo_goes_on("beside the forks")
 
     eventually(
-        lambda: "ada uses the most: 0.3" in str(teacher("GET", "/monday/board")["disk"]), 120
+        lambda: "ada uses the most: 0.2" in str(teacher("GET", "/monday/board")["disk"]), 120
     )
     learner.log_in(f"{hub.url}services/ach/classes/monday", "boss")
-    expect(learner.page.locator("#ach-disk.alert")).to_contain_text("doesn't limit")
+    expect(learner.page.locator("#ach-disk.alert")).to_contain_text("ada uses the most")
     learner.photograph("class-disk")

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from ..rigs.engine import seats_containers
 from ..rigs.hub import ANSWER_AT_ONCE, Server
 from ..rigs.needs import eventually
 from ..spawner.test_docker import container_of
@@ -186,7 +187,7 @@ c.Spawner.start_timeout = 40
     hub.kill()
     (hub.state / "jupyterhub.sqlite").unlink()
     hub.start()
-    eventually(lambda: not engine.containers.list(all=True), 90)
+    eventually(lambda: not seats_containers(engine, all=True), 90)
     assert eventually(lambda: not hub.holders()) and waiting(hub) == []
 
 

@@ -10,6 +10,7 @@ from ach_hub.content.source import SAMPLE_FOLDER
 from ..rigs import images
 from ..rigs.classes import Caller
 from ..rigs.command import finished, launch
+from ..rigs.engine import seats_containers
 from ..rigs.repository import SOLUTION, Repository, course, notebook
 
 pytestmark = pytest.mark.docker
@@ -56,7 +57,7 @@ c.Releases.variants = {{"*": {{"cpu": {{"syllabus": "first_steps__45_minutes"}}}
 
     def learners_image():
         server = hub.server("ada").start(tutorial="array-computing")
-        (container,) = engine.containers.list()
+        (container,) = seats_containers(engine)
         server.stop()
         return container.attrs["Config"]["Image"]
 

@@ -190,6 +190,11 @@ class Engine:
                     ip(f"link delete {link}")
 
 
+def seats_containers(client, all=False):
+    """Servers and streamers, without the hub's own helpers."""
+    return client.containers.list(all=all, ignore_removed=True, filters={"label": "ach-hub.seat"})
+
+
 @contextlib.contextmanager
 def network_of(pid):
     """Put this thread, and the processes that it starts, on that process's network."""

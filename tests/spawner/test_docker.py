@@ -8,6 +8,7 @@ import pytest
 import requests
 
 from ..rigs import images
+from ..rigs.engine import seats_containers
 from ..rigs.hub import ANSWER_AT_ONCE
 
 pytestmark = pytest.mark.docker
@@ -75,7 +76,7 @@ c.Spawner.cmd = ["jupyterhub-singleuser"]
     assert (reaches(ada, "ada"), reaches(ada, "bo")) == (True, False)
     ada.stop()
     bo.stop()
-    assert engine.containers.list(all=True) == []
+    assert seats_containers(engine, all=True) == []
     assert engine.networks.list(filters={"label": "ach-hub.hub"}) == []
 
 
