@@ -17,6 +17,7 @@ from ..ports import lasting_port
 from ..processes import HUB_VARIABLE
 from ..service import COMMAND_TOKEN, hub_api
 from ..state import State
+from .revocations import announce_revocations
 from .settings import append, base_url, resolved
 
 SERVICE = "ach"
@@ -62,6 +63,7 @@ def add_own_service(c: Config, state: State, bind: str, connect: str) -> None:
     c.JupyterHub.custom_scopes = resolved(c.JupyterHub, "custom_scopes", {}) | SCOPES
     grant(c, SERVICE, hub_api.SCOPES)
     grant(c, COMMAND, [SERVICE_SCOPE, CREATE, RUN])
+    announce_revocations(f"{url}{base_url(c)}services/{SERVICE}/api/revoked", token)
     _add_short_route(c, url)
     _let_users_in(c)
 

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from ..errors import AchError
 from ..imports import skip_slow_extras
-from ..refusals import forget_refusals
 from ..workspace.store import PRIVATE
 from . import WRAPPERS
 from .cores import limit_threads
@@ -49,12 +48,13 @@ def start() -> None:
         server = JupyterHubSingleUser.initialize_server(
             [
                 "--ServerApp.allow_root=True",  # The local back end runs as whoever runs the hub.
+                "--ServerApp.identity_provider_class=ach_hub.server.logins.Logins",
                 "--ServerApp.jpserver_extensions=ach_hub.server=True",
                 f"--LabApp.extra_labextensions_path={JUPYTER_FILES / 'labextensions'}",
                 *sys.argv[1:],
             ]
         )
-    forget_refusals(server.identity_provider.hub_auth)
+    server.io_loop.spawn_callback(server.identity_provider.watch)
     layer.serve(server)
     if session.seat["validation"]:
         from .validation.errand import carry_out

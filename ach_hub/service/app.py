@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlparse
 
-from jupyterhub.services.auth import HubOAuth
 from tornado import web
 from tornado.log import app_log
 
@@ -22,9 +21,8 @@ from ..classroom import SETTINGS_FILE, Classroom
 from ..errors import AchError
 from ..files import write_whole
 from ..limits import RateLimit, Slots
-from ..refusals import forget_refusals
-from . import handlers, nsight, profiling
-from .classes import api, pages, seat_api
+from . import handlers, nsight, profiling, revocations
+from .classes import api, helping, pages, seat_api, tunnel
 from .classes.declared import apply_declarations
 from .classes.seating import Seating
 from .classes.visits import end_lapsed
@@ -40,6 +38,7 @@ WATCH_SECONDS = 3
 ORPHAN_SECONDS = 15
 CLASS_SECONDS = 2
 RUN_SECONDS = 1
+VISIT_SECONDS = 1
 MAX_BODY_BYTES = 2 * 2**20  # for a roster
 
 log = logging.getLogger("ach-hub")
@@ -49,7 +48,7 @@ async def serve(folder: Path, address: str) -> None:
     logging.basicConfig(format="[%(levelname).1s %(asctime)s %(name)s] %(message)s")
     # Without HTTPS, JupyterHub's client says so at each of a board's polls.
     app_log.addFilter(lambda record: "Skipping XSRF check" not in str(record.msg))
-    forget_refusals(HubOAuth.instance())
+    revocations.ServiceAuth.instance()  # From now on, it is what HubOAuth.instance() gives.
 
     @lru_cache(maxsize=1)
     def classroom_as_of(settings: bytes) -> Classroom:
@@ -71,10 +70,12 @@ async def serve(folder: Path, address: str) -> None:
         syncs=syncs,
         seating=seating,
         disk=disk,
+        revocations=revocations.Revocations(),
         seat_limit=RateLimit(300, "Your server has asked the hub {} times"),
         person_limit=RateLimit(1200, "You have asked the hub {} times"),
         guess_limit=RateLimit(10, "You have given {} wrong codes or passwords"),
         downloads=Slots(2, "You have {} downloads under way"),
+        listeners=Slots(5, "Your server has {} requests waiting for news"),
         cookie_secret=classroom().state.remember("cookie secret", secrets.token_hex(32)),
         compress_response=True,
     )
@@ -89,7 +90,7 @@ async def serve(folder: Path, address: str) -> None:
         _repeat("Reading the GPUs", lambda: classroom().watch.look(), WATCH_SECONDS),
         _repeat("Checking seats against servers", Orphans(classroom).clear, ORPHAN_SECONDS),
         _repeat("Tending classes", seating.tend, CLASS_SECONDS),
-        _repeat("Ending visits", lambda: end_lapsed(classroom()), SWEEP_SECONDS),
+        _repeat("Ending visits", lambda: end_lapsed(classroom()), VISIT_SECONDS),
         _repeat("c.Classes.declared", lambda: apply_declarations(classroom()), ORPHAN_SECONDS),
         _repeat("Tending validation runs", Conductor(classroom).tend, RUN_SECONDS),
         _repeat("Scheduling validation runs", lambda: order_due(classroom()), ORPHAN_SECONDS),
@@ -105,10 +106,11 @@ def _routes() -> list[Any]:
     root, prefix = (
         re.escape(os.environ[f"JUPYTERHUB_{x}"]) for x in ("BASE_URL", "SERVICE_PREFIX")
     )
-    parts = (handlers, nsight, profiling, seat_api, api, validation, pages)
+    parts = (handlers, nsight, profiling, revocations, seat_api, api, validation, pages, helping)
     return [
         *((prefix + path, handler) for part in parts for path, handler in part.ROUTES),
         *((root + path, handler) for path, handler in pages.SHORT_ROUTES),
+        *tunnel.routes(prefix),
     ]
 
 

@@ -1,7 +1,11 @@
+import contextlib
+
 import pytest
 from playwright.sync_api import expect
 
 from ..rigs.classes import Caller
+from ..rigs.hub import is_closed
+from ..rigs.needs import eventually
 from ..rigs.repository import LESSON
 
 FULL_WHILE_THERE = """
@@ -28,6 +32,45 @@ def test_a_token_works_again_as_soon_as_the_hubs_database_does(repository, run_h
     assert answers() == [403, 403]
     (hub.folder / "full").unlink()
     assert answers() == [200, 200]
+
+
+def test_a_login_outlasts_a_full_disk_and_a_restart_and_dies_with_its_token(repository, run_hub):
+    hub = run_hub(repository, "local", config=FULL_WHILE_THERE)
+    ada = hub.server("ada").start(tutorial="vectors")
+    token, other = Caller(hub, "ada").token, Caller(hub, "ada").token
+    kernel = ada.request("POST", "api/kernels", json={}).json()["id"]
+    terminal = ada.request("POST", "api/terminals").json()["name"]
+
+    def answers(token):
+        paths = (f"{ada.path}api/contents", "services/ach/api/classes")
+        return [hub.request("GET", path, token).status_code for path in paths]
+
+    def refusals():
+        return hub.log.count("403 GET /hub/api/user ")
+
+    assert answers(token) == [200, 200]
+    hub.halt()
+    hub.start()
+    with contextlib.ExitStack() as stack:
+
+        def socket(path, token):
+            return stack.enter_context(ada.socket(path, header=[f"Authorization: token {token}"]))
+
+        paths = (f"api/kernels/{kernel}/channels", f"terminals/websocket/{terminal}")
+        sockets = [socket(path, token) for path in (*paths, "api/events/subscribe")]
+        spared = socket(paths[1], other)
+
+        assert answers(token) == [200, 200]
+        (hub.folder / "full").touch()
+        eventually(lambda: (answers(token) == [200, 200] or pytest.fail("out")) and refusals() > 1)
+        (hub.folder / "full").unlink()
+
+        name = hub.request("GET", "hub/api/user", token).json()["token_id"]
+        assert hub.request("DELETE", f"{ada.account}/tokens/{name}").ok
+        assert all(map(is_closed, sockets))
+        assert answers(token) == [403, 403] and answers(other) == [200, 200]
+        spared.send('["stdin", "echo $((6 * 7))spared\\n"]')
+        eventually(lambda: "42spared" in spared.recv())
 
 
 @pytest.mark.browser

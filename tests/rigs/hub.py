@@ -7,6 +7,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 import uuid
 from pathlib import Path
 from urllib.parse import quote
@@ -44,6 +45,18 @@ def command_line(process):
     with contextlib.suppress(psutil.Error):
         return " ".join(process.cmdline())
     return ""
+
+
+def is_closed(socket):
+    """Whether the other side closes a WebSocket within a minute."""
+    deadline = time.monotonic() + 60
+    try:
+        while time.monotonic() < deadline:
+            if socket.recv_data(control_frame=True)[0] == websocket.ABNF.OPCODE_CLOSE:
+                return True
+    except (websocket.WebSocketConnectionClosedException, ConnectionError):
+        return True
+    return False
 
 
 class Hub:

@@ -1,20 +1,40 @@
-"""An instructor's way into a learner's server: a JupyterHub share that ends with its seat."""
+"""An instructor's visit to a learner's server: its record, its token and its tunnel."""
 
+import asyncio
+import os
 import time
+from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass
 from urllib.parse import quote
+
+from jupyterhub.services.auth import HubOAuth
 
 from ...background import in_thread
 from ...classes.model import Class, Member, Visit
 from ...classroom import Classroom
 from ...errors import AchError
+from ...seats import Seat
 from .. import hub_api
+from .access import Person
+from .tunnel import OVER, Tunnel
 
 VISIT_SECONDS = 3600
 
 
+@dataclass
+class Access:
+    tunnel: Tunnel
+    login: str | None = None  # the token with which the visitor opened the Help page
+
+
+# By seat and visitor. A visit that is on record and not here is over, and has yet to be cleared up.
+_open: dict[tuple[str, str], Access] = {}
+_changing: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)  # by learner
+
+
 async def begin(classroom: Classroom, class_: Class, member: Member, visitor: str) -> str:
-    """Returns where to go. It is on record before it is possible."""
+    """Opens a visit, or gives it another hour, and returns where to go."""
     user, store = member.name, classroom.classes
     seat = (await in_thread(classroom.seats.of_class, class_.name)).get(user)
     server = seat and seat.is_up and (await hub_api.servers_of(user)).get(seat.server)
@@ -25,38 +45,101 @@ async def begin(classroom: Classroom, class_: Class, member: Member, visitor: st
         raise AchError(f"{user} has not joined yet. You can help once they have.", status=409)
     if visitor != user:
         visit = Visit(seat.id, class_.name, user, seat.server, visitor, time.time() + VISIT_SECONDS)
-        await in_thread(store.add_visit, visit)
+        async with _changing[user]:
+            await in_thread(store.add_visit, visit)  # It is on record before it is possible.
+            await _open_tunnel(visit, seat)
         await in_thread(store.log, class_.name, visitor, "visit", "", [user])
-        await hub_api.call("POST", "shares", user, seat.server, body={"user": visitor})
-        if not await in_thread(classroom.seats.is_open, seat):
-            await end(classroom, visit)
-            raise AchError(f"The server of {user} has just stopped. Start it again.", status=409)
     await in_thread(store.set_members, class_.name, [user], hand=None)
-    edition = await classroom.edition(class_, member)
-    paths = (each.path for each in edition.original.lessons)
-    lesson = next((path for path in paths if class_.key(path) == member.lesson), None)
-    # In a layout of its own, so that the learner's tabs stay as they are.
-    return f"{server['url']}lab/workspaces/help-{seat.id}" + (
-        f"/tree/{quote(lesson)}" if lesson else ""
-    )
+    page = f"classes/{class_.name}/help/{quote(user, safe='')}"
+    return str(server["url"]) if visitor == user else os.environ["JUPYTERHUB_SERVICE_PREFIX"] + page
 
 
-async def end(classroom: Classroom, visit: Visit) -> None:
-    share = ("shares", visit.user, visit.server)
-    await hub_api.call("PATCH", *share, body={"user": visit.visitor}, harmless=[404])
-    await in_thread(classroom.classes.remove_visit, visit)
+def enter(seat: Seat | None, visitor: str, login: str) -> Tunnel:
+    """Gives a visitor their tunnel, which from now on lasts only as long as that login."""
+    if not (access := seat and _open.get((seat.id, visitor))):
+        raise AchError(OVER, status=410)
+    access.login = login
+    return access.tunnel
 
 
 async def end_those(classroom: Classroom, class_: Class, which: Callable[[Visit], bool]) -> None:
-    for visit in await in_thread(classroom.classes.visits):
-        if visit.class_name == class_.name and which(visit):
-            await end(classroom, visit)
+    visits = await in_thread(classroom.classes.visits)
+    await _end(classroom, [v for v in visits if v.class_name == class_.name and which(v)])
 
 
 async def end_lapsed(classroom: Classroom, user: str | None = None) -> None:
-    """A share belongs to a server's name, and would pass to whatever next runs under it."""
-    if visits := await in_thread(classroom.classes.visits, user):
-        open_seats = {seat.id for seat in await in_thread(classroom.seats.all) if not seat.closing}
-        for visit in visits:
-            if visit.seat not in open_seats or time.time() > visit.until:
-                await end(classroom, visit)
+    """Ends the visits whose hour, seat, tunnel or visitor's right to teach has gone."""
+    visits = await in_thread(classroom.classes.visits, user)
+    if not (visits or _open):
+        return
+    seats = {seat.id for seat in await in_thread(classroom.seats.all) if not seat.closing}
+    for key in [key for key in _open if key[0] not in seats]:  # Its record may have gone too.
+        await _close_tunnel(key)
+    await _end(classroom, [visit for visit in visits if await _has_lapsed(classroom, visit)])
+
+
+async def _has_lapsed(classroom: Classroom, visit: Visit) -> bool:
+    if not (access := _open.get((visit.seat, visit.visitor))):
+        return not _changing[visit.user].locked()
+    if time.time() > visit.until:
+        return True
+    if access.login is None:
+        return False
+    user = await HubOAuth.instance().user_for_token(access.login, sync=False)
+    class_ = await in_thread(classroom.classes.get, visit.class_name)
+    return not (user and Person(user["name"], frozenset(user["scopes"])).runs(class_))
+
+
+async def _end(classroom: Classroom, visits: list[Visit]) -> None:
+    """Access ends first. Clearing up needs the hub, and `end_lapsed` repeats it if it fails."""
+    closed = [visit for visit in visits if await _close_tunnel((visit.seat, visit.visitor))]
+    for visit in visits:
+        async with _changing[visit.user]:
+            await _close_tunnel((visit.seat, visit.visitor))  # One that was opened meanwhile.
+            if visit not in closed:  # Earlier releases made a visit a JupyterHub share.
+                share = ("shares", visit.user, visit.server)
+                await hub_api.call("PATCH", *share, body={"user": visit.visitor}, harmless=[404])
+            await _revoke_tokens(visit)
+            await in_thread(classroom.classes.remove_visit, visit)
+
+
+async def _open_tunnel(visit: Visit, seat: Seat) -> None:
+    """The token is the learner's own, and opens this one server: they gain nothing by seeing it."""
+    origin, path = await _address(seat)
+    scopes = [f"access:servers!server={seat.user}/{seat.server}"]
+    body = {"note": _note(visit), "scopes": scopes, "expires_in": VISIT_SECONDS}
+    token = (await hub_api.call("POST", "users", seat.user, "tokens", body=body))["token"]
+    if access := _open.get((seat.id, visit.visitor)):
+        access.tunnel.token = token
+    else:
+        _open[seat.id, visit.visitor] = Access(Tunnel(seat, origin, path, token))
+
+
+async def _close_tunnel(key: tuple[str, str]) -> bool:
+    if access := _open.pop(key, None):
+        await access.tunnel.close()
+    return access is not None
+
+
+async def _revoke_tokens(visit: Visit) -> None:
+    tokens = ("users", visit.user, "tokens")
+    for token in (await hub_api.call("GET", *tokens, harmless=[404]) or {}).get("api_tokens", []):
+        if token["note"] == _note(visit):
+            await hub_api.call("DELETE", *tokens, token["id"], harmless=[404])
+
+
+def _note(visit: Visit) -> str:
+    return f"Help from {visit.visitor} (seat {visit.seat})"
+
+
+async def _address(seat: Seat) -> tuple[str, str]:
+    """Where the proxy finds a seat's server, and under which path."""
+    following: hub_api.Json | None = {"offset": 0}
+    while following:
+        page = await hub_api.call("GET", "proxy", query=f"?offset={following['offset']}")
+        for spec, route in page["items"].items():
+            data = route["data"]
+            if (data.get("user"), data.get("server_name")) == (seat.user, seat.server):
+                return route["target"].rstrip("/"), spec[spec.index("/") :]
+        following = page["_pagination"]["next"]
+    raise AchError(f"The server of {seat.user} has just stopped. Start it again.", status=409)

@@ -1,0 +1,12 @@
+// Goes first in a visited JupyterLab. A sandboxed page throws at any use of storage or cookies.
+for (const name of ['localStorage', 'sessionStorage']) {
+  const items = new Map();
+  const value = {
+    getItem: key => items.get(key) ?? null,
+    setItem: (key, text) => void items.set(key, String(text)),
+    removeItem: key => void items.delete(key),
+    clear: () => items.clear()
+  };
+  Object.defineProperty(window, name, { value });
+}
+Object.defineProperty(document, 'cookie', { get: () => '', set: () => {} });

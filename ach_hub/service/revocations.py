@@ -1,0 +1,77 @@
+"""Hears from the hub of each token that it deletes, and tells the servers that it concerns."""
+
+import asyncio
+import contextlib
+import json
+import secrets
+from collections import Counter
+
+from ..background import in_thread
+from ..classes.settings import ADMIN, SCOPES
+from ..errors import AchError
+from ..refusals import RecheckingAuth, User
+from . import COMMAND_TOKEN
+from .handlers import SeatHandler
+from .web import Handler, Routes
+
+HELD_SECONDS = 50
+PERSON_SECONDS = 5
+
+
+class ServiceAuth(RecheckingAuth):
+    def seconds_trusted(self, user: User) -> float:
+        """A person's scopes may change. Servers are many, and their tokens have none of these."""
+        is_person = any(scope.partition("!")[0] in {*SCOPES, ADMIN} for scope in user["scopes"])
+        return PERSON_SECONDS if is_person else super().seconds_trusted(user)
+
+
+class Revocations:
+    """Counts them by user. None stands for one whose tokens open everyone's server."""
+
+    def __init__(self) -> None:
+        self._process = secrets.token_hex(8)
+        self._counts: Counter[str | None] = Counter()
+        self._changed = asyncio.Condition()
+
+    async def add(self, user: str | None) -> None:
+        ServiceAuth.instance().note_revocation(user)
+        self._counts[user] += 1
+        async with self._changed:
+            self._changed.notify_all()
+
+    async def news(self, user: str, heard: dict[str, str]) -> dict[str, str | int]:
+        """Waits until it differs from what a server has `heard`, but under a minute."""
+
+        def latest() -> dict[str, str | int]:
+            return {"process": self._process, "count": self._counts[user] + self._counts[None]}
+
+        async def differs() -> None:
+            async with self._changed:
+                await self._changed.wait_for(
+                    lambda: {key: str(value) for key, value in latest().items()} != heard
+                )
+
+        with contextlib.suppress(asyncio.TimeoutError):
+            await asyncio.wait_for(differs(), HELD_SECONDS)
+        return latest()
+
+
+class News(SeatHandler):
+    async def get(self) -> None:
+        heard = {key: self.get_query_argument(key, "") for key in ("process", "count")}
+        with self.settings["listeners"].slot(self.seat.id):
+            self.write(await self.settings["revocations"].news(self.seat.user, heard))
+
+
+class Revoked(Handler):
+    async def post(self) -> None:
+        token = await in_thread(self.classroom.state.recall, COMMAND_TOKEN)
+        given = self.request.headers.get("Authorization", "")
+        if not (token and secrets.compare_digest(given.encode(), f"Bearer {token}".encode())):
+            raise AchError("This API is for the hub.", status=403)
+        for user in json.loads(self.request.body)["users"]:
+            await self.settings["revocations"].add(user)
+        self.write({})
+
+
+ROUTES: Routes = [("api/revocations", News), ("api/revoked", Revoked)]
