@@ -40,9 +40,6 @@ class RecheckingAuth(HubOAuth):
         self._revoked: dict[str | None, float] = {}
         self._doubted = -math.inf
 
-    def seconds_trusted(self, user: User) -> float:
-        return float(self.cache_max_age)
-
     def note_revocation(self, name: str | None = None) -> None:
         """The hub has deleted a token of that user's, or of anyone's."""
         self._revoked[name] = time.monotonic()
@@ -51,20 +48,22 @@ class RecheckingAuth(HubOAuth):
         """A revocation may have been missed."""
         self._doubted = time.monotonic()
 
-    def user_for_token(self, token: str, *args: Any, sync: bool = True, **kwargs: Any) -> Any:
-        return self._call_coroutine(sync, self._user_for, token)
+    def user_for_token(
+        self, token: str, use_cache: bool = True, session_id: str = "", *, sync: bool = True
+    ) -> Any:
+        return self._call_coroutine(sync, self._user_for, token, use_cache)
 
     def token_of(self, user: User) -> str:
         """Which of a request's tokens it was admitted by."""
         return next((str(key) for key, x in self.cache.values.items() if x.user is user), "")
 
-    async def _user_for(self, token: str) -> User | None:
+    async def _user_for(self, token: str, use_cache: bool) -> User | None:
         now, login = time.monotonic(), self.cache.get(token)
         if login is None:
             if (user := await self._ask(token)) is None:
                 return None
-            login = Login(token, user, now, now, now + self.seconds_trusted(user))
-        elif now >= login.due or max(self._last_revocation(login), self._doubted) >= login.asked:
+            login = Login(token, user, now, now, now + self.cache_max_age)
+        elif not use_cache or now >= login.due or self._is_in_doubt(login):
             login.asked, login.due = now, now + RETRY_SECONDS
             with contextlib.suppress(HTTPError, asyncio.TimeoutError):
                 await asyncio.wait_for(self._recheck(login), RETRY_SECONDS)
@@ -75,17 +74,20 @@ class RecheckingAuth(HubOAuth):
         return login.user
 
     async def _recheck(self, login: Login) -> None:
-        now, was_revoked = login.asked, self._last_revocation(login) >= login.admitted
+        now = login.asked
         if user := await self._ask(login.token):
             login.user, login.admitted, login.refused = user, now, math.inf
-            login.due = now + self.seconds_trusted(user)
-        elif was_revoked:
+            login.due = now + self.cache_max_age
+        elif self._last_revocation(login) >= login.admitted:
             login.is_dead = True
         elif await self._ask(self.api_token):
             login.refused = min(login.refused, now)
             login.is_dead = now - login.refused > DOUBT_SECONDS
         else:  # It refuses everyone.
             login.refused = math.inf
+
+    def _is_in_doubt(self, login: Login) -> bool:
+        return max(self._last_revocation(login), self._doubted) >= login.asked
 
     def _last_revocation(self, login: Login) -> float:
         return max(self._revoked.get(name, -math.inf) for name in (login.user["name"], None))

@@ -11,7 +11,7 @@ from ach_hub import refusals
 @pytest.fixture
 def hub(monkeypatch):
     """What the hub answers, on a clock that the test moves."""
-    hub = SimpleNamespace(good={"own", "ada"}, is_up=True, asked=0, now=0.0)
+    hub = SimpleNamespace(good={"own", "ada"}, is_up=True, asked=0, now=1.0)
 
     class Auth(refusals.RecheckingAuth):
         async def _ask(self, token):

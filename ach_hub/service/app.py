@@ -21,9 +21,11 @@ from ..classroom import SETTINGS_FILE, Classroom
 from ..errors import AchError
 from ..files import write_whole
 from ..limits import RateLimit, Slots
+from ..refusals import RecheckingAuth
 from . import handlers, nsight, profiling, revocations
 from .classes import api, helping, pages, seat_api, tunnel
 from .classes.declared import apply_declarations
+from .classes.deletion import erase_due
 from .classes.seating import Seating
 from .classes.visits import end_lapsed
 from .disk import DiskWatch
@@ -48,7 +50,7 @@ async def serve(folder: Path, address: str) -> None:
     logging.basicConfig(format="[%(levelname).1s %(asctime)s %(name)s] %(message)s")
     # Without HTTPS, JupyterHub's client says so at each of a board's polls.
     app_log.addFilter(lambda record: "Skipping XSRF check" not in str(record.msg))
-    revocations.ServiceAuth.instance()  # From now on, it is what HubOAuth.instance() gives.
+    RecheckingAuth.instance()  # From now on, it is what HubOAuth.instance() gives.
 
     @lru_cache(maxsize=1)
     def classroom_as_of(settings: bytes) -> Classroom:
@@ -92,9 +94,11 @@ async def serve(folder: Path, address: str) -> None:
         _repeat("Tending classes", seating.tend, CLASS_SECONDS),
         _repeat("Ending visits", lambda: end_lapsed(classroom()), VISIT_SECONDS),
         _repeat("c.Classes.declared", lambda: apply_declarations(classroom()), ORPHAN_SECONDS),
+        _repeat("Erasing deleted classes", lambda: erase_due(classroom()), ORPHAN_SECONDS),
         _repeat("Tending validation runs", Conductor(classroom).tend, RUN_SECONDS),
         _repeat("Scheduling validation runs", lambda: order_due(classroom()), ORPHAN_SECONDS),
-        _repeat("Looking at the disk", disk.look, ORPHAN_SECONDS),
+        _repeat("Looking at the disk", disk.look, RUN_SECONDS),
+        _repeat("Tending the back end", lambda: classroom().host.tend(), ORPHAN_SECONDS),
         _repeat("Writing metrics", leave_metrics, SWEEP_SECONDS),
     ]
     in_thread(classroom().watch.follow_faults)

@@ -7,22 +7,13 @@ import secrets
 from collections import Counter
 
 from ..background import in_thread
-from ..classes.settings import ADMIN, SCOPES
 from ..errors import AchError
-from ..refusals import RecheckingAuth, User
+from ..refusals import RecheckingAuth
 from . import COMMAND_TOKEN
 from .handlers import SeatHandler
 from .web import Handler, Routes
 
 HELD_SECONDS = 50
-PERSON_SECONDS = 5
-
-
-class ServiceAuth(RecheckingAuth):
-    def seconds_trusted(self, user: User) -> float:
-        """A person's scopes may change. Servers are many, and their tokens have none of these."""
-        is_person = any(scope.partition("!")[0] in {*SCOPES, ADMIN} for scope in user["scopes"])
-        return PERSON_SECONDS if is_person else super().seconds_trusted(user)
 
 
 class Revocations:
@@ -34,7 +25,7 @@ class Revocations:
         self._changed = asyncio.Condition()
 
     async def add(self, user: str | None) -> None:
-        ServiceAuth.instance().note_revocation(user)
+        RecheckingAuth.instance().note_revocation(user)
         self._counts[user] += 1
         async with self._changed:
             self._changed.notify_all()

@@ -85,7 +85,7 @@ async def _has_lapsed(classroom: Classroom, visit: Visit) -> bool:
         return True
     if access.login is None:
         return False
-    user = await HubOAuth.instance().user_for_token(access.login, sync=False)
+    user = await HubOAuth.instance().user_for_token(access.login, use_cache=False, sync=False)
     class_ = await in_thread(classroom.classes.get, visit.class_name)
     return not (user and Person(user["name"], frozenset(user["scopes"])).runs(class_))
 
