@@ -3,9 +3,10 @@
 import difflib
 import posixpath
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, islice
+from dataclasses import replace
+from itertools import accumulate
 
 from ..catalog import markdown
 from ..content.revisions import is_shown
@@ -14,7 +15,7 @@ from .finding import Finding, error, warning
 from .notebooks import Cell
 
 MAX_NEIGHBOURS = 500
-MAX_FINDINGS = 50  # in one notebook
+MAX_FINDINGS = 50  # errors, and as many warnings, that are listed for one notebook
 MAX_CODE = 2**20  # characters that are searched for the names of files
 FILE_NAME = re.compile(r"(?<![\w.-])[\w-]+(?:\.[\w-]+)+")
 
@@ -31,19 +32,29 @@ class Links:
                 self._children[path].add(name)
 
     def check(self, path: str, folder: str, cells: Sequence[Cell]) -> Iterator[Finding]:
-        return islice(self._findings(path, folder, cells), MAX_FINDINGS)
+        counts: Counter[str] = Counter()
+        for finding, dead in self._findings(path, folder, cells):
+            counts[finding.level] += 1
+            if counts[finding.level] <= MAX_FINDINGS:
+                advice = f" {self._advice(dead, path)}" if dead else ""  # It is slow.
+                yield replace(finding, message=finding.message + advice)
+        if unlisted := sum(max(0, count - MAX_FINDINGS) for count in counts.values()):
+            message = f"{unlisted} more of its links have faults. Fix those above, and check again."
+            yield warning(path, "more-links", message)
 
-    def _findings(self, path: str, folder: str, cells: Sequence[Cell]) -> Iterator[Finding]:
+    def _findings(
+        self, path: str, folder: str, cells: Sequence[Cell]
+    ) -> Iterator[tuple[Finding, str | None]]:
+        """Each with its target, if that is dead."""
         code = "\n".join(cell.source for cell in cells if cell.kind == "code")
         named, seen = {*FILE_NAME.findall(code[:MAX_CODE])}, set()
         for cell in (cell for cell in cells if cell.kind == "markdown"):
             for link in markdown.spaced_targets(cell.source):
-                yield warning(
-                    path,
-                    "space-in-link",
+                message = (
                     f"Cell {cell.number} links to {link[:200]}, which Jupyter shows as text. Write "
-                    "each space as %20.",
+                    "each space as %20."
                 )
+                yield warning(path, "space-in-link", message), None
             for link, shows in markdown.references(cell.source).items():
                 target = markdown.linked_path(link, relative_to=path)
                 if target is None or (target, shows) in seen:
@@ -53,15 +64,14 @@ class Links:
                 where += f" links to {link[:200]}"
                 if self._exists(target):
                     if shows and not self._is_in_workspace(target, folder):
-                        yield warning(
-                            path,
-                            "link-outside-workspace",
+                        message = (
                             f"{where}, which learners' workspaces leave out. Move it into the "
-                            "tutorial, or link to it on the web.",
+                            "tutorial, or link to it on the web."
                         )
+                        yield warning(path, "link-outside-workspace", message), None
                 elif not _is_made_by_code(target, named):
-                    message = f"{where}, which doesn't exist. {self._advice(target, path)}"
-                    yield (error if shows else warning)(path, "dead-link", message)
+                    message = f"{where}, which doesn't exist."
+                    yield (error if shows else warning)(path, "dead-link", message), target
 
     def _exists(self, target: str) -> bool:
         """What lies behind a symbolic link or in a submodule is taken on trust."""

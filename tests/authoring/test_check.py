@@ -27,6 +27,16 @@ def sound(tmp_path):
     return Repository(tmp_path / "courses", course() | {SOLUTION: SOLVED})
 
 
+def test_no_number_of_warnings_hides_an_error(sound):
+    comments = "".join(f"<!-- [a](gone{n}.ipynb) -->\n" for n in range(60))
+    sound.commit({SECOND: text(f"{comments}\n[real](dead.ipynb)")})
+    *warnings, dead, more = sorted(
+        findings(sound), key=lambda f: (f["code"], f["level"] == "error")
+    )
+    assert (len(warnings), dead["level"]) == (50, "error") and "dead.ipynb" in dead["message"]
+    assert more["message"].startswith("10 more")
+
+
 @pytest.mark.parametrize(
     ("path", "content", "level", "code", "says"),
     [
