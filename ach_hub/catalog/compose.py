@@ -19,7 +19,7 @@ ULIMITS = ("memlock", "stack")
 OCI_NAMES = {"x86_64": "amd64", "aarch64": "arm64"}
 IMAGE = re.compile(r"[a-zA-Z0-9][\w.:/@-]{0,400}", re.ASCII)
 STREAMER_IMAGE = re.compile(rf"nsight-streamer-({TOOL_PATTERN})\b")
-VARIABLE = re.compile(r"\$\{\w+(?::?-(?P<default>[^${}]*)|:?[?+][^${}]*)?\}|\$\w+")
+VARIABLE = re.compile(r"\$\{\w+(?::?(?P<operator>[-?+])(?P<word>[^${}]*))?\}|\$\w+")
 
 
 @dataclass(frozen=True)
@@ -105,8 +105,18 @@ def _text(value: object) -> str:
     if len(text) > MAX_VALUE:
         raise AchError(f"{text[:80]!r}… is over {MAX_VALUE} characters long. Shorten it.")
     while replaced:
-        text, replaced = VARIABLE.subn(lambda match: match["default"] or "", text)
+        text, replaced = VARIABLE.subn(_when_unset, text)
     return text.strip()
+
+
+def _when_unset(variable: re.Match[str]) -> str:
+    """Compose would look in the environment or `.env`, so a value without one is only a guess."""
+    if variable["operator"] not in ("-", "+"):
+        raise AchError(
+            f"{variable[0][:80]} needs a variable, and the hub sets none. Give it a default, as in "
+            "${NAME:-value}, or write the value out."
+        )
+    return variable["word"] if variable["operator"] == "-" else ""
 
 
 class _Loader(yaml.SafeLoader):
