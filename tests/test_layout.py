@@ -17,7 +17,7 @@ PACKAGE = Path(ach_hub.__file__).parent
 IN_IMAGES = {
     *("jinja2", "jupyter_core", "jupyter_server", "jupyterlab", "requests", "tornado"),
     *("jupyter_client", "nbclient", "nbformat"),  # Jupyter Server requires them.
-    "IPython",  # JupyterLab does.
+    *("IPython", "psutil"),  # JupyterLab does, through ipykernel.
 }
 LENT = {"ach_hub", "jupyter_server_proxy", "jupyterhub", "tomli", "tomllib"}
 BACK_ENDS, FRONTS = {"docker", "kubernetes", "local"}, {"cli", "doctor", "service", "spawner"}
