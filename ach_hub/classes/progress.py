@@ -2,13 +2,16 @@
 
 import csv
 import io
-from collections.abc import Iterable, Sequence
+from collections import defaultdict, deque
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timezone
 from typing import Any
 
 MAX_CELLS = 2000
 MAX_ERROR = 300
+# A notebook's code cells in order, each as ID:TEXT. Both are digests of eight hex digits.
+LAYOUT = r"^([0-9a-f]{8}:[0-9a-f]{8}( |$))*$"
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,7 @@ class Step:
     cells: int
     cell: int | None = None
     error: str | None = None
+    layout: str = ""  # empty if it is as in the step before
 
 
 @dataclass(frozen=True)
@@ -26,21 +30,31 @@ class Progress:
     opened: float
     active: float
     cells: int = 0
-    ran: int = 0  # a bit for each cell, by its place: many notebooks' cells have no lasting id
+    ran: int = 0  # a bit for each cell, by its place in `layout`
     error: str | None = None  # the last
     failed_at: int | None = None  # its cell, until that one or a later one has run well
+    layout: str = ""
 
     def after(self, step: Step, now: float) -> "Progress":
-        result = replace(self, active=now, cells=step.cells or self.cells)
+        result = replace(self._laid_out(step.layout), active=now, cells=step.cells or self.cells)
         if step.cell is None:
             return result
-        result = replace(result, ran=self.ran | 1 << step.cell)
+        result = replace(result, ran=result.ran | 1 << step.cell)
         if step.error is not None:
             return replace(result, error=step.error[:MAX_ERROR], failed_at=step.cell)
         # The cell that failed may have been deleted since.
-        if self.failed_at is not None and step.cell >= min(self.failed_at, result.cells - 1):
+        if result.failed_at is not None and step.cell >= min(result.failed_at, result.cells - 1):
             return replace(result, failed_at=None)
         return result
+
+    def _laid_out(self, layout: str) -> "Progress":
+        """Follow the cells to their new places."""
+        if not self.layout or layout in ("", self.layout):
+            return replace(self, layout=layout or self.layout)
+        places = _new_places(self.layout.split(), layout.split())
+        ran = sum(1 << new for old, new in places.items() if self.ran >> old & 1)
+        failed_at = None if self.failed_at is None else places.get(self.failed_at, self.failed_at)
+        return replace(self, ran=ran, failed_at=failed_at, layout=layout)
 
     @property
     def run(self) -> int:
@@ -51,19 +65,36 @@ class Progress:
         return {"run": self.run, "cells": self.cells, "error": self.error, "stuck": stuck}
 
 
+def _new_places(old: Sequence[str], new: Sequence[str]) -> dict[int, int]:
+    """Match cells by id, and the rest by text: many notebooks get new ids whenever they open."""
+    places: dict[int, int] = {}
+    for part in (slice(8), slice(9, None)):
+        taken, free = {*places.values()}, defaultdict[str, deque[int]](deque)
+        for place, cell in enumerate(new):
+            if place not in taken:
+                free[cell[part]].append(place)
+        for place, cell in enumerate(old):
+            if place not in places and free[cell[part]]:
+                places[place] = free[cell[part]].popleft()
+    return places
+
+
 COLUMNS = (
     *("learner", "lesson", "path", "opened", "last_active"),
-    *("cells_run", "cells", "last_error", "stuck"),
+    *("cells_run", "cells", "last_error", "stuck", "removed"),
 )
 
 
-def as_csv(rows: Iterable[tuple[str, str, str, Progress | None]]) -> bytes:
+def as_csv(
+    rows: Iterable[tuple[str, str, str, Progress | None]], removed: Container[str] = ()
+) -> bytes:
     """Rows are (learner, title, path, progress). The BOM tells Excel that it is UTF-8."""
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(COLUMNS)
     for *names, progress in rows:
-        writer.writerow([*map(_inert, names), *_figures(progress)])
+        mark = "yes" if names[0] in removed else "no"
+        writer.writerow([*map(_inert, names), *_figures(progress), mark])
     return text.getvalue().encode("utf-8-sig", errors="replace")
 
 
