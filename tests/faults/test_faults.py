@@ -28,7 +28,8 @@ def complaints(day, learners, since):
     yield from (f"{x.name} can't save: {x.trouble}" for x in learners if x.saved_since < since)
     names = sorted(each.name for each in learners)
     active = hub.request("GET", "hub/api/users?state=active").json()
-    containers = [api.inspect_container(each) for each in api.containers(all=True)]
+    seats = api.containers(all=True, filters={"label": "ach-hub.seat"})
+    containers = [api.inspect_container(each) for each in seats]
     user_of = lambda container: container["Config"]["Labels"].get("ach-hub.user", "")  # noqa: E731
     found = {
         "servers": [user["name"] for user in active],
@@ -36,7 +37,8 @@ def complaints(day, learners, since):
         "networks": [x["Labels"]["ach-hub.user"] for x in api.networks() if x["Labels"]],
     }
     yield from (f"the {kind} are {x}" for kind, x in found.items() if sorted(x) != names)
-    for word, count in [*((word, 1) for word in ONE_EACH), ("containerd-shim", len(names))]:
+    shims = len(names) + len(api.containers(filters={"label": "ach-hub.keeper"}))
+    for word, count in [*((word, 1) for word in ONE_EACH), ("containerd-shim", shims)]:
         if len(running := day.processes(word)) != count:
             yield f"{word} runs as {running}"
     given = sorted(

@@ -120,8 +120,8 @@ def test_a_class_from_start_to_end(engine, repository, gpus, run_hub, learner):
     page.get_by_role("button", name="Help bo").click()
     with page.expect_popup() as popup:
         page.get_by_role("link", name="Open their server").click()
-    popup.value.locator("form [type=submit]").click()
-    expect(popup.value.locator(".jp-Notebook:visible")).to_contain_text("raise ValueError")
+    visited = popup.value.frame_locator("iframe")
+    expect(visited.locator(".jp-Notebook:visible")).to_contain_text("raise ValueError")
     popup.value.close()
     expect(bo.panel).to_contain_text("instructor can see and use your server")
     expect(bo.panel).to_contain_text("Raise my hand")
