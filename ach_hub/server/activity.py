@@ -13,11 +13,13 @@ from tornado import httputil, web
 from ..background import SharedWork, in_thread
 from ..errors import AchError
 from . import events
+from .jobs import Jobs
 from .session import Json, Session
 
 FRESH_SECONDS = 3
 CLASS_SECONDS = 10
 RETRY_SECONDS = 30
+REASON_SECONDS = 2
 # A kernel answers these while a cell runs, and Jupyter would take the answer for the cell's end.
 BESIDE_A_CELL = (
     *("comm_open", "comm_msg", "comm_close"),
@@ -40,6 +42,7 @@ class Activity:
         self._heard = self._as_of = -math.inf
         self._gpus: list[Json] = []
         self._class: Json | None = None
+        self._disk: Json | None = None
         self._watched = False
         self._updating: asyncio.Task[None] | None = None
         self._idle: Json = session.seat["idle"]
@@ -48,24 +51,39 @@ class Activity:
             kernels.untracked_message_types = [*kernels.untracked_message_types, *BESIDE_A_CELL]
 
     async def status(self, fresh: bool = False) -> Json:
-        """The GPUs, the class, and how long this server has left if nothing happens."""
+        """The GPUs, the disk, the class, and how long this server has left if nothing happens."""
         if fresh or not self._watched:
             self._watched = True
             with contextlib.suppress(AchError):
                 await self._ask()
         await self._refresh()
-        left = self._idle["timeout"] - (_now() - self._app.web_app.last_activity()).total_seconds()
+        left = self._seconds_left()
         warned = self._idle["timeout"] and left < self._idle["warning"]
         stops_in = max(0, left) if warned else None
-        return {"gpus": self._gpus, "class": self._class, "stops_in": stops_in}
+        return {"gpus": self._gpus, "disk": self._disk, "class": self._class, "stops_in": stops_in}
+
+    async def reason_for_stop(self) -> str:
+        """The hub's service knows of the stops that it makes. Any other is a person's, or idle."""
+        with contextlib.suppress(AchError, asyncio.TimeoutError):
+            asking = in_thread(self._session.hub.ask, "GET", "stop-reason")
+            if reason := (await asyncio.wait_for(asking, REASON_SECONDS))["reason"]:
+                return str(reason)
+        return "idle" if self._idle["timeout"] and self._seconds_left() <= 0 else "asked"
+
+    def _seconds_left(self) -> float:
+        idle = _now() - self._app.web_app.last_activity()
+        return float(self._idle["timeout"] - idle.total_seconds())
 
     async def follow(self) -> None:
         """A cell or a job goes on when the browser has left."""
+        jobs = Jobs(by_device=any(gpu["uuid"] is None for gpu in self._session.seat["gpus"]))
         while True:
             in_class = self._session.seat.get("class")
             await asyncio.sleep(
                 min(self._idle["interval"], CLASS_SECONDS if in_class else math.inf)
             )
+            if self._idle["timeout"] and await in_thread(jobs.are_at_work):
+                self._record("ach-program", 0)
             await self._refresh()
 
     async def _refresh(self) -> None:
@@ -85,6 +103,7 @@ class Activity:
             return
         self._as_of = asked
         self._gpus, self._idle, self._class = status["gpus"], status["idle"], status.get("class")
+        self._disk = status.get("disk")
         if self._class:
             self._keep_up_with(self._class)
         if status["seconds_since_job"] is not None:

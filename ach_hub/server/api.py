@@ -14,6 +14,7 @@ from ..errors import AchError, ExpectsAchErrors
 from ..workspace import restore
 from ..workspace.journal import Change
 from . import events
+from .drafts import Draft, save_draft
 from .session import Session
 
 T = TypeVar("T")
@@ -63,7 +64,8 @@ class SessionInfo(AchHandler):
     @web.authenticated
     @authorized
     async def get(self) -> None:
-        visiting = self.current_user.username != os.environ["JUPYTERHUB_USER"]
+        is_owner = self.current_user.username == os.environ["JUPYTERHUB_USER"]
+        visiting = not is_owner or "X-Ach-Visit" in self.request.headers  # Help sends it.
         self.reply(self.session.describe() | {"visiting": visiting})
 
 
@@ -147,6 +149,14 @@ class OpenFile(AchHandler):
         self.reply({"path": place})
 
 
+class Drafts(AchHandler):
+    @web.authenticated
+    @authorized
+    async def post(self) -> None:
+        draft = Draft.from_json(self.get_json_body())
+        self.reply(await save_draft(self.contents_manager, draft))
+
+
 class Restore(AchHandler):
     @web.authenticated
     @authorized
@@ -183,6 +193,22 @@ class Packages(AchHandler):
     @authorized
     async def delete(self) -> None:
         await in_thread(self.settings["ach_layer"].reset)
+        self.reply(await in_thread(self.settings["ach_layer"].describe))
+
+
+class PackagesUndo(AchHandler):
+    """The packages that the last reset set aside."""
+
+    @web.authenticated
+    @authorized
+    async def post(self) -> None:
+        await in_thread(self.settings["ach_layer"].undo)
+        self.reply(await in_thread(self.settings["ach_layer"].describe))
+
+    @web.authenticated
+    @authorized
+    async def delete(self) -> None:
+        await in_thread(self.settings["ach_layer"].forget_reset)
         self.reply(await in_thread(self.settings["ach_layer"].describe))
 
 

@@ -16,6 +16,7 @@ from .nsight.proxy import StreamerProxy
 from .packages.layer import Layer
 from .profilers.clocks import keep_clocks_free
 from .session import Session
+from .tabs import Tabs, TabSocket, tie_tabs_to_workspace
 
 
 class AchExtension(ExtensionApp):
@@ -31,6 +32,9 @@ class AchExtension(ExtensionApp):
         self.serverapp.web_app.add_transform(ReadingIsNoActivity)
         activity = self.settings["ach_activity"] = Activity(self.serverapp, self.session)
         IOLoop.current().spawn_callback(activity.follow)
+        tie_tabs_to_workspace(self.serverapp)
+        tabs = self.settings["ach_tabs"] = Tabs(activity.reason_for_stop)
+        IOLoop.current().add_callback(tabs.save_before_stopping)
         self.settings["ach_streamers"] = {
             tool: StreamerLink(self.session.hub, tool) for tool in TOOLS
         }
@@ -52,10 +56,13 @@ ROUTES = [
     ("ach/api/sync", api.Sync),
     ("ach/api/update", api.UpdateReady),
     ("ach/api/open-file", api.OpenFile),
+    ("ach/api/drafts", api.Drafts),
+    ("ach/api/tab", TabSocket),
     ("ach/api/restore", api.Restore),
     ("ach/api/backups", api.Backups),
     ("ach/api/backups/([^/]+)", api.Recover),
     ("ach/api/packages", api.Packages),
+    ("ach/api/packages/undo", api.PackagesUndo),
     ("ach/api/status", api.Status),
     ("ach/api/hand", api.Hand),
     ("ach/api/progress", api.Progress),

@@ -83,6 +83,8 @@ class Session:
             "commit": content["commit"],
             "revision": content["revision"],
             "workspace": str(self.workspace),
+            "server": os.environ["ACH_SEAT"],
+            "spawn_query": os.environ["ACH_OPTIONS"],
             "landing": self.landing,
             "lessons": [lessons[path] for path in (syllabus["lessons"] if syllabus else lessons)],
             "slides": content["slides"],

@@ -8,6 +8,7 @@ import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from functools import partial
 from typing import Any, ClassVar
+from urllib.parse import urlencode
 
 import aiohttp
 from jupyterhub.httpclient import fetch
@@ -21,6 +22,7 @@ from ..errors import AchError
 from ..gpu.model import Learner, Lease
 from ..launch import Launch, one_value
 from ..metrics import phase
+from ..names import digest
 from ..processes import SEAT_VARIABLE
 from ..seats import Seat
 from .failures import DIED, ENDED, TOO_SLOW, UNEXPLAINED, for_jupyterhub, harmless
@@ -50,6 +52,7 @@ class TutorialSpawner(Spawner):
         self._turn: Turn | None = None
         self._announcing: asyncio.Task[None] | None = None
         self._was_stopped, self._deadline = False, math.inf
+        self._same_again: dict[str, Any] = {}  # the options that lead back to this workspace
         self._last_seat_id = ""  # It outlasts `clear_state`, and a change of the user's name.
         self._is_polled = self._is_ending = False
         with contextlib.suppress(RuntimeError):  # Outside a hub, no loop runs.
@@ -164,6 +167,7 @@ class TutorialSpawner(Spawner):
             classroom.open_seat, user, self.name, self.api_token, choice, launch
         )
         self.seat_id = self.seat.id
+        self._same_again = choice.as_options() if choice else self.user_options
 
     async def _lease_gpus(self) -> None:
         launch, show = self.seat.launch, partial(self._show_place, "The GPU pool is full.")
@@ -354,6 +358,14 @@ class TutorialSpawner(Spawner):
             SEAT_VARIABLE: self.seat_id,
             "ACH_SERVICE_URL": self.classroom.service_url,
             "ACH_TUTORIAL": self.seat.launch.folder,
+            "ACH_WORKSPACE_ID": digest(self.classroom.state.hub_name, self.seat.workspace),
+            "ACH_OPTIONS": urlencode(
+                {
+                    f"opt-{name}": text
+                    for name, value in self._same_again.items()
+                    if (text := one_value(name, value))
+                }
+            ),
             "ACH_GPUS": ",".join(self.gpus),
             "JUPYTERHUB_ACTIVITY_INTERVAL": str(self.classroom.reclaim.interval),
             "BREV_ENV_ID": "ach-hub",  # Without it, some lessons reinstall their packages.

@@ -1,6 +1,10 @@
 import { URLExt } from '@jupyterlab/coreutils';
 import { ServerConnection } from '@jupyterlab/services';
 
+import { tieToWorkspace } from './tab/workspace';
+
+export const settings = tieToWorkspace(ServerConnection.makeSettings());
+
 export interface Lesson {
   path: string;
   title: string;
@@ -19,6 +23,10 @@ export interface Session {
   syllabus: string | null;
   commit: string;
   revision: string;
+  /** It differs at every start. */
+  server: string;
+  /** For the spawn page: it starts this workspace again. */
+  spawn_query: string;
   landing: string;
   lessons: Lesson[];
   slides: string[];
@@ -59,10 +67,18 @@ export interface ClassStatus {
   events: ClassEvent[];
 }
 
+/** Sizes are in bytes. */
+export interface Disk {
+  used: number;
+  limit: number;
+  warning: string | null;
+}
+
 export interface Status {
   gpus: GpuStatus[];
   class: ClassStatus | null;
   stops_in: number | null;
+  disk: Disk | null;
 }
 
 export interface Change {
@@ -111,6 +127,7 @@ export interface Packages {
     shadows: string | null;
   }[];
   problem: string | null;
+  can_undo: boolean;
 }
 
 /** The server said no, and why. Any other failure may pass by itself. */
@@ -125,7 +142,7 @@ export class Refusal extends Error {
 }
 
 export function serverUrl(...parts: string[]): string {
-  return URLExt.join(ServerConnection.makeSettings().baseUrl, ...parts);
+  return URLExt.join(settings.baseUrl, ...parts);
 }
 
 export function download(url: string): void {
@@ -143,7 +160,7 @@ export async function request<T>(
   const response = await ServerConnection.makeRequest(
     `${serverUrl('ach/api')}/${route}`,
     { method, body: body && JSON.stringify(body) },
-    ServerConnection.makeSettings()
+    settings
   );
   if (!response.ok) {
     const { message, log } = (await response

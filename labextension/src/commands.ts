@@ -10,6 +10,8 @@ export const Command = {
   restoreAll: 'ach:restore-all',
   backups: 'ach:backups',
   resetPackages: 'ach:reset-packages',
+  undoReset: 'ach:undo-reset',
+  forgetReset: 'ach:forget-reset',
   download: 'ach:download-work'
 } as const;
 

@@ -2,6 +2,7 @@ import { Signal } from '@lumino/signaling';
 
 import {
   ClassStatus,
+  Disk,
   GpuStatus,
   Lesson,
   Packages,
@@ -18,6 +19,7 @@ export class Course {
   syllabi: Syllabus[] = [];
   reports: Profile[] = [];
   gpus: GpuStatus[] = [];
+  disk: Disk | null = null;
   class: ClassStatus | null = null;
   packages: Packages | null = null;
   currentPath: string | null = null;
@@ -32,6 +34,7 @@ export class Course {
         | 'syllabi'
         | 'reports'
         | 'gpus'
+        | 'disk'
         | 'class'
         | 'packages'
         | 'currentPath'

@@ -29,11 +29,12 @@ export async function whileBlocked<T>(
   }
 }
 
-export async function confirm(title: string, body: string): Promise<boolean> {
-  const buttons = [
-    Dialog.cancelButton(),
-    Dialog.warnButton({ label: 'Restore' })
-  ];
+export async function confirm(
+  title: string,
+  body: string,
+  label = 'Restore'
+): Promise<boolean> {
+  const buttons = [Dialog.cancelButton(), Dialog.warnButton({ label })];
   return (await showDialog({ title, body, buttons, defaultButton: 0 })).button
     .accept;
 }

@@ -15,11 +15,15 @@ export class OpenDocuments {
   ) {}
 
   async saveAll(): Promise<void> {
-    for (const context of this.contexts()) {
-      if (context.model.dirty && !context.model.readOnly) {
-        await context.save();
-      }
+    for (const context of this.unsaved()) {
+      await context.save();
     }
+  }
+
+  unsaved(): Context[] {
+    return this.contexts().filter(
+      ({ model }) => model.dirty && !model.readOnly
+    );
   }
 
   /**
@@ -88,7 +92,7 @@ export class OpenDocuments {
     }
   }
 
-  private contexts(): Context[] {
+  contexts(): Context[] {
     const all = Array.from(this.app.shell.widgets('main'), widget =>
       this.manager.contextForWidget(widget)
     );

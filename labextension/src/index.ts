@@ -19,10 +19,16 @@ import { chooseBackup, confirm, showReport } from './dialogs';
 import { OpenDocuments } from './documents';
 import { spareKernels } from './kernels';
 import { addNsight } from './nsight';
-import { resetPackages, watchPackages } from './packages';
+import {
+  forgetReset,
+  resetPackages,
+  undoReset,
+  watchPackages
+} from './packages';
 import { createPanel } from './panel';
 import { reportProgress } from './progress';
 import { watchStatus } from './status';
+import { tabPlugin, watchServer } from './tab';
 import { Updates } from './updates';
 
 type Add = (
@@ -39,7 +45,7 @@ const plugin: JupyterFrontEndPlugin<void> = {
   optional: [ILauncher, ICommandPalette, ILayoutRestorer],
   activate
 };
-export default [plugin, cudaPlugin];
+export default [plugin, tabPlugin, cudaPlugin];
 
 async function activate(
   app: JupyterFrontEnd,
@@ -89,15 +95,18 @@ async function activate(
       palette?.addItem({ command: id, category: CATEGORY });
     }
   };
-  const updates = new Updates(
-    app,
-    course,
-    new OpenDocuments(app, manager),
-    session.revision
-  );
+  const documents = new OpenDocuments(app, manager);
+  if (!session.visiting) {
+    await watchServer(course, session, documents);
+  }
+  const updates = new Updates(app, course, documents, session.revision);
   addLessonCommands(add, course, manager);
   addWorkCommands(add, course, updates);
   add(Command.resetPackages, 'Reset My Packages', () => resetPackages(course));
+  add(Command.undoReset, 'Undo the Reset of My Packages', () =>
+    undoReset(course)
+  );
+  add(Command.forgetReset, 'Delete My Old Packages', () => forgetReset(course));
   addNsight(app, course, launcher, restorer);
   updates.watch();
   watchStatus(course);

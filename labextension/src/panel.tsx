@@ -41,6 +41,9 @@ function Panel(props: Props): JSX.Element {
     <>
       <h2>{course.class?.title ?? session.title}</h2>
       {course.class && <ClassSection status={course.class} run={run} />}
+      {course.disk?.warning && (
+        <Notice kind="warning">{course.disk.warning}</Notice>
+      )}
       {session.warnings.map(warning => (
         <Notice key={warning} kind="warning">
           {warning}

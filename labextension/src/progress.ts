@@ -10,6 +10,8 @@ interface Step {
   cells: number;
   cell?: number;
   error?: string;
+  /** By this, the hub follows cells as they are added, moved and edited. */
+  layout?: string;
 }
 
 const BATCH_MS = 1500;
@@ -32,7 +34,7 @@ export function reportProgress(shell: ILabShell, course: Course): void {
     let wait = BATCH_MS;
     try {
       const status = await request<Status>('POST', 'progress', {
-        steps: batch
+        steps: batch.map(withoutRepeatedLayout)
       });
       steps.splice(0, batch.length);
       course.set({ class: status.class });
@@ -52,7 +54,11 @@ export function reportProgress(shell: ILabShell, course: Course): void {
     const place = cell && cells.indexOf(cell);
     // The hub passes over notebooks that are no lessons.
     if (place !== -1 && steps.length < 10 * MAX_STEPS) {
-      steps.push({ path, cells: cells.length, cell: place, error });
+      const layout = cells
+        .map(({ model }) => [model.id, model.sharedModel.getSource()])
+        .map(parts => parts.map(digest).join(':'))
+        .join(' ');
+      steps.push({ path, cells: cells.length, cell: place, error, layout });
       timer ??= window.setTimeout(() => void send(), BATCH_MS);
     }
   }
@@ -61,6 +67,14 @@ export function reportProgress(shell: ILabShell, course: Course): void {
     const panel = shell.currentWidget;
     if (panel instanceof NotebookPanel) {
       void panel.context.ready.then(() => report(panel));
+      panel.context.saveState.connect(reportSave, panel);
+    }
+  }
+
+  /** When it is next opened, an edited cell may have only its new text to be known by. */
+  function reportSave(this: NotebookPanel, _: unknown, state: string): void {
+    if (state === 'completed') {
+      report(this);
     }
   }
 
@@ -78,6 +92,21 @@ export function reportProgress(shell: ILabShell, course: Course): void {
       report(notebook.parent, cell, text && shortened(text));
     }
   });
+}
+
+function withoutRepeatedLayout(step: Step, index: number, all: Step[]): Step {
+  const { path, layout } = all[index - 1] ?? {};
+  const isSame = path === step.path && layout === step.layout;
+  return isSame ? { ...step, layout: undefined } : step;
+}
+
+/** It only has to tell one notebook's cells apart. The browser's own digests need HTTPS. */
+function digest(text: string): string {
+  let hash = 0;
+  for (let index = 0; index < text.length; index++) {
+    hash = (Math.imul(hash, 65599) + text.charCodeAt(index)) >>> 0;
+  }
+  return hash.toString(16).padStart(8, '0');
 }
 
 function codeCells(notebook: Notebook): Cell[] {

@@ -1,7 +1,7 @@
 import { Notification } from '@jupyterlab/apputils';
 import { Poll } from '@lumino/polling';
 
-import { request, Status } from './api';
+import { Disk, request, Status } from './api';
 import { Course } from './course';
 import { noticePresenceIn, reportPresence } from './presence';
 
@@ -34,9 +34,10 @@ class Warning {
   }
 }
 
-/** Follows the GPUs and the class, and warns before an idle server is stopped. */
+/** Follows the GPUs, the disk and the class, and warns before an idle server is stopped. */
 export function watchStatus(course: Course): void {
   const gpuWarning = new Warning();
+  const diskWarning = new Warning();
   const idleWarning = new Warning([
     {
       label: 'Keep working',
@@ -49,8 +50,12 @@ export function watchStatus(course: Course): void {
     standby: 'when-hidden',
     factory: async () => {
       const status = await request<Status>('GET', 'status');
-      const { gpus, stops_in } = status;
-      course.set({ gpus, class: status.class });
+      const { gpus, disk, stops_in } = status;
+      if (headline(disk) !== headline(course.disk)) {
+        diskWarning.set(null); // A new one shows even if the last was dismissed.
+        diskWarning.set(headline(disk));
+      }
+      course.set({ gpus, disk, class: status.class });
       gpuWarning.set(gpus.find(gpu => gpu.warning)?.warning ?? null);
       idleWarning.set(stops_in === null ? null : idleMessage(stops_in));
     }
@@ -59,8 +64,13 @@ export function watchStatus(course: Course): void {
   noticePresenceIn(window);
 }
 
+/** The panel has the rest, which is too long for a notification. */
+function headline(disk: Disk | null): string | null {
+  return disk?.warning?.split(/(?<=\.) /)[0] ?? null;
+}
+
 function idleMessage(seconds: number): string {
   const when =
     seconds > 90 ? `in ${Math.round(seconds / 60)} minutes` : 'shortly';
-  return `Your server is idle, and will stop ${when}. Saved files are kept; variables are not.`;
+  return `Your server is idle, and will stop ${when}. Your files will be saved; variables will not.`;
 }

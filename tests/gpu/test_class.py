@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from ..rigs.engine import seats_containers
 from ..rigs.hub import ANSWER_AT_ONCE, Server
 from ..rigs.needs import eventually
+from ..rigs.repository import LESSON
 from ..spawner.test_docker import container_of
 
 ONE_GPU = "GPU-aaaa -1 0 23034 0 0 - NVIDIA L4\n"
@@ -203,10 +204,15 @@ def test_an_idle_server_is_warned_and_stopped_but_a_working_one_is_not(
     jobs(gpus, (0, server_pid(job), 100, 50))
     cell = hub.server("cell").start(gpus=0)
     cell.begin("import time; time.sleep(999)")
+    quiet = hub.server("quiet").start(gpus=0)
+    quiet.shell("setsid sh -c 'while :; do :; done' >/dev/null 2>&1 &")
 
     learner.log_in(f"{hub.url}hub/spawn?opt-tutorial=vectors&opt-syllabus=backwards", "ada")
     ada = hub.server("ada")
     learner.sees_heading("Back & Forth")
+    learner.open("Adding")
+    learner.type_in("TODO", "unsaved = 1")
+    lesson = Path(ada.session["workspace"], LESSON)
     jobs(gpus, (0, server_pid(job), 100, 50), (1, server_pid(ada), 100, 0))
     warning = page.locator(".jp-toast-message", has_text="Your server is idle")
     expect(warning).to_be_visible()
@@ -217,4 +223,6 @@ def test_an_idle_server_is_warned_and_stopped_but_a_working_one_is_not(
     learner.photograph("idle")
     eventually(lambda: not ada.is_active)
     assert time.monotonic() > clicked + timeout
-    assert job.is_active and cell.is_active
+    expect(learner.dialog).to_contain_text("It was idle for too long")
+    assert "unsaved = 1" in lesson.read_text()
+    assert job.is_active and cell.is_active and quiet.is_active

@@ -13,7 +13,7 @@ from ach_hub.server.packages.julia import JuliaLayer
 from ach_hub.sharing import Sharing
 
 from ..rigs import images
-from ..rigs.needs import program
+from ..rigs.needs import eventually, program
 from ..rigs.repository import Repository
 
 VERSIONS = "import mine, defusedxml, common; print(mine.V, defusedxml.V, common.V)"
@@ -102,6 +102,8 @@ def test_packages_are_the_learners_own_and_last(backend, image, repository, run_
     assert ada.request("DELETE", "ach/api/packages").json()["packages"] == []
     found = "import importlib.util as u; print([bool(u.find_spec(n)) for n in ('mine', 'common')])"
     assert ada.execute(found) == "[False, True]"
+    assert ada.request("DELETE", "ach/api/packages/undo").json()["can_undo"] is False
+    assert ada.request("POST", "ach/api/packages/undo").status_code == 409
     assert ada.shell(f"ls -A {listed['folder']}/..") == os.path.basename(listed["folder"])
 
 
@@ -122,14 +124,29 @@ def test_the_panel_shows_what_is_hidden_and_resets_a_broken_layer(
     expect(learner.panel).to_contain_text("Your packages can't be used")
     expect(learner.panel).to_contain_text("/tables")
     learner.panel.get_by_role("button", name="Reset my packages").click()
+    learner.dialog.get_by_role("button", name="Reset").click()
     expect(learner.panel).not_to_contain_text("can't be used")
     learner.open("Adding")
     learner.run("TODO", "!pip install -q --no-index $ACH_WORKSPACE/*.whl")
     expect(learner.panel.get_by_role("list", name="Your packages")).to_contain_text(
         "defusedxml 99.0hides the course's 0."
     )
+    for answer in ("Cancel", "Reset", "Reset"):
+        learner.panel.get_by_role("button", name="Reset my packages").click()
+        learner.dialog.get_by_role("button", name=answer).click()
+        left = "defusedxml 99.0" if answer == "Cancel" else "None. What you add"
+        expect(learner.panel).to_contain_text(left)
     learner.panel.get_by_text("/tables").scroll_into_view_if_needed()
     learner.photograph("packages")
+    learner.panel.get_by_role("button", name="Undo the reset").click()
+    expect(learner.panel).to_contain_text("defusedxml 99.0")
+    assert ada.execute("import defusedxml; print(defusedxml.__file__)").startswith(folder)
+
+    assert ada.request("DELETE", "ach/api/packages").json()["can_undo"]
+    ada.stop()
+    subprocess.run(f"touch -d '8 days ago' {folder}/../.reset-*", shell=True, check=True)
+    ada.start(tutorial="vectors")
+    eventually(lambda: os.listdir(f"{folder}/..") == ["local"])
 
 
 def test_a_missing_shared_folder_is_named(backend, repository, run_hub):

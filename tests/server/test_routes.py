@@ -2,11 +2,13 @@
 
 import io
 import json
+import re
 import zipfile
 from pathlib import Path
 
 import pytest
 import requests
+import websocket
 
 from ach_hub.server.extension import ROUTES
 
@@ -71,6 +73,18 @@ def test_wrong_options_get_a_400_and_are_forgotten(hub):
     assert hub.request("POST", bo.control).ok
     assert bo.progress()[-1]["ready"]
     bo.stop()
+
+
+def test_a_request_that_was_meant_for_another_workspace_is_refused(ada):
+    own = re.search(r'"achWorkspace": "(\w+)"', ada.request("GET", "lab").text)[1]
+    model = {"type": "file", "format": "text", "content": "from an old tab"}
+    for workspace, status in (("another", 409), (own, 201)):
+        headers = {"X-Ach-Workspace": workspace}
+        response = ada.request("PUT", "api/contents/tab.txt", json=model, headers=headers)
+        assert response.status_code == status
+    name = ada.request("POST", "api/terminals").json()["name"]
+    with pytest.raises(websocket.WebSocketBadStatusException, match="409"):
+        ada.socket(f"terminals/websocket/{name}?ach-workspace=another")
 
 
 def test_slides_come_only_when_asked_for(ada):

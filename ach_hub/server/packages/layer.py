@@ -8,7 +8,8 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,8 @@ from .kernels import adapt_kernels
 from .python import PythonLayer
 
 LAYERS = ".ach/packages"  # in the home
-DISCARDED = ".discarded-"
+SET_ASIDE, DISCARDED = ".reset-", ".discarded-"
+UNDO_DAYS = 7
 MAX_LISTED = 2000
 RM = shutil.which("rm") or "rm"  # before the learner's programs are on PATH
 CHMOD = shutil.which("chmod") or "chmod"
@@ -31,6 +33,7 @@ class Layer:
 
     def __init__(self, name: str, shared: Sequence[str]) -> None:
         self.folder = Path.home() / LAYERS / name
+        self._set_aside = self.folder.with_name(f"{SET_ASIDE}{name}")
         self.python = PythonLayer(self.folder, [*map(Path, shared)])
         self.problem: str | None = None
         self._parts = (self.python, JuliaLayer(self.folder, [*map(Path, shared)]))
@@ -42,6 +45,7 @@ class Layer:
     def serve(self, server: Any) -> None:
         """Call it once the server has loaded. Whatever is wrong, kernels run without the layer."""
         self._server = server
+        threading.Thread(target=self._delete_old_resets, daemon=True).start()
         try:
             self._make()
         except Exception as error:
@@ -56,17 +60,44 @@ class Layer:
             "folder": str(self.folder),
             "packages": packages[:MAX_LISTED],
             "problem": self.problem,
+            "can_undo": os.path.lexists(self._set_aside),
         }
 
     def reset(self) -> None:
+        """Start afresh, and set the packages aside for `undo`."""
+        with self._changing():
+            is_empty = not any(part.packages() for part in self._parts)
+            if is_empty and os.path.lexists(self._set_aside):  # A second click loses nothing.
+                self._discard(self.folder)
+            elif os.path.lexists(self.folder):
+                self._discard(self._set_aside)
+                self._put_aside(self.folder)
+
+    def undo(self) -> None:
+        """What has been installed since the reset is set aside in its turn."""
+        with self._changing():
+            if not os.path.lexists(self._set_aside):
+                raise AchError("There is no reset to undo.", status=409)
+            returning = self._set_aside.rename(self.folder.with_name(f"{SET_ASIDE}{_any_name()}"))
+            if any(part.packages() for part in self._parts):
+                self._put_aside(self.folder)
+            self._discard(self.folder)
+            returning.rename(self.folder)
+
+    def forget_reset(self) -> None:
+        with self._changing():
+            self._discard(self._set_aside)
+
+    @contextlib.contextmanager
+    def _changing(self) -> Iterator[None]:
         with self._resetting:
             try:
-                self._discard()
+                yield
                 self._make()
             except (OSError, ValueError) as error:
                 raise AchError(
-                    f"Your packages can't be reset: {error}. In a terminal, put that right, or "
-                    f"delete {self.folder}."
+                    f"Your packages can't be used: {error}. Reset them or, in a terminal, put that "
+                    f"right or delete {self.folder}."
                 ) from None
             self.problem = None
 
@@ -98,11 +129,24 @@ class Layer:
             dict.fromkeys([*map(str, programs), *os.get_exec_path()])
         )
 
-    def _discard(self) -> None:
-        if os.path.lexists(self.folder):
-            self.folder.rename(self.folder.with_name(f"{DISCARDED}{secrets.token_hex(4)}"))
-        for old in self.folder.parent.glob(f"{DISCARDED}*"):  # With any that a crash left.
+    def _put_aside(self, folder: Path) -> None:
+        os.utime(folder.rename(self._set_aside), follow_symlinks=False)
+
+    def _delete_old_resets(self) -> None:
+        with self._resetting, contextlib.suppress(OSError):
+            for folder in [*self.folder.parent.glob(f"{SET_ASIDE}*")]:
+                if folder.lstat().st_mtime < time.time() - UNDO_DAYS * 86400:
+                    self._discard(folder)
+
+    def _discard(self, folder: Path) -> None:
+        if os.path.lexists(folder):
+            folder.rename(folder.with_name(f"{DISCARDED}{_any_name()}"))
+        for old in folder.parent.glob(f"{DISCARDED}*"):  # With any that a crash left.
             # These cope with read-only folders, which Julia makes, and with any depth.
             if not old.is_symlink():
                 subprocess.run([CHMOD, "-R", "u+rwX", old], capture_output=True)
             subprocess.run([RM, "-rf", old], capture_output=True)
+
+
+def _any_name() -> str:
+    return secrets.token_hex(4)

@@ -2,15 +2,32 @@
 
 import time
 from dataclasses import replace
+from typing import Annotated
+
+from pydantic import Field
 
 from ...background import in_thread
 from ...classes import forms
 from ...classes.edition import Edition
 from ...classes.model import Member
-from ...classes.progress import Step
+from ...classes.progress import LAYOUT, MAX_CELLS, Step
 from ...errors import AchError
+from ...forms import Form
+from .. import stops
 from ..handlers import SeatHandler
 from ..web import Routes
+
+
+class ReportedStep(Form):
+    path: forms.Word
+    cells: Annotated[int, Field(ge=0, le=MAX_CELLS)]
+    cell: Annotated[int, Field(ge=0, lt=MAX_CELLS)] | None = None
+    error: str | None = None
+    layout: Annotated[str, Field(pattern=LAYOUT, max_length=18 * MAX_CELLS)] = ""
+
+
+class Steps(Form):
+    steps: Annotated[list[ReportedStep], Field(max_length=200)]
 
 
 class ClassSeatHandler(SeatHandler):
@@ -35,10 +52,10 @@ class Hand(ClassSeatHandler):
 
 class Progress(ClassSeatHandler):
     async def post(self) -> None:
-        edition, form = await self.edition(), forms.Steps.read(self.request.body)
+        edition, form = await self.edition(), Steps.read(self.request.body)
         class_, lessons = edition.class_, {lesson.path for lesson in edition.original.lessons}
         steps = [
-            Step(class_.key(step.path), step.cells, step.cell, step.error)
+            Step(class_.key(step.path), step.cells, step.cell, step.error, step.layout)
             for step in form.steps
             if step.path in lessons
         ]
@@ -47,4 +64,9 @@ class Progress(ClassSeatHandler):
         self.write({})
 
 
-ROUTES: Routes = [("api/hand", Hand), ("api/progress", Progress)]
+class StopReason(SeatHandler):
+    async def get(self) -> None:
+        self.write({"reason": stops.reason_for(self.seat.user, self.seat.server)})
+
+
+ROUTES: Routes = [("api/hand", Hand), ("api/progress", Progress), ("api/stop-reason", StopReason)]

@@ -13,7 +13,7 @@ from ...classes.model import Class, Image, Member, Preparation, Stage
 from ...classroom import Classroom
 from ...errors import AchError
 from ...seats import Seat
-from .. import hub_api
+from .. import hub_api, stops
 
 STOPS_AT_ONCE = 20
 RETRY_SECONDS = 60
@@ -68,7 +68,7 @@ class Seating:
         key = ("start", class_.name, seat.user)
         if under_way := self._jobs.pop(key, None):
             under_way.cancel()
-        self._job(key, partial(self._restart, seat, self._stop(seat)))
+        self._job(key, partial(self._restart, seat, self._stop(seat, "restart")))
 
     def stop(self, class_name: str, users: Iterable[str], seats: dict[str, Seat]) -> None:
         for user in users:
@@ -122,12 +122,13 @@ class Seating:
             self._jobs[key].add_done_callback(forget)
         return self._jobs[key]
 
-    def _stop(self, seat: Seat) -> asyncio.Task[None]:
+    def _stop(self, seat: Seat, reason: stops.Reason | None = None) -> asyncio.Task[None]:
         async def stop() -> None:
             async with self._stops:
+                why = reason or await in_thread(_reason_to_stop, self._classroom(), seat)
                 # Its server's name may have passed to another seat while this waited.
                 if await in_thread(self._classroom().seats.is_open, seat):
-                    await hub_api.stop_server(seat.user, seat.server)
+                    await stops.stop(seat.user, seat.server, why)
 
         return self._job(("stop", seat.id), stop)
 
@@ -233,6 +234,13 @@ class Seating:
             except AchError as error:
                 notes.append(error.message)
         return " ".join(notes)
+
+
+def _reason_to_stop(classroom: Classroom, seat: Seat) -> stops.Reason:
+    membership = classroom.classes.memberships(seat.user).get(seat.launch.class_name)
+    if membership is None or membership[0].ended:
+        return "ended"
+    return "removed" if membership[1].removed else "instructor"
 
 
 def _is_in_the_way(seat: Seat, class_name: str) -> bool:

@@ -172,6 +172,9 @@ a.ach-link {
   max-width: 640px;
   overflow-wrap: anywhere;
 }
+.ach-report p + p {
+  margin-top: 0.8em;
+}
 .ach-report ul {
   margin: 0;
   padding-left: 1.2em;

@@ -1,0 +1,154 @@
+import { Notification } from '@jupyterlab/apputils';
+import { PathExt } from '@jupyterlab/coreutils';
+import { DocumentRegistry } from '@jupyterlab/docregistry';
+import { UUID } from '@lumino/coreutils';
+import { Throttler } from '@lumino/polling';
+import * as idb from 'idb-keyval';
+
+import { request } from '../api';
+import { OpenDocuments } from '../documents';
+import { WORKSPACE } from './workspace';
+
+type Context = DocumentRegistry.Context;
+
+/** A document with unsaved changes. */
+export interface Draft {
+  path: string;
+  text: string;
+  /** Of the file, when this tab last read or saved it. */
+  last_modified: string;
+}
+
+/** Where a draft went. If its file had changed, that is beside the file. */
+export interface Saved {
+  path: string;
+  last_modified: string;
+}
+
+const STORE_MS = 500;
+const PREFIX = `ach-hub:drafts:${WORKSPACE}:`;
+
+/** Keeps this tab's drafts in the browser while it has no server to save them to. */
+export class Drafts {
+  /** The names of the drafts that were saved beside their files. */
+  readonly beside: string[] = [];
+  /** False if the browser had no room for them, or keeps nothing for this site. */
+  isStored = true;
+  private key = PREFIX + UUID.uuid4();
+  private storing = false;
+  private savedAt = new WeakMap<Context, string>();
+  private storeSoon = new Throttler(() => this.store(), {
+    limit: STORE_MS,
+    edge: 'trailing'
+  });
+
+  constructor(private documents: OpenDocuments) {}
+
+  get unsaved(): string[] {
+    return this.documents.unsaved().map(({ path }) => PathExt.basename(path));
+  }
+
+  /** Store the drafts now, and again whenever they change. */
+  async keepStored(): Promise<void> {
+    if (!this.storing) {
+      this.storing = true;
+      for (const { model } of this.documents.contexts()) {
+        model.contentChanged.connect(this.onChange);
+      }
+      await this.store();
+    }
+  }
+
+  /** The server is back, and Lab saves as usual. */
+  async forget(): Promise<void> {
+    if (this.storing) {
+      this.storing = false;
+      await idb.del(this.key).catch(console.warn);
+    }
+  }
+
+  /** Store the drafts, so that leaving the page asks no question. */
+  async leave(): Promise<void> {
+    await this.store();
+    this.storing = false;
+    if (this.isStored) {
+      this.documents.unsaved().forEach(({ model }) => (model.dirty = false));
+    }
+  }
+
+  async saveWith(save: (draft: Draft) => Promise<Saved | null>): Promise<void> {
+    for (const context of this.documents.unsaved()) {
+      const draft = this.draftOf(context);
+      const saved = await save(draft);
+      if (saved?.path === draft.path) {
+        this.savedAt.set(context, saved.last_modified);
+      } else if (saved) {
+        this.beside.push(PathExt.basename(saved.path));
+      }
+      if (saved && context.model.toString() === draft.text) {
+        context.model.dirty = false;
+      }
+    }
+    await this.store();
+  }
+
+  private onChange = (): void => {
+    if (this.storing) {
+      void this.storeSoon.invoke();
+    }
+  };
+
+  private async store(): Promise<void> {
+    if (this.storing) {
+      const drafts = this.documents.unsaved().map(each => this.draftOf(each));
+      try {
+        await (drafts.length ? idb.set(this.key, drafts) : idb.del(this.key));
+        this.isStored = true;
+      } catch (error) {
+        console.warn(error);
+        this.isStored = false;
+      }
+    }
+  }
+
+  private draftOf(context: Context): Draft {
+    return {
+      path: context.path,
+      text: context.model.toString(),
+      last_modified:
+        this.savedAt.get(context) ?? context.contentsModel!.last_modified
+    };
+  }
+}
+
+/** Save what earlier tabs of this workspace left in the browser. Call it before documents open. */
+export async function saveStoredDrafts(): Promise<void> {
+  const keys = (await idb.keys()).map(String);
+  for (const key of keys.filter(each => each.startsWith(PREFIX))) {
+    const left: Draft[] = [];
+    for (const draft of (await idb.get<Draft[]>(key)) ?? []) {
+      const name = PathExt.basename(draft.path);
+      try {
+        const { path } = await request<Saved>('POST', 'drafts', draft);
+        if (path === draft.path) {
+          Notification.success(`Your last changes to ${name} are saved.`, {
+            autoClose: 10_000
+          });
+        } else {
+          Notification.warning(
+            `A file had changed, so your last changes are in ${PathExt.basename(path)}.`,
+            { autoClose: false }
+          );
+        }
+      } catch (error) {
+        console.warn(error);
+        left.push(draft);
+        Notification.error(
+          `Reload to try again: your last changes to ${name} could not be saved.`,
+          { autoClose: false }
+        );
+      }
+    }
+    await (left.length ? idb.set(key, left) : idb.del(key));
+  }
+}

@@ -1,0 +1,40 @@
+import {
+  IConnectionLost,
+  JupyterFrontEndPlugin
+} from '@jupyterlab/application';
+
+import { Session } from '../api';
+import { Course } from '../course';
+import { OpenDocuments } from '../documents';
+import { Connection } from './connection';
+import { Drafts, saveStoredDrafts } from './drafts';
+import { Notices } from './notices';
+import { tieToWorkspace } from './workspace';
+
+/** It takes the place of Lab's own dialog, whose Restart forgets what was running. */
+export const tabPlugin: JupyterFrontEndPlugin<IConnectionLost> = {
+  id: 'ach-hub:tab',
+  description: 'Ties this tab to the workspace that it was loaded from.',
+  autoStart: true,
+  provides: IConnectionLost,
+  activate: app => {
+    tieToWorkspace(app.serviceManager.serverSettings);
+    return () => Promise.resolve(); // `watchServer` sees the same failures.
+  }
+};
+
+/** See that unsaved text reaches this tab's workspace, whatever becomes of its server. */
+export async function watchServer(
+  course: Course,
+  session: Session,
+  documents: OpenDocuments
+): Promise<void> {
+  const drafts = new Drafts(documents);
+  new Notices(
+    course,
+    new Connection(session.server, drafts),
+    drafts,
+    documents
+  );
+  await saveStoredDrafts().catch(console.warn);
+}
