@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from argon2 import PasswordHasher
@@ -16,24 +16,27 @@ MAX_PASSWORD = 1000
 
 # OWASP's setting. argon2-cffi's own takes 64 MiB and four cores, and a room logs in at once.
 _argon2 = PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)
-_turns = threading.BoundedSemaphore(2)
+# malloc keeps a hash's memory for the thread that used it, so only these two hash.
+_hashers = ThreadPoolExecutor(2)
 
 
 def hashed(password: str) -> str:
-    with _turns:
-        return _argon2.hash(_bytes(password))
+    return _hashers.submit(_argon2.hash, _bytes(password)).result()
 
 
 def matches(stored: str, password: str) -> bool:
-    with _turns:
-        if stored.startswith("scrypt$"):  # Only its owner's next login can replace such a hash.
-            _, salt, key = stored.split("$")
-            given = hashlib.scrypt(_bytes(password), salt=bytes.fromhex(salt), n=2**14, r=8, p=1)
-            return secrets.compare_digest(given.hex(), key)
-        try:
-            return _argon2.verify(stored, _bytes(password))
-        except VerifyMismatchError:
-            return False
+    return _hashers.submit(_matches, stored, _bytes(password)).result()
+
+
+def _matches(stored: str, password: bytes) -> bool:
+    if stored.startswith("scrypt$"):  # Only its owner's next login can replace such a hash.
+        _, salt, key = stored.split("$")
+        given = hashlib.scrypt(password, salt=bytes.fromhex(salt), n=2**14, r=8, p=1)
+        return secrets.compare_digest(given.hex(), key)
+    try:
+        return _argon2.verify(stored, password)
+    except VerifyMismatchError:
+        return False
 
 
 def is_outdated(stored: str) -> bool:
