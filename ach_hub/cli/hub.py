@@ -96,14 +96,19 @@ def config_from(
 
 @click.command()
 @config_options
-def up(**options: Any) -> None:
+@click.option(
+    "--no-passwords",
+    is_flag=True,
+    help="Make and print no first passwords, as where output goes to a log. Use `ach-hub login`.",
+)
+def up(no_passwords: bool, **options: Any) -> None:
     """Run a hub in the foreground."""
     from ..hub.up import run
     from ..seats import Seats
     from ..state import State
 
     c = config_from(**options)
-    run(c, _greet)
+    run(c, _greet, make_logins=not no_passwords)
     if running := len(Seats(State(config=c)).all()):
         click.echo(
             f"Servers still running: {running}. Start the hub again to reach them, or stop them: "
@@ -135,7 +140,7 @@ def _greet(welcome: "Welcome") -> None:
     new_password = f"ach-hub login NAME --state-dir {shlex.quote(str(classroom.state.path))}"
     otherwise = "with the authenticator in your config"
     if classroom.own_logins:
-        otherwise = f"with your password. For a new one: {new_password}"
+        otherwise = f"with your password, or get a new one: {new_password}"
     lines = [
         *(("Log in", login) for login in logins or [otherwise]),
         *[("", f"Passwords are shown only once. For a new one: {new_password}")] * bool(logins),

@@ -49,7 +49,7 @@ def read_config(file: Path) -> Config:
         raise AchError(f"{where}: {type(error).__name__}: {cause}") from None
 
 
-def run(c: Config, greet: Callable[[Welcome], None]) -> None:
+def run(c: Config, greet: Callable[[Welcome], None], make_logins: bool = True) -> None:
     state = State(config=c)
     with state.occupied_by("hub"):
         url = _public_address(c, state)
@@ -69,7 +69,7 @@ def run(c: Config, greet: Callable[[Welcome], None]) -> None:
             async def start(self) -> None:
                 await super().start()
                 # Only now: a password can be shown once, and a start that fails shows nothing.
-                logins = await in_thread(_first_logins, classroom, first_users)
+                logins = await in_thread(_first_logins, classroom, first_users * make_logins)
                 greet(Welcome(url, backend, reason, classroom, logins))
 
         Hub.launch_instance([])

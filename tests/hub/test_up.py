@@ -43,7 +43,7 @@ def assert_serves_the_sample(hub):
 def test_with_no_settings_it_serves_the_sample_and_says_how_to_log_in(tmp_path):
     with (
         Hub(tmp_path / "one", config=None, env=NO_DOCKER) as hub,
-        Hub(tmp_path / "two", config=None, env=NO_DOCKER) as other,
+        Hub(tmp_path / "two", "--no-passwords", config=None, env=NO_DOCKER) as other,
     ):
         assert f"running at {hub.url}" in hub.log
         assert "local, because no Docker engine answers" in hub.log
@@ -56,8 +56,10 @@ def test_with_no_settings_it_serves_the_sample_and_says_how_to_log_in(tmp_path):
         assert_serves_the_sample(hub)
         second = subprocess.run([COMMAND, "up", "--state-dir", hub.state], capture_output=True)
         assert b"A hub is running from" in second.stderr
-        other.halt()
-        assert "with the password" not in other.start().log and "ach-hub login NAME" in other.log
+        hub.halt()
+        for log in (other.log, hub.start().log):
+            assert "with the password" not in log and "ach-hub login NAME" in log
+        assert log_in(hub, user, password).ok
         assert password.encode() not in (hub.state / "ach.sqlite").read_bytes()
 
 
