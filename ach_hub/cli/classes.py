@@ -406,10 +406,8 @@ def end(service: "Service", name: str, release: bool) -> Json:
     body = {"ended": True} | ({"hold_solutions": False} if release else {})
     class_: Json = service.ask("PATCH", "classes", name, body=body)
     if class_["hold_solutions"]:
-        class_["notes"] = [
-            "Solutions that you have not released stay held from its learners, also outside the "
-            f"class. To release them all: ach-hub class end {class_['name']} --release"
-        ]
+        advice = f"To release all its solutions: ach-hub class end {class_['name']} --release"
+        class_["notes"].append(advice)
     deadline = time.monotonic() + STOP_PATIENCE
     while running := service.ask("GET", "classes", name)["running"]:
         if time.monotonic() > deadline:

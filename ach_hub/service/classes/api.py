@@ -20,9 +20,8 @@ from .seating import check_fit
 
 KEPT_SECONDS, MAX_KEPT_DAYS = 2 * 3600, 7
 PIN_PATIENCE = 1
-STILL_HELD = (
-    "Solutions that you have not released stay held from its learners, also outside the class. "
-    "To release them all, turn Hold solutions off."
+STILL_HELD = "Until you release them, solutions stay held from its learners, even out of class."
+    "Until you release them, solutions stay held from its learners in and out of class."
 )
 NOTEBOOK = "application/x-ipynb+json"
 
@@ -422,7 +421,8 @@ class ProgressFile(ClassApi):
     async def get(self, name: str) -> None:
         edition = await self.classroom.edition(self.class_)
         self.offer_as(f"{self.class_.name}-progress.csv", "text/csv; charset=utf-8")
-        self.write(await in_thread(as_csv, board.progress_rows(self.classroom, edition)))
+        removed = {m.name for m in await self.members(None, removed_too=True) if m.removed}
+        self.write(await in_thread(as_csv, board.progress_rows(self.classroom, edition), removed))
 
 
 CLASS = "api/classes/([^/]+)"

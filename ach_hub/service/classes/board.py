@@ -136,7 +136,7 @@ def progress_rows(
     progress = classroom.classes.progress(class_.name)
     known = {class_.key(each.path): (each.title, each.path) for each in edition.original.lessons}
     taught = [class_.key(lesson.path) for lesson in edition.lessons]
-    for member in classroom.classes.members(class_.name):
+    for member in classroom.classes.members(class_.name, removed_too=True):
         own = progress[member.name]
         for key in dict.fromkeys([*taught, *own]):
             yield member.name, *known.get(key, ("", key)), own.get(key)

@@ -7,7 +7,7 @@ from ...background import SharedWork, in_thread
 from ...classes.model import Class
 from ...classroom import Classroom
 from ...errors import AchError
-from ...names import workspace_name
+from ...names import home_name, workspace_name
 from .. import hub_api
 from . import enrolment
 
@@ -48,9 +48,9 @@ async def _erase(classroom: Classroom, name: str) -> None:
     class_ = await in_thread(store.change_deleted, name, lambda now: replace(now, kept_until=0))
     users = [member.name for member in await in_thread(store.members, name, removed_too=True)]
     await classroom.host.erase(class_, users)
-    for user in users:
+    for user in users:  # A back end may keep more by these names, such as a server's log.
         workspace = workspace_name(user, class_.folder, class_.repository, name)
-        await in_thread(classroom.state.local_log(workspace).unlink, missing_ok=True)
+        await classroom.host.discard(workspace, home_name(user, name))
     await in_thread(store.erase, name)
 
 
