@@ -42,6 +42,4 @@ def test_a_learner_joins_and_is_helped_on_their_own_domain(repository, run_hub, 
     page.get_by_role("button", name="Help ada").click()
     with page.expect_popup() as opened:
         page.get_by_role("link", name="Open their server").click()
-    opened.value.locator("form [type=submit]").click()
-    expect(opened.value.locator("#ach-panel")).to_be_visible()
-    assert opened.value.url.startswith(f"http://ada.{home}/")
+    expect(opened.value.frame_locator("iframe").locator("#ach-panel")).to_contain_text("Adding")

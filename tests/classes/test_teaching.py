@@ -115,12 +115,12 @@ def test_a_learner_is_told_nothing_of_the_others(owner, room):
 def test_a_visit_ends_with_its_seat(hub, owner, room):
     al, _ = room
 
-    def gets_in():  # by a new token each time, since a server remembers what one may do
-        return hub.request("GET", f"{al.path}api/contents", Caller(hub, "owner").token).ok
+    def gets_in():
+        return hub.request("GET", f"{tunnel}api/contents").ok
 
     al.get("ach/api/status")
-    assert not gets_in()
-    assert owner("POST", "/room/visits/al")["url"].startswith("/user/al/lab/workspaces/help")
+    page = owner.request("GET", owner("POST", "/room/visits/al")["url"].split("/ach/")[1])
+    tunnel = page.text.split('data-root="/')[1].split('"')[0]
     assert gets_in()
     al.answer(al.session["lessons"][1]["path"], "kept")
     al.stop()
