@@ -116,6 +116,7 @@ class Status(SeatHandler):
     async def get(self) -> None:
         classroom, seat = self.classroom, self.seat
         status = classroom.watch.report(seat.id) | {"idle": classroom.reclaim.for_servers()}
+        status["disk"] = self.settings["disk"].for_seat(seat)
         if edition := await classroom.edition_for(seat):
             if seat.phase == "ready" and self.get_query_argument("watched", ""):
                 await in_thread(classroom.seats.reach, seat, "in")

@@ -336,7 +336,7 @@ c.Validation.tutorials = {"*": {"parameters": {"as": "as (.+)"}}}
     hub = run_hub(repository, "docker", config=config, env=gpus)
     running = launch(*command(repository, hub.state, "--json"), env=gpus)
     assert any("Running" in line for line in running.stderr)
-    (server,) = engine.containers.list()
+    (server,) = engine.containers.list(filters={"label": "ach-hub.seat"})
     limits = server.attrs["HostConfig"]
     assert (limits["Memory"], limits["DeviceRequests"][0]["DeviceIDs"]) == (2**30, ["GPU-aaaa"])
     report = json.loads(running.communicate()[0])
