@@ -12,7 +12,6 @@ from pydantic import (
 
 from ..forms import Form
 from .model import MAX_LEARNERS
-from .progress import MAX_CELLS
 
 CLASS_NAME = r"[a-z0-9][a-z0-9_.-]{0,63}"
 
@@ -117,14 +116,3 @@ class NewPassword(Form):
 
 class Hand(Form):
     raised: bool
-
-
-class ReportedStep(Form):
-    path: Word
-    cells: Annotated[int, Field(ge=0, le=MAX_CELLS)]
-    cell: Annotated[int, Field(ge=0, lt=MAX_CELLS)] | None = None
-    error: str | None = None
-
-
-class Steps(Form):
-    steps: Annotated[list[ReportedStep], Field(max_length=200)]

@@ -1,7 +1,5 @@
 """What a run's output and history say about it. No I/O."""
 
-import contextlib
-import math
 import re
 import statistics
 from collections.abc import Callable, Iterable, Sequence
@@ -9,6 +7,7 @@ from dataclasses import asdict
 from typing import Any
 
 from ..releases.variants import variant_of
+from . import numbers
 from .model import Kind, Outcome, Reading, Run
 
 Json = dict[str, Any]
@@ -26,8 +25,9 @@ def find(readings: Iterable[Reading], output: str) -> dict[str, str]:
     found = {}
     for reading in readings:
         for match in re.finditer(reading.pattern, output, re.MULTILINE):
-            text = (match[1] or "").strip()[:MAX_VALUE]
-            if text and (reading.kind == "parameters" or _number(text) is not None):
+            is_metric = reading.kind == "metrics"
+            text = (numbers.printed(match) if is_metric else match[1] or "").strip()[:MAX_VALUE]
+            if numbers.is_number(text) if is_metric else text:
                 found[reading.name] = text
     return found
 
@@ -37,7 +37,7 @@ def describe(run: Run, earlier: Sequence[Run], slow_factor: float) -> Json:
     launch, alike = run.order.launch, [each for each in earlier if _basis(each) == _basis(run)]
     unreached = [Outcome(path, 0, NOT_RUN) for path in run.remaining if run.ended]
     notebooks = [_notebook(each, alike, slow_factor) for each in (*run.outcomes, *unreached)]
-    failure = run.failure or _lack(run)
+    failure, metrics = run.failure or _lack(run), _values(run, "metrics")
     ok = bool(run.ended) and not failure and all(each["ok"] for each in notebooks)
     # What stopped for want of a GPU may not have printed a required reading yet.
     stopped = not run.failure and {"needs_gpu"} == {x["result"] for x in notebooks} - {"passed"}
@@ -64,7 +64,13 @@ def describe(run: Run, earlier: Sequence[Run], slow_factor: float) -> Json:
         "for_release": run.order.for_release,
         "arguments": run.order.arguments,
         "parameters": _values(run, "parameters"),
-        "metrics": {name: _number(text) for name, text in _values(run, "metrics").items()},
+        "metrics": {name: numbers.value_of(text) for name, text in metrics.items()},
+        "notes": [
+            f"{name} was printed as {text}, in which the comma could mark thousands or decimals. "
+            "Print it with no comma."
+            for name, text in metrics.items()
+            if numbers.is_ambiguous(text)
+        ],
         "seconds": round(sum(outcome.seconds for outcome in run.outcomes), 2),
         "total": len(run.order.paths),
         "notebooks": notebooks,
@@ -125,10 +131,3 @@ def _lack(run: Run) -> str | None:
         return None
     wanted = ", ".join(f"{each.name} (pattern: {each.pattern})" for each in lacking)
     return f"The output lacks what is required: {wanted}. Print it, or correct the pattern."
-
-
-def _number(text: str) -> float | None:
-    with contextlib.suppress(ValueError):
-        number = float(re.sub(r"(?<=\d),(?=\d{3}(?!\d))", "", text))
-        return number if math.isfinite(number) else None
-    return None

@@ -51,6 +51,9 @@ def test_a_run_is_slow_only_against_recent_passes_that_are_like_it(now, earlier,
 
 def test_the_last_number_counts_and_a_run_without_a_required_one_fails():
     output = "size=1\n2 GB/s\nsize=big\n1,234.5 GB/s\nnan GB/s\nmany GB/s"
+    unclear = Outcome("a.ipynb", 1, found=find([RATE], "2 GB/s\n1,234 GB/s"))
+    report = describe(Run(1, replace(ORDER, readings=(RATE,)), 0, 1, outcomes=(unclear,)), [], 2)
+    assert [*report["metrics"].values()] == [None] and "printed as 1,234" in report["notes"][0]
     found = find([SIZE, RATE], output)
     order = replace(ORDER, readings=(SIZE, RATE))
     report = describe(Run(1, order, 0, 1, outcomes=(Outcome("a.ipynb", 1, found=found),)), [], 2)

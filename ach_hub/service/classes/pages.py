@@ -17,7 +17,7 @@ from ...classes.admission import check_joining
 from ...classes.codes import tidy_code
 from ...classes.model import Class
 from ...errors import AchError
-from .. import hub_api
+from .. import hub_api, stops
 from ..web import Handler, Routes
 from . import enrolment
 from .access import Forbidden, Person, PersonHandler
@@ -179,7 +179,7 @@ class Enter(PersonalPage):
         class_ = await self.admit(key)
         for name, server in (await self._running()).items():
             if not _is_in(class_, server):
-                await hub_api.stop_server(self.person.name, name)
+                await stops.stop(self.person.name, name, "switch")
         self.redirect(self.request.path, status=303)
 
     async def admit(self, key: str) -> Class:

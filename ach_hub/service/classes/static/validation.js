@@ -191,6 +191,7 @@ function details(run) {
         h('p', { class: 'alert alert-danger ach-text' }, run.failure),
       read.length > 0 &&
         h('p', {}, read.map(each => each.join(' = ')).join(', ')),
+      ...run.notes.map(note => h('p', { class: 'alert alert-warning' }, note)),
       h(
         'ul',
         { class: 'list-group list-group-flush' },
