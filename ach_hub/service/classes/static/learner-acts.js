@@ -195,7 +195,7 @@ const confirmed = (verb, route, text, danger) => board => {
     submit: () => board.call('POST', route, { learners })
   });
 };
-const KEPT = 'Saved files are kept; unsaved edits and variables are not.';
+const KEPT = 'Files are kept, with the edits in open tabs. Variables are not.';
 
 export const start = confirmed(
   'Start',
