@@ -21,8 +21,6 @@ from .seating import check_fit
 KEPT_SECONDS, MAX_KEPT_DAYS = 2 * 3600, 7
 PIN_PATIENCE = 1
 STILL_HELD = "Until you release them, solutions stay held from its learners, even out of class."
-    "Until you release them, solutions stay held from its learners in and out of class."
-)
 NOTEBOOK = "application/x-ipynb+json"
 
 
