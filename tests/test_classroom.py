@@ -73,9 +73,10 @@ def test_a_seat_that_cannot_be_cleared_holds_up_no_other(classroom, monkeypatch)
     assert {seat.user for seat in classroom.seats.all()} == {"al", "ada"}
 
 
-def test_a_hub_keeps_to_the_back_end_that_holds_its_work(classroom):
+def test_a_hub_keeps_to_the_back_end_that_its_servers_run_on(classroom):
     open_seat(classroom)
-    assert choose_backend(Config(), classroom.state) == ("local", "this hub's workspaces are there")
+    backend, reason = choose_backend(Config(), classroom.state)
+    assert backend == "local" and "servers still run on it" in reason
     with pytest.raises(AchError, match="still running on the local"):
         choose_backend(Config({"JupyterHub": {"spawner_class": "ach"}}), classroom.state)
 

@@ -1,6 +1,9 @@
 """Which back end a hub runs on."""
 
+import os
+import shutil
 import sys
+from pathlib import Path
 from typing import Any
 
 from jupyterhub.app import JupyterHub
@@ -12,9 +15,11 @@ from ..docker.engine import UNREACHABLE, Engine
 from ..errors import AchError
 from ..seats import USED_BACKEND, Seats
 from ..state import State
+from ..words import counted
 from .settings import resolved
 
 SPAWNERS = {"docker": "ach", "kubernetes": "ach-kubernetes", "local": "ach-local"}
+SOCKET = Path("/var/run/docker.sock")
 SAMPLE_IMAGE = "ach-hub-cpu:1"
 
 
@@ -29,38 +34,73 @@ def pull_policy(c: Config) -> str:
 
 
 def choose_backend(c: Config, state: State) -> tuple[str, str]:
-    """The back end, and the reason for it. Each keeps work in its own place, so it is kept to."""
-    last = state.recall(USED_BACKEND)
-    if "spawner_class" not in c.JupyterHub:
-        return (last, "this hub's workspaces are there") if last else _detect(c)
-    backend = backend_of(c.JupyterHub.spawner_class)
-    if last and last != backend and Seats(state).all():
-        raise AchError(
-            f"Servers are still running on the {last} back end. Stop them first: "
-            f"ach-hub down --state-dir {state.path}"
+    """The back end, and the reason for it, which names any work that is kept by another.
+
+    A hub keeps to Docker or Kubernetes once it has work there. It keeps to the local back end,
+    which isolates nothing, only while servers run on it.
+    """
+    last, is_busy = state.recall(USED_BACKEND), bool(Seats(state).all())
+    down = f"ach-hub down --state-dir {state.path}"
+    if "spawner_class" in c.JupyterHub:
+        backend, reason = backend_of(c.JupyterHub.spawner_class), "you chose it"
+        if last and last != backend and is_busy:
+            raise AchError(
+                f"Servers are still running on the {last} back end. Stop them first: {down}"
+            )
+    elif last and last != "local":
+        backend, reason = last, "this hub's workspaces are there"
+    elif last and is_busy:
+        backend, reason = last, f"servers still run on it. It is chosen anew after `{down}`"
+    else:
+        backend, reason = _detect(c)
+    return backend, reason + _work_elsewhere(state, last, backend)
+
+
+def _work_elsewhere(state: State, last: str | None, backend: str) -> str:
+    local = state.local_workspace("")
+    if backend != "local" and (count := len([*local.glob("*")])):
+        return (
+            f". Learners won't see the {counted(count, 'workspace')} that the local back end keeps "
+            f"in {local}: `--backend local` opens that work"
         )
-    return backend, "you chose it"
+    if last and last not in (backend, "local"):
+        return f". Learners won't see their work on {last}: `--backend {last}` opens it"
+    return ""
 
 
 def _detect(c: Config) -> tuple[str, str]:
+    only_sample = c.Catalog.get("repositories", [SAMPLE]) == [SAMPLE] and not c.Catalog.get(
+        "overrides"
+    )
     try:
         client = Engine(**docker_settings(c) | {"timeout": 10}).client
         info = client.info()
         has_sample_image = bool(client.images(SAMPLE_IMAGE))
     except UNREACHABLE as error:
-        denied = "Permission denied" in str(error)
-        return "local", "this user may not use Docker" if denied else "no Docker engine answers"
+        if "Permission denied" in str(error):
+            return "local", "this user may not use Docker"
+        if _is_docker_expected(c) and not only_sample:
+            raise AchError(
+                "Docker is set up here, but doesn't answer. Start it and try again, or give "
+                "`--backend local`, which isolates nothing.",
+                log=str(error),
+            ) from None
+        again = ". Docker is installed: start it, and then this hub again"
+        return "local", "no Docker engine answers" + again * bool(shutil.which("docker"))
     if sys.platform != "linux" or "Docker Desktop" in info.get("OperatingSystem", ""):
         return (
             "local",
             "Docker runs in a virtual machine here, where the hub can't reach containers",
         )
-    only_sample = c.Catalog.get("repositories", [SAMPLE]) == [SAMPLE] and not c.Catalog.get(
-        "overrides"
-    )
     if only_sample and not has_sample_image:
         return "local", f"Docker answers, but the sample's image {SAMPLE_IMAGE} has not been built"
     return "docker", f"Docker {info['ServerVersion']} answers"
+
+
+def _is_docker_expected(c: Config) -> bool:
+    """An engine has been named, or has a socket. A package that is merely installed has neither."""
+    is_named = os.environ.get("DOCKER_HOST") or docker_settings(c).get("base_url")
+    return sys.platform == "linux" and bool(is_named or SOCKET.exists())
 
 
 def backend_of(spawner_class: object) -> str:
