@@ -34,6 +34,7 @@ from .keepers import Keepers
 from .networks import PREFIX_LENGTH, create_network
 from .pins import Pins
 from .quotas import Quotas
+from .refreshing import Refresher
 from .streamers import DockerRunner
 from .toolbox import Toolbox
 
@@ -132,8 +133,9 @@ class DockerHost(Host):
         )
         self.images = Images(self.engine, self.pull_stall_timeout)
         self.keepers = Keepers(self.toolbox, state)
-        self.pins = Pins(self.images, self.keepers, state)
         self.fittings = Fittings(self.engine, state)
+        self.refresher = Refresher(self.images, self.fittings)
+        self.pins = Pins(self.refresher, self.keepers, state)
         self.cpusets = Cpusets(self.engine)
         self.quota = int(self.disk_quota * 2**30)
         self.quotas = Quotas(self.engine, self.name, self.quota)

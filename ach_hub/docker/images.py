@@ -1,10 +1,11 @@
 """Pulls each image once, for everyone who is waiting for it."""
 
 import asyncio
+import contextlib
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from docker.errors import APIError
@@ -84,9 +85,15 @@ class Images:
         return str(found["Id"])
 
     async def pull(self, image: str, watcher: Watcher) -> None:
+        with self.watched(image, watcher):
+            await self._pulls.join(image, lambda: self._pull(image))
+
+    @contextlib.contextmanager
+    def watched(self, image: str, watcher: Watcher) -> Iterator[None]:
+        """`watcher` is called twice a second while the image is pulled."""
         self._watchers[image].append(watcher)
         try:
-            await self._pulls.join(image, lambda: self._pull(image))
+            yield
         finally:
             self._watchers[image].remove(watcher)
 

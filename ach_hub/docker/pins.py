@@ -1,36 +1,22 @@
 """Holds a class's image still, whatever becomes of its tag."""
 
 import json
-from collections.abc import Iterable
-
-from docker.utils import parse_repository_tag
 
 from ..background import in_thread
 from ..classes.model import Image
 from ..errors import AchError
 from ..state import State
-from .images import Images, Watcher
+from .images import Watcher
 from .keepers import Keepers
-
-
-def digest_from(image: str, digests: Iterable[str]) -> str:
-    """With containerd's image store, there is one for every local name too, such as a pin's."""
-
-    def repository(name: str) -> str:
-        return (
-            str(parse_repository_tag(name.partition("@")[0])[0])
-            .removeprefix("docker.io/")
-            .removeprefix("library/")
-        )
-
-    return next((each for each in digests if repository(each) == repository(image)), "")
+from .refreshing import Refresher, digest_from
 
 
 class Pins:
     """The hub and the service may both be first to need one. The first to record it decides."""
 
-    def __init__(self, images: Images, keepers: Keepers, state: State) -> None:
-        self.images, self.engine, self.keepers, self.state = images, images.engine, keepers, state
+    def __init__(self, refresher: Refresher, keepers: Keepers, state: State) -> None:
+        self.refresher, self.images, self.engine = refresher, refresher.images, refresher.engine
+        self.keepers, self.state = keepers, state
 
     def recorded(self, image: Image) -> dict[str, str] | None:
         """It blocks."""
@@ -58,7 +44,7 @@ class Pins:
     async def _pin(self, image: Image, policy: str, watcher: Watcher) -> dict[str, str]:
         if image.newest and policy == "ifnotpresent":
             policy = "always"
-        image_id = await self.images.ensure(image.name, policy, watcher)
+        image_id = await self.refresher.ensure(image.name, policy, image.pin, watcher)
         digests = (await self.engine.find("image", image_id)).get("RepoDigests") or ()
         mine = json.dumps({"id": image_id, "digest": digest_from(image.name, digests)})
         pin = json.loads(await in_thread(self.state.remember, image.fact, mine))

@@ -69,7 +69,9 @@ class DockerRunner(Runner):
     async def _image(self, plan: Plan, progress: Progress) -> Any:
         step = plan.downloading
         try:
-            await self.host.images.ensure(plan.image, watcher=lambda p: progress(step, p.fraction))
+            await self.host.refresher.ensure(
+                plan.image, "ifnotpresent", "", lambda pull: progress(step, pull.fraction)
+            )
         except AchError as error:
             fix = (
                 "build it from images/streamer" if plan.own else "pull it, or set c.Streamers.image"

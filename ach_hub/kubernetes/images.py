@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import logging
+import math
 import secrets
 import time
 from functools import partial
@@ -20,12 +22,51 @@ if TYPE_CHECKING:
     from .host import KubernetesHost
 
 POLL_SECONDS = 1
+ASK_SECONDS = 300  # between questions to a registry about one tag
+PATIENCE_SECONDS = 5
+
+log = logging.getLogger(__name__)
 
 
 class Images:
     def __init__(self, host: "KubernetesHost") -> None:
         self.host, self.cluster, self.state = host, host.cluster, host.state
         self._pinning: SharedWork[str] = SharedWork()
+        self._digests: dict[str, str] = {}  # by name
+        self._asked: dict[str, float] = {}
+        self._asking: dict[str, asyncio.Task[None]] = {}
+        self._seen: set[tuple[str, str]] = set()
+
+    async def newest(self, image: str, content: str) -> str:
+        """What to run for a tag that may move: the digest that it last had, or else the name.
+
+        A pod with `imagePullPolicy: Always` would not start while the registry is down. So another
+        pod asks, and a start waits for it only briefly, and only with new `content`.
+        """
+        if "@" in image:
+            return image
+        is_new = (image, content) not in self._seen
+        is_due = time.monotonic() > self._asked.get(image, -math.inf) + ASK_SECONDS
+        if is_new:
+            await asyncio.wait([self._asking_about(image)], timeout=PATIENCE_SECONDS)
+            self._seen.add((image, content))
+        elif is_due:
+            self._asking_about(image)
+        return self._digests.get(image, image)
+
+    def _asking_about(self, image: str) -> asyncio.Task[None]:
+        if image not in self._asking:
+            self._asking[image] = asyncio.create_task(self._ask(image))
+        return self._asking[image]
+
+    async def _ask(self, image: str) -> None:
+        try:
+            self._digests[image] = await self._digest(image, "Always")
+        except AchError as error:
+            log.warning("Can't look for a newer %s. %s", image, error)
+        finally:
+            self._asked[image] = time.monotonic()
+            del self._asking[image]
 
     def pinned(self, image: Image) -> str | None:
         """It blocks."""
@@ -36,13 +77,12 @@ class Images:
         """What to run for it. The hub and the service may both ask, and the first decides."""
 
         async def first() -> str:
-            try:
-                digest = await self._digest(
-                    image.name, "Always" if image.newest else "IfNotPresent"
-                )
-            except AchError:
-                if not image.newest:
-                    raise
+            if image.newest:
+                await asyncio.wait([self._asking_about(image.name)])
+                digest = self._digests.get(image.name, image.name)
+            else:
+                digest = await self.newest(image.name, image.pin)
+            if digest == image.name:
                 digest = await self._digest(image.name, "IfNotPresent")
             mine = json.dumps({"id": digest, "digest": digest})
             pin = json.loads(await in_thread(self.state.remember, image.fact, mine))

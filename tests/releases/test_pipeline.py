@@ -59,7 +59,7 @@ c.Releases.variants = {{"*": {{"cpu": {{"syllabus": "first_steps__45_minutes"}}}
         server = hub.server("ada").start(tutorial="array-computing")
         (container,) = seats_containers(engine)
         server.stop()
-        return container.attrs["Config"]["Image"]
+        return container.image.tags
 
     first = release()["image"]
     assert engine.images.get(first).labels["org.opencontainers.image.revision"] == first_commit
@@ -79,7 +79,7 @@ c.Releases.variants = {{"*": {{"cpu": {{"syllabus": "first_steps__45_minutes"}}}
     assert Caller(hub).create("pinned", tutorial="array-computing")["image"]["name"] == second
 
     assert first in command("rollback", "array-computing")
-    assert pushed(registry, name).items() > after_first.items() and learners_image() == first
+    assert pushed(registry, name).items() > after_first.items() and first in learners_image()
     assert "withdrawn" in command("list", "--all") and second not in command("list")
 
     engine.images.remove(first)
