@@ -75,23 +75,19 @@ def history(
     return [verdict.describe(runs[n], runs[n + 1 :][:LOOKED_BACK], factor) for n in shown]
 
 
-def history_of(
-    classroom: Classroom, tutorial: Tutorial, image_id: str | None, count: int
-) -> list[verdict.Json]:
-    """Reports of the runs on that very commit and image, however old, newest first. It blocks.
+def runs_on(classroom: Classroom, tutorial: Tutorial, image_id: str | None) -> list[Run]:
+    """Those on that very commit and image, however old, newest first. It blocks.
 
     `image_id` is what a class has pinned its image to.
     """
     where = (tutorial.repository, tutorial.folder, tutorial.commit)
-    runs = classroom.runs.at_commit(*where, count + LOOKED_BACK)
     has_images = classroom.host.runner.runs_images
-    own = [
+    return [
         run
-        for run in runs
+        for run in classroom.runs.at_commit(*where, 2 * LOOKED_BACK)
         if not run.order.for_release
         and (not has_images or verdict.was_on(run, tutorial.image, image_id))
     ]
-    return [report(classroom, run) for run in own[:count]]
 
 
 def _runs(lessons: Sequence[Lesson]) -> dict[str, tuple[str, ...]]:

@@ -13,6 +13,7 @@ from ach_hub.state import State
 
 from ..rigs.classes import Caller, log_in
 from ..rigs.command import as_json
+from ..rigs.needs import eventually
 from .test_joining import names, slips
 
 STORED = {
@@ -87,6 +88,11 @@ class Session:
         ]
         return [answer.status_code == 200 for answer in answers]
 
+    def assert_ended(self):
+        """JupyterHub refuses both from the start. It tells the service, which takes a moment."""
+        assert not any(self.access()[::2])
+        eventually(lambda: not any(self.access()), 20)
+
 
 def test_a_new_password_and_remove_end_cookies_and_tokens_at_once(hub, owner):
     owner.create("resets", roster=["victim", "bystander"])
@@ -98,20 +104,20 @@ def test_a_new_password_and_remove_end_cookies_and_tokens_at_once(hub, owner):
 
     session = Session(hub, "victim", passwords["victim"])
     password = owner("POST", "/resets/logins/victim")["password"]
-    assert not any(session.access())
+    session.assert_ended()
     assert hub.request("GET", "hub/api/user", disguised).status_code == 403
 
     session = Session(hub, "victim", password)
     assert session.caller.request("PUT", "api/password", {"old": password, "new": "my new one"}).ok
-    assert not any(session.access())
+    session.assert_ended()
 
     session = Session(hub, "victim", "my new one")
     owner("POST", "/resets/remove", learners=["victim"])
-    assert not any(session.access())
+    session.assert_ended()
 
     session = Session(hub, "victim", "my new one")
     (login,) = as_json("login", "victim", "--state-dir", hub.state)["logins"]
-    assert not any(session.access())
+    session.assert_ended()
     assert log_in(hub, "victim", login["password"]).status_code == 302
 
     assert all(bystander.access()) and server.request("POST", "ach/api/sync").ok

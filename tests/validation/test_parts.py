@@ -16,7 +16,7 @@ from ach_hub.validation.model import Conditions, Order, Outcome, Reading, Run
 from ach_hub.validation.schedule import Schedule
 from ach_hub.validation.settings import Validation
 from ach_hub.validation.store import Runs
-from ach_hub.validation.verdict import describe, find
+from ach_hub.validation.verdict import describe, find, was_on
 
 LIMITS = Limits(ulimits={"stack": (1, 2)})
 LAUNCH = Launch("t", "r", "t", "c" * 40, None, "i:1", LIMITS, {}, 1, False, None, False)
@@ -47,6 +47,21 @@ def run(seconds, gpu="L4", size="1", error=None):
 def test_a_run_is_slow_only_against_recent_passes_that_are_like_it(now, earlier, slow):
     report = describe(now, earlier, 1.5)
     assert (report["ok"], report["slow"]) == (True, slow)
+
+
+@pytest.mark.parametrize(
+    ("ran_on", "image", "pinned", "vouches"),
+    [
+        ("sha256:a", "i:1", "sha256:a", True),
+        ("sha256:b", "i:1", "sha256:a", False),  # The name has moved on since.
+        ("docker-pullable://i@sha256:a", "i:2", "i@sha256:a", True),
+        (None, "i:1", "sha256:a", True),  # It failed before its server came up.
+        ("sha256:a", "i:2", None, False),
+    ],
+)
+def test_a_run_vouches_only_for_the_image_that_it_ran_on(ran_on, image, pinned, vouches):
+    ran = Run(1, ORDER, 0, conditions=Conditions("docker", image_id=ran_on))
+    assert was_on(ran, image, pinned) == vouches
 
 
 def test_the_last_number_counts_and_a_run_without_a_required_one_fails():

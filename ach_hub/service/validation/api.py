@@ -48,12 +48,12 @@ class RunsApi(Api):
     async def reply_with_history(self, tutorial: Tutorial, image_id: str | None = None) -> None:
         """`own_runs` are those on the commit and image of `tutorial`. Only they vouch for it."""
         classroom, where = self.classroom, (tutorial.repository, tutorial.folder)
-        found = {
-            "runs": await in_thread(orders.history, classroom, *where, SHOWN_RUNS),
-            "own_runs": await in_thread(
-                orders.history_of, classroom, tutorial, image_id, SHOWN_RUNS
-            ),
-        }
+        runs = await in_thread(orders.history, classroom, *where, SHOWN_RUNS)
+        known = {run["id"]: run for run in runs}
+        own_runs = [
+            known.get(run.id) or await in_thread(orders.report, classroom, run)
+            for run in (await in_thread(orders.runs_on, classroom, tutorial, image_id))[:SHOWN_RUNS]
+        ]
         holds = await classroom.holds_on(self.person.name, tutorial)
         given = {x.validated for x in tutorial.lessons if not holds.is_held(x)}
         is_holding = bool(holds.holds or holds.copies)
@@ -62,7 +62,7 @@ class RunsApi(Api):
             run = verdict.without_solutions(run, lambda path: is_holding and path not in given)
             return run | {"may_cancel": self.may_cancel(run["asker"])}
 
-        self.write({key: [*map(shown, runs)] for key, runs in found.items()})
+        self.write({"runs": [*map(shown, runs)], "own_runs": [*map(shown, own_runs)]})
 
     async def place(self, order: Order) -> None:
         unfinished = await in_thread(self.classroom.runs.unfinished)
