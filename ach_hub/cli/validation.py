@@ -142,7 +142,7 @@ def print_report(report: Json) -> None:
     left_out = (
         left_out and f"No lesson runs these solutions, so they were not tried:\n    {left_out}"
     )
-    for paragraph in filter(None, [left_out, _read(report), report["failure"]]):
+    for paragraph in filter(None, [left_out, _read(report), *report["notes"], report["failure"]]):
         click.echo(f"\n{printable(paragraph)}")
     results = Counter(each["result"] for each in notebooks)
     counts = [f"{results['passed']} of {report['total']} passed"]
