@@ -31,6 +31,17 @@ BACKENDS = [
 ]
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _apart_from_the_machines_hubs(tmp_path_factory):
+    os.environ["ACH_GPU_CLAIMS"] = str(tmp_path_factory.mktemp("claims"))
+
+
+@pytest.fixture(autouse=True)
+def _apart_from_other_tests_hubs(tmp_path_factory, monkeypatch):
+    """Every test's stand-in GPUs have the same UUIDs."""
+    monkeypatch.setenv("ACH_GPU_CLAIMS", str(tmp_path_factory.mktemp("claims")))
+
+
 @pytest.fixture
 def repository(tmp_path):
     return Repository(tmp_path / "courses", course(image=images.TUTORIAL, streamer=images.STREAMER))
