@@ -11,6 +11,7 @@ from .journal import Change, Journal
 from .plan import Plan
 from .record import Record
 from .store import PRIVATE, Manifest, Store, create_repository
+from .thinning import thin_backups
 
 # Given the revision that the workspace has, if any: the Git pack that completes the wanted one.
 Download = Callable[[str | None], Iterable[bytes]]
@@ -44,6 +45,8 @@ def sync(
             if record == wanted:
                 break
         checkout.follow(workspace, store, revision)
+        if changes:
+            thin_backups(workspace, store)
         return list(dict.fromkeys(changes))
 
 
