@@ -63,6 +63,7 @@ class Launch:
     run: int = 0  # the validation run that it is for
     architectures: tuple[str, ...] = ()  # that the image is built for, if that is known
     peak_memory: int = 0
+    stored_as: str = ""  # the name that its user's work is stored under, if that is another
 
     @property
     def is_followed(self) -> bool:
@@ -74,10 +75,10 @@ class Launch:
         return Need(self.gpus, self.exclusive, self.gpu_memory, self.compute_capability)
 
     def workspace(self, user: str) -> str:
-        return workspace_name(user, self.folder, self.repository, self._scope)
+        return workspace_name(self.stored_as or user, self.folder, self.repository, self._scope)
 
     def home(self, user: str) -> str:
-        return home_name(user, self._scope)
+        return home_name(self.stored_as or user, self._scope)
 
     @property
     def _scope(self) -> str:

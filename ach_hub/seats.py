@@ -105,6 +105,11 @@ class Seats:
         return [_seat(row) for row in rows]
 
 
+def has_been_used(state: State) -> bool:
+    """Whether the hub has work or classes to lose."""
+    return bool(state.recall(USED_BACKEND) or state.read("SELECT 1 FROM classes"))
+
+
 def _hash(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()
 

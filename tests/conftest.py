@@ -34,6 +34,7 @@ BACKENDS = [
 @pytest.fixture(scope="session", autouse=True)
 def _apart_from_the_machines_hubs(tmp_path_factory):
     os.environ["ACH_GPU_CLAIMS"] = str(tmp_path_factory.mktemp("claims"))
+    os.environ["XDG_DATA_HOME"] = str(tmp_path_factory.mktemp("data"))
 
 
 @pytest.fixture(autouse=True)

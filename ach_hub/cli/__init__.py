@@ -18,6 +18,7 @@ from .hub import down, up
 from .images import images
 from .logins import login
 from .relay import relay
+from .renaming import rename
 from .validation import runs, validate
 
 
@@ -30,7 +31,7 @@ class _Commands(click.Group):
 
 
 COMMANDS = [
-    *(up, down, relay, doctor, gpus, backup, restore, classes, login),
+    *(up, down, relay, doctor, gpus, backup, restore, classes, login, rename),
     *(catalog, sync, check, new, validate, runs, images),
 ]
 

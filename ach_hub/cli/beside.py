@@ -9,7 +9,7 @@ import click
 
 from ..errors import AchError
 from .content import fetch_or_warn, ref_option
-from .hub import config_from, config_option, found_state, state_option
+from .hub import config_from, config_option, state_option
 from .output import warn
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def open_classroom(
     from ..hub.beside import classroom_beside
 
     c = config_from(None, None, backend, None, state_dir, config)
-    c.State.folder = str(folder := found_state(c, state_dir, config))
+    folder = Path(c.State.folder).expanduser()
     if repo and not (config or (folder / SETTINGS_FILE).exists()):
         c.Catalog.repositories = [repo]  # There is no hub to differ from.
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that all is cleared away.

@@ -3,12 +3,13 @@
 import sys
 import warnings
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import click
 
 from ..errors import AchError
-from .hub import config_from, config_options, found_state
+from .hub import config_from, config_options
 from .output import Narrator, json_option, print_json, printable
 
 COLOURS = {"ok": "green", "warning": "yellow", "failure": "red", "untried": "yellow"}
@@ -32,7 +33,7 @@ def doctor(deep: bool, prove: bool, tutorial: str | None, as_json: bool, **optio
     warnings.filterwarnings("ignore", "Config option")  # It is a finding here.
     try:
         c = config_from(**options)
-        folder = found_state(c, options["state_dir"], options["config"])
+        folder = Path(c.State.folder).expanduser()
         results = examine(c, folder, options["config"], deep, proof, tutorial)
     except AchError as error:
         results = iter([("config", failure(str(error), CORRECT_IT))])

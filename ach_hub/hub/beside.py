@@ -9,6 +9,7 @@ from traitlets.config import Config
 from ..classroom import SETTINGS_FILE, Classroom
 from ..state import State
 from .backend import SPAWNERS, backend_of, choose_backend, docker_settings, pull_policy
+from .repository_names import use_kept_names
 
 
 def on_top_of_published(given: Config, folder: Path) -> Config:
@@ -27,6 +28,7 @@ def classroom_beside(c: Config, from_file: bool) -> Classroom:
         published = on_top_of_published(c, state.path)
         c.JupyterHub.setdefault("spawner_class", published.JupyterHub.spawner_class)
         c = c if from_file else published
+    use_kept_names(c, state)
     if "spawner_class" in c.JupyterHub:
         c.Classroom.backend = backend_of(c.JupyterHub.spawner_class)
     else:

@@ -90,7 +90,10 @@ class Session:
             "slides": content["slides"],
             "shared": [f"{os.environ['ACH_SHARED']}/{name}" for name in self.seat["shared"]],
             "held": content.get("held", []),
-            "warnings": [*filter(None, [self.failure]), *content["warnings"]],
+            "warnings": [
+                *filter(None, [self.failure, os.environ["ACH_NOTICE"]]),
+                *content["warnings"],
+            ],
         }
 
     def _bring_to(self, content: Json) -> list[Change]:

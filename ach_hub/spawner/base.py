@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import math
 import posixpath
+import shlex
 import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from functools import partial
@@ -16,6 +17,7 @@ from jupyterhub.spawner import Spawner
 from jupyterhub.utils import fmt_ip_url, maybe_future
 from traitlets import default
 
+from .. import renaming
 from ..background import in_thread
 from ..classroom import Classroom
 from ..errors import AchError
@@ -53,6 +55,7 @@ class TutorialSpawner(Spawner):
         self._announcing: asyncio.Task[None] | None = None
         self._was_stopped, self._deadline = False, math.inf
         self._same_again: dict[str, Any] = {}  # the options that lead back to this workspace
+        self._notice = ""  # for the learner's panel
         self._last_seat_id = ""  # It outlasts `clear_state`, and a change of the user's name.
         self._is_polled = self._is_ending = False
         with contextlib.suppress(RuntimeError):  # Outside a hub, no loop runs.
@@ -158,6 +161,7 @@ class TutorialSpawner(Spawner):
         classroom, user = self.classroom, self.user.name
         await self._vacate()  # A crash can leave one.
         self._was_stopped, self._deadline = False, math.inf
+        await self._look_for_earlier_name()
         try:
             choice, launch = await classroom.decide(self.learner, self.user_options)
         except AchError:
@@ -168,6 +172,16 @@ class TutorialSpawner(Spawner):
         )
         self.seat_id = self.seat.id
         self._same_again = choice.as_options() if choice else self.user_options
+
+    async def _look_for_earlier_name(self) -> None:
+        state, user = self.classroom.state, self.user.name
+        # SQLite gives a deleted user's id to the next.
+        await in_thread(renaming.follow_account, state, f"{self.user.id} {self.user.created}", user)
+        similar = await in_thread(renaming.similar_names, state, user)
+        self._notice = renaming.SIMILAR_NAME if similar else ""
+        for name in similar:
+            command = shlex.join(["ach-hub", "rename", name, user, "--state-dir", str(state.path)])
+            self.log.warning("%s starts with no work. If they were %s: %s", user, name, command)
 
     async def _lease_gpus(self) -> None:
         launch, show = self.seat.launch, partial(self._show_place, "The GPU pool is full.")
@@ -366,6 +380,7 @@ class TutorialSpawner(Spawner):
                     if (text := one_value(name, value))
                 }
             ),
+            "ACH_NOTICE": self._notice,
             "ACH_GPUS": ",".join(self.gpus),
             "JUPYTERHUB_ACTIVITY_INTERVAL": str(self.classroom.reclaim.interval),
             "BREV_ENV_ID": "ach-hub",  # Without it, some lessons reinstall their packages.
