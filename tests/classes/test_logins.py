@@ -11,7 +11,7 @@ from ach_hub.classes.model import MAX_LEARNERS
 from ach_hub.classes.store import ClassStore
 from ach_hub.state import State
 
-from ..rigs.classes import Caller, log_in
+from ..rigs.classes import OWN_LOGINS, Caller, greeted_logins, log_in
 from ..rigs.command import as_json
 from ..rigs.needs import eventually
 from .test_joining import names, slips
@@ -184,3 +184,15 @@ def test_a_newcomer_whom_a_full_class_refuses_gets_no_login(hub, owner):
     assert response.status_code == 409 and "has no room" in response.text
     assert Logins(state).find("latecomer") is None
     assert hub.request("GET", "hub/api/users/latecomer").status_code == 404
+
+
+@pytest.mark.slow
+def test_a_reset_while_the_hub_is_down_counts_once_it_is_up(repository, run_hub):
+    hub = run_hub(repository, "local", config=OWN_LOGINS)
+    session = Session(hub, "learner", greeted_logins(hub)["learner"])
+    server = hub.server("learner").start(tutorial="waves")
+    hub.halt()
+    hub.run("login", "learner", "--state-dir", hub.state)
+    hub.start()
+    session.assert_ended()
+    eventually(lambda: server.request("POST", "ach/api/sync").ok)

@@ -37,6 +37,12 @@ class Caller:
     def create(self, name, **settings):
         return self("POST", "", name=name, **{"tutorial": "vectors"} | settings)
 
+    def erase(self, name):
+        """Delete an ended class for good."""
+        self("DELETE", f"/{name}", confirm=name)
+        response = self.request("DELETE", f"api/deleted-classes/{name}", {"confirm": name})
+        assert response.ok, response.text
+
     def join(self, class_):
         return self.request("GET", f"join/{class_['code']}")
 
