@@ -19,7 +19,11 @@ if TYPE_CHECKING:
     from ..gpu.pool import GpuPool
     from ..gpu.watch import GpuWatch
 
-STILL_OUT = {"excluded": "Take it out of c.GpuPool.exclude.", "lost": "Check nvidia-smi."}
+STILL_OUT = {
+    "excluded": "Take it out of c.GpuPool.exclude.",
+    "lost": "Check nvidia-smi.",
+    "taken": "It comes back when the other hub's learners stop.",
+}
 
 
 @click.group(invoke_without_command=True)

@@ -35,7 +35,10 @@ def check_driver(classroom: Classroom) -> Iterator[Finding]:
     for uuid in pool.unknown_exclusions():
         yield failure(f"c.GpuPool.exclude names {uuid}, which is not here.", "See nvidia-smi -L.")
     for card in cards:
-        if card.outage and not card.excluded:
+        if card.outage and card.outage.kind == "taken":
+            message = f"{card.gpu.uuid} is taken {card.outage.detail}."
+            yield warning(message, "To divide the cards between hubs, set c.GpuPool.exclude.")
+        elif card.outage and not card.excluded:
             yield warning(
                 f"{card.gpu.uuid} is {card.outage.kind}. {card.outage.detail}".strip(),
                 f"When it is well: ach-hub gpus restore {card.gpu.uuid}",

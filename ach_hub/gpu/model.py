@@ -92,7 +92,7 @@ class Lease:
 class Outage:
     """Why a GPU takes no new learners."""
 
-    kind: str  # "excluded", "drained", "faulty" or "lost"
+    kind: str  # "excluded", "drained", "faulty", "lost", or "taken" by another hub
     detail: str = ""
 
 

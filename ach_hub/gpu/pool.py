@@ -1,17 +1,21 @@
 """Leases on this machine's GPUs, shared by every process that opens the state folder."""
 
 import contextlib
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
-from traitlets import Dict, Integer, List, TraitError, Unicode, validate
+from traitlets import Dict, Integer, List, TraitError, Unicode, default, validate
 from traitlets.config import Configurable
 
 from ..errors import AchError
+from ..names import digest
 from ..state import State
+from .claims import Claims
 from .inventory import read_driver, read_inventory, read_silent_cards
 from .ledger import Ledger
 from .listed import UUID, read_listed
@@ -97,6 +101,18 @@ class GpuPool(Configurable):
         help="The driver's error codes that leave a GPU in the pool.",
     ).tag(config=True)
 
+    claims_folder = Unicode(
+        help="""Where this machine's hubs tell one another which GPUs they have lent. Default:
+        $ACH_GPU_CLAIMS, or /dev/shm/ach-hub-gpus. If it is empty, this hub ignores the others."""
+    ).tag(config=True)
+
+    # Of a throwaway hub: the hub from whose pool its GPUs were leased.
+    lender = Unicode().tag(config=True)
+
+    @default("claims_folder")
+    def _claims_folder_default(self) -> str:
+        return os.environ.get("ACH_GPU_CLAIMS", "/dev/shm/ach-hub-gpus")
+
     @validate("exclude")
     def _check_exclude(self, proposal: Any) -> list[str]:
         if not all(map(UUID.fullmatch, proposal.value)):
@@ -111,6 +127,18 @@ class GpuPool(Configurable):
         self.policy = Policy(
             self.reserved_seats, self.max_per_user, None if groups is None else frozenset(groups)
         )
+
+    @cached_property
+    def name(self) -> str:
+        """Among this machine's pools. A backup that is restored beside its hub has another."""
+        return f"{self.state.hub_name}-{digest(str(self.state.path.resolve()))}"
+
+    @cached_property
+    def _claims(self) -> Claims | None:
+        if not self.claims_folder:
+            return None
+        folder = Path(self.claims_folder)
+        return Claims(folder, self.name, self.lender or self.name, self.state.path)
 
     def inventory(self) -> list[Gpu]:
         return read_inventory() if self._listed is None else self._listed
@@ -148,10 +176,18 @@ class GpuPool(Configurable):
 
     def advance(self) -> Standings:
         """Grant what can be granted."""
-        gpus = self.inventory()
-        with self._ledger() as ledger:
+        gpus, claims = self.inventory(), self._claims
+        with self._ledger() as ledger, claims.alone() if claims else contextlib.nullcontext():
             ledger.grant(schedule(self._cards(gpus, ledger), ledger.queue(), self.policy))
+            if claims:
+                claims.publish(ledger.leases())
             return Standings(self._cards(gpus, ledger), ledger.queue())
+
+    def record_server(self, holder: str, pid: int) -> None:
+        """While that process runs, other hubs leave its GPUs alone, even if this one is down."""
+        with self._ledger() as ledger:
+            if self._claims:
+                self._claims.publish(ledger.leases(), {holder: pid})
 
     def held_by(self, holder: str) -> list[Lease]:
         with self._ledger() as ledger:
@@ -161,10 +197,12 @@ class GpuPool(Configurable):
         """Give up leases, or a place in the queue."""
         with self._ledger() as ledger:
             ledger.release(holder)
+            self._renew_claims(ledger)
 
     def release_seatless(self) -> None:
         with self._ledger() as ledger:
             ledger.release_seatless()
+            self._renew_claims(ledger)
 
     def take_out(self, uuid: str, outage: Outage) -> None:
         """Those who hold it keep it. A fault stays on record until it is brought back."""
@@ -176,8 +214,16 @@ class GpuPool(Configurable):
         with self._ledger() as ledger:
             ledger.bring_back(uuid)
 
+    def _renew_claims(self, ledger: Ledger) -> None:
+        """A failure must not keep a seat from ending. The next start with a GPU reports it."""
+        if self._claims:
+            with contextlib.suppress(AchError):
+                self._claims.publish(ledger.leases())
+
     def _cards(self, gpus: Sequence[Gpu], ledger: Ledger) -> list[Card]:
-        leases, outages = ledger.leases(), ledger.outages()
+        elsewhere = self._claims.of_others() if self._claims else {}
+        taken = {uuid: Outage("taken", f"by the hub in {hub}") for uuid, hub in elsewhere.items()}
+        leases, outages = ledger.leases(), taken | ledger.outages()
         outages |= dict.fromkeys(self.exclude, Outage("excluded"))
         present = {gpu.uuid for gpu in gpus}
         lost = {x.uuid: Gpu(x.uuid, x.name) for x in leases if x.uuid and x.uuid not in present}
@@ -197,5 +243,6 @@ class GpuPool(Configurable):
 
     @contextlib.contextmanager
     def _ledger(self) -> Iterator[Ledger]:
+        _ = self.name  # Its first use writes to the database, which a transaction would block.
         with self.state.transaction() as db:
             yield Ledger(db)

@@ -54,6 +54,7 @@ def throwaway_hub(
         [gpu.uuid for gpu in classroom.pool.inventory() if gpu.uuid not in gpus] if gpus else []
     )
     settings["GpuPool"] |= {"exclude": others} if gpus else {"gpus": []}
+    settings["GpuPool"]["lender"] = classroom.pool.name
     settings["Turn"] = _relay(settings["Turn"]) if relay else {"mode": "off"}
     if classroom.state.hub_is_up():  # A fixed port is that hub's.
         settings[type(classroom.host).__name__]["service_port"] = 0

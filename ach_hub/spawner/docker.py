@@ -9,6 +9,7 @@ from dockerspawner import DockerSpawner
 from traitlets import Integer, default
 
 from .. import runtime
+from ..background import in_thread
 from ..catalog.model import CHECKOUT
 from ..docker import containers
 from ..docker.containers import volume
@@ -57,15 +58,16 @@ class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
 
     async def prepare(self) -> None:
         launch, policy = self.seat.launch, self.pull_policy
-        self.image = launch.image
         self.mem_limit = launch.limits.memory or self.mem_limit
         self.cpu_limit = launch.limits.cpus or self.cpu_limit
         async with explained("prepare the image"):
             if launch.pinned:
-                self.image = await self.host.pins.ensure(launch.pinned, policy, self._on_pull)
-                image_id = self.image
+                image_id = await self.host.pins.ensure(launch.pinned, policy, self._on_pull)
             else:
-                image_id = await self.host.images.ensure(self.image, policy, self._on_pull)
+                image_id = await self.host.refresher.ensure(
+                    launch.image, policy, launch.commit, self._on_pull
+                )
+            self.image = image_id  # The tag may move before the container is made.
             self.steps.report(72, "Setting the image up")
             self.fitting = await self.host.fittings.ensure(launch.image, image_id)
             image = await self.docker("inspect_image", image_id)
@@ -94,6 +96,10 @@ class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
             if self.post_start_cmd:
                 await self.post_start_exec()
             container = await self.docker("inspect_container", self.object_id)
+        if self.gpus:
+            # A remote engine's processes can't be seen. The machine's first one never ends.
+            pid = 1 if self.host.hub_interface else container["State"]["Pid"]
+            await in_thread(self.classroom.pool.record_server, self.seat_id, pid)
         return self.host.address(self.seat_id, container), self.port
 
     async def poll(self) -> Any:

@@ -70,6 +70,7 @@ class ADayOfThePool(RuleBasedStateMachine):
             "reserved_seats": {"staff": reserved},
             "exclude": ["GPU-e"],
             "max_per_user": 4,
+            "claims_folder": f"{self.folder.name}/claims",
         }
         self.lost, self.drained, self.wanted, self.made = set(), set(), {}, 0
 
