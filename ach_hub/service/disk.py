@@ -20,7 +20,7 @@ from ..host import Disk, Host
 from ..seats import Seat
 from ..server.account import UID
 from ..words import gib
-from . import hub_api
+from . import stops
 
 MIB, GIB = 2**20, 2**30
 LITTLE_ROOM = 5 * GIB
@@ -179,7 +179,7 @@ async def _strike(host: Host, seat: Seat, strike: int) -> None:
     try:
         await host.signal_programs(seat.id, "INT" if strike == 1 else "KILL")
         if strike == len(STRIKES):
-            await hub_api.stop_server(seat.user, seat.server)
+            await stops.stop(seat.user, seat.server, "disk")
     except AchError as error:
         log.warning("Can't stop %s from writing. %s", seat.user, error)
 

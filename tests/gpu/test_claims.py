@@ -90,10 +90,7 @@ def test_no_gpu_is_lent_that_cannot_be_claimed(tmp_path):
 
 @pytest.mark.parametrize(
     "backend",
-    [
-        pytest.param("local", marks=pytest.mark.slow),
-        pytest.param("docker", marks=pytest.mark.docker),
-    ],
+    ["local", pytest.param("docker", marks=[pytest.mark.docker, pytest.mark.slow])],
     indirect=True,
 )
 def test_a_learner_waits_for_a_gpu_that_a_killed_hubs_server_holds(
