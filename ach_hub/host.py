@@ -13,7 +13,6 @@ from traitlets.config import LoggingConfigurable
 
 from .background import in_thread
 from .classes.model import Class, Image
-from .names import home_name, workspace_name
 from .state import State
 from .streamers.model import Runner
 from .workspace.collection import HOME, WORKSPACE
@@ -41,10 +40,9 @@ class DiskUse:
 def work_of(class_: Class, users: Iterable[str]) -> dict[str, dict[str, str]]:
     """The names that learners' work is kept under, by their folders in a collection."""
     return {
-        "".join(c if c.isalnum() or c in "@+-_. " else quote(c, safe="") for c in user): {
-            WORKSPACE: workspace_name(user, class_.folder, class_.repository, class_.name),
-            HOME: home_name(user, class_.name),
-        }
+        "".join(c if c.isalnum() or c in "@+-_. " else quote(c, safe="") for c in user): dict(
+            zip((WORKSPACE, HOME), class_.storage_of(user), strict=True)
+        )
         for user in users
     }
 

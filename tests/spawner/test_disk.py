@@ -85,7 +85,7 @@ def test_a_prune_deletes_no_work_and_no_pinned_image(running_engine, engine, rep
         assert server.start(**in_class).sources(LESSON)[1].endswith(f"by {server.user}")
     assert container_of(engine, "bo").image.id == image.id
     hub.run("class", "end", "monday", "--state-dir", hub.state)
-    teacher("DELETE", "/monday", confirm="monday")
+    teacher.erase("monday")
     assert not engine.volumes.list(filters={"label": "ach-hub.user"})
     assert not engine.api.containers(all=True, filters=keepers)
 

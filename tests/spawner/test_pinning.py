@@ -41,6 +41,6 @@ def test_a_class_keeps_its_image_until_another_is_published(engine, repository, 
     assert "Can't download the image" in admin.wait_for("imageless", bo="failed")["bo"]["detail"]
 
     hub.run("class", "end", "pinned", "--state-dir", hub.state)
-    admin("DELETE", "/pinned", confirm="pinned")
+    admin.erase("pinned")
     assert not engine.images.list("*-pinned")
     engine.images.remove(name)
