@@ -38,6 +38,7 @@ from .reclaim import Reclaim
 from .releases.settings import Releases
 from .releases.store import Published, ReleaseStore
 from .releases.variants import fitting, on_image, variant_of
+from .renaming import stored_as
 from .seats import USED_BACKEND, Seat, Seats
 from .sharing import Sharing
 from .state import State
@@ -217,6 +218,11 @@ class Classroom(LoggingConfigurable):
         self.state.record(USED_BACKEND, self.backend)
         if launch.class_name:
             self.classes.set_members(launch.class_name, [user], failure=None)
+            stored = self.classes.get(launch.class_name).stored_as.get(user, user)
+        else:
+            stored = stored_as(self.state, user)
+        if stored != user:
+            launch = replace(launch, stored_as=stored)
         if choice:
             self.seats.remember_choice(user, choice.as_options())
         return self.seats.open(user, server, token, launch)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ..catalog.model import Lesson, Tutorial
+from ..names import home_name, workspace_name
 
 GROUP_PREFIX = "ach-class-"
 MAX_LEARNERS = 1000
@@ -59,6 +60,7 @@ class Class:
     hold_solutions: bool = False
     released: tuple[str, ...] = ()  # the keys of lessons whose solutions are given out
     moves: dict[str, str] = field(default_factory=dict)  # a lesson's later path: its key
+    stored_as: dict[str, str] = field(default_factory=dict)  # see renaming.py
     preparation: Preparation | None = None
     ended: bool = False
     created: float = 0
@@ -78,6 +80,12 @@ class Class:
 
     def is_yet_to_begin(self, now: float) -> bool:
         return self.preparation is not None and self.preparation.at <= now < self.preparation.begins
+
+    def storage_of(self, user: str) -> tuple[str, str]:
+        """The names of that learner's workspace and home."""
+        user = self.stored_as.get(user, user)
+        workspace = workspace_name(user, self.folder, self.repository, self.name)
+        return workspace, home_name(user, self.name)
 
     def key(self, lesson_path: str) -> str:
         return self.moves.get(lesson_path, lesson_path)

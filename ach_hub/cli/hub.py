@@ -1,6 +1,5 @@
 """Commands that run a hub, or look into one's state."""
 
-import os
 import shlex
 from collections.abc import Callable
 from pathlib import Path
@@ -10,6 +9,7 @@ from urllib.parse import urlparse
 import click
 
 from ..errors import AchError
+from ..files import data_folder
 from .output import printable, warn
 
 if TYPE_CHECKING:
@@ -38,8 +38,7 @@ backend_option = click.option(
 
 
 def default_state(port: int = DEFAULT_PORT) -> Path:
-    data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
-    return data / "ach-hub" / str(port)
+    return data_folder() / str(port)
 
 
 def config_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -57,15 +56,6 @@ def config_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def found_state(c: "Config", state_dir: Path | None, config: Path | None) -> Path:
-    """For a command beside a hub, which `jupyterhub -f` may have started."""
-    from ..state import State
-
-    folder, plain = Path(c.State.folder).expanduser(), Path(State().folder)
-    started_plainly = config and not (state_dir or folder.exists()) and plain.exists()
-    return plain.absolute() if started_plainly else folder
-
-
 def config_from(
     repo: str | None,
     ref: str | None,
@@ -73,10 +63,12 @@ def config_from(
     port: int | None,
     state_dir: Path | None,
     config: Path | None,
+    starting: bool = False,
 ) -> "Config":
     from traitlets.config import Config
 
     from ..hub.backend import SPAWNERS
+    from ..hub.state_folder import choose_folder
     from ..hub.up import read_config
 
     c = read_config(config) if config else Config()
@@ -90,7 +82,7 @@ def config_from(
         port = _apply_port(c, port)
     except (TypeError, ValueError):
         raise AchError("The port in c.JupyterHub.port or bind_url must be a number.") from None
-    c.State.folder = str(state_dir or c.State.get("folder") or default_state(port))
+    c.State.folder = str(state_dir or choose_folder(c, config, default_state(port), starting))
     return c
 
 
@@ -107,7 +99,7 @@ def up(no_passwords: bool, **options: Any) -> None:
     from ..seats import Seats
     from ..state import State
 
-    c = config_from(**options)
+    c = config_from(**options, starting=True)
     run(c, _greet, make_logins=not no_passwords)
     if running := len(Seats(State(config=c)).all()):
         click.echo(

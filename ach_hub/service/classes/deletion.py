@@ -7,7 +7,6 @@ from ...background import SharedWork, in_thread
 from ...classes.model import Class
 from ...classroom import Classroom
 from ...errors import AchError
-from ...names import home_name, workspace_name
 from .. import hub_api
 from . import enrolment
 
@@ -49,8 +48,7 @@ async def _erase(classroom: Classroom, name: str) -> None:
     users = [member.name for member in await in_thread(store.members, name, removed_too=True)]
     await classroom.host.erase(class_, users)
     for user in users:  # A back end may keep more by these names, such as a server's log.
-        workspace = workspace_name(user, class_.folder, class_.repository, name)
-        await classroom.host.discard(workspace, home_name(user, name))
+        await classroom.host.discard(*class_.storage_of(user))
     await in_thread(store.erase, name)
 
 
