@@ -15,43 +15,84 @@ from pathlib import Path
 from typing import IO, Any
 
 from .classroom import Classroom
-from .docker.engine import Engine
+from .docker.collecting import snapshot
+from .docker.engine import Engine, explained
 from .docker.host import DockerHost
 from .docker.volumes import Volumes
 from .errors import AchError
 from .files import replacing
+from .labels import SEAT_LABEL, TOOL_LABEL
 from .state import State
+from .workspace.archive import LEFT_OUT
+from .workspace.snapshot import add_to_tar
 
 FORMAT = 1
+RETRIES = 2
 MANIFEST, STATE = "manifest.json", "state.tar"
 RESTORING = ".restoring"
 # At the top of the state folder: what belongs to running processes.
 PASSING = (".lock", ".pid", ".log", "-journal", "-wal", "-shm", "logs", "links", RESTORING)
 
 
-def back_up(classroom: Classroom, file: Path) -> None:
-    """The file appears whole or not at all."""
-    host, folder = classroom.host, classroom.state.path
-    if file.resolve().is_relative_to(folder.resolve()):
+class ServerStarted(AchError):
+    def __init__(self) -> None:
+        super().__init__("Servers kept starting during the backup, so it failed. Try again later.")
+
+
+def back_up(classroom: Classroom, file: Path) -> list[str]:
+    """The file appears whole or not at all. Returns what was left out, with the reasons."""
+    if file.resolve().is_relative_to(classroom.state.path.resolve()):
         raise AchError("A backup can't be kept in the state folder. Name a file elsewhere.")
-    volumes = Volumes(host.engine) if isinstance(host, DockerHost) else None
-    labels = asyncio.run(volumes.of_hub(classroom.state.hub_name)) if volumes else {}
-    docker = host.client_kwargs if isinstance(host, DockerHost) else {}
     try:
-        with (
-            replacing(file) as output,
-            zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
-        ):
-            manifest = {"format": FORMAT, "volumes": labels, "docker": docker}
-            archive.writestr(MANIFEST, json.dumps(manifest, indent=1))
-            with archive.open(STATE, "w", force_zip64=True) as entry:
-                _write_state(folder, entry)
-            for name in labels:
-                assert volumes
-                with archive.open(f"volumes/{name}.tar", "w", force_zip64=True) as entry:
-                    asyncio.run(volumes.read(name, entry))
-    except OSError as error:
+        for _ in range(RETRIES):
+            with contextlib.suppress(ServerStarted):
+                return _write(classroom, file)
+        return _write(classroom, file)
+    except (OSError, sqlite3.Error) as error:
         raise AchError(f"The backup failed, and {file} is as it was: {error}. Try again.") from None
+
+
+def _write(classroom: Classroom, file: Path) -> list[str]:
+    host = classroom.host if isinstance(classroom.host, DockerHost) else None
+    labels = asyncio.run(Volumes(host.engine).of_hub(classroom.state.hub_name)) if host else {}
+    with (
+        replacing(file) as output,
+        zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        docker = host.client_kwargs if host else {}
+        manifest = {"format": FORMAT, "volumes": labels, "docker": docker}
+        archive.writestr(MANIFEST, json.dumps(manifest, indent=1))
+        with archive.open(STATE, "w", force_zip64=True) as entry:
+            left_out = _write_state(classroom.state.path, entry)
+        for name in labels:
+            assert host
+            with archive.open(f"volumes/{name}.tar", "w", force_zip64=True) as entry:
+                left_out += asyncio.run(_write_volume(host, name, entry))
+        if left_out:
+            text = "".join(f"{line}\n" for line in left_out)
+            archive.writestr(LEFT_OUT, text.encode(errors="backslashreplace"))
+    return left_out
+
+
+async def _write_volume(host: DockerHost, name: str, output: IO[bytes]) -> list[str]:
+    """The engine copies one that is at rest. One in use is read in its server's own image."""
+
+    async def servers() -> Any:
+        filters = {"volume": name, "label": SEAT_LABEL}
+        return [x for x in await host.engine.call("containers", filters=filters) if _is_server(x)]
+
+    async with explained(f"read the volume {name}"):
+        for server in await servers():
+            fitting = await host.fittings.ensure(server["Image"], server["ImageID"])
+            return await snapshot(host.engine, server["ImageID"], fitting, name, output)
+        await Volumes(host.engine).read(name, output)
+        if await servers():
+            raise ServerStarted
+    return []
+
+
+def _is_server(container: Any) -> bool:
+    return TOOL_LABEL not in container["Labels"]
 
 
 def restore(file: Path, state: State) -> None:
@@ -78,24 +119,19 @@ def restore(file: Path, state: State) -> None:
     draft.rmdir()
 
 
-def _write_state(folder: Path, output: IO[bytes]) -> None:
+def _write_state(folder: Path, output: IO[bytes]) -> list[str]:
     """Databases first: mirrors only grow, so they then hold every commit that is pinned."""
     names = sorted(os.listdir(folder), key=lambda name: not name.endswith(".sqlite"))
+    left_out = []
     with tarfile.open(fileobj=output, mode="w|") as tar:
         for name in (name for name in names if not name.endswith(PASSING)):
             if name.endswith(".sqlite"):
                 with tempfile.NamedTemporaryFile() as copy:
                     _copy_database(folder / name, copy.name)
                     tar.add(copy.name, name)
-            else:
-                _add(tar, folder / name, name)
-
-
-def _add(tar: tarfile.TarFile, path: Path, name: str) -> None:
-    with contextlib.suppress(FileNotFoundError):  # It was a draft of something.
-        tar.add(path, name, recursive=False)
-        for child in os.listdir(path) if path.is_dir() and not path.is_symlink() else ():
-            _add(tar, path / child, f"{name}/{child}")
+            elif os.path.lexists(folder / name):  # Or it was a draft of something.
+                left_out += add_to_tar(tar, folder / name)
+    return left_out
 
 
 def _copy_database(path: Path, copy: str) -> None:

@@ -17,9 +17,8 @@ def backup(file: Path, state_dir: Path | None) -> None:
     from ..classroom import Classroom
 
     classroom = Classroom.published_in(state_dir or default_state())
-    back_up(classroom, file.absolute())
-    if running := len(classroom.seats.all()):
-        warn(f"Servers were running ({running}), so a file that was being saved may be cut short.")
+    for line in back_up(classroom, file.absolute()):
+        warn(f"Left out {line}.")
     if classroom.backend == "kubernetes":
         warn("Learners' claims are not in it. Back them up with the cluster's own tools.")
     work = "" if classroom.backend == "kubernetes" else " and learners' work"

@@ -90,7 +90,8 @@ class Archive(JupyterHandler):
         except AchError as error:
             show_notice(self, error)
         else:
-            await send_download(self, f"{name}.zip", zipped(folder, name))
+            home = None if backup else Path.home()
+            await send_download(self, f"{name}.zip", zipped(folder, name, home))
 
 
 class AddSlash(JupyterHandler):

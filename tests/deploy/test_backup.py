@@ -21,7 +21,7 @@ def test_a_hub_comes_back_whole_even_without_its_remote(
     ada = hub.server("ada").start(**{"class": "monday"})
     ada.answer(LESSON, "mine")
     ada.shell("ln -s /etc ~/link; echo kept >~/'zoë $x'")
-    assert "Servers were running" in finished("backup", file, "--state-dir", hub.state)[1]
+    assert not finished("backup", file, "--state-dir", hub.state)[1]
     assert file.stat().st_mode & 0o777 == 0o600
     assert "not empty" in finished("restore", file, "--state-dir", hub.state, status=1)[1]
     hub.halt()
