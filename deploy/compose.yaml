@@ -22,6 +22,7 @@ services:
       - ./config:/etc/ach-hub:ro
       - ./backups:/backups
       - ${ACH_DOCKER_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock
+      - /dev/shm/ach-hub-gpus:/dev/shm/ach-hub-gpus # for the machine's other hubs
     deploy:
       resources:
         reservations:

@@ -63,8 +63,9 @@ hub:
 proxy:
   chp:
     networkPolicy:
-      egress: &to-our-service
-        - ports: [{port: 8082}]
+      egress:
+        - &to-our-service
+          ports: [{port: 8082}]
           to:
             - podSelector:
                 matchLabels: {component: hub}
@@ -76,7 +77,15 @@ singleuser:
   cloudMetadata:
     blockWithIptables: false # That needs a privileged container. The network policy blocks it.
   networkPolicy:
-    egress: *to-our-service
+    egressAllowRules:
+      nonPrivateIPs: false # It leaves most link-local addresses open. The rule below takes its place.
+    egress:
+      - *to-our-service
+      - to:
+          - ipBlock:
+              cidr: 0.0.0.0/0
+              except: [0.0.0.0/8, 10.0.0.0/8, 100.64.0.0/10, 127.0.0.0/8, 169.254.0.0/16, 172.16.0.0/12,
+                       192.0.0.0/24, 192.168.0.0/16, 198.18.0.0/15, 224.0.0.0/3, 168.63.129.16/32]
 
 # ach-hub does these itself, and kustomization.yaml has its Role.
 cull:

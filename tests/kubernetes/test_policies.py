@@ -1,0 +1,25 @@
+"""The manifests alone: the tests' cluster accepts network policies, but enforces none."""
+
+from pathlib import Path
+
+import yaml
+
+from ach_hub.docker.firewall import NOT_THE_INTERNET
+
+FOLDER = Path(__file__).parents[2] / "deploy/kubernetes"
+
+
+def blocks(rules):
+    return [peer["ipBlock"] for rule in rules for peer in rule["to"] if "ipBlock" in peer]
+
+
+def test_a_server_is_kept_from_the_same_ranges_as_on_docker():
+    policy = yaml.safe_load((FOLDER / "values.yaml").read_text())["singleuser"]["networkPolicy"]
+    assert policy["egressAllowRules"] == {"nonPrivateIPs": False}
+    assert blocks(policy["egress"]) == [{"cidr": "0.0.0.0/0", "except": [*NOT_THE_INTERNET]}]
+
+
+def test_our_other_pods_reach_only_pods():
+    for policy in yaml.safe_load_all((FOLDER / "policies.yaml").read_text()):
+        assert "Egress" in policy["spec"]["policyTypes"]
+        assert not blocks(policy["spec"].get("egress", []))
