@@ -106,11 +106,18 @@ class Logins:
         self.state.execute(query, self._cipher.encrypt(word), time.time(), user)
         return word
 
-    def withdraw(self, users: Iterable[str], origin: str) -> None:
-        """Log out those whose logins that class made, and end their slips. Passwords stay."""
-        query = "UPDATE logins SET slip = NULL, logged_out = ? WHERE user = ? AND origin = ?"
+    def withdraw_slips(self, users: Iterable[str], origin: str) -> None:
+        """Those that this class made. A password that is in use stays."""
+        query = "UPDATE logins SET slip = NULL WHERE user = ? AND origin = ?"
+        with self.state.transaction() as db:
+            db.executemany(query, [(user, origin) for user in users])
+
+    def log_out(self, users: Iterable[str], origin: str) -> None:
+        """Those whose logins this class made."""
+        query = "UPDATE logins SET logged_out = ? WHERE user = ? AND origin = ?"
         with self.state.transaction() as db:
             db.executemany(query, [(time.time(), user, origin) for user in users])
+        self.wait_for_logouts()
 
     def vouch_for(self, users: Iterable[str]) -> None:
         query = "UPDATE logins SET self_made = NULL WHERE user = ?"

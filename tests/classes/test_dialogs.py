@@ -1,10 +1,14 @@
 """The pages and dialogs that the journey of a class doesn't pass through."""
 
+from pathlib import Path
+
 import pytest
 from playwright.sync_api import expect
 
 from ..rigs.classes import Board, greeted_logins, log_in
+from ..rigs.needs import eventually
 from ..rigs.repository import LESSON, SECOND
+from .test_joining import slips
 
 
 @pytest.mark.browser
@@ -83,3 +87,15 @@ def test_an_instructor_changes_a_class_in_its_dialogs(hub, owner, learner):
     page.goto(f"{hub.url}services/ach/new")
     page.get_by_label("User names").fill("kim")
     expect(page.get_by_label("Only the roster may join")).to_be_checked()
+
+
+@pytest.mark.browser
+def test_a_removed_learner_keeps_an_unsaved_line_and_is_logged_out(hub, owner, learner):
+    link = owner.create("expelled", roster=["typist"], gpus=0)["join_url"]
+    learner.log_in(link, "typist", slips(owner, "expelled")["typist"])
+    learner.sees_heading("Adding")
+    workspace = Path(hub.server("typist").session["workspace"])
+    learner.type_in("TODO", "not yet saved")
+    owner("POST", "/expelled/remove", learners=["typist"])
+    assert "/hub/login" in learner.page.request.get(f"{hub.url}hub/home").url
+    eventually(lambda: "not yet saved" in (workspace / LESSON).read_text())

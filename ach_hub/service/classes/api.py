@@ -373,8 +373,8 @@ class Act(ClassApi):
         if act == "remove":
             if form.learners is None:
                 raise AchError("Name the learners to remove.", status=400)
-            await enrolment.remove(self.classroom, class_, users)
-        if act in ("stop", "remove"):
+            await enrolment.remove(self.classroom, seating, class_, users)
+        elif act == "stop":
             seating.stop(class_.name, users, seats)
         else:
             self.require_running()

@@ -1,6 +1,8 @@
 """Who is in a class, and how they log in. The class's record decides; its group follows."""
 
+import asyncio
 import contextlib
+import time
 from collections.abc import AsyncIterator, Iterable, Iterator
 from dataclasses import replace
 
@@ -13,6 +15,9 @@ from ...errors import AchError
 from ...words import some_of
 from .. import hub_api
 from .access import Person
+from .seating import Seating
+
+STOP_PATIENCE = 10
 
 
 def roster_in(form: forms.Roster) -> Roster:
@@ -120,21 +125,31 @@ async def add_to_group(classroom: Classroom, class_: Class, users: list[str]) ->
         await hub_api.add_to_group(class_.group, users)
 
 
-async def remove(classroom: Classroom, class_: Class, users: list[str]) -> None:
-    """A login that this class made is logged out. Any other is not the instructor's to end."""
+async def remove(classroom: Classroom, seating: Seating, class_: Class, users: list[str]) -> None:
     await in_thread(classroom.classes.set_members, class_.name, users, removed=True, hand=None)
-    await withdraw_logins(classroom, class_, users)
+    seating.stop(class_.name, users, await in_thread(classroom.seats.of_class, class_.name))
     with _or_logged(classroom, class_):
         await hub_api.remove_from_group(class_.group, users)
+    await withdraw_logins(classroom, class_, users)
 
 
 async def withdraw_logins(classroom: Classroom, class_: Class, users: Iterable[str]) -> None:
-    """Of those who are now neither its learners nor its instructors."""
+    """End the slips, cookies and tokens of those who are now neither learners nor instructors.
+
+    That is only for logins that this class made. Any other is not its instructor's to end.
+    """
+    if not classroom.own_logins:
+        return
     members = await in_thread(classroom.classes.members, class_.name)
     gone = {*users} - {*class_.instructors} - {member.name for member in members}
-    if classroom.own_logins:
-        await in_thread(classroom.logins.withdraw, gone, class_.name)
-        await in_thread(classroom.logins.wait_for_logouts)
+    await in_thread(classroom.logins.withdraw_slips, gone, class_.name)
+    # An open tab needs its login to hand its unsaved text to the server that is stopping.
+    deadline = time.monotonic() + STOP_PATIENCE
+    while time.monotonic() < deadline:
+        if not gone & (await in_thread(classroom.seats.of_class, class_.name)).keys():
+            break
+        await asyncio.sleep(0.1)
+    await in_thread(classroom.logins.log_out, gone, class_.name)
 
 
 async def take_back(
