@@ -37,6 +37,7 @@ def set_up_cluster(c: Config, state: State) -> None:
     kind = "MIG" if "/mig-" in host.gpu_resource else "GPU"
     slots = (f"{kind}-slot-{number + 1}" for number in range(host.gpu_count))
     c.GpuPool.gpus = [{**host.gpu_model, "uuid": slot, "card": slot} for slot in slots]
+    c.GpuPool.claims_folder = ""  # They are no devices, so no other hub can hold them.
     c.Streamers.setdefault("max_running", MAX_STREAMERS)
 
 

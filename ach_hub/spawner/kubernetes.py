@@ -83,7 +83,12 @@ class KubernetesTutorialSpawner(TutorialSpawner, KubeSpawner):
 
     async def prepare(self) -> None:
         host, launch = self.host, self.seat.launch
-        self.image = await host.images.pin(launch.pinned) if launch.pinned else launch.image
+        if launch.pinned:
+            self.image = await host.images.pin(launch.pinned)
+        elif self.image_pull_policy in ("Always", "Never"):
+            self.image = launch.image
+        else:
+            self.image = await host.images.newest(launch.image, launch.commit)
         await self._keep_watching()
         await self._claim_volumes()
         if not await host.cluster.create("pods", await self._manifest()):

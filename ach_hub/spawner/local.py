@@ -74,6 +74,8 @@ class LocalTutorialSpawner(TutorialSpawner, LocalProcessSpawner):
             streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
             self.popen_kwargs = self.popen_kwargs | streams | {"cwd": self.home}
             ip, port = await LocalProcessSpawner.start(self)
+        if self.gpus:
+            await in_thread(self.classroom.pool.record_server, self.seat_id, self.pid)
         return ip, port
 
     async def last_words(self, seat: Seat) -> str:
