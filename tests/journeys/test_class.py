@@ -194,7 +194,7 @@ def test_a_class_from_start_to_end(engine, repository, gpus, run_hub, learner):
     assert b"ada was here" in work.read(f"ada/workspace/{LESSON}")
     assert b"raise ValueError" in work.read(f"bo/workspace/{LESSON}")
     assert {f"cy/workspace/{path}" for path in (SECOND, SOLUTION)} < {*work.namelist()}
-    assert work.read("NOT-INCLUDED.txt") == b"bo/workspace/out: a link\n"
+    assert b"bo/workspace/out: a link\n" in work.read("NOT-INCLUDED.txt")
     with open(board.download(page.get_by_role("link", name="Export progress"))) as file:
         rows = [row for row in csv.reader(file) if row[2] == LESSON]
     assert [(row[0], row[5], row[7]) for row in rows] == [

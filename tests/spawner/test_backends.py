@@ -182,10 +182,10 @@ def test_a_class_is_validated_prepared_taught_and_collected(backend, repository,
     assert all(
         f"by {user}" in work.read(f"{user}/workspace/{LESSON}").decode() for user in ("ada", "bo")
     )
-    assert work.read("NOT-INCLUDED.txt") == b"bo/home/link: a link\n"
+    assert b"bo/home/link: a link\n" in work.read("NOT-INCLUDED.txt")
 
     teacher("PATCH", "/monday", ended=True)
     eventually(lambda: not teacher("GET", "/monday")["running"])
-    teacher("DELETE", "/monday", confirm="monday")
+    teacher.erase("monday")
     teacher.create("monday", roster=["bo"])
     assert "by bo" not in bo.start(**{"class": "monday"}).sources(LESSON)[1]

@@ -78,7 +78,8 @@ def test_the_download_holds_the_work_and_follows_no_link(workspace, tmp_path):
     (workspace.path / "out").symlink_to(tmp_path)
     archive = zipfile.ZipFile(io.BytesIO(b"".join(zipped(workspace.path, "top"))))
     files = {name: archive.read(name) for name in archive.namelist()}
-    assert files == {"top/big\\xff": big, "top/out": bytes(tmp_path), "top/d/a": b"1"}
+    assert b"top/pipe: not a plain file" in files.pop("NOT-INCLUDED.txt")
+    assert files == {"top/big%FF": big, "top/out": bytes(tmp_path), "top/d/a": b"1"}
 
 
 def test_backups_outlast_git_clean(workspace):
