@@ -13,7 +13,7 @@ services:
   hub:
     <<: *common
     build: {context: .., dockerfile: images/hub/Dockerfile}
-    command: [up, --backend, docker, --config, /etc/ach-hub/jupyterhub_config.py]
+    command: [up, --no-passwords, --backend, docker, --config, /etc/ach-hub/jupyterhub_config.py]
     env_file: .env
     pid: host # NVML names processes by the host's numbers.
     stop_grace_period: 30s
@@ -28,6 +28,25 @@ services:
         reservations:
           devices: [{driver: nvidia, count: all, capabilities: [gpu, utility]}]
 
+  https:
+    <<: *common
+    profiles: [https] # env.example turns it on.
+    pull_policy: never # It is the hub's image.
+    entrypoint: [caddy, run, --config, /etc/Caddyfile]
+    environment:
+      ACH_ADDRESS: ${ACH_ADDRESS:-localhost}
+      ACH_PORT: ${ACH_PORT:-8000}
+      ACH_ACME_URL: ${ACH_ACME_URL:-https://acme-v02.api.letsencrypt.org/directory}
+      XDG_DATA_HOME: /certificates
+      XDG_CONFIG_HOME: /certificates
+    volumes:
+      - certificates:/certificates
+      - ./config/Caddyfile:/etc/Caddyfile:ro
+    read_only: true
+    cap_drop: [ALL]
+    cap_add: [NET_BIND_SERVICE]
+    security_opt: [no-new-privileges:true]
+
   relay:
     <<: *common
     pull_policy: never # It is the hub's image.
@@ -40,4 +59,5 @@ services:
     security_opt: [no-new-privileges:true]
 
 volumes:
+  certificates:
   state:

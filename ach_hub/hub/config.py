@@ -24,7 +24,7 @@ from ..reclaim import CULLER, CULLER_SCOPES, Reclaim
 from ..state import State
 from .backend import SPAWNERS, choose_backend, docker_settings, pull_policy
 from .cluster import own_address, set_up_cluster
-from .exposure import check_exposure
+from .exposure import check_encryption, check_exposure, default_to_loopback, starts_proxy
 from .proxy import HubProxy, forget_unless_proxy, proxy_command
 from .relay import relay_services
 from .services import add_own_service, add_services, grant
@@ -65,10 +65,10 @@ def set_up(c: Config) -> tuple[str, str]:
     c.Classroom.backend = backend
     c.DockerHost.client_kwargs = docker_settings(c)
     c.DockerHost.pull_policy = pull_policy(c)
+    default_to_loopback(c)
     if backend == "local":
-        if "bind_url" not in c.JupyterHub:
-            c.JupyterHub.setdefault("ip", "127.0.0.1")
         check_exposure(c)
+    check_encryption(c)
     if backend == "kubernetes":
         set_up_cluster(c, state)
     c.State.folder = str(state.path)
@@ -127,8 +127,7 @@ def _set_hub(c: Config, state: State) -> None:
 
 def _set_proxy(c: Config, state: State) -> None:
     proxy = c.ConfigurableHTTPProxy
-    should_start = proxy.get("should_start", c.Proxy.get("should_start", True))
-    if c.JupyterHub.setdefault("proxy_class", HubProxy) is not HubProxy or not should_start:
+    if c.JupyterHub.setdefault("proxy_class", HubProxy) is not HubProxy or not starts_proxy(c):
         return
     if "command" not in proxy:
         proxy.command = proxy_command()

@@ -6,12 +6,15 @@ from pathlib import Path
 c = get_config()  # noqa: F821
 here = Path(__file__).parent
 
-c.JupyterHub.ip = "0.0.0.0"
 c.JupyterHub.port = int(os.environ.get("ACH_PORT", 8000))
 
-# For HTTPS, put the certificate with its chain, and its key, beside this file.
+# With a certificate and its key beside this file, the hub serves HTTPS itself. Otherwise it
+# listens on loopback, behind Caddy or a proxy of your own.
 if (here / "hub.crt").exists() or (here / "hub.key").exists():
+    c.JupyterHub.ip = "0.0.0.0"
     c.JupyterHub.ssl_cert, c.JupyterHub.ssl_key = str(here / "hub.crt"), str(here / "hub.key")
+elif (address := os.environ.get("ACH_ADDRESS") or "localhost") != "localhost":
+    c.JupyterHub.public_url = f"https://{address}"
 
 c.Catalog.repositories = [os.environ["ACH_REPOSITORY"]]
 

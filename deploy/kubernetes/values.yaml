@@ -28,7 +28,10 @@ hub:
       import os
 
       import ach_hub
+      import z2jh
+      from ach_hub.hub.exposure import check_chart
 
+      check_chart(z2jh.get_config)
       c.Turn.secret = os.environ["ACH_TURN_SECRET"].strip()
       ach_hub.configure(c)
   concurrentSpawnLimit: 0 # A whole room may be waiting for GPUs.
@@ -61,6 +64,8 @@ hub:
               matchExpressions: [{key: ach-hub.collector, operator: Exists}]
 
 proxy:
+  https:
+    enabled: true # Give it your hosts. The hub won't start on plain HTTP.
   chp:
     networkPolicy:
       egress:

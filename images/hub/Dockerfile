@@ -11,7 +11,7 @@ FROM ${DOCKER_CLI} AS docker-cli
 FROM ${BASE}
 RUN apt-get update \
  && apt-get install -y --no-install-recommends \
-    ca-certificates coturn git git-lfs nodejs npm openssh-client procps python3-venv tini \
+    ca-certificates caddy coturn git git-lfs nodejs npm openssh-client procps python3-venv tini \
  && rm -rf /var/lib/apt/lists/* \
  && useradd --uid 1000 --create-home hub
 
@@ -42,4 +42,4 @@ RUN pip install --no-cache-dir --no-deps /tmp/ach-hub \
 # Zero to JupyterHub keeps its database in the working folder.
 WORKDIR /srv/jupyterhub
 ENTRYPOINT ["tini", "-s", "--", "ach-hub"]
-CMD ["up", "--backend", "docker"]
+CMD ["up", "--no-passwords", "--backend", "docker"]

@@ -49,7 +49,12 @@ def install(namespace, chart, url, folder):
         },
         "proxy": {
             "chp": {"image": {"name": NAME, "tag": TAG}},
-            "service": {"type": "NodePort", "nodePorts": {"http": WEB_PORT}},
+            "https": {"type": "offload"},  # The test stands where the load balancer would.
+            "service": {
+                "type": "NodePort",
+                "nodePorts": {"https": WEB_PORT},
+                "disableHttpPort": True,
+            },
         },
     }
     (folder / "own.yaml").write_text(yaml.safe_dump(own))
