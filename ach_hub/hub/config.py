@@ -1,6 +1,7 @@
 """`configure(c)`: the one line that makes a JupyterHub an ach-hub."""
 
 import contextlib
+import inspect
 import socket
 import sys
 from collections.abc import Iterator
@@ -27,8 +28,10 @@ from .cluster import own_address, set_up_cluster
 from .exposure import check_encryption, check_exposure, default_to_loopback, starts_proxy
 from .proxy import HubProxy, forget_unless_proxy, proxy_command
 from .relay import relay_services
+from .repository_names import keep_names
 from .services import add_own_service, add_services, grant
 from .settings import append, base_url, listening_address
+from .state_folder import choose_folder
 
 AUTHENTICATOR = "ach"
 
@@ -49,7 +52,9 @@ def configure(c: Config) -> None:
     """Add ach-hub to a JupyterHub's config. Call it last: it keeps what you have set."""
     if _deferred.get():
         return
+    config_file = inspect.stack(0)[1].frame.f_globals.get("__file__")
     try:
+        c.State.folder = str(choose_folder(c, config_file and Path(config_file)))
         backend, reason = set_up(c)
     except AchError as error:
         raise SystemExit(f"ach-hub: {error}") from None
@@ -60,6 +65,8 @@ def set_up(c: Config) -> tuple[str, str]:
     """Returns the back end, and the reason for it."""
     check_supported(c)
     state = State(config=c)
+    for note in keep_names(c, state):
+        get_logger().warning("%s", note)
     backend, reason = choose_backend(c, state)
     c.JupyterHub.setdefault("spawner_class", SPAWNERS[backend])
     c.Classroom.backend = backend
