@@ -35,6 +35,7 @@ class DiskUse:
 
     free: int
     by_seat: dict[str, int]
+    elsewhere: dict[str, int]  # by seat: its learner's other workspaces and homes
 
 
 def work_of(class_: Class, users: Iterable[str]) -> dict[str, dict[str, str]]:

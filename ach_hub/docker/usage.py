@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..host import DiskUse
-from ..labels import SEAT_LABEL
+from ..labels import HUB_LABEL, SEAT_LABEL, USER_LABEL
 from .toolbox import MACHINE, Toolbox
 
 SECONDS = 600
@@ -71,10 +71,20 @@ async def measure_seats(toolbox: Toolbox, hub: str, containers: list[Any]) -> Di
             pids[found["State"]["Pid"]] = seat_id = listed["Labels"][SEAT_LABEL]
             used[seat_id] += max(0, listed.get("SizeRw", 0))
             folders |= {(seat_id, x["Source"]) for x in found["Mounts"] if _is_learners(x, hub)}
-    free, sizes = await measure(toolbox, {folder for _, folder in folders}, pids)
+    volumes = await toolbox.engine.call("volumes", filters={"label": f"{HUB_LABEL}={hub}"})
+    others = {
+        (each["Labels"][SEAT_LABEL], volume["Mountpoint"])
+        for volume in volumes["Volumes"] or ()
+        for each in containers
+        if volume["Labels"].get(USER_LABEL) == each["Labels"][USER_LABEL]
+    } - folders
+    free, sizes = await measure(toolbox, {folder for _, folder in folders | others}, pids)
     for seat_id, place in (*folders, *((seat_id, str(pid)) for pid, seat_id in pids.items())):
         used[seat_id] += sizes[place]
-    return DiskUse(free, dict(used))
+    elsewhere = dict.fromkeys(used, 0)
+    for seat_id, folder in others:
+        elsewhere[seat_id] = elsewhere.get(seat_id, 0) + sizes[folder]
+    return DiskUse(free, dict(used), elsewhere)
 
 
 def _is_learners(mount: dict[str, Any], hub: str) -> bool:

@@ -26,11 +26,14 @@ MIB, GIB = 2**20, 2**30
 LITTLE_ROOM = 5 * GIB
 LEAST_SHARE = 256 * MIB  # Nobody is blamed for less, however full the disk is.
 NEARLY = 0.9
-MEASURE_SECONDS = 30
+MEASURE_SECONDS, LONGEST_PAUSE = 30, 600
 NOTICE_SECONDS = 600
 # Of the time. Measuring reads every learner's folders, so it is done more only while they grow.
 MEASURING_SHARE, URGENT_SHARE = 0.02, 0.3
 UNLIMITED = "This machine doesn't limit a learner's disk use, so one could fill it for everyone."
+CROWDED = (
+    "The limit is that low because the hub's disk is filling up. Your other tutorials count too."
+)
 STRIKES = {
     1: "Your running cells and commands were interrupted, because they wrote past your disk limit.",
     2: "Your kernels and terminals were ended, because they kept writing past your disk limit.",
@@ -59,9 +62,12 @@ class Standing:
         return self.used > self.limit
 
 
-def limit_for(used: int, free: int, quota: int) -> int:
-    """The quota, but no more than half of the room that there is for this learner."""
-    return min(quota, max(LEAST_SHARE, (used + free) // 2))
+def limit_for(used: int, free: int, quota: int, elsewhere: int = 0) -> int:
+    """The quota, unless the learner would then have more than is left for everyone else.
+
+    `elsewhere` is what they keep in other workspaces and homes.
+    """
+    return min(quota, max(LEAST_SHARE, (used + free - elsewhere) // 2))
 
 
 def leeway(limit: int) -> int:
@@ -117,7 +123,7 @@ class DiskWatch:
         if said or standing.used > standing.limit * NEARLY:
             said.append(f"You use {gib(standing.used)} of disk, and may use {gib(standing.limit)}.")
             if self._disk and standing.limit < self._disk.quota:
-                said.append("The limit is that low because the hub's disk is filling up.")
+                said.append(CROWDED)
             said.append(ADVICE)
         return {"used": standing.used, "limit": standing.limit, "warning": " ".join(said) or None}
 
@@ -142,7 +148,7 @@ class DiskWatch:
         waited = time.monotonic() - self._measured
         if disk.taken > self._taken + leeway(limit_for(0, disk.free, disk.quota)):
             return waited > self._took / URGENT_SHARE
-        return waited > max(MEASURE_SECONDS, self._took / MEASURING_SHARE)
+        return waited > _pause_after(self._took)
 
     async def _enforce(self, classroom: Classroom, quota: int) -> None:
         if not (seats := await in_thread(classroom.seats.all)):
@@ -150,7 +156,7 @@ class DiskWatch:
         use = await classroom.host.disk_use_by_seat()
         for seat in (seat for seat in seats if seat.id in use.by_seat and not seat.closing):
             used, before = use.by_seat[seat.id], self._standings.get(seat.workspace)
-            now = judge(before, used, limit_for(used, use.free, quota))
+            now = judge(before, used, limit_for(used, use.free, quota, use.elsewhere[seat.id]))
             self._standings[seat.workspace] = now
             if before and now.strikes > before.strikes:
                 strike = min(now.strikes, len(STRIKES))
@@ -171,8 +177,7 @@ class DiskWatch:
         except AchError as error:
             log.warning("Can't tell who uses the most disk. %s", error)
         finally:
-            pause = max(MEASURE_SECONDS, (time.monotonic() - began) / MEASURING_SHARE)
-            self._measure_classes_at = began + pause
+            self._measure_classes_at = began + _pause_after(time.monotonic() - began)
 
 
 async def _strike(host: Host, seat: Seat, strike: int) -> None:
@@ -182,6 +187,10 @@ async def _strike(host: Host, seat: Seat, strike: int) -> None:
             await stops.stop(seat.user, seat.server, "disk")
     except AchError as error:
         log.warning("Can't stop %s from writing. %s", seat.user, error)
+
+
+def _pause_after(seconds: float) -> float:
+    return min(LONGEST_PAUSE, max(MEASURE_SECONDS, seconds / MEASURING_SHARE))
 
 
 def _is_at_risk(disk: Disk) -> bool:

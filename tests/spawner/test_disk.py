@@ -1,10 +1,12 @@
 """Learners' work outlasts a prune, and none of them can fill the disk."""
 
+import asyncio
 import subprocess
 
 import pytest
 import requests
 
+from ach_hub.classroom import Classroom
 from ach_hub.service.disk import GIB, MIB, Standing, judge, limit_for
 from ach_hub.state import State
 
@@ -144,7 +146,11 @@ def test_one_who_writes_on_is_ended_then_stopped_and_loses_no_file(engine, repos
     ada.begin(f"{stubborn}write(['.'])")
     eventually(lambda: not ada.is_active, 120)
 
-    assert ada.start().sources(LESSON)[1].endswith("mine")
+    ada.start(tutorial="waves")
+    use = asyncio.run(Classroom.published_in(hub.state).host.disk_use_by_seat())
+    assert sorted(size > 16 * MIB for size in use.elsewhere.values()) == [False, True]
+    ada.stop()
+    assert ada.start(tutorial="vectors").sources(LESSON)[1].endswith("mine")
     told(engine, "ada", "server was stopped")
     assert ada.shell("ls ~/data-0 data-0 | wc -l; rm ~/data-* data-*") == "2"
     eventually(lambda: disk_of(engine, "ada")["used"] < 15 * MIB, 120)
@@ -154,6 +160,7 @@ def test_one_who_writes_on_is_ended_then_stopped_and_loses_no_file(engine, repos
 def test_a_learner_gets_no_more_than_half_of_the_room():
     assert limit_for(used=GIB, free=500 * GIB, quota=50 * GIB) == 50 * GIB
     assert limit_for(used=4 * GIB, free=6 * GIB, quota=50 * GIB) == 5 * GIB
+    assert limit_for(used=0, free=6 * GIB, quota=50 * GIB, elsewhere=4 * GIB) == GIB
     assert limit_for(used=20 * MIB, free=0, quota=50 * GIB) == 256 * MIB
 
 
