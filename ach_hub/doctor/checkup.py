@@ -16,7 +16,7 @@ from ..errors import AchError
 from ..hub.backend import choose_backend, docker_settings
 from ..hub.beside import on_top_of_published
 from ..hub.config import check_supported
-from ..hub.exposure import check_exposure
+from ..hub.exposure import check_encryption, check_exposure
 from ..hub.proxy import proxy_command
 from ..kubernetes.host import KubernetesHost
 from ..state import State
@@ -92,8 +92,9 @@ def _classroom(c: Config) -> tuple[Classroom, str]:
     check_supported(c)
     c.Classroom.backend, reason = choose_backend(c, State(config=c))
     c.DockerHost.client_kwargs = docker_settings(c)
-    if c.Classroom.backend == "local" and {"ip", "bind_url"} & c.JupyterHub.keys():
+    if c.Classroom.backend == "local":
         check_exposure(c)
+    check_encryption(c)
     return Classroom(config=c, log=logging.Logger("ach-hub", logging.CRITICAL)), reason
 
 
