@@ -27,8 +27,8 @@ class LocalTutorialSpawner(TutorialSpawner, LocalProcessSpawner):
 
     allow_remote_access = Bool(
         False,
-        help="""Let the hub listen beyond loopback. Whoever logs in can then run anything as the
-        hub's user, and read everyone's work and the hub's secrets.""",
+        help="""Let the hub be reached from other machines. Whoever logs in can then run anything as
+        the hub's user, and read everyone's work and the hub's secrets.""",
     ).tag(config=True)
 
     popen_kwargs: dict[str, Any]
@@ -53,7 +53,7 @@ class LocalTutorialSpawner(TutorialSpawner, LocalProcessSpawner):
         return self.classroom.state.local_log(seat.workspace)
 
     async def prepare(self) -> None:
-        check_exposure(self.config)
+        check_exposure(self.config, self.handler and self.handler.request)
         for folder in (self.home, self.workspace, self.log_file(self.seat).parent):
             await in_thread(folder.mkdir, parents=True, exist_ok=True)
         await in_thread(self._link_shared_data)
