@@ -1,5 +1,6 @@
 """Saves drafts: the text of documents that had unsaved changes when a tab lost its server."""
 
+import asyncio
 import contextlib
 import json
 import posixpath
@@ -13,6 +14,8 @@ from tornado import web
 from ..errors import AchError
 from ..workspace.disk import names_beside
 from ..workspace.merge import is_notebook
+
+_saving = asyncio.Lock()  # Two tabs may have drafts of one file.
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,11 @@ async def save_draft(contents: Any, draft: Draft) -> dict[str, str]:
 
     If the file has changed since the tab read it, both are kept: the draft goes beside it.
     """
+    async with _saving:
+        return await _save(contents, draft)
+
+
+async def _save(contents: Any, draft: Draft) -> dict[str, str]:
     model, path = _model(draft), draft.path
     found = await _read(contents, path)
     if found is None and not await ensure_async(contents.dir_exists(posixpath.dirname(path))):

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 from datetime import datetime, timezone
 
 import pytest
@@ -46,6 +47,18 @@ def test_a_draft_never_replaces_a_version_that_its_tab_has_not_seen(tmp_path, sa
         "a.unsaved-2.ipynb",
     ]
     assert (tmp_path / "a.ipynb").read_text() == on_disk
+
+
+def test_two_tabs_drafts_of_one_file_are_both_kept(tmp_path):
+    async def save_both():
+        contents = AsyncFileContentsManager(root_dir=str(tmp_path))
+        read_at = (await contents.get("a.py"))["last_modified"]
+        await asyncio.gather(*(save_draft(contents, Draft("a.py", x, read_at)) for x in "AB"))
+
+    (tmp_path / "a.py").write_text("old")
+    os.utime(tmp_path / "a.py", (0, 0))
+    asyncio.run(save_both())
+    assert {file.read_text() for file in tmp_path.glob("*.py")} == {"A", "B"}
 
 
 def test_a_draft_that_is_saved_already_makes_no_copy(tmp_path, save):
