@@ -33,7 +33,13 @@ PRYING = """async hub => {
   }
   return got;
 }"""
-LURE = '<a href="lure" target="_blank">New tab</a>'
+LURE = '<a href="lure">Plain</a> <a href="lure" target="_blank">New tab</a>'
+ROUND_THE_GUARD = {
+    "user/hal/api": "Shift+Enter",
+    "%75ser/hal/api": "Control+Enter",
+    "/x/user/hal/api": "Shift+Enter",
+    "hub/user/hal/lab": "Shift+Enter",
+}
 
 
 @pytest.fixture(scope="module")
@@ -99,21 +105,54 @@ def test_an_instructor_works_in_a_learners_lab_whose_pages_get_nothing_of_theirs
 
     frame = tab.frames[1]
     assert frame.evaluate(PRYING, hub.url) == []
-    # Nor by leading its frame to the server's own address, or by opening a tab.
+    # Nor does it get out by leading its frame to the server's own address, or by opening a tab.
     own = f"{hub.url}user/hal/lure"
-    page.context.route(own, lambda route: route.fulfill(content_type="text/html", body=LURE))
+    tab.route(own, lambda route: route.fulfill(content_type="text/html", body=LURE))
     with frame.expect_navigation():
         frame.evaluate("url => { location = url }", own)
     assert frame.evaluate(PRYING, hub.url) == []
     lab.get_by_text("New tab").click()
     assert tab.url.endswith("/classes/help/help/hal") and len(page.context.pages) == 2
+    # Nor by a link under the instructor's fingers, which opens a tab with no sandbox.
+    link = lab.get_by_text("Plain")
+    for path, keys in ROUND_THE_GUARD.items():
+        link.evaluate("(link, href) => { link.href = href }", hub.url + path)
+        with page.context.expect_page() as opened:
+            link.press(keys)
+        expect(opened.value.get_by_role("heading")).to_have_text("Not opened")
+        opened.value.close()
 
     tab.get_by_role("button", name="Done").click()
     expect(tab.get_by_role("status")).to_contain_text("This visit is over")
     expect(Board(page).row("hal")).not_to_contain_text("Done")
-    with page.context.new_page() as bare:  # What it would get outside the frame.
-        bare.goto(own)
-        assert {"page", "cookies"} <= {*bare.evaluate(PRYING, hub.url)}
+    tab.close()
+    page.goto(f"{hub.url}user/hal/api")
+    expect(page.get_by_role("heading")).to_have_text("Not opened")
+    # The guard is not in the way of the instructor's own server, nor of the browser's next user.
+    page.goto(f"{hub.url}user/instructor/")
+    expect(page.locator("main, .container").first).to_contain_text("Server not running")
+    page.goto(f"{hub.url}hub/logout")
+    password = hub.run("login", "hal", "--state-dir", hub.state).split()[-1]
+    learner.log_in(f"{hub.url}user/hal/lab", "hal", password)
+    expect(learner.panel).to_contain_text("Vectors")
+    # That the prying would have worked outside the frame.
+    assert {"page", "cookies"} <= {*page.evaluate(PRYING.replace("leaving: ", "// "), hub.url)}
+
+
+@pytest.mark.browser
+def test_a_browser_that_refuses_the_guard_opens_nothing_unasked(hub, owner, hal, learner):
+    page, password = learner.page, greeted_logins(hub)["instructor"]
+    page.add_init_script("ServiceWorkerContainer.prototype.register = () => Promise.reject()")
+    url = Caller(hub, "instructor")("POST", "/help/visits/hal")["url"]
+    learner.log_in(hub.url + url.lstrip("/"), "instructor", password)
+    anyway = page.get_by_role("button", name="open it anyway")
+    expect(anyway).to_be_visible()
+    assert page.locator("iframe").get_attribute("src") is None
+    learner.photograph("class-help-unguarded")
+    anyway.click()
+    expect(page.locator("iframe")).to_have_attribute("src", re.compile("/lab/"))
+    owner("DELETE", "/help/visits/hal")
+    expect(page.get_by_role("status")).to_contain_text("This visit is over")
 
 
 def test_done_ends_access_at_once_and_closes_sockets(hub, owner, hal):

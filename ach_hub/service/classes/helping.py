@@ -1,11 +1,12 @@
 """The Help page: a learner's JupyterLab in a sandboxed frame."""
 
-from urllib.parse import quote
+import os
+from urllib.parse import quote, urlencode
 
 from ...background import in_thread
 from ..web import Routes
 from . import visits
-from .pages import PersonalPage
+from .pages import PersonalPage, Static
 from .tunnel import SANDBOX
 
 
@@ -21,9 +22,19 @@ class Help(PersonalPage):
                 if class_.key(lesson.path) == edition.member.lesson:
                     lab += f"/tree/{quote(lesson.path)}"
         self.set_header("Content-Security-Policy", "frame-ancestors 'none'; frame-src 'self'")
-        self.page(
-            "help.html", class_=class_, learner=learner, root=tunnel.root, lab=lab, sandbox=SANDBOX
-        )
+        addresses = {"root": tunnel.root, "lab": lab, "guard": self._guard()}
+        self.page("help.html", class_=class_, learner=learner, sandbox=SANDBOX, **addresses)
+
+    def _guard(self) -> str:
+        """None is needed where each user has a domain."""
+        query = urlencode({"base": self.root, "user": self.person.name})
+        return "" if os.environ.get("JUPYTERHUB_HOST") else f"{self.prefix}help-guard.js?{query}"
 
 
-ROUTES: Routes = [("classes/([^/]+)/help/([^/]+)", Help)]
+class Guard(Static):
+    def set_extra_headers(self, path: str) -> None:
+        super().set_extra_headers(path)
+        self.set_header("Service-Worker-Allowed", "/")
+
+
+ROUTES: Routes = [("classes/([^/]+)/help/([^/]+)", Help), (r"(help-guard\.js)", Guard)]
