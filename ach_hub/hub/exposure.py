@@ -17,7 +17,7 @@ FOR_A_FRONT_PROXY = ("trusted_downstream_ips", "forwarded_host_header")
 PLAIN_HTTP = """Passwords would cross the network in plain HTTP, because {cause}. Do one of these:
 - Give it a certificate: c.JupyterHub.ssl_cert, c.JupyterHub.ssl_key = "hub.crt", "hub.key"
   With no domain name, make one, of which browsers will warn: openssl req -x509 -newkey rsa:2048 \
--nodes -days 365 -subj /CN=ach-hub -out hub.crt -keyout hub.key
+-nodes -days 365 -subj /CN=ach-hub -addext subjectAltName=IP:ADDRESS -out hub.crt -keyout hub.key
 - If your own proxy serves HTTPS in front of it, say so: c.JupyterHub.public_url = "https://..."
 - Listen on 127.0.0.1 alone."""
 

@@ -38,7 +38,7 @@ ROUND_THE_GUARD = {
     "user/hal/api": "Shift+Enter",
     "%75ser/hal/api": "Control+Enter",
     "/x/user/hal/api": "Shift+Enter",
-    "hub/user/hal/lab": "Shift+Enter",
+    "hub/login?next=/user/hal/api": "Shift+Enter",
 }
 
 
