@@ -73,9 +73,15 @@ class Logins:
             return word if db.execute(query, [user, passwords.hashed(word)]).rowcount else None
 
     def reset(self, user: str) -> str:
-        """A password that is shown once. From now on the login belongs to no class."""
+        """A password that is shown once. From now on the login belongs to no class.
+
+        A self-made login stays self-made: forgetting a password must not lift a hold.
+        """
         word = new_password()
-        query = "INSERT OR REPLACE INTO logins (user, hash, logged_out) VALUES (?, ?, ?)"
+        query = """INSERT INTO logins (user, hash, logged_out) VALUES (?, ?, ?)
+            ON CONFLICT (user) DO UPDATE
+            SET slip = NULL, origin = NULL, hash = excluded.hash, logged_out = excluded.logged_out
+        """
         self.state.execute(query, user, passwords.hashed(word), time.time())
         return word
 
@@ -100,10 +106,10 @@ class Logins:
         with self.state.transaction() as db:
             db.executemany(query, rows)
 
-    def renew_slip(self, user: str) -> str:
+    def renew_slip(self, user: str, origin: str) -> str:
         word = new_password()
-        query = "UPDATE logins SET slip = ?, hash = NULL, logged_out = ? WHERE user = ?"
-        self.state.execute(query, self._cipher.encrypt(word), time.time(), user)
+        query = "UPDATE logins SET slip = ?, hash = NULL, origin = ?, logged_out = ? WHERE user = ?"
+        self.state.execute(query, self._cipher.encrypt(word), origin, time.time(), user)
         return word
 
     def withdraw_slips(self, users: Iterable[str], origin: str) -> None:

@@ -2,6 +2,7 @@
 
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ from ..rigs.classes import OWN_LOGINS, Caller, greeted_logins, log_in
 from ..rigs.command import as_json
 from ..rigs.needs import eventually
 from .test_joining import names, slips
+from .test_parts import CLASS
 
 STORED = {
     "admin": "adminpasswd2",  # plain text, from `ach-hub login`
@@ -61,12 +63,23 @@ def test_a_password_that_is_reset_while_it_is_checked_is_refused(tmp_path):
     assert not logins.verify(before, password)
 
 
+def test_a_new_password_from_the_operator_does_not_lift_a_hold(tmp_path):
+    state = State(folder=tmp_path)
+    logins, store = Logins(state), ClassStore(state)
+    store.create(replace(CLASS, hold_solutions=True))
+    store.create(replace(CLASS, name="other", code="other", hold_solutions=False))
+    assert logins.claim("alias", "a password", "other")
+    password = logins.reset("alias")
+    assert logins.verify(logins.find("alias"), password) and logins.find("alias").origin is None
+    assert [class_.name for class_, _ in store.holders(["alias"])["alias"]] == [CLASS.name]
+
+
 def test_a_slip_whose_key_is_lost_opens_nothing_and_can_be_renewed(tmp_path):
     Logins(State(folder=tmp_path)).issue_slips(["ada"], "c")
     (tmp_path / "slip-key").unlink()
     logins = Logins(State(folder=tmp_path))
     assert logins.unused_slips("c") == {} and not logins.verify(logins.find("ada"), "")
-    password = logins.renew_slip("ada")
+    password = logins.renew_slip("ada", "c")
     assert logins.verify(logins.find("ada"), password)
 
 
@@ -154,6 +167,21 @@ def test_a_roster_does_not_undo_remove_and_slips_follow_the_class(hub, owner):
     owner("PATCH", "/removals", instructors=["owner"])
     assert owner("GET", "/removals/logins")["instructors"] == []
     assert log_in(hub, "colleague", before["instructors"][0]["password"]).status_code == 403
+
+
+def test_a_learner_who_is_moved_to_another_class_can_be_given_a_slip_there(hub, owner):
+    rival = Caller(hub, "rival")
+    owner.create("morning", roster=["mover"])
+    owner("POST", "/morning/remove", learners=["mover"])
+    rival.create("poaching", roster=["mover"])
+    assert "was not made for this class" in rival.refusal("POST", "/poaching/logins/mover")
+    rival("POST", "/poaching/remove", learners=["mover"])
+
+    (note,) = owner.create("evening", roster=["mover"])["notes"]
+    assert "Reset" in note and "mover" in note
+    password = owner("POST", "/evening/logins/mover")["password"]
+    assert slips(owner, "evening") == {"mover": password}
+    assert log_in(hub, "mover", password).status_code == 302
 
 
 @pytest.mark.parametrize(

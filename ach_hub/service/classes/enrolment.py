@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from ...background import in_thread
 from ...classes import forms
+from ...classes.logins import Login
 from ...classes.model import GROUP_PREFIX, Class
 from ...classes.roster import Roster, read_roster
 from ...classroom import Classroom
@@ -75,7 +76,7 @@ async def _notes_on_logins(classroom: Classroom, class_: Class, users: list[str]
         "These have a login already, so be sure that they are the people you mean": [
             name for name, login in usable.items() if login.origin != class_.name
         ],
-        "These can't log in until the operator runs `ach-hub login` for them": [
+        "These have no password. Reset it, or ask the operator to run `ach-hub login`": [
             name for name in logins if name not in usable
         ],
     }
@@ -179,19 +180,27 @@ async def reset_password(classroom: Classroom, person: Person, class_: Class, us
     memberships = await in_thread(classroom.classes.memberships, user)
     classes = [each for each, member in memberships.values() if not member.removed]
     classes += [each for each in await in_thread(classroom.classes.all) if user in each.instructors]
-    if not (classroom.own_logins and account and login and login.origin == class_.name):
+    is_ours = login is not None and await in_thread(_may_renew, classroom, person, class_, login)
+    if not (classroom.own_logins and account and is_ours):
         cause = "was not made for this class"
     elif account["admin"] or _has_more_than_classes(account):
         cause = "has rights beyond a learner's"
     elif not all(map(person.runs, classes)):
         cause = "is in someone else's class too"
     else:
-        password = await in_thread(classroom.logins.renew_slip, user)
+        password = await in_thread(classroom.logins.renew_slip, user, class_.name)
         await in_thread(classroom.logins.wait_for_logouts)
         return password
     raise AchError(
         f"The login of {user} {cause}. The operator can reset it, with `ach-hub login`.", status=403
     )
+
+
+def _may_renew(classroom: Classroom, person: Person, class_: Class, login: Login) -> bool:
+    """A slip that was withdrawn can follow its learner to another class of `person`. It blocks."""
+    origin = classroom.classes.find(login.origin, deleted_too=True) if login.origin else None
+    is_free = origin is not None and not login.is_usable and person.runs(origin)
+    return login.origin == class_.name or is_free
 
 
 def _has_more_than_classes(account: hub_api.Json) -> bool:
