@@ -1,13 +1,15 @@
 """What is particular to Kubernetes, with a hub beside a real cluster."""
 
+import hashlib
 import json
 import platform
 
 import pytest
+import requests
 
 from ..rigs import images
 from ..rigs.classes import Caller
-from ..rigs.cluster import FOLDER, NODES, ROOT
+from ..rigs.cluster import ADDRESS, FOLDER, NODES, REGISTRY_PORT, ROOT
 from ..rigs.command import finished
 from ..rigs.hub import ANSWER_AT_ONCE
 from ..rigs.needs import eventually
@@ -137,3 +139,38 @@ def test_preparing_a_class_pins_its_image_and_pulls_on_every_node(namespace, rep
             *cluster.images_on(node)
         }
     eventually(lambda: not namespace.get("pods,daemonsets"))
+
+
+def move_tag(version):
+    """The stand-in image's tag `moving` gets a copy of it that has this VERSION."""
+    name, tag = images.TUTORIAL.split(":")
+    url = f"http://{ADDRESS}:{REGISTRY_PORT}/v2/library/{name}"
+    kind = "application/vnd.docker.distribution.manifest.v2+json"
+    manifest = requests.get(f"{url}/manifests/{tag}", headers={"Accept": kind}).json()
+    config = requests.get(f"{url}/blobs/{manifest['config']['digest']}").json()
+    config["config"]["Env"].append(f"VERSION={version}")
+    blob = json.dumps(config).encode()
+    digest = f"sha256:{hashlib.sha256(blob).hexdigest()}"
+    upload = requests.post(f"{url}/blobs/uploads/").headers["Location"]
+    assert requests.put(upload, params={"digest": digest}, data=blob).ok
+    manifest["config"] |= {"digest": digest, "size": len(blob)}
+    assert requests.put(f"{url}/manifests/moving", json=manifest, headers={"Content-Type": kind}).ok
+
+
+def test_new_lessons_get_the_tags_new_image_and_a_class_keeps_its_own(
+    namespace, repository, run_hub
+):
+    move_tag(1)
+    config = f"""
+c.Catalog.overrides = {{"*": {{"image": "{images.TUTORIAL.partition(":")[0]}:moving"}}}}
+import ach_hub.kubernetes.images; ach_hub.kubernetes.images.PATIENCE_SECONDS = 120
+"""
+    hub = run_hub(repository, "kubernetes", config=config)
+    Caller(hub).create("monday", roster=["bo"])
+    ada, bo = hub.server("ada").start(tutorial="vectors"), hub.server("bo")
+    assert bo.start(**{"class": "monday"}).shell("echo $VERSION") == "1"
+    ada.stop(), bo.stop()
+    move_tag(2)
+    repository.commit({"tutorials/vectors/news.md": "needs the new image"})
+    assert ada.start(tutorial="vectors").shell("echo $VERSION") == "2"
+    assert bo.start(**{"class": "monday"}).shell("echo $VERSION") == "1"
