@@ -28,9 +28,16 @@ class Logins(JupyterHubIdentityProvider):
 
     async def get_user(self, handler: Any) -> Any:
         user = await super().get_user(handler)
+        if user and self._is_own_token_from_outside(handler, user):
+            return None
         if user and isinstance(handler, WebSocketHandler) and "Upgrade" in handler.request.headers:
             self._sockets.setdefault(handler, self.hub_auth.token_of(user.hub_user))
         return user
+
+    def _is_own_token_from_outside(self, handler: Any, user: Any) -> bool:
+        """Any visitor can copy it, and it outlasts Done and a new password. The proxy sets this."""
+        is_own = self.hub_auth.token_of(user.hub_user) == self.hub_auth.api_token
+        return is_own and "X-Forwarded-For" in handler.request.headers
 
     async def watch(self) -> None:
         await asyncio.gather(self._hear_of_revocations(), self._close_dead_sockets())

@@ -137,6 +137,15 @@ def test_the_service_answers_only_a_running_server_about_itself(hub, ada):
     assert ask(f"packs/{ada.session['commit']}", servers).status_code == 404
 
 
+def test_a_servers_own_token_opens_it_only_from_inside(ada):
+    token = ada.shell("echo $JUPYTERHUB_API_TOKEN")
+    assert ada.request("GET", "api/sessions", token=token).status_code == 403
+    from_a_cell = """import os, requests
+url, token = (os.environ[f"JUPYTERHUB_{name}"] for name in ("SERVICE_URL", "API_TOKEN"))
+print(requests.get(f"{url}api/sessions", headers={"Authorization": f"token {token}"}).ok)"""
+    assert ada.execute(from_a_cell) == "True"
+
+
 def test_an_update_is_noticed_applied_and_described(ada, repository):
     ada.answer(LESSON, "mine")
     commit = repository.commit({LESSON: adding("fixed")})
