@@ -196,3 +196,15 @@ def test_a_share_that_the_last_release_left_is_revoked(hub, owner, hal):
         row = [seat, "help", "hal", "", "owner", time.time() + 3600]
         db.execute("INSERT INTO visits VALUES (?, ?, ?, ?, ?, ?)", row)
     eventually(lambda: not hub.request("GET", "hub/api/shares/hal/").json()["items"])
+
+
+@pytest.mark.kubernetes
+def test_a_visit_reaches_a_pod(namespace, repository, run_hub):
+    hub = run_hub(repository, "kubernetes", config="c.Classes.instructors = ['grace']")
+    grace = Caller(hub, "grace")
+    grace.create("help", roster=["hal"], gpus=0)
+    hal = hub.server("hal").start(**{"class": "help"})
+    eventually(lambda: hal.get("ach/api/status") and grace.rows("help")["hal"]["joined"])
+    with terminal(visit(grace)) as socket:
+        grace("DELETE", "/help/visits/hal")
+        assert is_closed(socket)
