@@ -182,7 +182,7 @@ def test_a_run_waits_its_turn_for_a_gpu_and_nobody_else_can_take_its_place(hub, 
 def test_an_instructor_sees_the_last_result_and_runs_it_again(hub, courses, learner):
     page, card = learner.page, learner.page.locator("#ach-validation")
     teacher = Caller(hub, "teacher")
-    teacher.create("held", hold_solutions=True)
+    teacher.create("held", hold_solutions=True, ref=courses.commit({}))  # which no run has had
     courses.commit({SECOND_SOLUTION: notebook("raise ValueError('<img src=x>')")})
     learner.log_in(f"{hub.url}services/ach/new?tutorial=vectors&syllabus=backwards", "teacher")
     card.get_by_role("button", name="Run now").click()
@@ -210,8 +210,10 @@ def test_an_instructor_sees_the_last_result_and_runs_it_again(hub, courses, lear
     page.goto(f"{hub.url}services/ach/new?tutorial=vectors&syllabus=backwards")
     expect(card).to_contain_text(re.compile("Failed.*1 of 2 passed"))
 
-    # The newest run passed, on another commit than this class's.
+    # The newest run of these lessons passed, on another commit than this class's.
     teacher.create("broken", syllabus="backwards", hold_solutions=True, roster=["reader"])
+    courses.commit({SECOND_SOLUTION: notebook("mended = True")})
+    validate(hub, courses)
     page.goto(f"{hub.url}services/ach/classes/broken")
     expect(card).to_contain_text(re.compile("Failed.*1 of 2 passed"))
 
