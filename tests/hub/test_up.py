@@ -71,7 +71,7 @@ def test_with_no_settings_it_serves_the_sample_and_says_how_to_log_in(tmp_path):
         ([], "\nc.GpuPool.seats_per_gpu = two", "line 2: NameError"),
         ([], "c.GpuPool.seats_per_gpu = 0", "seats_per_gpu"),
         ([], "c.JupyterHub.spawner_class = 'simple'", "one of ach, ach-kubernetes, ach-local"),
-        (["--repo", "nowhere"], "", "Can't fetch"),
+        (["--repo", "nowhere", "--backend", "local"], "", "Can't fetch"),
         (["--backend", "docker"], "", "needs a running engine"),
     ],
 )
