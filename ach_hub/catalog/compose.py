@@ -38,6 +38,12 @@ def read_compose(data: bytes) -> Compose:
     streamers, others = {}, {}
     for name, service in services.items():
         if isinstance(service, dict) and service.get("image"):
+            if (
+                "jupyter" in services
+                and name != "jupyter"
+                and "nsight" not in str(service["image"])
+            ):
+                continue  # The hub has no use for it, so its variables need no defaults.
             image = image_name(_text(service["image"]))
             if tool := STREAMER_IMAGE.search(image):
                 streamers[tool[1]] = Streamer(image)

@@ -1,5 +1,6 @@
 import pytest
 
+from ach_hub.catalog.compose import read_compose
 from ach_hub.catalog.lessons import in_teaching_order
 
 from ..rigs.command import ach_hub, as_json
@@ -123,6 +124,11 @@ def test_a_compose_file_may_have_a_comment_in_any_code_page(repository):
 ALIAS_BOMB = "a0: &a0 {x: 1}\n" + "".join(
     f"a{n}: &a{n} {{<<: [{', '.join([f'*a{n - 1}'] * 9)}]}}\n" for n in range(1, 30)
 )
+
+
+def test_a_variable_in_a_service_that_the_hub_does_not_run_needs_no_default():
+    text = b"services: {jupyter: {image: 'a:1'}, db: {image: 'postgres${VERSION}'}}"
+    assert read_compose(text).image == "a:1"
 
 
 @pytest.mark.parametrize(
