@@ -82,9 +82,12 @@ class Activity:
             await asyncio.sleep(
                 min(self._idle["interval"], CLASS_SECONDS if in_class else math.inf)
             )
-            if self._idle["timeout"] and await in_thread(jobs.are_at_work):
-                self._record("ach-program", 0)
-            await self._refresh()
+            try:
+                await self._refresh()
+                if self._idle["timeout"] and await in_thread(jobs.are_at_work):
+                    self._record("ach-program", 0)
+            except RuntimeError as error:  # The learner's programs have left no room for a thread.
+                self._app.log.warning("Can't look for activity just now: %s", error)
 
     async def _refresh(self) -> None:
         kernels: Any = self._app.kernel_manager

@@ -49,7 +49,10 @@ export function watchStatus(course: Course): void {
     frequency: { interval: POLL_MS, backoff: false },
     standby: 'when-hidden',
     factory: async () => {
-      const status = await request<Status>('GET', 'status');
+      const status = await request<Status>('GET', 'status').catch(error => {
+        idleWarning.set(null); // It may have stopped by now.
+        throw error;
+      });
       const { gpus, disk, stops_in } = status;
       if (headline(disk) !== headline(course.disk)) {
         diskWarning.set(null); // A new one shows even if the last was dismissed.

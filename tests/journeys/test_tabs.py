@@ -122,3 +122,37 @@ def test_an_instructors_stops_save_first_and_say_why(backend, repository, run_hu
         name for name in work.namelist() if "basics/01__adding" in name and "/." not in name
     ]
     assert all(line in work.read(lesson) for line in (b"first = 1", b"second = 2", b"third = 3"))
+
+
+def test_a_hidden_tab_outlasts_the_hub_and_hands_in_a_draft_only_once(repository, run_hub, learner):
+    hub = run_hub(repository, "local")
+    learner.log_in(f"{hub.url}hub/spawn?opt-tutorial=vectors", "ada")
+    learner.type_in("TODO", "first = 1")
+    ada, page = hub.server("ada"), learner.page
+    lesson = lesson_of(ada)
+    page.evaluate("Object.defineProperty(document, 'visibilityState', {value: 'hidden'})")
+    hub.halt()
+    hub.start()
+    eventually(lambda: page.wait_for_timeout(100) or opened_sockets(hub) == 2)
+    ada.stop()
+    expect(learner.dialog).to_contain_text("You or an admin stopped it")
+    assert "first = 1" in lesson.read_text()
+
+    learner.dialog.get_by_role("button", name="Stay here").click()
+    learner.notebook.get_by_text("first = 1").click()
+    page.keyboard.press("End")
+    page.keyboard.insert_text("23")
+    page.route("**/ach/api/session*", lambda route: route.abort())  # It sleeps.
+    second = new_tab(learner)
+    second.page.goto(f"{hub.url}hub/spawn?opt-tutorial=vectors")
+    second.type_in("first = 123", "later = 2")
+    second.save()
+    with page.expect_navigation():
+        page.unroute("**/ach/api/session*")
+    expect(learner.notebook).to_contain_text("later = 2")
+    assert [file.name for file in lesson.parent.glob("*.ipynb")] == [lesson.name]
+
+
+def opened_sockets(hub):
+    (log,) = (hub.state / "logs").glob("ada-*.log")
+    return len(re.findall(r"101 GET \S+/ach/api/tab", log.read_text()))

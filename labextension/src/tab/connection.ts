@@ -44,7 +44,7 @@ export class Connection {
     name: 'ach-hub:connection',
     auto: false,
     frequency: { interval: EAGER_MS, backoff: false },
-    standby: 'when-hidden',
+    standby: 'never', // A hidden tab has to hear of the next stop too.
     factory: () => this.look()
   });
 

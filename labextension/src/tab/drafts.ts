@@ -34,7 +34,9 @@ export class Drafts {
   readonly beside: string[] = [];
   /** False if the browser had no room for them, or keeps nothing for this site. */
   isStored = true;
-  private key = PREFIX + UUID.uuid4();
+  private prefix = `${PREFIX}${UUID.uuid4()}:`;
+  /** By path. Another tab may since have saved one, and taken it out of the store. */
+  private stored = new Map<string, string>();
   private storing = false;
   private savedAt = new WeakMap<Context, string>();
   private storeSoon = new Throttler(() => this.store(), {
@@ -63,7 +65,7 @@ export class Drafts {
   async forget(): Promise<void> {
     if (this.storing) {
       this.storing = false;
-      await idb.del(this.key).catch(console.warn);
+      await this.keepOnly([]).catch(console.warn);
     }
   }
 
@@ -77,8 +79,11 @@ export class Drafts {
   }
 
   async saveWith(save: (draft: Draft) => Promise<Saved | null>): Promise<void> {
-    for (const context of this.documents.unsaved()) {
-      const draft = this.draftOf(context);
+    const smallestFirst = this.documents
+      .unsaved()
+      .map(context => ({ context, draft: this.draftOf(context) }))
+      .sort((a, b) => a.draft.text.length - b.draft.text.length);
+    for (const { context, draft } of smallestFirst) {
       const saved = await save(draft);
       if (saved?.path === draft.path) {
         this.savedAt.set(context, saved.last_modified);
@@ -102,11 +107,26 @@ export class Drafts {
     if (this.storing) {
       const drafts = this.documents.unsaved().map(each => this.draftOf(each));
       try {
-        await (drafts.length ? idb.set(this.key, drafts) : idb.del(this.key));
+        await this.keepOnly(drafts);
         this.isStored = true;
       } catch (error) {
         console.warn(error);
         this.isStored = false;
+      }
+    }
+  }
+
+  private async keepOnly(drafts: Draft[]): Promise<void> {
+    for (const path of [...this.stored.keys()]) {
+      if (!drafts.some(draft => draft.path === path)) {
+        await idb.del(this.prefix + path);
+        this.stored.delete(path);
+      }
+    }
+    for (const draft of drafts) {
+      if (this.stored.get(draft.path) !== draft.text) {
+        await idb.set(this.prefix + draft.path, draft);
+        this.stored.set(draft.path, draft.text);
       }
     }
   }
@@ -125,30 +145,30 @@ export class Drafts {
 export async function saveStoredDrafts(): Promise<void> {
   const keys = (await idb.keys()).map(String);
   for (const key of keys.filter(each => each.startsWith(PREFIX))) {
-    const left: Draft[] = [];
-    for (const draft of (await idb.get<Draft[]>(key)) ?? []) {
-      const name = PathExt.basename(draft.path);
-      try {
-        const { path } = await request<Saved>('POST', 'drafts', draft);
-        if (path === draft.path) {
-          Notification.success(`Your last changes to ${name} are saved.`, {
-            autoClose: 10_000
-          });
-        } else {
-          Notification.warning(
-            `A file had changed, so your last changes are in ${PathExt.basename(path)}.`,
-            { autoClose: false }
-          );
-        }
-      } catch (error) {
-        console.warn(error);
-        left.push(draft);
-        Notification.error(
-          `Reload to try again: your last changes to ${name} could not be saved.`,
-          { autoClose: false }
-        );
-      }
+    const draft = await idb.get<Draft>(key);
+    if (draft && (await saveAndSay(draft))) {
+      await idb.del(key);
     }
-    await (left.length ? idb.set(key, left) : idb.del(key));
+  }
+}
+
+async function saveAndSay(draft: Draft): Promise<boolean> {
+  const name = PathExt.basename(draft.path);
+  const lasting = { autoClose: false } as const;
+  try {
+    const { path } = await request<Saved>('POST', 'drafts', draft);
+    if (path === draft.path) {
+      const message = `Your last changes to ${name} are saved.`;
+      Notification.success(message, { autoClose: 10_000 });
+    } else {
+      const message = `A file had changed, so your last changes are in ${PathExt.basename(path)}.`;
+      Notification.warning(message, lasting);
+    }
+    return true;
+  } catch (error) {
+    console.warn(error);
+    const message = `Reload to try again: your last changes to ${name} could not be saved.`;
+    Notification.error(message, lasting);
+    return false;
   }
 }
