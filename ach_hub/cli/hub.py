@@ -140,7 +140,7 @@ def _greet(welcome: "Welcome") -> None:
         ("Tutorials", ", ".join(tutorial.name for tutorial in classroom.catalog.tutorials())),
         ("GPUs", gpu_line),
         ("Nsight", _describe_streamers(classroom)),
-        ("State", f"{classroom.state.path} (the API token is in admin-token)"),
+        ("State", f"{classroom.state.path.resolve()} (the API token is in admin-token)"),
     ]
     click.secho(f"\nach-hub is running at {welcome.url}\n", bold=True)
     for label, text in lines:

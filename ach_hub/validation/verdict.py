@@ -66,10 +66,9 @@ def describe(run: Run, earlier: Sequence[Run], slow_factor: float) -> Json:
         "parameters": _values(run, "parameters"),
         "metrics": {name: numbers.value_of(text) for name, text in metrics.items()},
         "notes": [
-            f"{name} was printed as {text}, in which the comma could mark thousands or decimals. "
-            "Print it with no comma."
+            f"{name} was printed as {text}. {doubt}"
             for name, text in metrics.items()
-            if numbers.is_ambiguous(text)
+            if (doubt := numbers.doubt_about(text))
         ],
         "seconds": round(sum(outcome.seconds for outcome in run.outcomes), 2),
         "total": len(run.order.paths),
