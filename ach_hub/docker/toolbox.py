@@ -16,7 +16,7 @@ from ..errors import AchError
 from .containers import Body, helper
 from .engine import Engine
 
-IMAGE = "localhost/ach-hub/toolbox:1"
+IMAGE = "localhost/ach-hub-toolbox:1"
 MACHINE = "/machine"
 LINKED = ("bin", "sbin", "lib", "lib64", "usr", "run", "etc/alternatives", "etc/ld.so.cache")
 PATH = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
