@@ -21,6 +21,7 @@ GITS_DRAFT = re.compile(
 )
 INCOMPLETE = ".incomplete"
 STILL_WRITTEN = f"a program was still writing it. What it had written ends in {INCOMPLETE}"
+NOT_COPIED = "it could not be copied. The disk may be full"
 
 
 @dataclass(frozen=True)
@@ -109,17 +110,19 @@ class Walker:
             # Git writes objects before what names them, so they are read after it.
             done = {"objects"} if is_git else set[str]()
             for _ in range(MAX_LISTINGS):
-                for name in sorted(names, key=_order):
+                for name in sorted(tried := names, key=_order):
                     if name not in done:
                         yield from visit(name)
                 if not (names := {*os.listdir(folder)} - done):
                     break
+            self.left_out |= {(*entry.parts, name): NOT_COPIED for name in names & tried}
             if is_git:
                 yield from visit("objects")
 
     def _visit_file(self, entry: Entry, done: set[str]) -> Iterator[None]:
         began, parts = time.monotonic(), entry.parts
-        seconds = max(0, min(FILE_SECONDS, self._patience))
+        # A share of what is left, or a job's open logs would leave no time to wait for a save.
+        seconds = FILE_SECONDS * max(0, self._patience) / FOLDER_SECONDS
         with copy_of(entry.folder, entry.name, seconds, self.room) as copy:
             if copy is None:
                 self.left_out[parts] = "past the limit on one learner's bytes"

@@ -7,6 +7,7 @@ import sqlite3
 import subprocess
 import sys
 import tarfile
+import tempfile
 import zipfile
 
 import pytest
@@ -117,3 +118,32 @@ def test_a_large_old_file_that_changes_as_it_is_read_is_taken_back(tmp_path, mon
     assert archive.namelist() == ["ada/workspace/b", "NOT-INCLUDED.txt"]
     assert archive.read("ada/workspace/b") == (tmp_path / "b").read_bytes()
     assert archive.read("NOT-INCLUDED.txt") == b"ada/workspace/a: it changed as it was read\n"
+
+
+def test_a_file_that_there_is_no_room_to_copy_is_listed(archive, monkeypatch):
+    """On a full disk, `tempfile` finds no usable folder, and raises FileNotFoundError."""
+    monkeypatch.setattr(versions, "IN_MEMORY_BYTES", 10)
+    monkeypatch.setattr(tempfile, "tempdir", str(archive.work / "none"))
+    (archive.work / "large.ipynb").write_text("more than fits in memory")
+    (archive.work / "small.ipynb").write_text("{}")
+    out, left_out = archive()
+    assert os.listdir(out) == ["small.ipynb"]
+    assert "large.ipynb: it could not be copied" in left_out
+
+
+def test_a_jobs_logs_leave_time_to_wait_for_a_save(archive, monkeypatch):
+    waits = []
+
+    def copy_of(folder, name, seconds, most):
+        waits.append(seconds)
+        return versions.copy_of(folder, name, seconds, most)
+
+    monkeypatch.setattr(walker, "copy_of", copy_of)
+    monkeypatch.setattr(walker, "FILE_SECONDS", 0.5)
+    monkeypatch.setattr(walker, "FOLDER_SECONDS", 3)
+    (archive.work / "saved.py").touch()
+    with contextlib.ExitStack() as job:
+        for rank in range(8):
+            job.enter_context(open(archive.work / f"rank-{rank}.log", "w"))
+        archive()
+    assert len(waits) == 9 and waits[-1] > 0
