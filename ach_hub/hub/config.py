@@ -25,7 +25,13 @@ from ..reclaim import CULLER, CULLER_SCOPES, Reclaim
 from ..state import State
 from .backend import SPAWNERS, choose_backend, docker_settings, pull_policy
 from .cluster import own_address, set_up_cluster
-from .exposure import check_encryption, check_exposure, default_to_loopback, starts_proxy
+from .exposure import (
+    check_encryption,
+    check_exposure,
+    default_to_loopback,
+    starts_proxy,
+    trust_proxy_in_front,
+)
 from .proxy import HubProxy, forget_unless_proxy, proxy_command
 from .relay import relay_services
 from .repository_names import keep_names
@@ -76,6 +82,7 @@ def set_up(c: Config) -> tuple[str, str]:
     if backend == "local":
         check_exposure(c)
     check_encryption(c)
+    trust_proxy_in_front(c)
     if backend == "kubernetes":
         set_up_cluster(c, state)
     c.State.folder = str(state.path)

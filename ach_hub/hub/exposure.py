@@ -14,6 +14,7 @@ from ..errors import AchError
 
 PUBLIC_ADDRESSES = ("public_url", "subdomain_host")
 FOR_A_FRONT_PROXY = ("trusted_downstream_ips", "forwarded_host_header")
+LOOPBACK = ("127.0.0.1", "::1", "::ffff:127.0.0.1")
 PLAIN_HTTP = """Passwords would cross the network in plain HTTP, because {cause}. Do one of these:
 - Give it a certificate: c.JupyterHub.ssl_cert, c.JupyterHub.ssl_key = "hub.crt", "hub.key"
   With no domain name, make one, of which browsers will warn: openssl req -x509 -newkey rsa:2048 \
@@ -37,6 +38,12 @@ def default_to_loopback(c: Config) -> None:
     """JupyterHub's own default is every interface. That stays only for a hub with HTTPS."""
     if "bind_url" not in _hub(c):
         c.JupyterHub.setdefault("ip", _host(c))
+
+
+def trust_proxy_in_front(c: Config) -> None:
+    """Behind one on this machine, everyone would otherwise have its address, and share limits."""
+    if _has_https(c) and not _hub(c).get("ssl_cert"):
+        c.JupyterHub.setdefault("trusted_downstream_ips", [*LOOPBACK])
 
 
 def check_encryption(c: Config) -> None:

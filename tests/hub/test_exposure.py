@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import requests
 import yaml
 from tornado.httputil import HTTPHeaders, HTTPServerRequest, RequestStartLine
 from traitlets.config import Config
@@ -12,6 +13,8 @@ from traitlets.config import Config
 import ach_hub
 from ach_hub.errors import AchError
 from ach_hub.hub.exposure import check_chart, check_encryption, check_exposure, default_to_loopback
+
+from ..rigs.needs import eventually
 
 HTTPS = "https://hub.example.org"
 VALUES = Path(__file__).parents[2] / "deploy/kubernetes/values.yaml"
@@ -43,6 +46,24 @@ def test_beyond_loopback_a_hub_needs_https(hub, listens_on):
     else:
         check_encryption(c)
         assert c.JupyterHub.ip == listens_on
+
+
+def test_behind_a_proxy_one_persons_wrong_passwords_lock_nobody_else_out(repository, run_hub):
+    config = f"c.JupyterHub.public_url = {HTTPS!r}\n"
+    config += "c.JupyterHub.authenticator_class = 'ach'\n"
+    config += "c.LocalTutorialSpawner.allow_remote_access = True"
+    hub = run_hub(repository, "local", config=config)
+    hub.run("login", "ada", "--state-dir", hub.state)
+
+    def guess(sender):
+        headers = {"X-Forwarded-For": sender}  # as Caddy sends it
+        page = requests.get(f"{hub.url}hub/login", headers=headers, timeout=60)
+        xsrf = {"_xsrf": page.cookies["_xsrf"]}
+        form = {"username": "ada", "password": "wrong", **xsrf}
+        return requests.post(page.url, form, headers=headers, cookies=xsrf, timeout=60).status_code
+
+    eventually(lambda: guess("192.0.2.7") == 429)
+    assert guess("192.0.2.8") == 403
 
 
 def test_a_flag_of_jupyterhubs_is_no_way_round(tmp_path):
