@@ -56,6 +56,7 @@ class Standing:
     limit: int
     mark: int  # Growth counts from here.
     strikes: int = 0
+    was_struck: bool = False  # at this measurement
 
     @property
     def is_over(self) -> bool:
@@ -80,8 +81,10 @@ def judge(before: Standing | None, used: int, limit: int) -> Standing:
     now = Standing(used, limit, mark=used)
     if before is None or not now.is_over:
         return now
+    if before.was_struck:  # What it wrote before the signal reached it is no new offence.
+        return replace(now, strikes=before.strikes)
     if used > before.mark + leeway(limit):
-        return replace(now, strikes=before.strikes + 1)
+        return replace(now, strikes=before.strikes + 1, was_struck=True)
     return replace(now, mark=min(used, before.mark), strikes=before.strikes)
 
 
