@@ -218,11 +218,11 @@ class DockerHost(Host):
 
     async def tend(self) -> None:
         async with explained("look after its machine"):
+            await self.keepers.tend()
             # Every start installs it. This restores it after a flush, and follows names' addresses.
             if time.monotonic() > self._check_firewall_at and await self.containers(SEAT_LABEL):
                 await self.firewall.install()
                 self._check_firewall_at = time.monotonic() + FIREWALL_SECONDS
-            await self.keepers.tend()
 
     async def was_running(self, seat_id: str, max_age: float) -> bool:
         """One listing answers for every server, however many are polled."""

@@ -54,14 +54,14 @@ class Refresher:
         image is fetched in the background, for later starts.
         """
         found = await self.engine.find("image", image)
-        is_pulled = found and digest_from(image, found.get("RepoDigests") or ())
+        digest = found and digest_from(image, found.get("RepoDigests") or ())
         if not found:
             self._asked[image] = time.monotonic()
-        elif policy == "ifnotpresent" and is_pulled and "@" not in image:
+        elif policy == "ifnotpresent" and digest and "@" not in image:
             quiet = time.monotonic() - self._asked.get(image, -math.inf)
             must_wait = (image, content) not in self._seen or quiet > STALE_SECONDS
             if (must_wait or quiet > ASK_SECONDS) and image not in self._pulls:
-                self._pulls[image] = asyncio.create_task(self._pull(image, found["Id"]))
+                self._pulls[image] = asyncio.create_task(self._pull(image, found["Id"], digest))
             if must_wait:
                 await self._follow(image, watcher)
                 self._asked[image] = time.monotonic()
@@ -83,8 +83,11 @@ class Refresher:
         with self.images.watched(image, watch):
             await over.wait()
 
-    async def _pull(self, image: str, old_id: str) -> None:
+    async def _pull(self, image: str, old_id: str, digest: str) -> None:
         try:
+            # containerd's store gives an image that was built here a digest too, which is its id.
+            if digest.endswith(old_id):
+                await self.engine.call("inspect_distribution", digest)
             await self.images.pull(image, lambda pull: None)
             if (await self.engine.call("inspect_image", image))["Id"] != old_id:
                 self._replaced[old_id] = time.monotonic()

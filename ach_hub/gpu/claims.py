@@ -80,10 +80,11 @@ class Claims:
             lender=self.lender, folder=str(self.state_folder), processes=processes, claims=claims
         )
         with self._explained():
+            if claims or self.folder.is_dir():
+                self._make_folder()
             if not claims:
                 self.file.unlink(missing_ok=True)
             elif now != before:
-                self._make_folder()
                 with replacing(self.file, durable=False) as file:
                     os.fchmod(file.fileno(), 0o644)
                     file.write(now.model_dump_json().encode())

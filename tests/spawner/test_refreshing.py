@@ -66,8 +66,20 @@ def test_a_moved_tag_is_pulled_again(engine, registry, tmp_path, monkeypatch):
     asyncio.run(asyncio.wait_for(story(), 120))
 
 
-def test_an_image_that_was_built_here_is_not_replaced(engine, registry, tmp_path):
+@pytest.mark.parametrize("store", ["classic", "containerd"])
+def test_an_image_that_was_built_here_is_not_replaced(
+    engine, registry, tmp_path, monkeypatch, store
+):
     name, host = f"{registry}/vectors", DockerHost(State(folder=tmp_path))
+    find = host.engine.find
+
+    async def with_its_id_as_digest(kind, wanted):
+        found = await find(kind, wanted)
+        return found | {"RepoDigests": [f"{name}@{found['Id']}"]}
+
+    monkeypatch.setattr(refreshing, "ANSWER_SECONDS", 60)
+    if store == "containerd":
+        monkeypatch.setattr(host.engine, "find", with_its_id_as_digest)
     built(engine, name, "theirs")
     engine.images.push(name, "latest")
     theirs, ours = engine.images.get(name), built(engine, name, "ours")
