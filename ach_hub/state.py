@@ -106,8 +106,9 @@ MIGRATIONS: list[list[str | Callable[[sqlite3.Connection, Path], None]]] = [
             AND user NOT IN (SELECT user FROM members WHERE json_extract(data, '$.rostered'))""",
         """UPDATE classes SET data = json_set(data, '$.has_roster', json('true'))
             WHERE name IN (SELECT class FROM members WHERE json_extract(data, '$.rostered'))""",
-        """UPDATE classes SET data = json_remove(data, '$.roster_only') WHERE NOT
-            json_extract(data, '$.roster_only') AND json_extract(data, '$.has_roster') IS NULL""",
+        # False was the default, so it doesn't show that anyone chose to leave a link open.
+        """UPDATE classes SET data = json_remove(data, '$.roster_only')
+            WHERE NOT json_extract(data, '$.roster_only')""",
     ],
 ]
 

@@ -52,7 +52,7 @@ def test_what_the_last_release_stored_opens_whole_and_is_no_longer_readable(tmp_
     held = {user: [c.name for c, _ in x] for user, x in store.holders([*STORED]).items() if x}
     assert held == {"ada": ["monday"], "bo": ["monday"], "walker": ["monday"]}
     store.enrol("open", ["dee"], rostered=True)
-    assert [class_.is_roster_only for class_ in store.all()] == [False, True]
+    assert [class_.is_roster_only for class_ in store.all()] == [True, True]
 
 
 def test_a_password_that_is_reset_while_it_is_checked_is_refused(tmp_path):
