@@ -15,10 +15,15 @@ def small_disk(engine, running_engine, tmp_path):
         folder.mkdir()
     (tmp_path / "hub0/state").symlink_to(disk / "state")
     with running_engine.stopped():
+        # Or Docker would bind its folder onto itself, which hides the mounts below.
+        subprocess.run(["mount", "--bind", volumes.parent, volumes.parent], check=True)
         subprocess.run(["mount", "--bind", disk / "volumes", volumes], check=True)
+    probe = engine.volumes.create()
+    assert (disk / "volumes" / probe.name).is_dir()
+    probe.remove()
     yield disk
     try:
         running_engine.clear()
     finally:
         with running_engine.stopped():
-            subprocess.run(["umount", "--lazy", volumes, disk], check=True)
+            subprocess.run(["umount", "--lazy", volumes, volumes.parent, disk], check=True)
