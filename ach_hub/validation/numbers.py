@@ -36,10 +36,6 @@ def printed(match: re.Match[str]) -> str:
     return match[1] or ""
 
 
-def is_ambiguous(text: str) -> bool:
-    return bool(doubt_about(text))
-
-
 def is_number(text: str) -> bool:
     return bool(doubt_about(text)) or value_of(text) is not None
 
