@@ -16,6 +16,12 @@ from .test_cuda import OLDER_LABS, config_for_lab
 
 pytestmark = pytest.mark.browser
 
+# Headless Chromium hides no tab.
+SET_VISIBILITY = """value => {
+  Object.defineProperty(document, "visibilityState", {value, configurable: true});
+  document.dispatchEvent(new Event("visibilitychange"));
+}"""
+
 
 def lesson_of(server):
     """The file, which can still be read when the server has stopped."""
@@ -130,7 +136,7 @@ def test_a_hidden_tab_outlasts_the_hub_and_hands_in_a_draft_only_once(repository
     learner.type_in("TODO", "first = 1")
     ada, page = hub.server("ada"), learner.page
     lesson = lesson_of(ada)
-    page.evaluate("Object.defineProperty(document, 'visibilityState', {value: 'hidden'})")
+    page.evaluate(SET_VISIBILITY, "hidden")
     hub.halt()
     hub.start()
     eventually(lambda: page.wait_for_timeout(100) or opened_sockets(hub) == 2)
@@ -142,13 +148,12 @@ def test_a_hidden_tab_outlasts_the_hub_and_hands_in_a_draft_only_once(repository
     learner.notebook.get_by_text("first = 1").click()
     page.keyboard.press("End")
     page.keyboard.insert_text("23")
-    page.route("**/ach/api/session*", lambda route: route.abort())  # It sleeps.
     second = new_tab(learner)
     second.page.goto(f"{hub.url}hub/spawn?opt-tutorial=vectors")
     second.type_in("first = 123", "later = 2")
     second.save()
     with page.expect_navigation():
-        page.unroute("**/ach/api/session*")
+        page.evaluate(SET_VISIBILITY, "visible")
     expect(learner.notebook).to_contain_text("later = 2")
     assert [file.name for file in lesson.parent.glob("*.ipynb")] == [lesson.name]
 

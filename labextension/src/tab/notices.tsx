@@ -60,6 +60,7 @@ export class Notices {
     const { state } = this.connection;
     const notice = this.notice(this.course.session!);
     if (state === 'restarted' && this.drafts.isStored) {
+      await whenVisible(); // Until then, a newer tab may be logging in.
       await this.go(location.href);
     } else if (state === 'unreachable') {
       this.notification = Notification.warning(
@@ -167,6 +168,14 @@ export class Notices {
     if (notification) {
       Notification.dismiss(notification);
     }
+  }
+}
+
+async function whenVisible(): Promise<void> {
+  while (document.visibilityState === 'hidden') {
+    await new Promise(resolve =>
+      document.addEventListener('visibilitychange', resolve, { once: true })
+    );
   }
 }
 
