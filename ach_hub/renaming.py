@@ -32,7 +32,9 @@ def similar_names(state: State, user: str) -> list[str]:
     They may be other people, so only the operator can hand that work over.
     """
     names = {row["user"] for row in state.read(WITH_WORK)}
-    return [] if user in names else sorted(x for x in names if _plain(x) == _plain(user) != "")
+    if user in names or not (plain := _plain(user)):
+        return []
+    return sorted(name for name in names if _plain(name) == plain)
 
 
 def follow_account(state: State, account: str, user: str) -> None:

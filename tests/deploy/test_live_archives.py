@@ -9,8 +9,7 @@ import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-
+from ..rigs.backends import slowly_on_each
 from ..rigs.classes import Caller
 from ..rigs.needs import eventually
 from ..rigs.repository import notebook
@@ -52,15 +51,7 @@ def by_name(data):
     return files
 
 
-@pytest.mark.parametrize(
-    "backend",
-    [
-        pytest.param("local", marks=pytest.mark.slow),
-        pytest.param("docker", marks=[pytest.mark.docker, pytest.mark.slow]),
-        pytest.param("kubernetes", marks=pytest.mark.kubernetes),
-    ],
-    indirect=True,
-)
+@slowly_on_each
 def test_every_archived_file_is_a_whole_version(backend, repository, run_hub, tmp_path):
     hub = run_hub(repository, backend)
     teacher = Caller(hub)

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
+from ..rigs.backends import slowly_on_each
 from ..rigs.classes import Caller
 from ..rigs.command import finished
 from ..rigs.hub import ANSWER_AT_ONCE
@@ -145,15 +146,7 @@ def test_a_workspace_follows_its_learner_between_named_servers(backend, reposito
     assert second.start(tutorial="vectors").sources(LESSON)[1].endswith("mine")
 
 
-@pytest.mark.parametrize(
-    "backend",
-    [
-        pytest.param("local", marks=pytest.mark.slow),
-        pytest.param("docker", marks=[pytest.mark.docker, pytest.mark.slow]),
-        pytest.param("kubernetes", marks=pytest.mark.kubernetes),
-    ],
-    indirect=True,
-)
+@slowly_on_each
 def test_a_class_is_validated_prepared_taught_and_collected(backend, repository, gpus, run_hub):
     repository.commit({SOLUTION: notebook("print('the ' + 'answer')")})
     hub = run_hub(repository, backend, config="c.Validation.user = 'checker'", env=gpus)
