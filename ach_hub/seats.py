@@ -96,8 +96,15 @@ class Seats:
         rows = self.state.read("SELECT options FROM choices WHERE user = ?", user)
         return dict(json.loads(rows[0]["options"])) if rows else {}
 
+    def last_syllabi(self, user: str) -> dict[str, str | None]:
+        """The syllabus that they last had in each tutorial, by the tutorial's full name."""
+        last = self.last_choice(user)
+        newest = {last["tutorial"]: last.get("syllabus")} if "tutorial" in last else {}
+        return {**last.get("earlier_syllabi", {}), **newest}
+
     def remember_choice(self, user: str, options: dict[str, Any]) -> None:
-        merged = json.dumps(self.last_choice(user) | options)
+        earlier = {"earlier_syllabi": self.last_syllabi(user)}
+        merged = json.dumps(self.last_choice(user) | earlier | options)
         self.state.execute("INSERT OR REPLACE INTO choices VALUES (?, ?)", user, merged)
 
     def _where(self, condition: str, *values: str) -> list[Seat]:
