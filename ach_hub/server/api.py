@@ -120,6 +120,14 @@ class SyllabusChoice(AchHandler):
         self.reply(self.session.describe())
 
 
+class Place(AchHandler):
+    @web.authenticated
+    @authorized
+    async def put(self) -> None:
+        await in_thread(self.session.mark_place, self.text("path"))
+        self.reply({})
+
+
 class Sync(AchHandler):
     @web.authenticated
     @authorized

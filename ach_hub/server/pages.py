@@ -56,12 +56,23 @@ async def send_download(
 
 
 class Landing(JupyterHandler):
+    """Opens Lab where the learner was, or else on the syllabus. `?syllabus=` chooses one first."""
+
     auth_resource = "ach"
 
     @web.authenticated
     @authorized
     async def get(self) -> None:
-        path = self.settings["ach_session"].landing
+        session = self.settings["ach_session"]
+        if (name := self.get_query_argument("syllabus", None)) is not None:
+            try:
+                await in_thread(session.choose, name or None)
+            except AchError as error:
+                show_notice(self, error)
+                return
+        path = session.place
+        if not (path and await in_thread((session.workspace / path).is_file)):
+            path = session.landing
         folder = posixpath.dirname(path).removesuffix("/syllabi")
         query = urlencode({"file-browser-path": f"/{folder}"}, quote_via=quote)
         self.redirect(f"{self.base_url}lab/tree/{quote(path)}?{query}")

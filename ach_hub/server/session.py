@@ -13,6 +13,7 @@ from ..workspace.journal import Change
 from ..workspace.record import Record
 from ..workspace.sync import sync
 from .hub import Hub, HubUnreachable
+from .places import Places
 
 Json = dict[str, Any]
 
@@ -27,6 +28,7 @@ class Session:
         self.chosen: str | None = seat["syllabus"]
         self.failure: str | None = None
         self.wants_first_kernel = False
+        self._places = Places(workspace)
         self._syncing = threading.Lock()
 
     @classmethod
@@ -50,9 +52,13 @@ class Session:
 
     def is_behind(self) -> bool:
         """A commit that leaves this tutorial's files alone is no update."""
-        return bool(
-            self.failure or self.hub.ask("GET", "content/look")["tree"] != self.content["tree"]
-        )
+        if self.failure:
+            return True
+        newest = self.hub.ask("GET", "content/look")
+        if newest["tree"] != self.content["tree"]:
+            return True
+        self.content["warnings"] = newest["warnings"]  # The remote may be back, or have gone.
+        return False
 
     def choose(self, name: str | None) -> None:
         names = [syllabus["name"] for syllabus in self.content["syllabi"]]
@@ -73,9 +79,28 @@ class Session:
     def landing(self) -> str:
         return str(self.syllabus["path"] if self.syllabus else self.content["landing"])
 
+    @property
+    def lessons(self) -> list[Json]:
+        """Those of the syllabus, in its order."""
+        lessons = {lesson["path"]: lesson for lesson in self.content["lessons"]}
+        return [lessons[path] for path in (self.syllabus["lessons"] if self.syllabus else lessons)]
+
+    @property
+    def place(self) -> str | None:
+        """The lesson of this syllabus that the learner was last in."""
+        path = self._places.of(self.syllabus["name"] if self.syllabus else None)
+        return path if self._is_lesson(path) else None
+
+    def mark_place(self, path: str) -> None:
+        if not self._is_lesson(path):
+            raise AchError(f"{path[:200]!r} is no lesson of this syllabus.", status=400)
+        self._places.mark(self.syllabus["name"] if self.syllabus else None, path)
+
+    def _is_lesson(self, path: str | None) -> bool:
+        return any(lesson["path"] == path for lesson in self.lessons)
+
     def describe(self) -> Json:
         content, syllabus = self.content, self.syllabus
-        lessons = {lesson["path"]: lesson for lesson in content["lessons"]}
         return {
             **self.seat,
             "title": content["title"],
@@ -86,7 +111,8 @@ class Session:
             "server": os.environ["ACH_SEAT"],
             "spawn_query": os.environ["ACH_OPTIONS"],
             "landing": self.landing,
-            "lessons": [lessons[path] for path in (syllabus["lessons"] if syllabus else lessons)],
+            "lessons": self.lessons,
+            "place": self.place,
             "slides": content["slides"],
             "shared": [f"{os.environ['ACH_SHARED']}/{name}" for name in self.seat["shared"]],
             "held": content.get("held", []),
@@ -108,6 +134,7 @@ class Session:
         finally:
             threading.Thread(target=self._count, args=[result, content["commit"]]).start()
         self.content, self.failure = content, None
+        self._places.follow(changes)
         if content.get("taught") != before.get("taught"):  # The instructor chose another.
             self.chosen = content.get("taught")
         return changes

@@ -29,6 +29,8 @@ export interface Session {
   spawn_query: string;
   landing: string;
   lessons: Lesson[];
+  /** The lesson that the learner was last in, in any tab or browser. */
+  place: string | null;
   slides: string[];
   streamers: Tool[];
   gpus: { uuid: string | null; name: string }[];

@@ -23,7 +23,11 @@ export function ClassSection(props: {
           to help you.
         </Notice>
       )}
-      {message && <Notice kind="info">{inWords(message)}</Notice>}
+      {message && (
+        <Notice kind="info">
+          {inWords(message)} <When event={message} />
+        </Notice>
+      )}
       <div className="ach-steps ach-hand">
         <button
           className="ach-button"
@@ -66,18 +70,21 @@ export function Shared({ status }: { status: ClassStatus }): JSX.Element {
           <summary>Messages and visits</summary>
           {status.events.map(event => (
             <p key={event.id} className="ach-event">
-              <span className="ach-detail">
-                {new Date(event.time * 1000).toLocaleString([], {
-                  dateStyle: 'short',
-                  timeStyle: 'short'
-                })}
-              </span>{' '}
-              {inWords(event)}
+              <When event={event} /> {inWords(event)}
             </p>
           ))}
         </details>
       )}
     </section>
+  );
+}
+
+function When({ event }: { event: ClassEvent }): JSX.Element {
+  const style = { dateStyle: 'short', timeStyle: 'short' } as const;
+  return (
+    <span className="ach-detail">
+      {new Date(event.time * 1000).toLocaleString([], style)}
+    </span>
   );
 }
 

@@ -3,6 +3,7 @@ export const Command = {
   next: 'ach:next-lesson',
   previous: 'ach:previous-lesson',
   choose: 'ach:choose-syllabus',
+  changeTutorial: 'ach:change-tutorial',
   streamer: 'ach:open-streamer',
   hand: 'ach:raise-hand',
   update: 'ach:update',

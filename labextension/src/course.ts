@@ -23,6 +23,10 @@ export class Course {
   class: ClassStatus | null = null;
   packages: Packages | null = null;
   currentPath: string | null = null;
+  /** The last lesson that was in front in this tab. */
+  place: string | null = null;
+  /** False once this tab's server has stopped, or is no longer open to it. */
+  hasServer = true;
   updateReady = false;
   error: string | null = null;
 
@@ -38,6 +42,8 @@ export class Course {
         | 'class'
         | 'packages'
         | 'currentPath'
+        | 'place'
+        | 'hasServer'
         | 'updateReady'
         | 'error'
       >
@@ -58,20 +64,29 @@ export class Course {
 
   async choose(name: string | null): Promise<Session> {
     const session = await request<Session>('PUT', 'syllabus', { name });
-    this.set({ session });
+    this.set({ session, place: null });
     return session;
   }
 
-  isCurrent(lesson: Lesson): boolean {
-    return (
-      this.currentPath !== null &&
-      [lesson.path, lesson.solution].includes(this.currentPath)
+  /** The lesson at this path, or whose solution is. */
+  lessonAt(path: string | null): Lesson | undefined {
+    return this.session?.lessons.find(
+      lesson => path !== null && [lesson.path, lesson.solution].includes(path)
     );
   }
 
-  /** From outside the lessons, the next one is the first. */
+  /** A source file, a terminal or the overview doesn't take the learner out of their lesson. */
+  get lesson(): Lesson | undefined {
+    return (
+      this.lessonAt(this.currentPath) ??
+      this.lessonAt(this.place) ??
+      this.lessonAt(this.session?.place ?? null)
+    );
+  }
+
+  /** Before any lesson, the next one is the first. */
   neighbour(step: 1 | -1): Lesson | undefined {
     const lessons = this.session?.lessons ?? [];
-    return lessons[lessons.findIndex(lesson => this.isCurrent(lesson)) + step];
+    return lessons[lessons.findIndex(each => each === this.lesson) + step];
   }
 }

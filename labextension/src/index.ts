@@ -17,6 +17,7 @@ import { Course } from './course';
 import { cudaPlugin } from './cuda';
 import { chooseBackup, confirm, showReport } from './dialogs';
 import { OpenDocuments } from './documents';
+import { spawnUrl } from './hub';
 import { spareKernels } from './kernels';
 import { addNsight } from './nsight';
 import {
@@ -26,9 +27,11 @@ import {
   watchPackages
 } from './packages';
 import { createPanel } from './panel';
+import { keepPlace } from './place';
 import { reportProgress } from './progress';
 import { watchStatus } from './status';
 import { tabPlugin, watchServer } from './tab';
+import { leaveUnchanged } from './unchanged';
 import { Updates } from './updates';
 
 type Add = (
@@ -56,6 +59,7 @@ async function activate(
   restorer: ILayoutRestorer | null
 ): Promise<void> {
   spareKernels(app);
+  leaveUnchanged(app);
   // The first notebook asks for these, and the server takes a second over it. It is idle now.
   app.serviceManager.nbconvert.getExportFormats(false).catch(() => null);
   const course = new Course();
@@ -101,6 +105,15 @@ async function activate(
   }
   const updates = new Updates(app, course, documents, session.revision);
   addLessonCommands(add, course, manager);
+  keepPlace(shell, course);
+  if (!session.visiting) {
+    add(Command.changeTutorial, 'Change Tutorial', async () => {
+      if (course.hasServer) {
+        await updates.saveAll();
+      }
+      location.assign(spawnUrl());
+    });
+  }
   addWorkCommands(add, course, updates);
   add(Command.resetPackages, 'Reset My Packages', () => resetPackages(course));
   add(Command.undoReset, 'Undo the Reset of My Packages', () =>

@@ -40,7 +40,19 @@ function Panel(props: Props): JSX.Element {
   return (
     <>
       <h2>{course.class?.title ?? session.title}</h2>
-      {course.class && <ClassSection status={course.class} run={run} />}
+      {!session.visiting && (
+        <div className="ach-change">
+          <button
+            className="ach-link"
+            onClick={() => run(Command.changeTutorial)}
+          >
+            Change tutorial…
+          </button>
+        </div>
+      )}
+      {course.class && course.hasServer && (
+        <ClassSection status={course.class} run={run} />
+      )}
       {course.disk?.warning && (
         <Notice kind="warning">{course.disk.warning}</Notice>
       )}
@@ -97,7 +109,7 @@ function Panel(props: Props): JSX.Element {
       </nav>
       <Lessons {...props} />
       <Reports {...props} />
-      <Gpus {...props} />
+      {course.hasServer && <Gpus {...props} />}
       <Slides {...props} />
       <Work {...props} />
       <PackagesSection packages={course.packages} run={run} />
@@ -113,7 +125,7 @@ function Lessons({ course, session, run }: Props): JSX.Element {
       {session.lessons.map(lesson => (
         <li
           key={lesson.path}
-          aria-current={course.isCurrent(lesson) ? 'step' : undefined}
+          aria-current={lesson === course.lesson ? 'step' : undefined}
         >
           <button
             className="ach-lesson"

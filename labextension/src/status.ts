@@ -63,6 +63,14 @@ export function watchStatus(course: Course): void {
       idleWarning.set(stops_in === null ? null : idleMessage(stops_in));
     }
   });
+  course.changed.connect(() => {
+    if (!course.hasServer) {
+      [gpuWarning, diskWarning, idleWarning].forEach(each => each.set(null));
+      if (course.disk) {
+        course.set({ disk: null });
+      }
+    }
+  });
   document.addEventListener('visibilitychange', () => void poll.refresh());
   noticePresenceIn(window);
 }

@@ -32,6 +32,11 @@ export class Updates {
       factory: () => this.look()
     });
     document.addEventListener('visibilitychange', () => void poll.refresh());
+    this.course.changed.connect(({ hasServer, updateReady }) => {
+      if (updateReady && !hasServer) {
+        this.announce(false); // The next start brings it.
+      }
+    });
     // An update can also come from another tab, or from the hub.
     this.app.serviceManager.events.stream.connect((_, event) => {
       if (event.schema_id === UPDATED_EVENT) {

@@ -26,11 +26,16 @@ export function addNsight(
     label: args => TOOLS[args.tool as Tool]?.label ?? 'Nsight',
     icon: args => TOOLS[args.tool as Tool]?.icon,
     execute: args => {
-      const { tool, path } = args as { tool: Tool; path?: string };
+      const { tool, path, shown } = args as {
+        tool: Tool;
+        path?: string;
+        shown?: string | null;
+      };
       let tab = tabs.find(each => each.tool === tool);
       if (!tab) {
-        tab = new NsightTab(tool, save, app.restored);
-        void tabs.add(tab);
+        const made = (tab = new NsightTab(tool, save, app.restored, shown));
+        made.reportChanged.connect(() => void tabs.save(made));
+        void tabs.add(made);
       }
       if (path) {
         tab.open({ report: path });
@@ -44,7 +49,7 @@ export function addNsight(
   });
   void restorer?.restore(tabs, {
     command: Command.streamer,
-    args: tab => ({ tool: tab.tool }),
+    args: tab => ({ tool: tab.tool, shown: tab.report }),
     name: tab => tab.tool
   });
   openReportsWith(app.docRegistry, (tool, path) => {

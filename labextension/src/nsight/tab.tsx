@@ -1,6 +1,7 @@
 import { PathExt } from '@jupyterlab/coreutils';
 import { ReactWidget, UseSignal } from '@jupyterlab/ui-components';
 import { Message } from '@lumino/messaging';
+import { Signal } from '@lumino/signaling';
 import { Widget } from '@lumino/widgets';
 import React from 'react';
 
@@ -13,19 +14,24 @@ const UNSEEN_MS = 60_000;
 const LEAST_WIDTH = 1180;
 const LEAST_ZOOM = 0.6;
 const ELSEWHERE = 423;
+/** No answer, another tab, or a hub that is full or restarting. */
+const MAY_HAVE_PASSED = [0, ELSEWHERE, 503];
 const BEYOND_A_RESTART = [400, 404, 501];
 
 /** One tool's tab. Its frame exists only while someone can see it, or could a moment ago. */
 export class NsightTab extends ReactWidget {
+  readonly reportChanged = new Signal<this, void>(this);
   private viewing: Viewing;
   private frame = React.createRef<HTMLIFrameElement>();
   private unseen = 0;
   private laidOut = false;
 
+  /** `shown` is the report that this tab had before the page was reloaded. */
   constructor(
     readonly tool: Tool,
     private download: (path: string) => void,
-    restored: Promise<void>
+    restored: Promise<void>,
+    shown: string | null = null
   ) {
     super();
     this.id = `ach-streamer-${tool}`;
@@ -39,12 +45,23 @@ export class NsightTab extends ReactWidget {
         this.frame.current?.contentDocument?.querySelectorAll('video');
       return Array.from(videos ?? []).some(video => video.videoWidth > 0);
     });
+    this.viewing.report = shown;
+    this.viewing.changed.connect(({ report }) => {
+      if (report !== shown) {
+        shown = report;
+        this.reportChanged.emit();
+      }
+    });
     document.addEventListener('visibilitychange', this.watch);
     // While Lab restores its layout, every tab is in front for a moment.
     void restored.then(() => {
       this.laidOut = true;
       this.watch();
     });
+  }
+
+  get report(): string | null {
+    return this.viewing.report;
   }
 
   open(wish: Wish): void {
@@ -102,10 +119,14 @@ export class NsightTab extends ReactWidget {
 
   private watch = (): void => {
     clearTimeout(this.unseen);
+    const { active, failure } = this.viewing;
     if (!this.isSeen) {
       this.unseen = window.setTimeout(() => this.viewing.stop(), UNSEEN_MS);
-    } else if (!this.viewing.active && !this.viewing.failure) {
-      this.viewing.start();
+    } else if (
+      !active &&
+      (!failure || MAY_HAVE_PASSED.includes(failure.status))
+    ) {
+      this.open({});
     }
   };
 

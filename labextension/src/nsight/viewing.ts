@@ -165,7 +165,7 @@ export class Viewing {
     this.progress = ready ? null : status;
     this.note = status.note;
     this.warning = this.dismissed ? null : status.warning;
-    this.report = status.report ?? this.report;
+    this.report = this.unsent.report ?? status.report;
     if (this.isBlank(ready)) {
       if (this.transports.length > 1) {
         this.transports.shift();

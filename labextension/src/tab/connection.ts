@@ -38,8 +38,9 @@ export class Connection {
   state: State = 'connected';
   /** Why the server stopped, if it could tell this tab. */
   reason: Reason | null = null;
+  /** When a request first failed. It is null again once the server is known to answer. */
+  lostAt: number | null = null;
   private socket: WebSocket | null = null;
-  private lostAt: number | null = null;
   private poll = new Poll({
     name: 'ach-hub:connection',
     auto: false,

@@ -9,6 +9,7 @@ import { OpenDocuments } from '../documents';
 import { Connection } from './connection';
 import { Drafts, saveStoredDrafts } from './drafts';
 import { Notices } from './notices';
+import { clearErrorsAfterOutage } from './outage';
 import { tieToWorkspace } from './workspace';
 
 /** It takes the place of Lab's own dialog, whose Restart forgets what was running. */
@@ -30,11 +31,11 @@ export async function watchServer(
   documents: OpenDocuments
 ): Promise<void> {
   const drafts = new Drafts(documents);
-  new Notices(
-    course,
-    new Connection(session.server, drafts),
-    drafts,
-    documents
+  const connection = new Connection(session.server, drafts);
+  connection.changed.connect(({ state }) =>
+    course.set({ hasServer: state === 'connected' || state === 'unreachable' })
   );
+  new Notices(course, connection, drafts, documents);
+  clearErrorsAfterOutage(connection, documents);
   await saveStoredDrafts().catch(console.warn);
 }

@@ -1,10 +1,10 @@
 import { Dialog, Notification } from '@jupyterlab/apputils';
-import { PageConfig, URLExt } from '@jupyterlab/coreutils';
 import React from 'react';
 
 import { serverUrl, Session } from '../api';
 import { Course } from '../course';
 import { OpenDocuments } from '../documents';
+import { hubUrl, startUrl } from '../hub';
 import { Connection, Reason } from './connection';
 import { Drafts } from './drafts';
 
@@ -14,6 +14,8 @@ interface Notice {
   /** The way on. */
   button: string;
   url: string;
+  /** Offers to switch the server back to this tab's workspace. */
+  backUrl?: string;
 }
 
 const REASONS: Record<Reason, string> = {
@@ -27,7 +29,7 @@ const REASONS: Record<Reason, string> = {
   removed:
     'Your instructor has taken you off the class. You can download your work under Classes.',
   disk: 'It kept writing past your disk limit. Start it again, and delete large files.',
-  switch: 'You stopped it in another tab, to join a class.'
+  switch: 'You stopped it in another tab, to switch tutorial or class.'
 };
 
 /** Tells the learner when this tab has lost its server, and offers the way back. */
@@ -72,7 +74,8 @@ export class Notices {
     }
   }
 
-  private async ask({ title, text, button, url }: Notice): Promise<void> {
+  private async ask(notice: Notice): Promise<void> {
+    const { title, text, button, url, backUrl } = notice;
     Dialog.flush(); // Lab's own errors would only say the same, less clearly.
     const body = (
       <div className="ach-report">
@@ -81,18 +84,20 @@ export class Notices {
         ))}
       </div>
     );
+    const back = Dialog.okButton({ label: 'Switch back' });
     const buttons = [
       Dialog.cancelButton({ label: 'Stay here' }),
+      ...(backUrl ? [back] : []),
       Dialog.okButton({ label: button })
     ];
     // Someone who is typing must not leave the page with their next Enter.
     const dialog = new Dialog({ title, body, buttons, defaultButton: 0 });
     this.dialog = dialog;
-    const { accept } = (await dialog.launch()).button;
+    const { accept, label } = (await dialog.launch()).button;
     if (this.dialog === dialog) {
       this.dialog = null;
       if (accept) {
-        await this.go(url);
+        await this.go(backUrl && label === back.label ? backUrl : url);
       } else {
         this.notification = Notification.warning(`${title}.`, {
           autoClose: false,
@@ -108,11 +113,10 @@ export class Notices {
       const own = session.class ? `the class ${session.class}` : session.title;
       return {
         title: 'Your server has another workspace now',
-        text:
-          `This tab belongs to ${own}, and nothing in it is saved to the other workspace. ` +
-          "To come back to this one, stop your server on the hub's home page.",
+        text: `This tab belongs to ${own}, and nothing in it is saved to the other workspace.`,
         button: 'Open the other workspace',
-        url: serverUrl()
+        url: serverUrl(),
+        backUrl: startUrl(session)
       };
     }
     if (state === 'logged-out' || state === 'restarted') {
@@ -177,21 +181,4 @@ async function whenVisible(): Promise<void> {
       document.addEventListener('visibilitychange', resolve, { once: true })
     );
   }
-}
-
-function hubUrl(...parts: string[]): string {
-  const prefix = PageConfig.getOption('hubPrefix');
-  return PageConfig.getOption('hubHost') + URLExt.join(prefix, ...parts);
-}
-
-/** Starts what was running: the same class, or the same tutorial with the syllabus in use. */
-function startUrl(session: Session): string {
-  const query = new URLSearchParams(session.spawn_query);
-  if (!session.class) {
-    query.set('opt-syllabus', session.syllabus ?? '');
-  }
-  const names = ['hubServerUser', 'hubServerName']
-    .map(option => encodeURIComponent(PageConfig.getOption(option)))
-    .filter(Boolean);
-  return `${hubUrl('spawn', ...names)}?${query}`;
 }

@@ -28,6 +28,7 @@ export function watchValidation(element, subject) {
   const body = h('div');
   let runs = [];
   let seen = { key: null, at: 0 };
+  let refusal = null; // when an act failed, and how things stood
   error.role = 'alert';
   say(error, null);
   element.append(body, error);
@@ -44,12 +45,26 @@ export function watchValidation(element, subject) {
     }
     const asked = (seen = { key, at: Date.now() });
     const answer = await call('GET', now.route).catch(() => null);
-    if (answer && asked === seen) {
+    if (!answer) {
+      asked.at = 0;
+      refusal &&= { at: 0 }; // It is over when the hub answers again.
+    } else if (asked === seen) {
       runs = answer.runs;
+      if (
+        refusal?.standing !== standing() ||
+        Date.now() > refusal.at + QUIET_MS
+      ) {
+        refusal = null;
+        say(error, null);
+      }
       element.hidden = false;
       show(body, [answer, key], () => summary(answer, now, act));
     }
   }
+
+  /** It changes when a run ends, or when other lessons are chosen. */
+  const standing = () =>
+    JSON.stringify([subject(), runs.find(run => run.ended)?.id]);
 
   async function act(method, route) {
     say(error, null);
@@ -60,6 +75,7 @@ export function watchValidation(element, subject) {
         route ? null : subject().wish?.()
       );
     } catch (failure) {
+      refusal = { at: Date.now(), standing: standing() };
       say(error, failure.message);
     }
     seen.at = 0;
@@ -242,7 +258,18 @@ function notebook(each) {
       !needsGpu(each) && block(each.source),
       !needsGpu(each) && block(printed.join('\n')),
       each.output &&
-        h('details', {}, h('summary', {}, 'Output'), block(each.output))
+        h(
+          'details',
+          { ontoggle: showEnd },
+          h('summary', {}, 'Output'),
+          block(each.output)
+        )
     ]
   );
+}
+
+/** A run stops at its error, so that is at the end of the output. */
+function showEnd({ target: { lastChild: output } }) {
+  output.scrollTop = output.scrollHeight;
+  output.scrollIntoView({ block: 'nearest' });
 }

@@ -1,0 +1,25 @@
+import { PageConfig, URLExt } from '@jupyterlab/coreutils';
+
+import { Session } from './api';
+
+export function hubUrl(...parts: string[]): string {
+  const prefix = PageConfig.getOption('hubPrefix');
+  return PageConfig.getOption('hubHost') + URLExt.join(prefix, ...parts);
+}
+
+/** The page on which this server's tutorial is chosen. */
+export function spawnUrl(): string {
+  const names = ['hubServerUser', 'hubServerName']
+    .map(option => encodeURIComponent(PageConfig.getOption(option)))
+    .filter(Boolean);
+  return hubUrl('spawn', ...names);
+}
+
+/** Starts what was running: the same class, or the same tutorial with the syllabus in use. */
+export function startUrl(session: Session): string {
+  const query = new URLSearchParams(session.spawn_query);
+  if (!session.class) {
+    query.set('opt-syllabus', session.syllabus ?? '');
+  }
+  return `${spawnUrl()}?${query}`;
+}
