@@ -49,6 +49,7 @@ async def render_form(classroom: Classroom, learner: Learner, hub_url: str) -> s
             default=None,
         ),
         last=last,
+        last_syllabi=await in_thread(classroom.seats.last_syllabi, learner.name),
         has_gpus=bool(standings.cards),
         cards=cards,
         free=await in_thread(free_for, cards, standings.queue, learner, pool.policy),
