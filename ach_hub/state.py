@@ -1,10 +1,11 @@
 """The state folder, and the database in it that the hub, the service and commands share."""
 
+import fcntl
 import secrets
 import sqlite3
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from traitlets.config import Configurable
 
 from . import passwords
 from .errors import AchError
-from .files import try_lock
+from .files import locked, try_lock
 
 IDLE_READERS = 4
 
@@ -151,7 +152,9 @@ class State(Configurable):
     def occupied_by(self, process: str) -> Iterator[None]:
         """Held for as long as that process runs."""
         with open(self.lock_of(process), "w") as lock:
-            if not try_lock(lock.fileno()):
+            with self._one_look_at_a_time():
+                is_ours = try_lock(lock.fileno())
+            if not is_ours:
                 raise AchError(
                     f"A hub is running from {self.path}. Stop it first, or use another --state-dir."
                 )
@@ -177,9 +180,20 @@ class State(Configurable):
         return self.is_occupied_by("service")
 
     def is_occupied_by(self, process: str) -> bool:
-        with suppress(AchError), self.occupied_by(process):
-            return False
-        return True
+        with (
+            suppress(FileNotFoundError),
+            open(self.lock_of(process), "r+") as lock,
+            self._one_look_at_a_time(),
+        ):
+            if not try_lock(lock.fileno()):
+                return True
+            # Closing would not free it while a child that another thread is starting has a copy.
+            fcntl.flock(lock, fcntl.LOCK_UN)
+        return False
+
+    def _one_look_at_a_time(self) -> AbstractContextManager[None]:
+        """Only taking a lock shows that it is free. Nobody else may try it during that moment."""
+        return locked(self.lock_of("looking"))
 
     @cached_property
     def hub_name(self) -> str:

@@ -1,4 +1,5 @@
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -37,3 +38,15 @@ def test_state_from_a_newer_version_is_left_alone(tmp_path):
     State(folder=tmp_path).execute("PRAGMA user_version = 99")
     with pytest.raises(AchError, match="newer ach-hub"):
         State(folder=tmp_path).recall("a")
+
+
+def test_looking_at_a_lock_is_never_wrong_and_keeps_no_hub_from_taking_it(tmp_path):
+    state = State(folder=tmp_path)
+    with state.occupied_by("service"), ThreadPoolExecutor(8) as threads:
+        assert all(threads.map(lambda _: state.hub_is_up(), range(500)))
+    with ThreadPoolExecutor(8) as threads:
+        assert not any(threads.map(lambda _: state.hub_is_up(), range(4000)))
+        looks = [threads.submit(state.hub_is_up) for _ in range(2000)]
+        while not looks[-1].done():
+            with state.occupied_by("service"):
+                pass
