@@ -3,8 +3,11 @@
 JupyterHub runs the culler as: python -m ach_hub.reclaim SETTINGS
 """
 
+import asyncio
 import json
+import logging
 import math
+import os
 import sys
 import time
 from datetime import timedelta
@@ -45,10 +48,14 @@ class Reclaim(Configurable):
         return bool(self.idle_timeout) and warned and idle > self.idle_timeout + slack
 
 
-def cull(settings: Path) -> None:
-    from jupyterhub_idle_culler import IdleCuller
+async def cull(settings: Path) -> None:
+    """Calls the culler as a library. Its own program warns that it lacks pycurl."""
+    from jupyterhub_idle_culler import cull_idle
 
-    began = time.monotonic()
+    logging.basicConfig(format="[%(levelname).1s %(asctime)s %(name)s] %(message)s")
+    log, began = logging.getLogger(CULLER), time.monotonic()
+    log.setLevel(logging.INFO)
+    url, token = (os.environ[f"JUPYTERHUB_API_{name}"] for name in ("URL", "TOKEN"))
 
     def reclaim() -> Reclaim:
         """As servers are told it, which the hub may change after it has started this."""
@@ -57,11 +64,14 @@ def cull(settings: Path) -> None:
     def is_due(inactive: timedelta, **_: object) -> bool:
         return reclaim().is_due(inactive.total_seconds(), time.monotonic() - began)
 
-    end_with_hub()
-    IdleCuller.launch_instance(
-        [], cull_arbiter_hook=is_due, cull_every=reclaim().interval, config_file=""
-    )
+    while True:
+        await asyncio.sleep(reclaim().interval)
+        try:
+            await cull_idle(url, token, reclaim().idle_timeout, log, cull_arbiter=is_due)
+        except Exception as error:
+            log.warning("Looking for idle servers failed: %r", error)
 
 
 if __name__ == "__main__":
-    cull(Path(sys.argv[1]))
+    end_with_hub()
+    asyncio.run(cull(Path(sys.argv[1])))

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ..hub.up import Welcome
 
 DEFAULT_PORT = 8000
+NOT_ISOLATED = "It isolates nothing: whoever logs in runs programs as you."
 
 state_option = click.option(
     "--state-dir",
@@ -101,6 +102,7 @@ def up(no_passwords: bool, **options: Any) -> None:
 
     c = config_from(**options, starting=True)
     run(c, _greet, make_logins=not no_passwords)
+    click.echo("The hub has stopped.")
     if running := len(Seats(State(config=c)).all()):
         click.echo(
             f"Servers still running: {running}. Start the hub again to reach them, or stop them: "
@@ -133,10 +135,12 @@ def _greet(welcome: "Welcome") -> None:
     otherwise = "with the authenticator in your config"
     if classroom.own_logins:
         otherwise = f"with your password, or get a new one: {new_password}"
+    is_local = welcome.backend == "local"
     lines = [
         *(("Log in", login) for login in logins or [otherwise]),
         *[("", f"Passwords are shown only once. For a new one: {new_password}")] * bool(logins),
         ("Back end", f"{welcome.backend}, because {welcome.reason}"),
+        *[("", NOT_ISOLATED)] * is_local,
         ("Tutorials", ", ".join(tutorial.name for tutorial in classroom.catalog.tutorials())),
         ("GPUs", gpu_line),
         ("Nsight", _describe_streamers(classroom)),
@@ -146,8 +150,8 @@ def _greet(welcome: "Welcome") -> None:
     for label, text in lines:
         click.echo(f"  {label:<10} {printable(text)}")
     click.echo("\nPress Ctrl-C to stop the hub.\n")
-    if welcome.backend == "local":
-        warn("The local back end isolates nothing: whoever logs in runs programs as you.")
+    if is_local and classroom.config.LocalTutorialSpawner.get("allow_remote_access"):
+        warn("Other machines may reach this hub, and its back end isolates nothing.")
     for problem in classroom.problems():
         warn(problem)
 
@@ -174,7 +178,7 @@ def down(state_dir: Path | None) -> None:
     from ..classroom import Classroom
 
     classroom = Classroom.published_in(state_dir or default_state())
-    # A plain `jupyterhub` holds no lock of ours, but its service does.
+    # An older release, run as a plain `jupyterhub`, holds the second lock alone.
     with classroom.state.occupied_by("hub"), classroom.state.occupied_by("service"):
         seats = classroom.seats.all()
         for seat in seats:

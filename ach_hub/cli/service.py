@@ -11,12 +11,15 @@ from ..classroom import Classroom
 from ..errors import AchError
 from ..files import replacing
 from ..service import COMMAND_TOKEN
+from ..state import State
 
-PATIENCE = 20
+PATIENCE = 120  # A first start may be fetching a repository.
 
 
 class Service:
     def __init__(self, folder: Path) -> None:
+        if folder.is_dir():  # A hub that is starting may yet change the service's address.
+            _wait_for_service(State(folder=str(folder)))
         classroom = Classroom.published_in(folder)
         self._state, self._url = classroom.state, f"{classroom.service_url}api/"
         self._http = requests.Session()
@@ -38,7 +41,7 @@ class Service:
 
     def _request(self, method: str, path: tuple[str, ...], **options: Any) -> requests.Response:
         url = self._url + "/".join(quote(part, safe="") for part in path)
-        self._wait_for_service()
+        _wait_for_service(self._state)
         try:
             response = self._http.request(method, url, stream=True, timeout=(10, 900), **options)
             if response.ok:
@@ -50,12 +53,13 @@ class Service:
             ) from None
         raise AchError(failure["message"], log=failure["log"])
 
-    def _wait_for_service(self) -> None:
-        """JupyterHub restarts one that has died."""
-        deadline = time.monotonic() + PATIENCE
-        while not self._state.hub_is_up():
-            if not self._state.is_occupied_by("hub") or time.monotonic() > deadline:
-                raise AchError(
-                    f"No hub is running from {self._state.path}. Start it, or check --state-dir."
-                )
-            time.sleep(0.5)
+
+def _wait_for_service(state: State) -> None:
+    """Its hub may be starting it, or starting it again."""
+    deadline = time.monotonic() + PATIENCE
+    while not state.hub_is_up():
+        if not state.is_occupied_by("hub"):
+            raise AchError(f"No hub is running from {state.path}. Start it, or check --state-dir.")
+        if time.monotonic() > deadline:
+            raise AchError("The hub's service has not come up. See the hub's log.")
+        time.sleep(0.2)

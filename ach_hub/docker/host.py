@@ -204,8 +204,11 @@ class DockerHost(Host):
         async with explained("remove a server"):
             containers = await self.containers(f"{SEAT_LABEL}={seat_id}")
             await asyncio.gather(*(self.engine.remove(each["Id"]) for each in containers))
-            with contextlib.suppress(NotFound):
-                await self.engine.call("remove_network", self.network(seat_id))
+            # By id: an engine before 25 lets two have one name, and then removes neither by it.
+            filters = {"label": [f"{HUB_LABEL}={self.name}", f"{SEAT_LABEL}={seat_id}"]}
+            for network in await self.engine.call("networks", filters=filters):
+                with contextlib.suppress(NotFound):
+                    await self.engine.call("remove_network", network["Id"])
 
     async def occupied_seats(self) -> set[str]:
         async with explained("list servers"):

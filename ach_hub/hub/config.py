@@ -23,6 +23,7 @@ from ..metrics import serve_services_metrics
 from ..ports import free_port, lasting_port
 from ..reclaim import CULLER, CULLER_SCOPES, Reclaim
 from ..state import State
+from .application import attach, occupy, starting_hub
 from .backend import SPAWNERS, choose_backend, docker_settings, pull_policy
 from .cluster import own_address, set_up_cluster
 from .exposure import (
@@ -32,11 +33,12 @@ from .exposure import (
     starts_proxy,
     trust_proxy_in_front,
 )
-from .proxy import HubProxy, forget_unless_proxy, proxy_command
+from .proxy import ROUTE_TABLE, HubProxy, forget_unless_proxy, proxy_command
 from .relay import relay_services
 from .repository_names import keep_names
 from .services import add_own_service, add_services, grant
 from .settings import append, base_url, listening_address
+from .spawn_page import offer_switches
 from .state_folder import choose_folder
 
 AUTHENTICATOR = "ach"
@@ -61,6 +63,9 @@ def configure(c: Config) -> None:
     config_file = inspect.stack(0)[1].frame.f_globals.get("__file__")
     try:
         c.State.folder = str(choose_folder(c, config_file and Path(config_file)))
+        if hub := starting_hub():
+            occupy(State(config=c).path)
+            attach(hub)
         backend, reason = set_up(c)
     except AchError as error:
         raise SystemExit(f"ach-hub: {error}") from None
@@ -89,13 +94,14 @@ def set_up(c: Config) -> tuple[str, str]:
     _set_hub(c, state)
     _set_proxy(c, state)
     _set_classes(c)
-    add_own_service(c, state, *_set_hub_address(c, state, backend))
     if backend == "docker":
         add_services(c, *relay_services(c, state))
     if Reclaim(config=c).idle_timeout:
         command = [sys.executable, "-m", "ach_hub.reclaim", str(state.path / SETTINGS_FILE)]
         add_services(c, {"name": CULLER, "command": command})
         grant(c, CULLER, CULLER_SCOPES)
+    # Last: JupyterHub starts services in order and waits only for this one, while the rest load.
+    add_own_service(c, state, *_set_hub_address(c, state, backend))
     Classroom(config=c).publish()
     serve_services_metrics(state.path)
     return backend, reason
@@ -137,6 +143,7 @@ def _set_hub(c: Config, state: State) -> None:
     hub.setdefault("cleanup_servers", False)  # A class goes on through a restart of the hub.
     hub.setdefault("concurrent_spawn_limit", 0)  # A whole room may be waiting for one pull.
     append(hub, "template_paths", str(Path(__file__).parent / "templates"))
+    offer_switches()
 
 
 def _set_proxy(c: Config, state: State) -> None:
@@ -144,7 +151,7 @@ def _set_proxy(c: Config, state: State) -> None:
     if c.JupyterHub.setdefault("proxy_class", HubProxy) is not HubProxy or not starts_proxy(c):
         return
     if "command" not in proxy:
-        proxy.command = proxy_command()
+        proxy.command = [*proxy_command(), *ROUTE_TABLE]
     forget_unless_proxy(Path(proxy.setdefault("pid_file", str(state.path / "proxy.pid"))))
     proxy.setdefault("api_url", f"http://127.0.0.1:{free_port('127.0.0.1')}")
 

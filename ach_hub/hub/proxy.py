@@ -1,9 +1,11 @@
-"""Finds or installs JupyterHub's proxy: npm's configurable-http-proxy.
+"""Finds, installs and runs JupyterHub's proxy: npm's configurable-http-proxy.
 
 The PyPI package of the same name won't do: it corrupts kernels' WebSocket messages.
 """
 
+import asyncio
 import contextlib
+import logging
 import shutil
 import subprocess
 import sys
@@ -15,8 +17,10 @@ from jupyterhub.proxy import ConfigurableHTTPProxy
 
 from ..errors import AchError
 from ..files import cache_folder, locked
+from .exposure import is_private
 
 PROGRAM = "configurable-http-proxy"
+ROUTE_TABLE = ["--storage-backend", str(Path(__file__).with_name("proxy_routes.cjs"))]
 # The newest release for each Node.js, from the newest Node.js down.
 VERSIONS = {20: "5", 14: "4"}
 GET_NODE = (
@@ -26,12 +30,50 @@ GET_NODE = (
 
 
 class HubProxy(ConfigurableHTTPProxy):
+    _is_empty = False
+
+    async def start(self) -> None:
+        self._is_empty = True
+        if is_private(self.config):
+            self.log.addFilter(_is_not_about_ssl)
+        try:
+            await super().start()
+        finally:
+            self.log.removeFilter(_is_not_about_ssl)
+
+    def stop(self) -> None:
+        self.proxy_process.kill()  # It has nothing to save, and takes a gentler signal for a fault.
+        self.proxy_process.wait()
+        super().stop()
+
+    async def check_routes(self, *args: Any, **kwargs: Any) -> None:
+        """JupyterHub fills a new proxy this way, and would report each route as missing."""
+        if self._is_empty:
+            await self.restore_routes()
+        else:
+            await super().check_routes(*args, **kwargs)
+
+    async def restore_routes(self) -> None:
+        """The hub's own route comes last: the proxy holds all requests until it has that one."""
+        await asyncio.gather(
+            self.add_all_users(self.app.users),
+            self.add_all_services(self.app.tornado_settings["services"]),
+            *(self.add_route(*route, {"extra": True}) for route in self.extra_routes.items()),
+        )
+        await self.add_hub_route(self.hub)
+        self._is_empty = False
+
     async def get_all_routes(self) -> dict[str, Any]:
         """The proxy takes any traffic for activity, a streamer's too. Servers report their own."""
         routes: dict[str, Any] = await super().get_all_routes()
         for route in routes.values():
             route["data"].pop("last_activity", None)
         return routes
+
+
+def _is_not_about_ssl(record: logging.LogRecord) -> bool:
+    """JupyterHub warns of plain HTTP even on loopback, and has no setting for that."""
+    return "without SSL" not in str(record.msg)
 
 
 def proxy_command() -> list[str]:

@@ -35,7 +35,9 @@ def default_scopes(role: str) -> list[str]:
 
 def add_services(c: Config, *services: dict[str, Any]) -> None:
     for managed in (service for service in services if "command" in service):
-        managed.setdefault("environment", {})[HUB_VARIABLE] = str(os.getpid())
+        # `python -m` would prefer a copy of ach_hub in the working folder to the one that we run.
+        ours = {HUB_VARIABLE: str(os.getpid()), "PYTHONSAFEPATH": "1"}
+        managed.setdefault("environment", {}).update(ours)
     c.JupyterHub.services = _replacing(resolved(c.JupyterHub, "services", []), services)
 
 
@@ -55,7 +57,7 @@ def add_own_service(c: Config, state: State, bind: str, connect: str) -> None:
         "url": url,
         "command": [sys.executable, "-m", "ach_hub.service", str(state.path), bind],
         "environment": {k: v for k, v in os.environ.items() if PASSED_ON.match(k)},
-        "oauth_no_confirm": True,
+        "oauth_no_confirm": False,  # See application.py. The database may have kept True.
         "oauth_client_allowed_scopes": [CREATE, RUN, ADMIN],
     }
     token = state.remember(COMMAND_TOKEN, secrets.token_hex(32))

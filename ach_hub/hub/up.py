@@ -20,6 +20,7 @@ from ..errors import AchError
 from ..files import write_whole
 from ..ports import is_free
 from ..state import State
+from .application import attach
 from .config import AUTHENTICATOR, deferred, public_url, set_up
 from .services import default_scopes
 from .settings import append, listening_address, resolved
@@ -65,12 +66,14 @@ def run(c: Config, greet: Callable[[Welcome], None], make_logins: bool = True) -
         class Hub(JupyterHub):
             def load_config_file(self, *args: Any, **kwargs: Any) -> None:
                 self.update_config(c)
+                attach(self)
 
             async def start(self) -> None:
                 await super().start()
                 # Only now: a password can be shown once, and a start that fails shows nothing.
                 logins = await in_thread(_first_logins, classroom, first_users * make_logins)
                 greet(Welcome(url, backend, reason, classroom, logins))
+                self.log.addFilter(_is_not_an_ordinary_stop)
 
         Hub.launch_instance([])
 
@@ -132,6 +135,11 @@ def _first_logins(classroom: Classroom, users: list[str]) -> dict[str, str]:
 def _last_line_in(file: Path, error: Exception) -> int | None:
     frames = traceback.extract_tb(error.__traceback__)
     return next((f.lineno for f in reversed(frames) if f.filename == str(file.absolute())), None)
+
+
+def _is_not_an_ordinary_stop(record: logging.LogRecord) -> bool:
+    """JupyterHub logs Ctrl-C as critical."""
+    return (record.funcName, record.levelno) != ("shutdown_cancel_tasks", logging.CRITICAL)
 
 
 def _silent_log() -> logging.Logger:

@@ -23,7 +23,7 @@ from ..files import write_whole
 from ..limits import RateLimit, Slots
 from ..refusals import RecheckingAuth
 from . import handlers, nsight, profiling, revocations
-from .classes import api, helping, pages, seat_api, tunnel
+from .classes import api, helping, pages, seat_api, switch_page, tunnel
 from .classes.declared import apply_declarations
 from .classes.deletion import erase_due
 from .classes.seating import Seating
@@ -110,7 +110,10 @@ def _routes() -> list[Any]:
     root, prefix = (
         re.escape(os.environ[f"JUPYTERHUB_{x}"]) for x in ("BASE_URL", "SERVICE_PREFIX")
     )
-    parts = (handlers, nsight, profiling, revocations, seat_api, api, validation, pages, helping)
+    parts = (
+        *(handlers, nsight, profiling, revocations, seat_api, api, validation),
+        *(pages, helping, switch_page),
+    )
     return [
         *((prefix + path, handler) for part in parts for path, handler in part.ROUTES),
         *((root + path, handler) for path, handler in pages.SHORT_ROUTES),

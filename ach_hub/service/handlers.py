@@ -64,6 +64,8 @@ class SeatHandler(Handler):
             return Holds(await catalog.at(launch.repository, launch.folder, position))
         if repository := catalog.by_name.get(launch.repository):
             await repository.refresh(max_age, catalog.fetch_patience)
+            if repository.contents is None:  # No age is too old for a start, but it needs a copy.
+                await repository.refresh(0, catalog.fetch_patience)
         if tutorial := catalog.find(launch.repository, launch.folder):
             return await self.classroom.holds_on(self.seat.user, tutorial)
         raise AchError(

@@ -27,12 +27,13 @@ from ..metrics import phase
 from ..names import digest
 from ..processes import SEAT_VARIABLE
 from ..seats import Seat
-from .failures import DIED, ENDED, TOO_SLOW, UNEXPLAINED, for_jupyterhub, harmless
+from .failures import DIED, ENDED, NO_SERVICE, TOO_SLOW, UNEXPLAINED, for_jupyterhub, harmless
 from .form import render_form
 from .pacing import Pace, Turn
 from .progress import Progress
 from .warden import Warden
 
+SERVICE_PATIENCE = 60
 STOCK_SERVERS = ("jupyterhub-singleuser", "jupyter-labhub", "start-singleuser.sh")
 
 
@@ -58,6 +59,7 @@ class TutorialSpawner(Spawner):
         self._notice = ""  # for the learner's panel
         self._last_seat_id = ""  # It outlasts `clear_state`, and a change of the user's name.
         self._is_polled = self._is_ending = False
+        self._polling = asyncio.Lock()
         with contextlib.suppress(RuntimeError):  # Outside a hub, no loop runs.
             asyncio.get_running_loop()
             self._warden.watch(self)
@@ -105,6 +107,7 @@ class TutorialSpawner(Spawner):
             with phase("queue"):
                 await self._lease_gpus()
             await maybe_future(super().run_pre_spawn_hook())
+            await self._wait_for_service()
             self.steps.report(10, "Preparing the lessons")
             with phase("content"):
                 await self._reach("content")
@@ -197,6 +200,15 @@ class TutorialSpawner(Spawner):
         options = {"class": launch.class_name} if launch.class_name else options
         self.steps.report(4, message, queue={"place": place, "options": options})
 
+    async def _wait_for_service(self) -> None:
+        """A server gets its lessons there. The hub takes requests before it has started it."""
+        deadline = time.monotonic() + SERVICE_PATIENCE
+        while not await in_thread(self.classroom.state.hub_is_up):
+            if time.monotonic() > deadline:
+                raise AchError(NO_SERVICE, status=503)
+            self.steps.report(8, "Waiting for the hub to finish starting")
+            await asyncio.sleep(0.2)
+
     async def _wait_for_turn(self) -> None:
         def show(place: int) -> None:
             self.steps.report(76, f"Many are starting at once. You are number {place} in line.")
@@ -249,8 +261,13 @@ class TutorialSpawner(Spawner):
         super().add_poll_callback(*args, **kwargs)
 
     async def poll_and_notify(self) -> Any:
-        if (status := await super().poll_and_notify()) is not None:
-            self._is_polled = False  # JupyterHub polls no more, even if it failed to clear up.
+        """A request to start polls too. It must not go on while a dead server is cleared up.
+
+        That would stop the new start halfway, and let a third run beside it on the same seat.
+        """
+        async with self._polling:
+            if (status := await super().poll_and_notify()) is not None:
+                self._is_polled = False  # JupyterHub polls no more, even if it failed to clear up.
         return status
 
     @contextlib.contextmanager

@@ -9,6 +9,7 @@ from ..errors import AchError
 from ..words import without_colours
 
 DIED = "Your server stopped as it started. Try again, or show this to the operator."
+NO_SERVICE = "The hub's service is not running. Try again, or ask the operator to see the log."
 # For a class's board.
 ENDED = "The server ended by itself."
 TOO_SLOW = "The server did not come up within c.Spawner.start_timeout."

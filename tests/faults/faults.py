@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import subprocess
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,6 +40,12 @@ class Day:
                 if named and os.readlink(f"/proc/{each.pid}/ns/net") == here:
                     found.append(each)
         return found
+
+    def unanswered(self):
+        """The connections that are still being made, and by which program."""
+        command = ["ss", "--no-header", "--tcp", "--numeric", "--processes", "state", "syn-sent"]
+        lines = subprocess.run(command, capture_output=True, text=True).stdout.splitlines()
+        return [f"\n  connecting: {' '.join(line.split()[2:])}" for line in lines]
 
     def kill(self, word):
         for each in self.hub.descendants(word):

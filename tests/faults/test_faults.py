@@ -19,7 +19,9 @@ pytestmark = [pytest.mark.docker, pytest.mark.timeout(0)]
 
 SEED = int(os.environ.get("ACH_SEED", 1))
 COUNT = int(os.environ.get("ACH_FAULTS", 2 * len(FAULTS)))
-SLOW, SECONDS_TO_RECOVER = 45, 240
+NAMED = os.environ.get("ACH_FAULT_KINDS", "").split()
+KINDS = [{each.__name__: each for each in FAULTS}[name] for name in NAMED] or FAULTS
+SLOW, SECONDS_TO_RECOVER = 15, 240
 ONE_EACH = ("ach_hub.service", "ach_hub.reclaim", "configurable-http-proxy", "turnserver")
 
 
@@ -67,7 +69,7 @@ def recover(day, learners):
             return time.monotonic() - began
         assert time.monotonic() < began + SECONDS_TO_RECOVER, complaint
         if time.monotonic() > began + SLOW:
-            print(time.strftime("%X"), "Still:", complaint, flush=True)
+            print(time.strftime("%X"), "Still:", complaint[:200], *day.unanswered(), flush=True)
         time.sleep(1)
 
 
@@ -93,7 +95,7 @@ c.Spawner.poll_interval = 5
         learners = [Learner(hub, name, ways[n % 2], SEED) for n, name in enumerate(names)]
         order = []
         while len(order) < count:
-            order += chance.sample(FAULTS, len(FAULTS))
+            order += chance.sample(KINDS, len(KINDS))
         try:
             for learner in learners:
                 learner.start()
@@ -103,8 +105,9 @@ c.Spawner.poll_interval = 5
                 print(time.strftime("%X"), number, fault.__name__, flush=True)
                 fault(day)
                 time.sleep(chance.uniform(0, 2))
-                if number % len(FAULTS) == 0 or number == count:
+                if number % len(KINDS) == 0 or number == count:
                     recoveries.append(round(recover(day, learners)))
+                    print(time.strftime("%X"), f"Recovered in {recoveries[-1]} s", flush=True)
             recover(day, learners)  # Each reads their last save back.
         finally:
             for learner in learners:
@@ -112,3 +115,4 @@ c.Spawner.poll_interval = 5
     print("Faults:", dict(Counter(fault.__name__ for fault in order[:count])))
     print("Acknowledged saves:", sum(len(each.acknowledged) for each in learners))
     print("Starts:", sum(each.starts for each in learners), "Seconds to recover:", recoveries)
+    print(f"Slowest recovery: {max(recoveries)} s, at a load of {os.getloadavg()[1]:.1f}")

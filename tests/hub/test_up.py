@@ -186,9 +186,9 @@ def test_an_operators_own_lists_are_added_to(tmp_path):
     ach_hub.configure(c)
     assert [each["name"] for each in c.JupyterHub.services] == [
         "culler",
+        "ach-culler",
         "ach",
         "ach-command",
-        "ach-culler",
     ]
     (user,) = (role for role in c.JupyterHub.load_roles if role["name"] == "user")
     assert user["scopes"][:3] == ["self", "shares!user", SERVICE_SCOPE]

@@ -184,9 +184,14 @@ class Server:
     def ask_to_start(self, **options):
         return self.hub.request("POST", self.control, json={"user_options": options})
 
+    def steps(self):
+        """Its start's events, as they come."""
+        with self.hub.request("GET", f"{self.control}/progress", stream=True) as response:
+            lines = response.iter_lines(chunk_size=None)
+            yield from (json.loads(line[5:]) for line in lines if line.startswith(b"data:"))
+
     def progress(self):
-        lines = self.hub.request("GET", f"{self.control}/progress").text.splitlines()
-        return [json.loads(line[5:]) for line in lines if line.startswith("data:")]
+        return [*self.steps()]
 
     def start(self, **options):
         response = self.ask_to_start(**options)

@@ -12,6 +12,13 @@ async def refuse(*arguments):
     raise ConnectionRefusedError
 HubProxy.delete_user = refuse
 """
+PROXY_IS_SLOW = """
+import asyncio
+from ach_hub.hub.proxy import HubProxy
+async def linger(*arguments):
+    await asyncio.sleep(2)
+HubProxy.delete_user = linger
+"""
 
 
 def test_a_server_that_dies_while_the_proxy_is_away_is_still_cleared(repository, gpus, run_hub):
@@ -22,6 +29,15 @@ def test_a_server_that_dies_while_the_proxy_is_away_is_still_cleared(repository,
     assert "lost track of ada" in hub.log and "lost track of bo" not in hub.log
     assert [*hub.holders().values()] == [["bo"]] and bo.is_active
     assert ada.start(tutorial="vectors").execute("print(1)") == "1"
+
+
+def test_a_start_waits_until_a_dead_server_has_been_cleared_up(repository, run_hub):
+    hub = run_hub(repository, "local", config=PROXY_IS_SLOW)
+    ada = hub.server("ada").start()
+    ada.begin("import os, time; time.sleep(1); os.kill(os.getppid(), 9)")
+    eventually(lambda: "User ada server stopped" in hub.log)
+    assert ada.start().execute("print(1)") == "1"
+    assert hub.log.count("Creating oauth client jupyterhub-user-ada") == 2
 
 
 class Dropped:

@@ -1,0 +1,52 @@
+"""Sets up what JupyterHub has no setting for, on the application that is about to run."""
+
+import contextlib
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jupyterhub.app import JupyterHub
+
+from ..processes import HUB_VARIABLE
+from ..state import State
+from .services import SERVICE
+
+SERVICE_POLL_SECONDS = 2
+
+_locks = contextlib.ExitStack()  # They are held until the process ends.
+
+
+def starting_hub() -> JupyterHub | None:
+    """None where the config is read for another purpose, such as `jupyterhub token`."""
+    if not JupyterHub.initialized():
+        return None
+    hub = JupyterHub.instance()
+    other_jobs = ("show_config", "show_config_json", "generate_config", "generate_certs")
+    flags = {**hub.cli_config.Application, **hub.cli_config.JupyterHub}
+    return None if hub.subapp or any(map(flags.get, other_jobs)) else hub
+
+
+@cache
+def occupy(folder: Path) -> None:
+    """Keeps a second hub out, and tells commands that a service which is not up is worth a wait."""
+    _locks.enter_context(State(folder=str(folder)).occupied_by("hub"))
+
+
+def attach(hub: JupyterHub) -> None:
+    hub.observe(_set_up_services, "tornado_settings")
+
+
+def _set_up_services(change: Any) -> None:
+    """JupyterHub completes these settings after it makes its services, and before they start."""
+    services = change.new.get("services", {})
+    if SERVICE in services:
+        # A service's own `oauth_no_confirm` does the same, with a warning at every start.
+        change.new["oauth_no_confirm_list"].add(services[SERVICE].oauth_client_id)
+    for service in services.values():
+        if HUB_VARIABLE in service.environment:
+            service.observe(_poll_often, "spawner")
+
+
+def _poll_often(change: Any) -> None:
+    """JupyterHub restarts a dead service when it next polls it, by default up to 30 s later."""
+    change.new.poll_interval = SERVICE_POLL_SECONDS
