@@ -55,6 +55,12 @@ class Roster(Form):
     roster: str | Words | None = None  # a list, or text as it was pasted
     roster_file: Base64Bytes | None = None
     roster_column: Word | None = None
+    roster_heading_line: Annotated[int, Field(ge=0)] | None = None  # 0 says that it has none
+    roster_sheet: Annotated[str, Field(max_length=100)] | None = None
+
+    @property
+    def choices(self) -> tuple[str | None, int | None, str | None]:
+        return self.roster_column, self.roster_heading_line, self.roster_sheet
 
 
 class AddedRoster(Roster):

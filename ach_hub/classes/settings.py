@@ -9,7 +9,8 @@ from traitlets.config import Configurable
 
 from ..errors import AchError
 from .forms import NewClass
-from .roster import MAX_BYTES, read_roster
+from .roster import read_roster
+from .tables import MAX_BYTES
 
 CREATE = "custom:ach:create-classes"
 RUN = "custom:ach:classes"
@@ -65,7 +66,7 @@ class Classes(Configurable):
                 given["roster_file"] = base64.b64encode(_read(Path(str(path)))).decode()
             form = NewClass.read(given)
             if form.roster_file:
-                read_roster(form.roster_file, form.roster_column)
+                read_roster(form.roster_file, *form.choices)
         except AchError as error:
             raise AchError(f"c.Classes.declared[{name!r}]: {error}") from None
         return given

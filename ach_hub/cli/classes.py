@@ -10,7 +10,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 import click
 
-from ..classes.roster import MAX_BYTES
+from ..classes.tables import MAX_BYTES
 from ..errors import AchError
 from ..words import gib
 from .hub import default_state, state_option
@@ -89,7 +89,17 @@ REF = click.option("--ref", help="A branch, tag or commit.")
 OUTPUT = click.option(
     "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="The file to write."
 )
-COLUMN = click.option("--column", help="The heading of the roster's user names, if in doubt.")
+ROSTER_CHOICES = _all(
+    click.option("--column", "roster_column", help="The user names' heading, or their number."),
+    click.option(
+        "--heading-line",
+        "roster_heading_line",
+        type=click.IntRange(0),
+        metavar="N",
+        help="The line of the roster's headings; 0 if it has none.",
+    ),
+    click.option("--sheet", "roster_sheet", help="The workbook's sheet that is the roster."),
+)
 ROSTER_ONLY = _switch("--roster-only/--anyone", "Who may join. Default: a roster's names only.")
 CONFIRM = click.option("--confirm", default="", metavar="NAME", help="Its name, once more.")
 SETTINGS = _all(
@@ -118,11 +128,8 @@ def _given(settings: Json) -> Json:
     return given | {key: None for key in ("syllabus", "gpus") if given.get(key) == ""}
 
 
-def _roster(file: IO[bytes] | None, column: str | None) -> Json:
-    if file is None:
-        return {}
-    data = base64.b64encode(file.read(MAX_BYTES + 1)).decode()
-    return {"roster_file": data, "roster_column": column}
+def _roster(file: IO[bytes] | None) -> Json:
+    return {"roster_file": base64.b64encode(file.read(MAX_BYTES + 1)).decode()} if file else {}
 
 
 def _day(seconds: float) -> str:
@@ -148,13 +155,13 @@ def _summarise(class_: Json) -> Json:
     NAME,
     click.option("--tutorial", required=True),
     REF,
-    click.option("--roster", type=click.File("rb"), help="A CSV file or a list of names."),
-    COLUMN,
+    click.option("--roster", type=click.File("rb"), help="A list of names, CSV or .xlsx."),
+    ROSTER_CHOICES,
     SETTINGS,
 )
-def create(service: "Service", roster: IO[bytes] | None, column: str | None, **given: Any) -> Json:
+def create(service: "Service", roster: IO[bytes] | None, **given: Any) -> Json:
     """Make a class, pinned to today's content and image."""
-    return _summarise(service.ask("POST", "classes", body=_given(given) | _roster(roster, column)))
+    return _summarise(service.ask("POST", "classes", body=_given(given) | _roster(roster)))
 
 
 @command(name="list")
@@ -244,12 +251,10 @@ def renew_link(service: "Service", name: str) -> Json:
     return _summarise(service.ask("POST", "classes", name, "link"))
 
 
-@command(NAME, click.argument("file", type=click.File("rb")), COLUMN, ROSTER_ONLY)
-def roster(
-    service: "Service", name: str, file: IO[bytes], column: str | None, **given: Any
-) -> Json:
+@command(NAME, click.argument("file", type=click.File("rb")), ROSTER_CHOICES, ROSTER_ONLY)
+def roster(service: "Service", name: str, file: IO[bytes], **given: Any) -> Json:
     """Add the learners in FILE, or - for standard input. Those who were removed stay out."""
-    body = _roster(file, column) | _given(given)
+    body = _roster(file) | _given(given)
     return _summarise(service.ask("POST", "classes", name, "roster", body=body))
 
 

@@ -36,6 +36,8 @@ TABLE = [
     ("GET", f"{C}/syllabus.ipynb", None, INSTRUCTORS, 200),
     ("POST", f"{C}/link", None, INSTRUCTORS, 200),
     ("POST", f"{C}/roster", {"roster": "pupil"}, INSTRUCTORS, 200),
+    ("POST", f"{C}/roster-preview", {"roster": "pupil"}, INSTRUCTORS, 200),
+    ("POST", "api/roster-preview", {"roster": "pupil"}, CREATORS, 200),
     ("POST", f"{C}/take-back", {"learners": ["pupil"]}, INSTRUCTORS, 200),
     ("DELETE", "api/deleted-classes/binned", None, {"owner", "admin"}, 400),
     ("POST", "api/deleted-classes/none/restore", None, EVERYONE - {"anonymous"}, 404),

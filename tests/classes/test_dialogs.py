@@ -1,5 +1,6 @@
 """The pages and dialogs that the journey of a class doesn't pass through."""
 
+import csv
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from ..rigs.classes import Board, greeted_logins, log_in
 from ..rigs.needs import eventually
 from ..rigs.repository import LESSON, SECOND
 from .test_joining import slips
+from .test_roster import CANVAS, workbook
 
 
 @pytest.mark.browser
@@ -31,10 +33,22 @@ def test_an_instructor_changes_a_class_in_its_dialogs(hub, owner, learner):
     board.confirm()
     assert [each["path"] for each in owner("GET", "/dialogs/board")["lessons"]] == [LESSON, SECOND]
 
-    board.open("Roster").get_by_label("User names").fill("login,username\na,b")
+    pasted = "Tunnus,Ryhmä\nkim,a1\nlee,b2\n,c3\nkim,<b>d4"
+    board.open("Roster").get_by_label("User names").fill(pasted)
+    expect(board.dialog).to_contain_text("Which column holds the user names")
     board.dialog.locator("[name=accept]").click()
-    expect(board.dialog).to_contain_text("could each be user names")
-    board.dialog.get_by_label("User names").fill("Kim\nLee")
+    expect(board.dialog).to_contain_text("Settle the roster first")
+    learner.photograph("class-roster-question")
+    board.dialog.get_by_label("Column to take").select_option(label="1: Tunnus")
+    expect(board.dialog).to_contain_text('Is "Tunnus" a heading')
+    board.dialog.get_by_label("Headings").select_option("1")
+    enrolled = board.dialog.get_by_label("2 learners will be enrolled").get_by_role("listitem")
+    expect(enrolled).to_have_text(["kim", "lee"])
+    expect(board.dialog.get_by_label("2 left out")).to_contain_text(
+        "<b>d4) is left out: it repeats"
+    )
+    expect(board.dialog.get_by_role("alert")).to_be_hidden()
+    learner.photograph("class-roster-preview")
     board.confirm()
     board.row("kim").get_by_role("checkbox").check()
     board.open("Solutions").get_by_label("Adding vectors").check()
@@ -44,6 +58,8 @@ def test_an_instructor_changes_a_class_in_its_dialogs(hub, owner, learner):
     board.confirm()
     expect(board.row("kim")).to_have_count(0)
     take_back = board.open("Roster").get_by_role("button", name="Take back kim")
+    board.dialog.get_by_label("User names").fill("kim\nlee")
+    expect(board.dialog).to_contain_text("kim is left out: they were removed")
     learner.photograph("class-take-back")
     take_back.click()
     board.shows(kim="Not here")
@@ -85,8 +101,16 @@ def test_an_instructor_changes_a_class_in_its_dialogs(hub, owner, learner):
     expect(page.get_by_text("It still holds solutions.")).to_be_hidden()
 
     page.goto(f"{hub.url}services/ach/new")
-    page.get_by_label("User names").fill("kim")
+    sheets = workbook(Notes=[["Room 4"]], Class=csv.reader(CANVAS.splitlines()))
+    file = {"name": "list.xlsx", "mimeType": "application/zip", "buffer": sheets}
+    page.get_by_label("Or a file").set_input_files(file)
     expect(page.get_by_label("Only the roster may join")).to_be_checked()
+    page.get_by_label("Sheet").select_option("Class")
+    expect(page.get_by_label("2 left out")).to_contain_text("Student, Test")
+    page.get_by_label("Short name").fill("sheets")
+    learner.photograph("class-new-roster")
+    page.get_by_role("button", name="Create the class").click()
+    board.shows(ada="Not here", pobrien="Not here")
 
 
 @pytest.mark.browser

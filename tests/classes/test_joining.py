@@ -7,6 +7,7 @@ import pytest
 from ..rigs.classes import Caller, log_in
 from ..rigs.command import ach_hub, as_json
 from ..rigs.needs import eventually
+from .test_roster import CANVAS, workbook
 
 
 def names(class_):
@@ -21,7 +22,7 @@ def test_a_clean_and_an_untidy_roster_make_the_same_class(hub, courses, tmp_path
     files = {
         "clean": b"name\nreal\nzo\xc3\xab\n",
         "untidy": "List 2;\r\n\r\nUsername;Paid\r\nZOË;x\r\nAlias;\r\n;\r\nzoë;\r\n".encode(
-            "cp1252"
+            "utf-16"
         ),
     }
     for name, data in files.items():
@@ -33,6 +34,37 @@ def test_a_clean_and_an_untidy_roster_make_the_same_class(hub, courses, tmp_path
         assert shown["join_url"] == f"{hub.url}join/{shown['code']}"
         group = hub.request("GET", f"hub/api/groups/{shown['group']}").json()
         assert names(shown) == sorted(group["users"]) == ["real", "zoë"]
+
+
+def test_the_command_asks_where_it_is_unsure_and_names_what_it_leaves_out(hub, owner, tmp_path):
+    owner.create("asking")
+    (file := tmp_path / "list").write_bytes(workbook(A=[["x"]], B=[["Nr", "Tunnus"], ["a7", "b7"]]))
+    command = ["class", "roster", "asking", file, "--state-dir", hub.state]
+    for answer, question in [
+        (["--sheet", "B"], "roster: A, B? Answer with --sheet"),
+        (["--column", "2"], '1 "Nr", 2 "Tunnus"? Answer with --column'),
+        (["--heading-line", "1"], "Answer with --heading-line"),
+    ]:
+        result = ach_hub(*command)
+        assert result.exit_code == 1 and question in result.stderr
+        command += answer
+    assert names(as_json(*command)) == ["b7"]
+    file.write_text(CANVAS)
+    said = ach_hub(*command[:6]).stderr
+    assert "Line 2 (Points Possible" in said and "Line 5 (Student, Test" in said
+    assert names(owner("GET", "/asking")) == ["ada", "b7", "pobrien"]
+
+
+def test_the_hub_is_not_asked_about_names_that_the_class_has(hub, owner):
+    roster = [f"Again{n}" for n in range(40)]
+    owner.create("again", roster=roster)
+    logged = len(hub.log)
+    after = owner("POST", "/again/roster", roster=[*roster, "again0", "Newcomer"])
+    assert names(after) == sorted([*map(str.lower, roster), "newcomer"])
+    assert sorted(hub.request("GET", f"hub/api/groups/{after['group']}").json()["users"]) == names(
+        after
+    )
+    assert "already" not in hub.log[logged:]
 
 
 @pytest.mark.parametrize(

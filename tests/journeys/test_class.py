@@ -52,7 +52,7 @@ def test_a_class_from_start_to_end(engine, repository, gpus, run_hub, learner):
     page.get_by_label("Hold solutions").check()
     page.get_by_label("No self-study").check()
     file = {"name": "list.csv", "mimeType": "text/csv", "buffer": ROSTER.encode("cp1252")}
-    page.get_by_label("Or a CSV file").set_input_files(file)
+    page.get_by_label("Or a file").set_input_files(file)
     page.get_by_label("Only the roster may join").uncheck()
     instructor.photograph("class-new")
     page.get_by_role("button", name="Create the class").click()

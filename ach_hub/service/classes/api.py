@@ -14,7 +14,7 @@ from ...errors import AchError
 from ...forms import F
 from ...launch import find_tutorial
 from ..web import Routes
-from . import board, deletion, enrolment, lifecycle, publishing, visits
+from . import board, deletion, enrolment, lifecycle, publishing, rosters, visits
 from .access import PersonHandler
 from .seating import check_fit
 
@@ -60,6 +60,12 @@ class ComposedSyllabus(Api):
         lessons = lifecycle.lessons_at(tutorial, form.lessons)
         self.offer_as("syllabus.ipynb", NOTEBOOK)
         self.write(notebooks.syllabus_notebook(tutorial.folder, form.title, lessons))
+
+
+class NewRosterPreview(Api):
+    async def post(self) -> None:
+        self.require_creator()
+        self.write(await in_thread(rosters.preview, self.body(forms.Roster), ()))
 
 
 class Classes(Api):
@@ -253,6 +259,12 @@ class Roster(ClassApi):
         await self.reply_with(name, notes=notes)
 
 
+class RosterPreview(ClassApi):
+    async def post(self, name: str) -> None:
+        members = await self.members(None, removed_too=True)
+        self.write(await in_thread(rosters.preview, self.body(forms.Roster), members))
+
+
 class TakeBack(ClassApi):
     async def post(self, name: str) -> None:
         users = await self.chosen(self.body(forms.ForLearners), removed_too=True)
@@ -428,6 +440,7 @@ ROUTES: Routes = [
     ("api/tutorials", Tutorials),
     (r"api/syllabus\.ipynb", ComposedSyllabus),
     ("api/password", OwnPassword),
+    ("api/roster-preview", NewRosterPreview),
     ("api/classes", Classes),
     ("api/deleted-classes/([^/]+)", DeletedClass),
     ("api/deleted-classes/([^/]+)/restore", Restore),
@@ -438,6 +451,7 @@ ROUTES: Routes = [
     (rf"{CLASS}/syllabus\.ipynb", Syllabus),
     (f"{CLASS}/link", Link),
     (f"{CLASS}/roster", Roster),
+    (f"{CLASS}/roster-preview", RosterPreview),
     (f"{CLASS}/take-back", TakeBack),
     (f"{CLASS}/logins", Logins),
     (f"{CLASS}/logins/([^/]+)", Password),

@@ -33,8 +33,9 @@ async def _apply(classroom: Classroom, name: str) -> None:
     if not changed:
         return
     class_ = await in_thread(classroom.classes.find, form.name)
+    notes = []
     if class_ is None:
-        await lifecycle.create(classroom, CONFIG, form)
+        notes = await lifecycle.create(classroom, CONFIG, form)
     elif form.tutorial not in (class_.folder, f"{class_.repository}/{class_.folder}"):
         raise AchError(f"It teaches {class_.folder}, which can't change. Declare another class.")
     else:
@@ -43,6 +44,7 @@ async def _apply(classroom: Classroom, name: str) -> None:
         settings = form.model_dump(include=changed & {*forms.Settings.model_fields, "ref"})
         await lifecycle.change(classroom, CONFIG, class_, settings)
         if changed & forms.Roster.model_fields.keys():
-            for note in await enrolment.add_roster(classroom, class_, form):
-                classroom.log.warning("The roster of %s: %s", name, note)
+            notes = await enrolment.add_roster(classroom, class_, form)
+    for note in notes:
+        classroom.log.warning("The roster of %s: %s", name, note)
     await in_thread(classroom.state.record, fact, json.dumps(now))

@@ -3,41 +3,33 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator, Set
 from dataclasses import replace
 
 from ...background import in_thread
 from ...classes import forms
 from ...classes.logins import Login
 from ...classes.model import GROUP_PREFIX, Class
-from ...classes.roster import Roster, read_roster
 from ...classroom import Classroom
 from ...errors import AchError
 from ...words import some_of
 from .. import hub_api
+from . import hub_users
 from .access import Person
+from .rosters import roster_in
 from .seating import Seating
 
 STOP_PATIENCE = 10
 
 
-def roster_in(form: forms.Roster) -> Roster:
-    """It blocks."""
-    if form.roster and form.roster_file is not None:
-        raise AchError("Give the roster as names or as a file, not both.", status=400)
-    if form.roster_file is not None:
-        return read_roster(form.roster_file, form.roster_column)
-    if isinstance(form.roster, str) and form.roster.strip():
-        return read_roster(form.roster, form.roster_column)
-    return Roster(form.roster if isinstance(form.roster, list) else [], [])
-
-
 @contextlib.asynccontextmanager
-async def accounts_for(classroom: Classroom, typed: list[str]) -> AsyncIterator[hub_api.Accounts]:
+async def accounts_for(
+    classroom: Classroom, typed: list[str], known: Set[str] = frozenset()
+) -> AsyncIterator[hub_users.Accounts]:
     """Make users for names. If that or the block fails, the new ones are removed again."""
-    accounts = hub_api.Accounts([], [])
+    accounts = hub_users.Accounts([], [])
     try:
-        await hub_api.make_accounts(typed, accounts)
+        await hub_users.make_accounts(typed, known, accounts)
         yield accounts
     except AchError:
         for name in accounts.new:
@@ -48,12 +40,12 @@ async def accounts_for(classroom: Classroom, typed: list[str]) -> AsyncIterator[
 
 async def add_roster(classroom: Classroom, class_: Class, form: forms.Roster) -> list[str]:
     """Returns notes on what was assumed."""
-    roster = await in_thread(roster_in, form)
-    async with accounts_for(classroom, roster.names) as learners:
-        return roster.notes + await enrol(classroom, class_, learners)
+    roster, known = await in_thread(roster_in, form), await hub_users.in_group(class_.group)
+    async with accounts_for(classroom, roster.names, known or set()) as learners:
+        return roster.notes + roster.left_out + await enrol(classroom, class_, learners)
 
 
-async def enrol(classroom: Classroom, class_: Class, learners: hub_api.Accounts) -> list[str]:
+async def enrol(classroom: Classroom, class_: Class, learners: hub_users.Accounts) -> list[str]:
     """Returns notes on those who are left out, or get no slip."""
     left_out = await in_thread(classroom.classes.enrol, class_.name, learners.names, rostered=True)
     names = sorted({*learners.names} - {*left_out})
@@ -83,7 +75,7 @@ async def _notes_on_logins(classroom: Classroom, class_: Class, users: list[str]
     return [f"{note}: {some_of(names)}." for note, names in notes.items() if names]
 
 
-async def issue_logins(classroom: Classroom, class_: Class, accounts: hub_api.Accounts) -> None:
+async def issue_logins(classroom: Classroom, class_: Class, accounts: hub_users.Accounts) -> None:
     """Only for users who are new: naming someone must not open their account."""
     if classroom.own_logins:
         await in_thread(classroom.logins.issue_slips, accounts.new, class_.name)
@@ -123,14 +115,14 @@ async def join(classroom: Classroom, class_: Class, person: Person) -> None:
 
 async def add_to_group(classroom: Classroom, class_: Class, users: list[str]) -> None:
     with _or_logged(classroom, class_):
-        await hub_api.add_to_group(class_.group, users)
+        await hub_users.add_to_group(class_.group, users)
 
 
 async def remove(classroom: Classroom, seating: Seating, class_: Class, users: list[str]) -> None:
     await in_thread(classroom.classes.set_members, class_.name, users, removed=True, hand=None)
     seating.stop(class_.name, users, await in_thread(classroom.seats.of_class, class_.name))
     with _or_logged(classroom, class_):
-        await hub_api.remove_from_group(class_.group, users)
+        await hub_users.remove_from_group(class_.group, users)
     await withdraw_logins(classroom, class_, users)
 
 

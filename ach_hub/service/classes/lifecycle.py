@@ -17,6 +17,7 @@ from ...launch import Choice, check_syllabus, find_tutorial
 from ...releases.variants import CPU, on_image, variant_of
 from . import enrolment
 from .access import Person
+from .rosters import roster_in
 
 
 async def find_tutorials(classroom: Classroom, ref: str | None) -> list[Tutorial]:
@@ -46,7 +47,7 @@ async def create(classroom: Classroom, person: Person, form: forms.NewClass) -> 
     """Returns notes on what was assumed. If it fails, nothing is left of it."""
     await in_thread(classroom.classes.check_name, form.name)
     tutorial = find_tutorial(await find_tutorials(classroom, form.ref), form.tutorial)
-    roster = await in_thread(enrolment.roster_in, form)
+    roster = await in_thread(roster_in, form)
     image = new_image(await in_thread(classroom.image_for, tutorial, form.gpus))
     class_ = Class(
         name=form.name,
@@ -72,7 +73,7 @@ async def create(classroom: Classroom, person: Person, form: forms.NewClass) -> 
         class_ = replace(class_, instructors=tuple(dict.fromkeys([*creator, *instructors.names])))
         await in_thread(classroom.classes.create, class_)
     await enrolment.issue_logins(classroom, class_, instructors)
-    return roster.notes + await enrolment.enrol(classroom, class_, learners)
+    return roster.notes + roster.left_out + await enrolment.enrol(classroom, class_, learners)
 
 
 async def change(

@@ -35,7 +35,7 @@ const board = {
   async call(method, route, body) {
     const answer = await call(method, `classes/${name}${route}`, body);
     if (method !== 'GET') {
-      note(answer.notes?.join(' '));
+      note(answer.notes?.join('\n'));
       await refresh();
     }
     return answer;

@@ -2,6 +2,7 @@
 import { call, service } from './api.js';
 import { ask, byId, commitOnEnter, count, field, h, tick } from './dom.js';
 import * as fields from './fields.js';
+import { RosterField } from './roster.js';
 
 const copyOf = id => [byId(id).content.cloneNode(true)];
 
@@ -77,9 +78,12 @@ export function roster(board) {
       removed.length > 0 && h('ul', { class: 'list-group' }, removed)
     ],
     confirm: 'Add',
-    submit: async controls =>
-      board.call('POST', '/roster', await fields.roster(controls))
+    submit: async () => board.call('POST', '/roster', await added.value())
   });
+  const added = new RosterField(
+    form,
+    `classes/${board.now.name}/roster-preview`
+  );
 }
 
 export async function settings(board) {

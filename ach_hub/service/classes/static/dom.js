@@ -119,6 +119,7 @@ export function ask({ title, body, confirm, danger, submit }) {
       say(error, failure.message);
     }
   };
+  form.addEventListener('input', () => say(error, null));
   form.onsubmit = async event => {
     event.preventDefault();
     if (accept && !accept.disabled) {

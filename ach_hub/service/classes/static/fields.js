@@ -3,7 +3,6 @@ import { send } from './api.js';
 import { count, h } from './dom.js';
 
 const OWN = '/own'; // No syllabus's name has a slash.
-const MAX_ROSTER_BYTES = 2 ** 20;
 export const SWITCHES = [
   'exclusive',
   'hold_solutions',
@@ -17,22 +16,6 @@ export function rules(controls) {
     gpus: gpus === '' ? null : Number(gpus),
     ...Object.fromEntries(SWITCHES.map(name => [name, controls[name].checked]))
   };
-}
-
-/** A file goes as its bytes: only the hub can tell their encoding. */
-export async function roster(controls) {
-  const [file] = controls.roster_file.files;
-  const pasted = controls.roster.value.trim()
-    ? { roster: controls.roster.value }
-    : {};
-  if (!file) {
-    return pasted;
-  }
-  const bytes = new Uint8Array(
-    await file.slice(0, MAX_ROSTER_BYTES + 1).arrayBuffer()
-  );
-  const text = Array.from(bytes, byte => String.fromCharCode(byte)).join('');
-  return { ...pasted, roster_file: btoa(text) };
 }
 
 /** Chooses one of a tutorial's syllabi, or composes one by ticking and ordering lessons. */

@@ -1,12 +1,14 @@
 import { call, service } from './api.js';
 import { byId, commitOnEnter, h, say } from './dom.js';
-import { roster, rules, SyllabusField } from './fields.js';
+import { rules, SyllabusField } from './fields.js';
+import { RosterField } from './roster.js';
 import { watchValidation } from './validation.js';
 
 const form = byId('ach-new');
 const controls = form.elements;
 const wanted = new URLSearchParams(location.search); // from the spawn page
 const syllabus = new SyllabusField(form, source, attempt);
+const roster = new RosterField(form, 'roster-preview');
 let tutorials = [];
 let taken = [];
 let loading;
@@ -117,9 +119,9 @@ async function create() {
     ...syllabus.value,
     ...rules(controls),
     ...(hasChosenWhoJoins ? {} : { roster_only: null }),
-    ...(await roster(controls))
+    ...(await roster.value())
   });
-  sessionStorage.setItem('ach-notes', made.notes.join(' '));
+  sessionStorage.setItem('ach-notes', made.notes.join('\n'));
   location.assign(new URL(`classes/${made.name}`, service));
 }
 
@@ -137,6 +139,7 @@ controls.roster.oninput = controls.roster_file.onchange = () => {
 };
 controls.tutorial.onchange = () => offer(false);
 controls.syllabus.addEventListener('change', suggest);
+form.oninput = () => say(byId('ach-error'), null);
 form.onsubmit = async event => {
   event.preventDefault();
   controls.create.disabled = true;
