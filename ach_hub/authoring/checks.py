@@ -6,7 +6,10 @@ from collections.abc import Iterator
 
 from ..catalog import layout, lessons
 from ..catalog.model import Problem, Tutorial
-from ..catalog.reader import read_contents, too_large
+from ..catalog.reader import code_of, read_contents, too_large
+from ..content.revisions import is_shown
+from ..content.source import Source
+from ..content.submodules import unreachable
 from ..content.tree import MAX_NOTEBOOK_BYTES, Files
 from ..errors import AchError
 from ..words import some_of
@@ -17,7 +20,8 @@ from .links import Links
 FOUND_BY_LINKS = "dead-link"  # The catalog reports these too, but only in syllabi.
 
 
-def check(tree: Files, only: str | None = None) -> list[Finding]:
+def check(tree: Files, only: str | None = None, source: Source | None = None) -> list[Finding]:
+    """With the `source` that the files came from, it tries to fetch their submodules too."""
     contents, folders = read_contents(tree, "checked"), layout.tutorial_files(tree)
     if only is not None and only not in folders:
         raise AchError(f"There is no tutorial {only!r}. Choose from: {', '.join(folders)}.")
@@ -33,7 +37,9 @@ def check(tree: Files, only: str | None = None) -> list[Finding]:
             findings.update(_check_tutorial(tree, links, folder, lessons.notebooks_in(paths, root)))
     for tutorial in contents.tutorials:
         if only in (None, tutorial.folder):
-            findings.update(_sources_of_no_lesson(tutorial))
+            findings.update(_sources_of_no_lesson(tutorial), _unlisted_lessons(tutorial))
+    if source:
+        findings.update(_submodules(source, tree, [only] if only else [*folders]))
     return sorted(findings)
 
 
@@ -44,6 +50,29 @@ def _finding(problem: Problem, asked_about: bool) -> Finding:
     if asked_about:
         return error(problem.path, "no-tutorial", problem.message)
     return warning(problem.path, problem.code, problem.message)
+
+
+def _submodules(source: Source, tree: Files, folders: list[str]) -> Iterator[Finding]:
+    failures = unreachable(source, tree, lambda path: any(is_shown(path, x) for x in folders))
+    for path, cause in failures.items():
+        yield error(
+            path,
+            "missing-submodule",
+            f"This submodule can't be fetched, so learners don't get it: {cause.rstrip('. ')}. "
+            "Correct its address in .gitmodules, push its commit, or remove it.",
+        )
+
+
+def _unlisted_lessons(tutorial: Tutorial) -> Iterator[Finding]:
+    """One finding for them all, since a tutorial may keep many lessons as extras."""
+    listed = {path for syllabus in tutorial.syllabi for path in syllabus.lessons}
+    if listed and (paths := [each.path for each in tutorial.lessons if each.path not in listed]):
+        yield warning(
+            posixpath.commonpath(paths),
+            "unlisted-lesson",
+            f"No syllabus lists {', '.join(map(posixpath.basename, paths))}. Learners who follow a "
+            "syllabus are never led there. Link to each from a syllabus's table.",
+        )
 
 
 def _sources_of_no_lesson(tutorial: Tutorial) -> Iterator[Finding]:
@@ -78,7 +107,7 @@ def _check_tutorial(tree: Files, links: Links, folder: str, paths: list[str]) ->
                 raise AchError(too_large(MAX_NOTEBOOK_BYTES))
             notebook = notebooks.read(tree.read(path))
         except AchError as failure:
-            yield error(path, "invalid-notebook", failure.message)
+            yield error(path, code_of(failure, "invalid-notebook"), failure.message)
             continue
         yield from notebooks.check_format(path, notebook)
         yield from links.check(path, folder, notebook.cells)

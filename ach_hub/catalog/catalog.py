@@ -136,7 +136,7 @@ class Catalog(LoggingConfigurable):
         for tutorial in contents.tutorials:
             if tutorial.folder == folder:
                 tutorial = replace(self._overridden(tutorial), repository=repository)
-                return self._pinned.setdefault(key, tutorial)
+                return self._pinned.setdefault(key, tutorial) if contents.is_whole else tutorial
         problems = [str(p) for p in contents.problems if p.is_in(folder)]
         raise AchError(
             f"{folder} is missing or broken at {position.commit[:7]}. Choose another commit.",

@@ -7,6 +7,7 @@ from ..words import gib
 
 # Where tutorial images and their lessons expect the repository.
 CHECKOUT = "/accelerated-computing-hub"
+NOT_FETCHED = "missing-lfs-object"  # a problem's code
 
 
 @dataclass(frozen=True)
@@ -111,3 +112,8 @@ class Contents:
     commit: str
     tutorials: tuple[Tutorial, ...]
     problems: tuple[Problem, ...]
+
+    @property
+    def is_whole(self) -> bool:
+        """If not, reading the same commit again may give more."""
+        return all(problem.code != NOT_FETCHED for problem in self.problems)

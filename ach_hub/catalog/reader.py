@@ -4,12 +4,13 @@ import posixpath
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
+from ..content.lfs import NotFetched
 from ..content.symlinks import leaving
 from ..content.text import decoded
 from ..content.tree import MAX_NOTEBOOK_BYTES, Files
 from ..errors import AchError
 from . import compose, layout, lessons, markdown, recipe
-from .model import Contents, Lesson, Problem, Syllabus, Tutorial
+from .model import NOT_FETCHED, Contents, Lesson, Problem, Syllabus, Tutorial
 from .sources import SourceSolutions
 from .syllabi import read_syllabus, spellings
 
@@ -47,6 +48,11 @@ def _symbolic_links(tree: Files, roots: set[str]) -> Iterator[Problem]:
 
 def too_large(max_bytes: int) -> str:
     return f"It is over the limit of {max_bytes:,} bytes. Make it smaller."
+
+
+def code_of(error: AchError, usual: str) -> str:
+    """A file that Git LFS doesn't give out may well be sound."""
+    return NOT_FETCHED if isinstance(error, NotFetched) else usual
 
 
 class _TutorialReader:
@@ -143,8 +149,8 @@ class _TutorialReader:
 
     def _readme(self) -> tuple[str | None, str]:
         path = self._find("readme.md")
-        data = self._parse(path, bytes, MAX_README_BYTES, "invalid-readme") if path else None
-        text = markdown.PICTURE.sub("", decoded(data or b""))[: markdown.MAX_PROSE]
+        whole = self._parse(path, decoded, MAX_README_BYTES, "invalid-readme") if path else None
+        text = markdown.PICTURE.sub("", whole or "")[: markdown.MAX_PROSE]
         return markdown.title([text]), markdown.summary(text)
 
     def _cells(self, path: str) -> markdown.Cells | None:
@@ -169,7 +175,7 @@ class _TutorialReader:
                 raise AchError(too_large(max_bytes))
             return parse(self.tree.read(path))
         except AchError as error:
-            self.problems.append(Problem(path, error.message, code))
+            self.problems.append(Problem(path, error.message, code_of(error, code)))
             return None
 
     def _inside(self, path: str) -> str:

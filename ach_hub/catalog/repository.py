@@ -9,7 +9,9 @@ from dataclasses import replace
 from functools import lru_cache
 
 from ..background import SharedWork, in_thread
+from ..content import lfs
 from ..content.mirror import Mirror, Position
+from ..content.revisions import RETRY_SECONDS
 from ..errors import AchError
 from .known import known_needs
 from .model import Contents
@@ -18,18 +20,21 @@ from .reader import read_contents
 
 
 def read_at(mirror: Mirror, position: Position) -> Contents:
-    contents = _read_commit(mirror, position.commit)
+    contents, when = _read_commit(mirror, position.commit)
+    if not contents.is_whole and time.monotonic() >= when + RETRY_SECONDS:
+        _read_commit.cache_clear()
+        contents, _ = _read_commit(mirror, position.commit)
     tutorials = (replace(t, image=image_for(t.image, position)) for t in contents.tutorials)
     return replace(contents, tutorials=tuple(tutorials))
 
 
 @lru_cache(maxsize=64)
-def _read_commit(mirror: Mirror, commit: str) -> Contents:
-    """Classes keep coming back to the commits that they have pinned."""
+def _read_commit(mirror: Mirror, commit: str) -> tuple[Contents, float]:
+    """With when it was read. Classes keep coming back to the commits that they have pinned."""
     with mirror.tree(commit) as tree:
-        contents = read_contents(tree, mirror.source.name)
+        contents = read_contents(lfs.resolved(mirror, tree), mirror.source.name)
     known = (apply_override(t, check_override(t.name, known_needs(t))) for t in contents.tutorials)
-    return replace(contents, tutorials=tuple(known))
+    return replace(contents, tutorials=tuple(known)), time.monotonic()
 
 
 class Repository:
@@ -75,7 +80,7 @@ class Repository:
     def update(self) -> None:
         """Fetch and read. It blocks."""
         began, failure = time.monotonic(), None
-        for step in (self.mirror.fetch, self.read):
+        for step in (self.mirror.fetch, self.read, self._complete):
             try:
                 step()
             except AchError as error:
@@ -87,6 +92,15 @@ class Repository:
     async def _in_thread(self, fetch: bool) -> None:
         with contextlib.suppress(AchError):  # There is no copy yet: the fetch will say why.
             await in_thread(self.update if fetch else self.read)
+
+    def _complete(self) -> None:
+        """Try again for files that Git LFS did not give out. Starts don't wait for this."""
+        position = self._position
+        if position and self.contents and not self.contents.is_whole:
+            contents = read_at(self.mirror, position)
+            with self._reading:
+                if position == self._position:
+                    self.contents = contents
 
     def read(self) -> None:
         """Read what the mirror has now. It blocks."""

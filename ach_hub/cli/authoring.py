@@ -34,6 +34,7 @@ def check(
     Without --ref, a folder is read as it is on disk.
     """
     from ..authoring.checks import check as check_tree
+    from ..content import lfs
     from ..content.source import read_source
     from ..content.working_copy import WorkingCopy
 
@@ -42,10 +43,11 @@ def check(
     if source.is_local and not signs:
         raise AchError(f"There is no {source.url}/tutorials. Give the top of the repository.")
     if source.is_local and ref is None and "tutorials" in signs:
-        findings = check_tree(WorkingCopy(Path(source.url)), tutorial)
+        folder = WorkingCopy(Path(source.url))
+        findings = check_tree(lfs.Resolved(folder, folder.from_lfs), tutorial, folder.origin)
     else:
         with fetched(repository, ref) as mirror, mirror.tree(mirror.position().commit) as tree:
-            findings = check_tree(tree, tutorial)
+            findings = check_tree(lfs.resolved(mirror, tree), tutorial, source)
     errors = sum(finding.level == "error" for finding in findings)
     if as_json:
         print_json({"findings": [*map(asdict, findings)]})

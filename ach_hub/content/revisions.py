@@ -23,13 +23,12 @@ from ..names import slug
 from ..words import some_of
 from . import lfs
 from .mirror import Mirror
-from .submodules import fetch_submodule
+from .submodules import MAX_SUBMODULE_DEPTH, fetch_submodule, gitmodules_of
 from .symlinks import leaving
 from .text import decoded
 from .tree import FILE, MAX_NOTEBOOK_BYTES, Entry, Tree
 
 RETRY_SECONDS = 300
-MAX_SUBMODULE_DEPTH = 5
 
 log = logging.getLogger(__name__)
 
@@ -154,14 +153,15 @@ def _gather(
     """The files to give out, with submodules and Git LFS filled in, and what could not be."""
     with mirror.tree(commit) as tree:
         entries = {path: entry for path, entry in tree.entries.items() if shown(path)}
-        entries |= _store(mirror, dict(_in_plain_utf8(tree, entries)))
         lacking = dict.fromkeys(_fill_from_lfs(mirror, tree, entries), "Git LFS files")
+        entries |= _store(mirror, dict(_in_plain_utf8(tree, entries)))
+        gitmodules = gitmodules_of(tree)
     for path in [path for path, entry in entries.items() if entry.is_submodule]:
         wanted = entries.pop(path).sha
         try:
             if depth == MAX_SUBMODULE_DEPTH:
                 raise AchError("submodules are nested too deeply")
-            inner = fetch_submodule(mirror, commit, path, wanted)
+            inner = fetch_submodule(mirror, gitmodules, path, wanted)
             files, gaps = _gather(inner, wanted, lambda path: True, depth + 1)
         except AchError as error:
             log.warning("The submodule %s of %s failed: %s", path, mirror.source.name, error)
@@ -173,10 +173,13 @@ def _gather(
 
 
 def _in_plain_utf8(tree: Tree, entries: dict[str, Entry]) -> Iterator[tuple[str, bytes]]:
-    """Notebooks in another encoding, or with a byte order mark, which Jupyter would refuse."""
+    """Notebooks in UTF-16, or with a byte order mark, which Jupyter would refuse."""
     for path, entry in entries.items():
         if path.lower().endswith(".ipynb") and entry.is_file and entry.size <= MAX_NOTEBOOK_BYTES:
-            plain = decoded(data := tree.read(path)).encode()
+            try:
+                plain = decoded(data := tree.blob(entry.sha)).encode()
+            except AchError:
+                continue  # The catalog reports it.
             if plain != data and plain.lstrip().startswith(b"{"):
                 yield path, plain
 

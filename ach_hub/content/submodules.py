@@ -3,16 +3,51 @@
 import copy
 import posixpath
 import re
+import tempfile
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from pathlib import Path
 
 from ..errors import AchError
 from .mirror import FETCH_TIMEOUT, Mirror
 from .source import Source
+from .tree import Files
+
+MAX_SUBMODULE_DEPTH = 5
 
 
-def fetch_submodule(mirror: Mirror, commit: str, path: str, wanted: str) -> Mirror:
+def gitmodules_of(files: Files) -> bytes:
+    entry = files.entries.get(".gitmodules")
+    return files.read(".gitmodules") if entry and entry.is_file else b""
+
+
+def unreachable(source: Source, files: Files, wanted: Callable[[str], bool]) -> dict[str, str]:
+    """Why a new hub could not fetch each of the `wanted` submodules, or one within them."""
+    with tempfile.TemporaryDirectory() as scratch:
+        mirror = Mirror(source, Path(scratch))  # An old one may have them from a remote now gone.
+        mirror.borrow_objects()
+        return dict(_failures(mirror, files, wanted, depth=0))
+
+
+def _failures(
+    mirror: Mirror, files: Files, wanted: Callable[[str], bool], depth: int
+) -> Iterator[tuple[str, str]]:
+    for path, entry in files.entries.items():
+        if entry.is_submodule and entry.sha and wanted(path):
+            try:
+                if depth == MAX_SUBMODULE_DEPTH:
+                    raise AchError("submodules are nested too deeply")
+                inner = fetch_submodule(mirror, gitmodules_of(files), path, entry.sha)
+                with inner.tree(entry.sha) as tree:
+                    for name, cause in _failures(inner, tree, lambda path: True, depth + 1):
+                        yield f"{path}/{name}", cause
+            except AchError as error:
+                yield path, error.message
+
+
+def fetch_submodule(mirror: Mirror, gitmodules: bytes, path: str, wanted: str) -> Mirror:
     """Returns the same mirror, seen from the submodule's remote, with `wanted` in it."""
-    url = _absolute(_url_of(mirror, commit, path), mirror.source.url)
+    url = _absolute(_url_of(mirror, gitmodules, path), mirror.source.url)
     inner = copy.copy(mirror)
     inner.source = _source(url, mirror.source)
     if inner.has(f"refs/ach/submodules/{wanted}"):
@@ -27,14 +62,16 @@ def fetch_submodule(mirror: Mirror, commit: str, path: str, wanted: str) -> Mirr
     except AchError:  # Not every server gives out a commit by its id.
         refspec = f"+refs/heads/*:refs/ach/submodule-branches/{wanted}/*"
         inner.git(*fetch, refspec, env=env, kill_after_timeout=FETCH_TIMEOUT)
+        if not inner.has(wanted):
+            raise AchError(f"its remote has no commit {wanted[:7]}") from None
     inner.git("update-ref", f"refs/ach/submodules/{wanted}", wanted)
     return inner
 
 
-def _url_of(mirror: Mirror, commit: str, path: str) -> str:
-    listing = mirror.git(
-        "config", "--null", "--list", "--no-includes", f"--blob={commit}:.gitmodules"
-    )
+def _url_of(mirror: Mirror, gitmodules: bytes, path: str) -> str:
+    with tempfile.NamedTemporaryFile() as file:
+        Path(file.name).write_bytes(gitmodules)
+        listing = mirror.git("config", "--null", "--list", "--no-includes", f"--file={file.name}")
     settings = dict(entry.partition("\n")[::2] for entry in listing.split("\0"))
     for key, value in settings.items():
         url = settings.get(f"{key.removesuffix('.path')}.url")

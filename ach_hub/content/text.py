@@ -1,17 +1,14 @@
-"""Reads text as editors save it."""
+"""Reads a repository's text files."""
 
-import json
+import webencodings
 
-# Python keeps each byte that is no part of UTF-8 as a surrogate.
-AS_WINDOWS = {0xDC00 + n: bytes([n]).decode("cp1252", "replace") for n in range(128, 256)}
+from ..errors import AchError
 
 
 def decoded(data: bytes) -> str:
-    """Any Unicode encoding. What is not valid UTF-8 is taken for Windows' western code page."""
-    encoding = json.detect_encoding(data)
+    """UTF-8, or UTF-16 with a byte order mark. Any other encoding would be a guess."""
     try:
-        return data.decode(encoding)
-    except UnicodeDecodeError:
-        if encoding.startswith("utf-8"):
-            return data.decode(encoding, "surrogateescape").translate(AS_WINDOWS)
-        return data.decode(encoding, "replace")
+        return str(webencodings.decode(data, "utf-8", errors="strict")[0])
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise AchError(f"It is not UTF-8 text, at line {line}. Save it as UTF-8.") from None

@@ -9,7 +9,8 @@ from pathlib import Path
 import git
 
 from ..errors import AchError
-from .source import Source
+from .lfs import POINTER, NotFetched
+from .source import Source, read_source
 from .tree import FILE, LINK, SUBMODULE, Entry
 
 MODES = {stat.S_IFREG: FILE, stat.S_IFLNK: LINK}
@@ -33,6 +34,39 @@ class WorkingCopy:
                 status = (folder / path).lstat()
                 mode = MODES.get(stat.S_IFMT(status.st_mode), SUBMODULE)
                 self.entries[path.rstrip("/")] = Entry(mode, "", status.st_size)
+        for line in self._ask_git("ls-files", "-z", "--stage").split("\0"):
+            if line.startswith(SUBMODULE):  # It may not be checked out.
+                self.entries[line.split("\t", 1)[1]] = Entry(SUBMODULE, line.split()[1], 0)
+
+    @property
+    def origin(self) -> Source:
+        """What the relative addresses of its submodules start from."""
+        return read_source(self._ask_git("config", "remote.origin.url") or str(self._folder))
+
+    def from_lfs(self, path: str) -> bytes:
+        """The content of a file that is only a pointer on disk, as after a clone without LFS."""
+        command = ["git", "-c", "lfs.transfer.maxretries=1", "lfs", "smudge", "--", path]
+        unattended = self.origin.git_environment() | {"GIT_LFS_SKIP_SMUDGE": "0"}
+        with open(self._folder / path, "rb") as pointer:
+            status, content, said = git.Git(self._folder).execute(
+                command,
+                istream=pointer,
+                env=unattended,
+                with_extended_output=True,
+                with_exceptions=False,
+                stdout_as_string=False,
+                strip_newline_in_stdout=False,
+            )
+        if status or POINTER.match(content):
+            causes = (line for line in said.splitlines() if not line.startswith("Downloading"))
+            raise NotFetched(self.origin.redact(next(causes, "Git LFS skipped it"))[-200:])
+        return bytes(content)
+
+    def _ask_git(self, *arguments: str) -> str:
+        """Empty for a folder that is no clone."""
+        if not (self._folder / ".git").exists():
+            return ""
+        return str(git.Git(self._folder).execute(["git", *arguments], with_exceptions=False))
 
     def read(self, path: str) -> bytes:
         try:

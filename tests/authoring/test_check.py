@@ -80,7 +80,7 @@ def test_no_number_of_warnings_hides_an_error(sound):
 )
 def test_a_fault_is_found_once_with_its_file_and_fix(sound, path, content, level, code, says):
     sound.commit({path: content})
-    (found,) = findings(sound)
+    (found,) = (each for each in findings(sound) if each["code"] != "unlisted-lesson")
     assert (found["path"], found["level"]) == (path, level)
     assert code in found["code"] and says in found["message"]
 
@@ -121,6 +121,15 @@ def test_warnings_fail_only_a_strict_check(sound):
     sound.commit({SECOND: notebook("# 10. Scaling")})
     assert "0 errors, 1 warning." in ach_hub("check", sound).output
     assert ach_hub("check", sound, "--strict").exit_code == 1
+
+
+def test_lessons_that_no_syllabus_lists_are_one_warning(sound):
+    sound.commit({f"{BASICS}/02__extra.ipynb": notebook("# Extra")})
+    (found,) = findings(sound)  # The tutorial that has no syllabus gets none.
+    assert (found["path"], found["code"]) == (f"{BASICS}/02__extra.ipynb", "unlisted-lesson")
+    sound.commit({f"{BASICS}/03__more.ipynb": notebook("# More")})
+    (found,) = findings(sound)
+    assert found["path"] == BASICS and "02__extra.ipynb, 03__more.ipynb" in found["message"]
 
 
 def test_the_sample_passes():

@@ -106,7 +106,7 @@ NESTED_DEFAULTS = f"services: {{jupyter: {{image: '{'${A:-' * 40_000}{'}' * 40_0
         (SECOND, lambda: notebook(f"# [a]({'a/' * 100_000}b.png)"), "doesn't exist"),
         (SECOND, lambda: notebook(MANY_LINKS, "x = 1\n" * 800_000), "doesn't exist"),
         (SECOND, lambda: notebook("# [a](b.png) " + "](a " * 60_000), "doesn't exist"),
-        (SECOND, lambda: b'{"cells": "' + b"\xe9" * 60_000_000, "not a notebook"),
+        (SECOND, lambda: b'{"cells": "' + b"\xe9" * 60_000_000, "not UTF-8"),
     ],
     ids=lambda value: value[-12:] if isinstance(value, str) else "",
 )

@@ -6,11 +6,10 @@ import os
 import pytest
 
 from ach_hub.content.symlinks import leaving
-from ach_hub.content.text import decoded
 from ach_hub.content.tree import LINK, Entry
 
 from ..rigs.command import ach_hub, as_json
-from ..rigs.repository import LESSON, notebook
+from ..rigs.repository import COMPOSE, LESSON, compose, notebook
 
 README = "tutorials/vectors/README.md"
 SYLLABUS = "tutorials/vectors/notebooks/syllabi/backwards.ipynb"
@@ -26,8 +25,8 @@ def findings(repository, *options):
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
-def test_any_encoding(repository, tmp_path, encoding, newline):
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_byte_order_mark(repository, tmp_path, encoding, newline):
     files = {
         README: "# Café\n\nRésumé – €5.\n",
         SPACED: unescaped(notebook("# “Café”")),
@@ -43,8 +42,22 @@ def test_any_encoding(repository, tmp_path, encoding, newline):
     assert any(x["path"] == SPACED and "plain UTF-8" in x["message"] for x in findings(repository))
 
 
-def test_one_stray_byte_leaves_the_rest_of_a_text_alone():
-    assert decoded("Zoë 中".encode() + b" \xe9") == "Zoë 中 é"
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        (README, "# Čapek"),
+        (SPACED, unescaped(notebook("# Čapek"))),
+        (COMPOSE, f"# Čapek\n{compose()}"),
+    ],
+    ids=["readme", "notebook", "compose"],
+)
+def test_another_code_page_is_reported_and_never_guessed_at(repository, tmp_path, path, text):
+    repository.commit({path: text.encode("cp1250")})
+    (problem,) = (catalog := as_json("catalog", repository))["problems"]
+    assert problem["path"] == path and problem["message"].endswith("Save it as UTF-8.")
+    assert "apek" not in str(catalog)
+    as_json("sync", repository, tmp_path / "work")
+    assert (tmp_path / "work" / path).read_bytes() == text.encode("cp1250")
 
 
 @pytest.mark.parametrize(

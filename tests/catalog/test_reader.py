@@ -116,11 +116,6 @@ def test_files_saved_on_windows_read_the_same(repository, encoding):
     assert tutorials(repository)["vectors"] | {"commit": ""} == before | {"commit": ""}
 
 
-def test_a_compose_file_may_have_a_comment_in_any_code_page(repository):
-    repository.commit({COMPOSE: f"# Café\n{compose()}".encode("cp1252")})
-    assert tutorials(repository)["vectors"]["image"].startswith("example.invalid/vectors-")
-
-
 ALIAS_BOMB = "a0: &a0 {x: 1}\n" + "".join(
     f"a{n}: &a{n} {{<<: [{', '.join([f'*a{n - 1}'] * 9)}]}}\n" for n in range(1, 30)
 )
