@@ -170,7 +170,7 @@ class Enter(PersonalPage):
             may_keep = "" not in running and not class_.class_only
             names = {name: _tutorial_of(server) for name, server in running.items()}
             start = self._start_url(class_)
-            self.page("switch.html", class_=class_, running=names, keep_url=may_keep and start)
+            self.page("switch.html", title=class_.title, running=names, keep_url=may_keep and start)
         else:
             self.redirect(self._start_url(class_))
 

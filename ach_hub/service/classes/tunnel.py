@@ -99,7 +99,7 @@ class TunnelHandler(Handler):
         if self.request.headers.get("Sec-Fetch-Dest") == "document":
             raise AchError("This opens only inside the Help page.", status=403)
         if NSIGHT.fullmatch(self.path):
-            raise AchError("Nsight doesn't open during Help. Download the report.", status=400)
+            raise AchError("Nsight doesn't open during Help. Reports still download.", status=400)
         # Its address may have passed to another learner's server.
         if not await in_thread(self.classroom.seats.is_open, self.tunnel.seat):
             raise AchError("The learner's server has stopped.", status=410)

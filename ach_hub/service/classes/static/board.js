@@ -14,6 +14,7 @@ const selected = new Set();
 let filter = FILTERS[0];
 let asked = 0;
 let drawn = 0;
+let outage = null; // what the last poll failed with
 
 /** What every act is given. */
 const board = {
@@ -281,11 +282,16 @@ const refresh = poll(async () => {
     if (number > drawn) {
       [board.now, drawn] = [now, number];
       say(byId('ach-trouble'), now.problem);
+      if (byId('ach-note').firstElementChild.textContent === outage) {
+        note(null); // An act failed for the same cause, which is over.
+      }
+      outage = null;
       byId('ach-loopback').hidden =
         now.ended || !LOOPBACK.test(new URL(now.join_url).hostname);
       draw();
     }
   } catch (error) {
+    outage = error.message;
     say(byId('ach-trouble'), `The board is not live. ${error.message}`);
   }
 }, POLL_MS);
