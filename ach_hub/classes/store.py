@@ -132,6 +132,10 @@ class ClassStore:
             members[user][name] = _MEMBER.validate_json(data)
         return {user: holders(user, holding, members[user], self_made.get(user)) for user in users}
 
+    def names_of_classes_with(self, users: Iterable[str]) -> list[str]:
+        query = "SELECT DISTINCT class FROM members WHERE user IN (SELECT value FROM json_each(?))"
+        return [row["class"] for row in self.state.read(query, json.dumps([*users]))]
+
     def enrol(self, name: str, users: Iterable[str], **fields: Any) -> list[str]:
         with self.state.transaction() as db:
             return enrol_in(db, name, users, **fields)

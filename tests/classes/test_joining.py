@@ -55,7 +55,7 @@ def test_the_command_asks_where_it_is_unsure_and_names_what_it_leaves_out(hub, o
     assert names(owner("GET", "/asking")) == ["ada", "b7", "pobrien"]
 
 
-def test_the_hub_is_not_asked_about_names_that_the_class_has(hub, owner):
+def test_the_hub_is_not_asked_about_names_that_a_class_has(hub, owner):
     roster = [f"Again{n}" for n in range(40)]
     owner.create("again", roster=roster)
     logged = len(hub.log)
@@ -64,6 +64,7 @@ def test_the_hub_is_not_asked_about_names_that_the_class_has(hub, owner):
     assert sorted(hub.request("GET", f"hub/api/groups/{after['group']}").json()["users"]) == names(
         after
     )
+    assert names(owner.create("again-too", roster=roster)) == sorted(map(str.lower, roster))
     assert "already" not in hub.log[logged:]
 
 

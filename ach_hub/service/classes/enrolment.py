@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import AsyncIterator, Iterable, Iterator, Set
+from collections.abc import AsyncIterator, Iterable, Iterator
 from dataclasses import replace
 
 from ...background import in_thread
@@ -23,11 +23,12 @@ STOP_PATIENCE = 10
 
 
 @contextlib.asynccontextmanager
-async def accounts_for(
-    classroom: Classroom, typed: list[str], known: Set[str] = frozenset()
-) -> AsyncIterator[hub_users.Accounts]:
+async def accounts_for(classroom: Classroom, typed: list[str]) -> AsyncIterator[hub_users.Accounts]:
     """Make users for names. If that or the block fails, the new ones are removed again."""
-    accounts = hub_users.Accounts([], [])
+    accounts, known = hub_users.Accounts([], []), set[str]()
+    spellings = {*typed, *map(str.lower, typed)}
+    for name in await in_thread(classroom.classes.names_of_classes_with, spellings):
+        known |= await hub_users.in_group(GROUP_PREFIX + name) or set()
     try:
         await hub_users.make_accounts(typed, known, accounts)
         yield accounts
@@ -40,8 +41,8 @@ async def accounts_for(
 
 async def add_roster(classroom: Classroom, class_: Class, form: forms.Roster) -> list[str]:
     """Returns notes on what was assumed."""
-    roster, known = await in_thread(roster_in, form), await hub_users.in_group(class_.group)
-    async with accounts_for(classroom, roster.names, known or set()) as learners:
+    roster = await in_thread(roster_in, form)
+    async with accounts_for(classroom, roster.names) as learners:
         return roster.notes + roster.left_out + await enrol(classroom, class_, learners)
 
 
