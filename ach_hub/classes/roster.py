@@ -1,7 +1,9 @@
 """Finds the user names in a roster. Where it can't be sure, it asks."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import dropwhile
 
 from ..errors import AchError
 from ..words import some_of
@@ -12,8 +14,10 @@ from .tables import ADDRESS, SAVE_AS, Row, read_sheets, refusal
 TOP = 20  # rows among which the headings are
 # A comment or failed formula, markup, a label, a date, a number cut short, or several addresses.
 NO_NAME = re.compile(
-    r"(?s)\W*|[#`<].*|.*:( .*)?|\d+[-/.]\d+[-/.]\d+.*|\d[.,]?\d*[eE]\+\d+|([^@]*@){2}.*"
+    r"(?s)\W*|[#`<=].*|.*:( .*)?|\d+[-/.]\d+[-/.]\d+.*|\d[.,]?\d*[eE]\+\d+|([^@]*@){2}.*"
 )
+# What names may have in common: being numbers or addresses, having spaces, or the Latin script.
+TRAITS = (str.isdigit, ADDRESS.fullmatch, lambda x: " " in x, lambda x: max(x) < "\u0370")
 
 
 class Question(AchError):
@@ -77,21 +81,17 @@ class Roster:
 
     def _below_titles(self, rows: list[Row], n: int) -> list[Row]:
         """With no heading that we know, only what is unlike the names can be told from them."""
-        cells = [row.cell(n) for row in rows]
-        if 2 * sum(" " in cell for cell in cells[1:]) < len(cells) - 1:
-            while len(cells) > 1 and (" " in cells[0] or NO_NAME.fullmatch(cells[0])):
-                del cells[0]
-        first, rest = cells[0], [*filter(None, cells[1:])]
-        if rest and not re.search(r"[\d@]", first):
-            if not _is_like_login(first) and all(map(ADDRESS.fullmatch, rest)):
-                return rows[1 - len(cells) :]
-            traits = (str.islower, str.isdigit, ADDRESS.fullmatch, lambda x: max(x) < "\u0370")
-            if any(all(map(has, rest)) and not has(first or " ") for has in traits):
-                line = rows[-len(cells)].line
-                text = f'Is "{first}" a heading (line {line}), or is there no heading (line 0)?'
+        if 2 * sum(" " in row.cell(n) for row in rows[1:]) < len(rows) - 1:
+            rows = [
+                *dropwhile(lambda x: " " in x.cell(n) or NO_NAME.fullmatch(x.cell(n)), rows)
+            ] or rows
+        top, *rest = rows
+        if rest and not re.search(r"[\d@]", first := top.cell(n)):
+            if any(_stands_out(top.cell(x), _values(rest, x)) for x in self.columns):
+                text = f'Is "{first}" a heading (line {top.line}), or is there none (line 0)?'
                 raise Question("heading_line", text)
             self.notes.append(f'No heading was found, so "{first}" is a learner too.')
-        return rows[-len(cells) :]
+        return rows
 
     def _take_names(self, body: list[Row], n: int) -> None:
         keys, seen = {*map(key, self.heading.cells)}, dict[str, int]()
@@ -154,6 +154,13 @@ def _is_like_login(cell: str) -> bool:
     return not is_own_name and not NO_NAME.fullmatch(cell)
 
 
+def _stands_out(first: str, rest: list[str]) -> bool:
+    """Whether a word lacks something that all below it have."""
+    if not first or not rest or re.search(r"[\d@]", first) or first.lower() in rest:
+        return False
+    return any(all(map(has, rest)) and not has(first) for has in (_is_like_login, *TRAITS))
+
+
 def _as_list(rows: list[Row]) -> list[Row]:
     """A single line such as "ada, bo, cy" is a list, and no table."""
     cells = rows[0].cells if len(rows) == 1 else ()
@@ -184,19 +191,24 @@ def _heading(top: list[Row], column: str | None, line: int | None) -> Row:
 
 
 def _likely_columns(heading: Row, columns: dict[int, list[str]]) -> list[int]:
+    """With no known heading, only one may be like user names: the first, or one of addresses."""
     if len(columns) == 1:
         return [*columns]
-    for kind, fits in (
-        (LOGINS, lambda cells: not {*map(str.lower, cells)} <= {"yes", "no"}),
-        (NAMES, lambda cells: all(map(_is_like_login, cells))),
-        (EMAILS, lambda cells: any(map(ADDRESS.fullmatch, cells))),
-    ):
-        headed = [n for n in columns if key(heading.cell(n)) in kind and fits(columns[n])]
-        if headed:  # Two that hold the same names leave no doubt.
-            return [*{"\n".join(columns[n]).lower(): n for n in headed}.values()]
-    # Otherwise it must be the only one like user names, and be the first or hold addresses.
-    logins = {n: {x for x in columns[n] if _is_like_login(x) and not x.isdigit()} for n in columns}
-    like = [n for n in columns if 2 * len(logins[n]) >= len(columns[n])]
-    heights = [*map(len, columns.values())]
-    is_first = like == [min(columns)] and not heading.line and 2 * min(heights) >= max(heights)
-    return like if is_first or all("@" in columns[n][-1] for n in like) else []
+
+    def headed(kind: frozenset[str], fits: Callable[[str], object]) -> dict[frozenset[str], int]:
+        """By the names that each would give: two that agree leave no doubt."""
+        found = (n for n in columns if key(heading.cell(n)) in kind and any(map(fits, columns[n])))
+        return {frozenset(x.lower() for x in columns[n] if fits(x)): n for n in found}
+
+    if not {*map(key, heading.cells)} & KNOWN:
+        like = [
+            n for n in columns if all(_is_like_login(x) and not x.isdigit() for x in columns[n][1:])
+        ]
+        return like if like == [min(columns)] or all("@" in columns[n][-1] for n in like) else []
+    logins = headed(LOGINS, lambda x: not re.fullmatch(r"(?i)yes|no|\d+[-/.]\d+[-/.]\d+.*", x))
+    names = headed(NAMES, bool).items()
+    logins = logins or {x: n for x, n in names if all(map(_is_like_login, columns[n]))}
+    # A column that tells fewer people apart than their addresses do may mean something else.
+    most = max(map(len, logins), default=0)
+    emails = headed(EMAILS, ADDRESS.fullmatch).items()
+    return [*logins.values(), *(n for found, n in emails if len(found) > most)]

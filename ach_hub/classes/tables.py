@@ -17,8 +17,11 @@ MAX_BYTES, MAX_UNPACKED_BYTES = 2**20, 10 * 2**20
 MAX_ROWS, MAX_COLUMNS = 5000, 200
 ADDRESS = re.compile(r"[^\s<>()@,;:\"]{1,64}@[^\s<>()@,;:\"]{1,255}")
 SAVE_AS = 'Save it as "CSV UTF-8" or .xlsx.'
-# What stands round a value: a recipient's name, a list's bullet, or a number's decimals.
-WRAPPED = re.compile(rf"[^@]*<({ADDRESS.pattern})>|(?:[-*•]|\d+[.)]) (\S+)|(\d+)\.0")
+# What stands round a value: a recipient's name or quotes, a list's bullet, or a number's format.
+WRAPPED = re.compile(
+    rf"(?:[^@]*<|[('])({ADDRESS.pattern})[>)']|mailto:(\S+)"
+    r'|(?:[-*•]|\d+[.)]) (\S+)|(\d+)\.0|="(\w+)"'
+)
 
 
 @dataclass(frozen=True)
