@@ -178,7 +178,7 @@ def test_a_declared_class_follows_its_declaration_and_keeps_an_instructors_chang
 def test_the_command_says_what_is_wrong(hub, tmp_path):
     for arguments, code, message in [
         (["show", "none", "--state-dir", hub.state], 1, "There is no class 'none'"),
-        (["show", "none", "--state-dir", tmp_path], 1, "Check --state-dir"),
+        (["show", "none", "--state-dir", tmp_path], 1, "check --state-dir"),
         (["create", "x", "--state-dir", hub.state], 2, "--tutorial"),
         (["prepare", "x", "--at", "soon", "--state-dir", hub.state], 2, "Write it like"),
     ]:
