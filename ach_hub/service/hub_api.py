@@ -6,7 +6,6 @@ import json
 import os
 import secrets
 from collections.abc import AsyncIterator, Collection, Sequence
-from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
@@ -21,16 +20,9 @@ SCOPES = [
     *("access:servers", "proxy", "tokens"),  # to find a server, and lead an instructor to it
     "shares",  # to revoke those that earlier releases left
 ]
-USERS_PER_REQUEST = 25  # The hub does nothing else while it makes them.
 TIMEOUT = aiohttp.ClientTimeout(total=120)
 
 Json = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Accounts:
-    names: list[str]  # as the authenticator has them
-    new: list[str]
 
 
 async def call(
@@ -81,30 +73,6 @@ async def stop_server(user: str, server: str) -> None:
     await call("DELETE", *_server(user, server), harmless=[404])
     while (await servers_of(user)).get(server, {}).get("pending") == "stop":  # noqa: ASYNC110
         await asyncio.sleep(0.3)
-
-
-async def make_accounts(typed: Sequence[str], accounts: Accounts) -> None:
-    """It fills `accounts` as it goes, so that the caller can undo what a failure leaves."""
-    for start in range(0, len(typed), USERS_PER_REQUEST):
-        some = typed[start : start + USERS_PER_REQUEST]
-        made = await call("POST", "users", body={"usernames": some}, harmless=[409])
-        accounts.new.extend({user["name"] for user in made or ()})
-        accounts.names.extend(await normalised(some) - {*accounts.names})
-    accounts.names.sort()
-
-
-async def add_to_group(group: str, users: Sequence[str]) -> None:
-    if await call("GET", "groups", group, harmless=[404]) is None:
-        await call("POST", "groups", group, harmless=[409])
-    for start in range(0, len(users), USERS_PER_REQUEST):
-        some = users[start : start + USERS_PER_REQUEST]
-        await call("POST", "groups", group, "users", body={"users": some})
-
-
-async def remove_from_group(group: str, users: Sequence[str]) -> None:
-    members = (await call("GET", "groups", group, harmless=[404]) or {}).get("users", [])
-    if leaving := [*{*users} & {*members}]:
-        await call("DELETE", "groups", group, "users", body={"users": leaving})
 
 
 async def normalised(typed: Sequence[str]) -> set[str]:
