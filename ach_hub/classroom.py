@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from traitlets import Bool, CaselessStrEnum, Unicode
+from traitlets import Bool, CaselessStrEnum, Unicode, default
 from traitlets.config import Config, LoggingConfigurable
 from traitlets.utils.importstring import import_item
 
@@ -33,7 +33,15 @@ from .gpu.profiling import Profiling
 from .gpu.queue import Queue
 from .gpu.watch import GpuWatch
 from .host import Host
-from .launch import Choice, Launch, choose, one_value, plan, wrong_architecture
+from .launch import (
+    Choice,
+    Launch,
+    choose,
+    one_value,
+    plan,
+    without_operators_options,
+    wrong_architecture,
+)
 from .reclaim import Reclaim
 from .releases.settings import Releases
 from .releases.store import Published, ReleaseStore
@@ -44,7 +52,7 @@ from .sharing import Sharing
 from .state import State
 from .streamers.lifecycle import Streamers
 from .streamers.turn import Turn
-from .validation.model import RUN_OPTION
+from .validation.model import RUN_OPTION, Run
 from .validation.settings import Validation
 from .validation.store import Runs
 
@@ -55,6 +63,7 @@ HOSTS = {
 }
 SETTINGS_FILE = "settings.json"
 CLEARING_PATIENCE = 5
+OPTION_HOOKS = ("pre_spawn_hook", "apply_user_options")
 OTHER_IMAGE = (
     "The operator can build it here with `ach-hub images release`, or set its `image` or "
     "`architectures` in c.Catalog.overrides."
@@ -73,6 +82,14 @@ class Classroom(LoggingConfigurable):
     service_url = Unicode(help="Where learners' servers reach the service.").tag(config=True)
     public_url = Unicode(help="Where people reach the hub, as far as it knows.").tag(config=True)
     own_logins = Bool(help="Whether people log in with ach-hub's authenticator.").tag(config=True)
+    has_hooks = Bool(help="Whether the operator's code may take options of its own.").tag(
+        config=True
+    )
+
+    @default("has_hooks")
+    def _has_hooks_default(self) -> bool:
+        spawners = (each for name, each in self.config.items() if name.endswith("Spawner"))
+        return any(each.get(hook) for each in spawners for hook in OPTION_HOOKS)
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -125,11 +142,9 @@ class Classroom(LoggingConfigurable):
         self, learner: Learner, options: Mapping[str, Any]
     ) -> tuple[Choice | None, Launch]:
         """The choice is None where it was not the learner's."""
-        if RUN_OPTION in options:
-            for run in await in_thread(self.runs.unfinished):
-                is_theirs = (run.id, run.account) == (options[RUN_OPTION], learner.name)
-                if is_theirs and not (run.elsewhere or run.is_decided):
-                    return None, run.order.launch
+        if run := await self.run_for(learner.name, options):
+            return None, run.order.launch
+        options = self.own_options(options)
         memberships = await in_thread(self.classes.memberships, learner.name)
         if membership := chosen_class(options, memberships):
             edition = await self.edition(*membership)
@@ -147,6 +162,17 @@ class Classroom(LoggingConfigurable):
                 status=400,
             )
         return choice, await self.launch_alone(choice, learner)
+
+    async def run_for(self, user: str, options: Mapping[str, Any]) -> Run | None:
+        """The validation run that a start with these options is for."""
+        for run in await in_thread(self.runs.unfinished) if RUN_OPTION in options else ():
+            is_theirs = (run.id, run.account) == (options[RUN_OPTION], user)
+            if is_theirs and not (run.elsewhere or run.is_decided):
+                return run
+        return None
+
+    def own_options(self, options: Mapping[str, Any]) -> Mapping[str, Any]:
+        return without_operators_options(options) if self.has_hooks else options
 
     async def launch_alone(
         self, choice: Choice, learner: Learner, asker: str = "This start", image: str | None = None

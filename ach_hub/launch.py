@@ -1,5 +1,6 @@
 """From what a learner asked for to what will be started. No I/O, and no back end."""
 
+import difflib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -125,6 +126,15 @@ def choose(
         gpus=_count(given["gpus"]),
         exclusive=_yes_or_no(given["exclusive"]),
     )
+
+
+def without_operators_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """One that is nearly ours stays, to be refused as misspelt."""
+    return {
+        name: value
+        for name, value in options.items()
+        if difflib.get_close_matches(name[:100], OPTIONS, cutoff=0.85)
+    }
 
 
 def check_syllabus(tutorial: Tutorial, name: str | None) -> str | None:

@@ -16,7 +16,7 @@ from .output import json_option, print_json, print_table, printable, warn
 if TYPE_CHECKING:
     from ..classroom import Classroom
     from ..gpu.model import Card
-    from ..gpu.pool import GpuPool
+    from ..gpu.pool import GpuPool, Standings
     from ..gpu.watch import GpuWatch
 
 STILL_OUT = {
@@ -45,13 +45,18 @@ def gpus(context: click.Context, state_dir: Path | None, as_json: bool) -> None:
             raise watch.failure
         silent = classroom.pool.silent_cards()
     rows = [_row(card, watch) for card in watch.standings.cards]
-    queue = [{"user": each.user, "need": str(each.need)} for each in watch.standings.queue]
+    obstacles = watch.standings.obstacles
+    queue = [
+        {"user": each.user, "need": str(each.need), "obstacle": obstacles.get(each.holder)}
+        for each in watch.standings.queue
+    ]
     if as_json:
         leasable = [row for row in rows if row["state"] == "ready"]
         others = [row for row in rows if row["state"] != "ready"]
         print_json({"gpus": leasable, "unavailable": others, "silent": silent, "queue": queue})
         return
     _print(rows, queue)
+    _warn_of_blocked_waits(watch.standings)
     for card in silent:
         warn(f"{card}. It is left out.")
 
@@ -69,6 +74,10 @@ def drain(folder: Path, uuid: str, reason: str, state_dir: Path | None) -> None:
     pool.take_out(uuid, Outage("drained", reason))
     holders = ", ".join(lease.user for card in cards for lease in card.leases) or "nobody"
     click.echo(f"{uuid} takes no new learners. Still on it: {printable(holders)}.")
+    standings = pool.standings()
+    if all(card.is_out_of_service or card.excluded for card in standings.cards):
+        warn("No GPU is left in service, so every start that needs one will wait.")
+    _warn_of_blocked_waits(standings)
 
 
 @gpus.command()
@@ -85,6 +94,13 @@ def restore(folder: Path, uuid: str, state_dir: Path | None) -> None:
             fix = STILL_OUT.get(card.outage.kind, f"Restore its card, {card.gpu.card}.")
             raise AchError(f"{card.gpu.uuid} is still {card.outage.kind}. {fix}")
     click.echo(f"{uuid} is in the pool.")
+
+
+def _warn_of_blocked_waits(standings: "Standings") -> None:
+    from ..gpu.watch import blocked_waits
+
+    for message in blocked_waits(standings):
+        warn(message)
 
 
 def _find(folder: Path, prefix: str) -> tuple["GpuPool", str, list["Card"]]:
@@ -136,7 +152,7 @@ def _row(card: "Card", watch: "GpuWatch") -> dict[str, Any]:
     }
 
 
-def _print(rows: list[dict[str, Any]], queue: list[dict[str, str]]) -> None:
+def _print(rows: list[dict[str, Any]], queue: list[dict[str, Any]]) -> None:
     def gib(size: int | None) -> str:
         return "?" if size is None else f"{size / 2**30:.1f}"
 
@@ -158,6 +174,5 @@ def _print(rows: list[dict[str, Any]], queue: list[dict[str, str]]) -> None:
         click.echo("This machine has no NVIDIA GPU.")
     if queue:
         click.echo()
-        print_table(
-            ["Place", "Waiting", "For"], ([n, *each.values()] for n, each in enumerate(queue, 1))
-        )
+        places = ([n, each["user"], each["need"]] for n, each in enumerate(queue, 1))
+        print_table(["Place", "Waiting", "For"], places)

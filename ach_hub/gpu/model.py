@@ -109,6 +109,11 @@ class Card:
         return self.outage is not None and self.outage.kind == "excluded"
 
     @property
+    def is_out_of_service(self) -> bool:
+        """It belongs to the pool, but only an operator can bring it back."""
+        return self.outage is not None and self.outage.kind not in ("excluded", "taken")
+
+    @property
     def taken(self) -> int:
         return sum(self.seats if lease.exclusive else 1 for lease in self.leases)
 

@@ -45,6 +45,26 @@ def refusal(cards: Sequence[Card], need: Need, learner: Learner, policy: Policy)
     return None
 
 
+def obstacle(cards: Sequence[Card], request: Request, policy: Policy) -> str | None:
+    """Why cards that are out of service would keep it waiting even if every learner stopped."""
+    need, out = request.need, [card for card in cards if card.is_out_of_service]
+    usable = (card for card in cards if not (card.excluded or card.is_out_of_service))
+    emptied = [Card(card.gpu, card.seats) for card in usable]
+    if not (need.count and out) or schedule(emptied, [request], policy):
+        return None
+    working = sum(need.fits(card.gpu) for card in emptied)
+    if working >= need.count:
+        cause = "The GPUs that are in service are reserved for others"
+    else:
+        out = [card for card in out if need.fits(card.gpu)]
+        cause = "No suitable GPU is in service"
+        if working:
+            cause = f"It takes {need.count} GPUs, and the hub has only {working} in service"
+    kinds = Counter(card.outage.kind for card in out if card.outage)
+    counts = ", ".join(f"{count} {kind}" for kind, count in sorted(kinds.items()))
+    return f"{cause} ({counts})." if counts else f"{cause}."
+
+
 def schedule(cards: Sequence[Card], queue: Iterable[Request], policy: Policy) -> list[Lease]:
     """The leases that can be granted now, in the queue's order.
 

@@ -4,7 +4,7 @@ import contextlib
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from .inventory import read_driver, read_inventory, read_silent_cards
 from .ledger import Ledger
 from .listed import UUID, read_listed
 from .model import Card, Driver, Gpu, Learner, Lease, Need, Outage, Request
-from .placement import Policy, refusal, schedule
+from .placement import Policy, obstacle, refusal, schedule
 
 # Raised by a program's own mistakes, which are routine in a class.
 PROGRAMS_XIDS = {8, 11, 13, 25, 31, 32, 43, 45, 68, 69, 80, 109, 137}
@@ -34,6 +34,7 @@ class Standings:
 
     cards: list[Card]
     queue: list[Request]
+    policy: Policy = field(default_factory=Policy)
 
     def held_by(self, holder: str) -> list[Lease]:
         return [x for card in self.cards_of(holder) for x in card.leases if x.holder == holder]
@@ -44,7 +45,17 @@ class Standings:
     def place_of(self, holder: str) -> int | None:
         return self._places.get(holder)
 
+    def obstacle_to(self, request: Request) -> str | None:
+        return obstacle(self.cards, request, self.policy)
+
     # Everyone who waits asks the same standings.
+
+    @cached_property
+    def obstacles(self) -> dict[str, str]:
+        """By holder, for those in the queue whose wait only an operator can end."""
+        alike = {(each.need, each.groups): each for each in self.queue}
+        found = {kind: self.obstacle_to(request) for kind, request in alike.items()}
+        return {x.holder: why for x in self.queue if (why := found[x.need, x.groups])}
 
     @cached_property
     def _cards(self) -> dict[str, list[Card]]:
@@ -156,7 +167,7 @@ class GpuPool(Configurable):
     def standings(self, gpus: Sequence[Gpu] | None = None) -> Standings:
         gpus = self.inventory() if gpus is None else gpus
         with self._ledger() as ledger:
-            return Standings(self._cards(gpus, ledger), ledger.queue())
+            return Standings(self._cards(gpus, ledger), ledger.queue(), self.policy)
 
     def refusal(self, cards: Sequence[Card], need: Need, learner: Learner) -> str | None:
         return refusal(cards, need, learner, self.policy)
@@ -181,7 +192,7 @@ class GpuPool(Configurable):
             ledger.grant(schedule(self._cards(gpus, ledger), ledger.queue(), self.policy))
             if claims:
                 claims.publish(ledger.leases())
-            return Standings(self._cards(gpus, ledger), ledger.queue())
+            return Standings(self._cards(gpus, ledger), ledger.queue(), self.policy)
 
     def record_server(self, holder: str, pid: int) -> None:
         """While that process runs, other hubs leave its GPUs alone, even if this one is down."""

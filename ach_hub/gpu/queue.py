@@ -10,6 +10,8 @@ from .pool import GpuPool, Standings
 
 POLL_SECONDS = 1
 
+OnPlace = Callable[[int, str | None], None]  # the place, and what only an operator can clear
+
 
 class Queue:
     def __init__(self, pool: GpuPool) -> None:
@@ -18,7 +20,7 @@ class Queue:
         self._looking: SharedWork[Standings] = SharedWork()
 
     async def lease(
-        self, holder: str, learner: Learner, need: Need, on_place: Callable[[int], None]
+        self, holder: str, learner: Learner, need: Need, on_place: OnPlace
     ) -> list[Lease]:
         """However it ends, the caller must release `holder` in the end."""
         if not need.count:
@@ -29,7 +31,7 @@ class Queue:
             if reason := self.pool.refusal(standings.cards, need, learner):
                 raise AchError(f"This start {reason}. Start without a GPU.", status=503)
             if place := standings.place_of(holder):  # A slow look may be from before the request.
-                on_place(place)
+                on_place(place, standings.obstacles.get(holder))
             standings = await self._next_look()
         return leases
 

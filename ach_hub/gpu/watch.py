@@ -3,13 +3,14 @@
 import logging
 import re
 import time
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..background import in_thread
 from ..errors import AchError
 from ..host import Host
-from ..words import gib
+from ..words import gib, some_of
 from .inventory import Usage, follow_faults, read_usage
 from .model import Card, Outage
 from .pool import GpuPool, Standings
@@ -48,6 +49,23 @@ def describe(card: Card, usage: Usage, own_memory: int | None) -> dict[str, Any]
     }
 
 
+def blocked_waits(standings: Standings) -> Iterator[str]:
+    """For the operator: who waits in vain, and why."""
+    users = defaultdict(list)
+    for request in standings.queue:
+        if obstacle := standings.obstacles.get(request.holder):
+            users[obstacle].append(request.user)
+    for obstacle, names in users.items():
+        yield f"{obstacle} These wait until you bring one back: {some_of(names)}."
+
+
+def troubles_in(standings: Standings) -> Iterator[str]:
+    for card in standings.cards:
+        if card.outage and card.is_out_of_service:
+            yield f"{card.gpu.uuid} is {card.outage.kind}, and takes no new learners."
+    yield from blocked_waits(standings)
+
+
 class GpuWatch:
     """The service runs it."""
 
@@ -59,6 +77,8 @@ class GpuWatch:
         self._owners: dict[int, tuple[str, str] | None] = {}  # pid: (seat id, command line)
         self._worked: dict[str, float] = {}
         self._looked = time.monotonic()
+        self._troubles: set[str] = set()  # They are logged once.
+        self._seen: set[str] = set()
 
     async def look(self) -> None:
         began = time.monotonic()
@@ -104,6 +124,17 @@ class GpuWatch:
             except Exception as error:
                 self.log.debug("Can't follow GPU faults just now: %s", error)
             time.sleep(RETRY_SECONDS)
+
+    async def follow(self) -> None:
+        """Look, and log what has newly gone wrong."""
+        await self.look()
+        present = {card.gpu.uuid for card in self.standings.cards}
+        self._seen |= present
+        gone = (f"{uuid} has gone. Check nvidia-smi." for uuid in self._seen - present)
+        troubles = {self.failure.message} if self.failure else {*gone, *troubles_in(self.standings)}
+        for trouble in sorted(troubles - self._troubles):
+            self.log.warning("%s", trouble)
+        self._troubles = troubles
 
     def _at_work(self) -> set[str]:
         """An idle kernel stays on a GPU's list. Lacking load by process, all else is a job."""

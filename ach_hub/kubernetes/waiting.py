@@ -17,6 +17,7 @@ PULL_PATIENCE = 45  # A registry may be turning a whole room away for a moment.
 PULL_FAILED = ("ErrImagePull", "ImagePullBackOff")
 HOPELESS = ("InvalidImageName", "ErrImageNeverPull", "CreateContainerConfigError")
 NO_SUCH_IMAGE = re.compile(r"not found|denied|unauthorized|manifest unknown", re.IGNORECASE)
+NODE_IS_OUT = re.compile(r"were unschedulable|node\.kubernetes\.io/(not-ready|unreachable)")
 DELETED = "Its pod was deleted as it started. Try again."
 
 
@@ -37,6 +38,11 @@ class Wait:
     detail: str = ""
     hopeless: bool = False
     is_long: bool = False
+
+    @property
+    def has_nodes_out(self) -> bool:
+        """Whether the scheduler passed over a node that is cordoned or down."""
+        return bool(NODE_IS_OUT.search(self.detail))
 
 
 def wait_of(pod: Body, gpu_resource: str) -> Wait | None:

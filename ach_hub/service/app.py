@@ -21,7 +21,7 @@ from ..classroom import SETTINGS_FILE, Classroom
 from ..errors import AchError
 from ..files import write_whole
 from ..limits import RateLimit, Slots
-from ..refusals import RecheckingAuth
+from ..oauth import BrowserAuth
 from . import handlers, nsight, profiling, revocations
 from .classes import api, helping, pages, seat_api, switch_page, tunnel
 from .classes.declared import apply_declarations
@@ -50,7 +50,7 @@ async def serve(folder: Path, address: str) -> None:
     logging.basicConfig(format="[%(levelname).1s %(asctime)s %(name)s] %(message)s")
     # Without HTTPS, JupyterHub's client says so at each of a board's polls.
     app_log.addFilter(lambda record: "Skipping XSRF check" not in str(record.msg))
-    RecheckingAuth.instance()  # From now on, it is what HubOAuth.instance() gives.
+    BrowserAuth.instance()  # From now on, it is what HubOAuth.instance() gives.
 
     @lru_cache(maxsize=1)
     def classroom_as_of(settings: bytes) -> Classroom:
@@ -89,7 +89,7 @@ async def serve(folder: Path, address: str) -> None:
 
     chores = [
         _repeat("Clearing up", lambda: classroom().sweep(), SWEEP_SECONDS),
-        _repeat("Reading the GPUs", lambda: classroom().watch.look(), WATCH_SECONDS),
+        _repeat("Reading the GPUs", lambda: classroom().watch.follow(), WATCH_SECONDS),
         _repeat("Checking seats against servers", Orphans(classroom).clear, ORPHAN_SECONDS),
         _repeat("Tending classes", seating.tend, CLASS_SECONDS),
         _repeat("Ending visits", lambda: end_lapsed(classroom()), VISIT_SECONDS),

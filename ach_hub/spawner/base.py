@@ -1,4 +1,4 @@
-"""The way of a start: options, launch, seat, lease, workspace, server."""
+"""The way of a start: the operator's hooks, options, launch, seat, lease, workspace, server."""
 
 import asyncio
 import contextlib
@@ -6,8 +6,7 @@ import math
 import posixpath
 import shlex
 import time
-from collections.abc import AsyncIterator, Iterator, Sequence
-from functools import partial
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 from urllib.parse import urlencode
 
@@ -27,12 +26,14 @@ from ..metrics import phase
 from ..names import digest
 from ..processes import SEAT_VARIABLE
 from ..seats import Seat
-from .failures import DIED, ENDED, NO_SERVICE, TOO_SLOW, UNEXPLAINED, for_jupyterhub, harmless
+from .failures import DIED, ENDED, NO_SERVICE, TOO_SLOW, explanation, for_jupyterhub, harmless
 from .form import render_form
+from .hooks import SHARED_SETTINGS, with_settings
 from .pacing import Pace, Turn
 from .progress import Progress
 from .warden import Warden
 
+NOT_BY_ITSELF = "Your server can't start until the operator brings one back, so tell them."
 SERVICE_PATIENCE = 60
 STOCK_SERVERS = ("jupyterhub-singleuser", "jupyter-labhub", "start-singleuser.sh")
 
@@ -47,15 +48,17 @@ class TutorialSpawner(Spawner):
 
     seat: Seat
     leases: list[Lease]
+    _assigned: frozenset[str] = frozenset()  # of SHARED_SETTINGS, since this start began
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
+        self._configured = self._assigned
         self.seat_id = ""
         self.steps = Progress()
         self._turn: Turn | None = None
         self._announcing: asyncio.Task[None] | None = None
         self._was_stopped, self._deadline = False, math.inf
-        self._same_again: dict[str, Any] = {}  # the options that lead back to this workspace
+        self._same_again: Mapping[str, Any] = {}  # the options that lead back to this workspace
         self._notice = ""  # for the learner's panel
         self._last_seat_id = ""  # It outlasts `clear_state`, and a change of the user's name.
         self._is_polled = self._is_ending = False
@@ -63,6 +66,12 @@ class TutorialSpawner(Spawner):
         with contextlib.suppress(RuntimeError):  # Outside a hub, no loop runs.
             asyncio.get_running_loop()
             self._warden.watch(self)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """An observer would miss a hook that assigns the value that a setting has already."""
+        super().__setattr__(name, value)
+        if name in SHARED_SETTINGS and self.has_trait(name):
+            self._assigned |= {name}
 
     @property
     def learner(self) -> Learner:
@@ -101,12 +110,12 @@ class TutorialSpawner(Spawner):
 
     async def run_pre_spawn_hook(self) -> None:
         async with self._starting():
+            await maybe_future(super().run_pre_spawn_hook())
             self.steps.report(2, "Looking for the newest lessons")
             with phase("launch"):
                 await self._take_seat()
             with phase("queue"):
                 await self._lease_gpus()
-            await maybe_future(super().run_pre_spawn_hook())
             await self._wait_for_service()
             self.steps.report(10, "Preparing the lessons")
             with phase("content"):
@@ -158,7 +167,8 @@ class TutorialSpawner(Spawner):
                 await self._vacate(explain=True)
             except AchError as error:
                 self.log.warning("Will clear up after %s later. %s", self._log_name, error)
-            await maybe_future(super().run_post_stop_hook())
+            finally:
+                await maybe_future(super().run_post_stop_hook())
 
     async def _take_seat(self) -> None:
         classroom, user = self.classroom, self.user.name
@@ -170,11 +180,16 @@ class TutorialSpawner(Spawner):
         except AchError:
             self.orm_spawner.user_options = {}  # Or a start with no options would reuse these.
             raise
+        launch = with_settings(launch, {name: getattr(self, name) for name in self._assigned})
         self.seat = await in_thread(
             classroom.open_seat, user, self.name, self.api_token, choice, launch
         )
         self.seat_id = self.seat.id
-        self._same_again = choice.as_options() if choice else self.user_options
+        options = classroom.own_options(self.user_options)
+        self._same_again = choice.as_options() if choice else options
+        if "mem_limit" not in self._configured | self._assigned:
+            # The default depends on the tutorial, and a hook may have read it before there was one.
+            self.mem_limit = self.trait_defaults("mem_limit")
 
     async def _look_for_earlier_name(self) -> None:
         state, user = self.classroom.state, self.user.name
@@ -187,18 +202,23 @@ class TutorialSpawner(Spawner):
             self.log.warning("%s starts with no work. If they were %s: %s", user, name, command)
 
     async def _lease_gpus(self) -> None:
-        launch, show = self.seat.launch, partial(self._show_place, "The GPU pool is full.")
+        def show(place: int, obstacle: str | None) -> None:
+            cause = f"{obstacle} {NOT_BY_ITSELF}" if obstacle else "The GPU pool is full."
+            self._show_place(cause, place, is_blocked=bool(obstacle))
+
+        launch = self.seat.launch
         # An authenticator that manages groups would have taken a class's off.
         learner = self.learner.joining(launch.group) if launch.group else self.learner
         self.leases = await self.classroom.queue.lease(self.seat.id, learner, launch.need, show)
         names = ", ".join(lease.name for lease in self.leases)
         self.steps.report(6, f"Reserved for you: {names}" if names else launch.gpu_notice)
 
-    def _show_place(self, cause: str, place: int) -> None:
+    def _show_place(self, cause: str, place: int, is_blocked: bool = False) -> None:
         launch, message = self.seat.launch, f"{cause} You are number {place} in the queue."
         options = {"tutorial": launch.tutorial, "syllabus": launch.syllabus}
         options = {"class": launch.class_name} if launch.class_name else options
-        self.steps.report(4, message, queue={"place": place, "options": options})
+        queue = {"place": place, "options": options, "obstacle": cause if is_blocked else None}
+        self.steps.report(4, message, queue=queue)
 
     async def _wait_for_service(self) -> None:
         """A server gets its lessons there. The hub takes requests before it has started it."""
@@ -324,12 +344,12 @@ class TutorialSpawner(Spawner):
             raise
         except Exception as error:
             self._end_turn()
-            failure = getattr(error, "jupyterhub_message", UNEXPLAINED)
+            failure = explanation(error)
             with contextlib.suppress(AchError):
                 if name := one_value("class", self.user_options.get("class")):
                     await self._tell_board(name, failure)
-                elif hasattr(self, "seat") and self.seat.launch.run:
-                    await self._tell(self.seat.launch, failure)
+                elif run := await self.classroom.run_for(self.user.name, self.user_options):
+                    await self._tell(run.order.launch, failure)
             raise
 
     @contextlib.contextmanager
@@ -385,6 +405,8 @@ class TutorialSpawner(Spawner):
             yield event
 
     def get_env(self) -> dict[str, str]:
+        if not self.seat_id:  # A hook asks.
+            return dict(super().get_env())
         ours = {
             SEAT_VARIABLE: self.seat_id,
             "ACH_SERVICE_URL": self.classroom.service_url,
@@ -414,5 +436,5 @@ class TutorialSpawner(Spawner):
     def clear_state(self) -> None:
         super().clear_state()
         self._last_seat_id = self.seat_id or self._last_seat_id
-        self.seat_id = ""
+        self.seat_id, self._assigned = "", frozenset()
         self.steps = Progress()

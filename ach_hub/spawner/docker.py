@@ -207,6 +207,8 @@ class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
         return [*self.server_command([self.fitting.python], BOOT), *self.get_args()]
 
     def get_env(self) -> dict[str, str]:
+        if not self.seat_id:
+            return super().get_env()
         launch = self.seat.launch
         ours = runtime.environment(launch.image, launch.shares)
         ours |= runtime.driver_capabilities(self.image_variables)

@@ -4,6 +4,7 @@ import html
 import re
 
 from jupyterhub.spawner import SpawnException
+from tornado.web import HTTPError
 
 from ..errors import AchError
 from ..words import without_colours
@@ -22,6 +23,14 @@ TOKEN_IN_URL = re.compile(r"(?<=token=)\S+")
 def harmless(log: str, token: str = "") -> str:
     log = TOKEN_IN_URL.sub("***", without_colours(log))
     return log.replace(token, "***") if token else log
+
+
+def explanation(error: Exception) -> str:
+    """What JupyterHub shows the learner, whether we or an operator's hook refused the start."""
+    if isinstance(error, SpawnException):
+        return str(error.message)
+    shown = error.get_message() if isinstance(error, HTTPError) else None
+    return str(getattr(error, "jupyterhub_message", None) or shown or UNEXPLAINED)
 
 
 def for_jupyterhub(error: AchError, token: str) -> SpawnException:

@@ -30,6 +30,10 @@ from ..sharing import missing
 from .base import TutorialSpawner
 
 SECONDS_TO_APPEAR = 60
+NODES_OUT = (
+    "No GPU is free, and some of the cluster's nodes are out of service. If the GPUs are on those, "
+    "your server can't start until the operator brings one back, so tell them."
+)
 NOT_ARRIVED = {
     arrival.NO_HUB: "Your server can't reach the hub. Ask the operator to check the hub's Service "
     "and network policies.",
@@ -211,7 +215,8 @@ class KubernetesTutorialSpawner(TutorialSpawner, KubeSpawner):
         if wait.cause is For.GPU:
             self._without_gpu.setdefault(self.seat_id)
             place = [*self._without_gpu].index(self.seat_id) + 1
-            self._show_place("Every GPU of the cluster is in use.", place)
+            cause = NODES_OUT if wait.has_nodes_out else "Every GPU of the cluster is in use."
+            self._show_place(cause, place, is_blocked=wait.has_nodes_out)
         else:
             self._without_gpu.pop(self.seat_id, None)
         if wait.cause is For.ROOM:
@@ -231,5 +236,7 @@ class KubernetesTutorialSpawner(TutorialSpawner, KubeSpawner):
         """The pod is loading already, and on a node of its own."""
 
     def get_env(self) -> dict[str, Any]:
+        if not self.seat_id:
+            return super().get_env()
         launch = self.seat.launch
         return runtime.environment(launch.image, launch.shares) | super().get_env()

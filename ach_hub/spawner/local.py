@@ -91,6 +91,8 @@ class LocalTutorialSpawner(TutorialSpawner, LocalProcessSpawner):
         return None
 
     def user_env(self, env: dict[str, Any]) -> dict[str, Any]:
+        if not self.seat_id:
+            return env
         programs = str(Path(sys.executable).parent)
         env = env | {
             "HOME": str(self.home),

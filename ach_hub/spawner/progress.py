@@ -11,10 +11,14 @@ class Progress:
         self._changed = asyncio.Event()
 
     def report(self, percent: float, message: str | None = None, **details: Any) -> None:
-        """The bar never moves back, and nothing that was said lately is said again."""
+        """The bar never moves back, and nothing that was said lately is said again.
+
+        `details` describe a state, which can return. They are repeated unless they still stand.
+        """
         last = self._events[-1] if self._events else {"progress": 0}
         event: dict[str, Any] = {"progress": max(int(percent), last["progress"])}
-        if message and all(message != earlier.get("message") for earlier in self._events[-100:]):
+        lately = [each["message"] for each in self._events[-100:] if "message" in each]
+        if message and message not in (lately[-1:] if details else lately):
             event |= {"message": message, **details}
         if "message" in event or event["progress"] > last["progress"]:
             self._events.append(event)

@@ -95,9 +95,9 @@ async def _lease(
 ) -> list[str]:
     """From the real pool: learners' servers may be running, and their hub may come back."""
 
-    def wait(place: int) -> None:
+    def wait(place: int, obstacle: str | None) -> None:
         _clear_abandoned(classroom)
-        say(step := f"Number {place} for a GPU")
+        say(step := obstacle or f"Number {place} for a GPU")
         if time.monotonic() > deadline:
             raise _too_long(step)
 

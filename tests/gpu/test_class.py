@@ -7,6 +7,10 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from ..rigs import two_tabs
+from ..rigs.browser import Learner
+from ..rigs.classes import Board, Caller
+from ..rigs.command import finished
 from ..rigs.engine import seats_containers
 from ..rigs.hub import ANSWER_AT_ONCE, Server
 from ..rigs.needs import eventually
@@ -35,6 +39,35 @@ def server_pid(server):
     return int(server.execute("import os; print(os.getppid())"))
 
 
+def assert_all_hear_of_a_drained_card(hub, learner):
+    """While the learner waits for the only one."""
+    cause, queue = "No suitable GPU is in service (1 drained).", learner.page.locator("#ach-queue")
+    Caller(hub, "tess").create("monday", roster=["cy"])
+    _, warnings = finished("gpus", "drain", "GPU-a", "--state-dir", hub.state, env=hub.env)
+    assert f"{cause} These wait until you bring one back: ahead, ada." in warnings
+    expect(queue.get_by_role("alert")).to_contain_text(cause)
+    expect(queue.get_by_text("starts by itself")).to_be_hidden()
+    learner.photograph("drained")
+    assert [each["obstacle"] for each in hub.pool()["queue"]] == [cause] * 2
+    eventually(lambda: "GPU-aaaa is drained" in hub.log and "bring one back: ahead" in hub.log)
+
+    instructor, cy = learner.classmate(), hub.server("cy")
+    instructor.log_in(f"{hub.url}hub/spawn", "tess")
+    expect(instructor.page.locator("#ach-form")).to_contain_text(cause)
+    instructor.photograph("drained-form")
+    instructor.page.goto(f"{hub.url}services/ach/classes/monday")
+    expect(instructor.page.locator("#ach-trouble")).to_contain_text(cause)
+    cy.ask_to_start(**{"class": "monday"})
+    Board(instructor.page).shows(cy=cause)
+    instructor.photograph("drained-board")
+    cy.stop()
+
+    hub.run("gpus", "restore", "GPU-a", "--state-dir", hub.state)
+    expect(queue.get_by_text("starts by itself")).to_be_visible()
+    expect(instructor.page.locator("#ach-trouble")).to_be_hidden()
+    instructor.page.close()
+
+
 @pytest.mark.browser
 def test_a_learner_waits_leaves_goes_on_and_shares(repository, gpus, run_hub, learner):
     Path(gpus["FAKE_NVML"]).write_text(ONE_GPU)
@@ -42,6 +75,7 @@ def test_a_learner_waits_leaves_goes_on_and_shares(repository, gpus, run_hub, le
 c.GpuPool.seats_per_gpu = 2
 c.Catalog.overrides = {{"waves": {{"compute_capability": 10.0}}}}
 c.Spawner.consecutive_failure_limit = 1
+c.Classes.instructors = ["tess"]
 """
     hub, page = (
         run_hub(repository, "local", env=gpus, config=config, base_url="/class/"),
@@ -72,8 +106,16 @@ c.Spawner.consecutive_failure_limit = 1
     hub.server("ada").stop()
     page.goto(f"{hub.url}hub/spawn?opt-tutorial=vectors&opt-syllabus=backwards")
     expect(place).to_have_text("2")
+    second = Learner(page.context.new_page())
+    second.page.goto(page.url)
+    assert_all_hear_of_a_drained_card(hub, learner)
     whole.stop()
     learner.sees_heading("Back & Forth")
+    expect(second.panel).to_contain_text("Back & Forth")
+    second.page.close()
+    two_tabs.assert_two_tabs_log_in(hub, "ada", "user/ada/lab")
+    two_tabs.assert_both_tabs_can_act(hub, "tess")
+    two_tabs.assert_unfinished_logins_leave_few_cookies(hub)
     assert hub.holders() == {"GPU-aaaa": ["ahead", "ada"]}
     jobs(gpus, (0, server_pid(hub.server("ada")), 12288, 70), (0, 1, 1024, 5))
     expect(learner.panel).to_contain_text("13.0 of 22.5 GiB in use, 12.0 by you")

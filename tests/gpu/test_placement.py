@@ -4,7 +4,7 @@ import pytest
 
 from ach_hub.docker.containers import device_requests
 from ach_hub.gpu.model import Card, Gpu, Learner, Lease, Need, Outage, Request
-from ach_hub.gpu.placement import Policy, free_for, refusal, schedule
+from ach_hub.gpu.placement import Policy, free_for, obstacle, refusal, schedule
 
 GIB = 2**30
 L4 = Gpu("a", "L4", int(22.5 * GIB), capability=8.9)
@@ -115,3 +115,27 @@ def test_cdi_names_the_same_devices():
         {"Driver": "cdi", "DeviceIDs": ["nvidia.com/gpu=GPU-a"]}
     ]
     assert device_requests([], cdi=True) == []
+
+
+@pytest.mark.parametrize(
+    ("outages", "need", "reserved", "said"),
+    [
+        ([None, None], ONE, 0, None),
+        (["drained", None], ONE, 0, None),
+        (["drained", "taken"], ONE, 0, None),
+        (["drained", "excluded"], ONE, 0, "No suitable GPU is in service (1 drained)."),
+        (["lost", "faulty"], ONE, 0, "No suitable GPU is in service (1 faulty, 1 lost)."),
+        ([None, "faulty"], Need(capability=10), 0, "No suitable GPU is in service (1 faulty)."),
+        (["drained", None], TWO, 0, "It takes 2 GPUs, and the hub has only 1 in service"),
+        (["drained", None], ONE, 1, "The GPUs that are in service are reserved for others"),
+    ],
+)
+def test_a_wait_that_only_an_operator_can_end_has_its_cause(outages, need, reserved, said):
+    pool = [
+        replace(card, gpu=gpu, outage=kind and Outage(kind, "a note for operators"))
+        for card, gpu, kind in zip(cards(1, 1), (L4, B200), outages, strict=True)
+    ]
+    policy = Policy({"staff": reserved})
+    found = obstacle(pool, Request("", "", need), policy)
+    assert found.startswith(said) if said else found is None
+    assert not reserved or obstacle(pool, Request("", "", need, STAFF), policy) is None

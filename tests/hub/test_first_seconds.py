@@ -76,6 +76,7 @@ def test_a_start_a_stop_and_a_restart_are_quiet_and_nobody_comes_too_early(
             assert said_beside_the_welcome() == stopped
 
 
+@pytest.mark.slow
 def test_under_plain_jupyterhub_all_wait_for_a_service_that_is_late(tmp_path):
     hub = Hub(tmp_path, config=None)
     hub.token = "a-token-for-this-test"

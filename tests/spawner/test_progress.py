@@ -25,6 +25,17 @@ def test_a_late_page_sees_every_step_once():
     ]
 
 
+def test_a_state_that_returns_is_told_again():
+    async def follow():
+        progress = Progress()
+        for state in ("full", "full", "drained", "full", "done"):
+            progress.report(4, state, queue=state)
+        events = progress.follow()
+        return [(await anext(events))["queue"] for _ in range(4)]
+
+    assert asyncio.run(asyncio.wait_for(follow(), 60)) == ["full", "drained", "full", "done"]
+
+
 def test_a_pull_counts_bytes_across_layers():
     pull = Pull()
     pull.hear({"id": "a", "status": "Downloading", "progressDetail": {"current": 50, "total": 300}})

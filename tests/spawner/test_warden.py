@@ -2,6 +2,8 @@ import asyncio
 import logging
 from types import SimpleNamespace
 
+import pytest
+
 from ach_hub.spawner.warden import Warden
 
 from ..rigs.needs import eventually
@@ -31,6 +33,7 @@ def test_a_server_that_dies_while_the_proxy_is_away_is_still_cleared(repository,
     assert ada.start(tutorial="vectors").execute("print(1)") == "1"
 
 
+@pytest.mark.slow
 def test_a_start_waits_until_a_dead_server_has_been_cleared_up(repository, run_hub):
     hub = run_hub(repository, "local", config=PROXY_IS_SLOW)
     ada = hub.server("ada").start()
