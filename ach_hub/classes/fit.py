@@ -38,6 +38,8 @@ def check_gpus(
     if reason := refusal(standings.cards, need, Learner("", groups), policy):
         return Check("GPUs", 0, False, f"Each learner {reason}. Change the class's GPUs.")
     requests = [Request(f"+{n}", f"+{n}", need, groups) for n in range(waiting)]
+    if obstacle := standings.obstacle_to(Request("", "", need, groups)):
+        return Check("GPUs", 0, False, f"{obstacle} Ask the operator to bring one back.")
     leases = schedule(standings.cards, [*standings.queue, *requests], policy)
     room = len({lease.holder for lease in leases if lease.holder.startswith("+")})
     more = _learners(room, more=bool(seated))

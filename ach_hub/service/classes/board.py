@@ -13,6 +13,7 @@ from ...classes.model import Class, Member
 from ...classes.progress import Progress
 from ...classroom import Classroom
 from ...errors import AchError
+from ...gpu.model import Request
 from ...seats import Seat
 from .seating import Seating
 
@@ -72,6 +73,7 @@ async def board(classroom: Classroom, seating: Seating, class_: Class, join_url:
         is_held = edition.holds.is_held
         about["lessons"] = [asdict(x) | {"held": is_held(x)} for x in edition.lessons]
         held_by = await _held_elsewhere(classroom, edition)
+        about["problem"] = _gpu_problem(classroom, edition)
     except AchError as error:
         about["problem"] = str(error)
     events = await in_thread(classroom.classes.events, class_.name, BOARD_EVENTS)
@@ -85,6 +87,18 @@ async def board(classroom: Classroom, seating: Seating, class_: Class, join_url:
         "events": [*map(asdict, events)],
         "now": time.time(),
     }
+
+
+def _gpu_problem(classroom: Classroom, edition: Edition) -> str | None:
+    class_, standings = edition.class_, classroom.watch.standings
+    need = edition.tutorial.need(class_.gpus, class_.exclusive)
+    if class_.ended:
+        return None
+    obstacle = standings.obstacle_to(Request("", "", need, frozenset([class_.group])))
+    return (
+        obstacle
+        and f"{obstacle} Learners who start must wait until one is back. Tell the operator."
+    )
 
 
 async def _held_elsewhere(classroom: Classroom, edition: Edition) -> dict[str, list[str]]:
@@ -183,7 +197,8 @@ def seat_state(classroom: Classroom, seat: Seat) -> tuple[str, str]:
     if seat.is_up:
         return seat.phase, ""
     if not seat.phase and (place := classroom.watch.standings.place_of(seat.id)):
-        return "queued", f"Number {place} for a GPU"
+        obstacle = classroom.watch.standings.obstacles.get(seat.id)
+        return "queued", obstacle or f"Number {place} for a GPU"
     return "queued" if seat.phase == "room" else "starting", STEPS[seat.phase]
 
 
