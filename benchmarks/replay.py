@@ -18,7 +18,7 @@ import click
 from git import Repo
 
 from ach_hub.cli.output import print_json, print_table
-from ach_hub.workspace.notebooks import NOTE_HEADING
+from ach_hub.workspace.notes import HEADINGS
 from tests.rigs.command import as_json
 from tests.rigs.repository import Repository, git
 from tests.rigs.workspace import run_all
@@ -58,7 +58,7 @@ def judge(workspace: Path, old: str, new: str, task: str, wanted: list[str], twi
         return "work not there"
     if twin and (workspace / old).exists():
         return "stale twin"
-    others = [text for text in found if ANSWER not in text and not text.startswith(NOTE_HEADING)]
+    others = [text for text in found if ANSWER not in text and not text.startswith(HEADINGS)]
     # The answer stands in for one cell: its own, or, where that changed too, its successor.
     stand_ins = [i for i, text in enumerate(wanted) if text == task or task not in wanted]
     allowed = [wanted[:i] + wanted[i + 1 :] for i in stand_ins] + [wanted] * (task not in wanted)

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ach_hub.workspace import notebooks
+from ach_hub.workspace import notebooks, notes
 from ach_hub.workspace.cells import source
 
 from ..rigs.repository import cell, notebook
@@ -73,7 +73,6 @@ def test_a_clash_shows_the_new_cell_without_running_it(answer):
         ("a b", "m a b", "n a b", "m n a b"),
         ("a b", "a same b", "a same b", "a same b"),
         ("a b c", "a c", "a b c n", "a c n"),
-        ("a b c", "a c", "a b+1 c", "a b+1 c"),
         ("a b c", "a b+1 c", "a c", "a b+1 c"),
         ("a b c", "a b m c", "a c", "a m c"),
         ("a b c", "c a b", "a b+1 c", "c a b+1"),
@@ -86,6 +85,13 @@ def test_cells_end_up_in_a_sensible_order(base, mine, new, merged):
     assert (
         sources(merge(*(notebook(*text.split()) for text in (base, mine, new)))) == merged.split()
     )
+
+
+def test_deleted_text_comes_back_with_a_fix_and_deleted_code_only_as_a_note():
+    merged = merge(
+        notebook(TITLE, TODO, PLOT), notebook(TODO), notebook(f"{TITLE} up", TODO, FIXED)
+    )
+    assert sources(merged) == [f"{TITLE} up", TODO, f"{notes.LEFT_OUT}\n\n```\n{FIXED}\n```"]
 
 
 def test_a_pasted_image_is_an_edit():
@@ -158,6 +164,4 @@ def test_an_answer_stays_with_its_exercise_among_equal_placeholders(ids, base, m
         )
 
     found = sources(merge(made(base), made(mine), made(new)))
-    assert ["note" if notebooks.NOTE_HEADING in text else text for text in found] == merged.split(
-        "|"
-    )
+    assert ["note" if notes.NEWER in text else text for text in found] == merged.split("|")

@@ -1,0 +1,49 @@
+"""Finds the names that a cell of Python code reads and sets, without running it."""
+
+import ast
+import re
+import warnings
+from dataclasses import dataclass
+from functools import lru_cache
+
+MAGIC = re.compile(r"^([ \t]*)[%!].*", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Names:
+    reads: frozenset[str] = frozenset()  # before the cell itself sets them
+    sets: frozenset[str] = frozenset()
+
+
+@lru_cache(maxsize=1024)
+def names_in(code: str) -> Names:
+    """Code in another language, or with a syntax error, has none."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            statements = ast.parse(MAGIC.sub(r"\1pass", code)).body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return Names()
+    reads: set[str] = set()
+    sets: set[str] = set()
+    for statement in statements:
+        found = _in_statement(statement)
+        reads |= found.reads - sets
+        sets |= found.sets
+    return Names(frozenset(reads), frozenset(sets))
+
+
+def _in_statement(statement: ast.stmt) -> Names:
+    reads, sets = set[str](), set[str]()
+    for node in ast.walk(statement):
+        if isinstance(node, ast.Name):
+            (reads if isinstance(node.ctx, ast.Load) else sets).add(node.id)
+        elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
+            reads.add(node.target.id)
+        elif isinstance(node, ast.alias):
+            sets.add(node.asname or node.name.partition(".")[0])
+        elif isinstance(node, ast.arg):
+            sets.add(node.arg)
+    if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        return Names(frozenset(reads - sets), frozenset([statement.name]))  # The rest are local.
+    return Names(frozenset(reads), frozenset(sets))
