@@ -26,6 +26,7 @@ from tests.rigs.workspace import run_all
 from .common import COMMIT, nbgitpuller, upstream_option
 
 ANSWER = "# the learner's answer"
+FAILURES = ("unreadable", "work not there", "stale twin", "wrong cells")
 Sync = Callable[[Repository, Path], object]
 MERGERS: dict[str, Sync] = {
     "ach-hub": lambda course, workspace: as_json("sync", course, workspace),
@@ -49,7 +50,9 @@ def work_in(data: bytes) -> tuple[str, str] | None:
     return json.dumps(notebook, indent=1, sort_keys=True, ensure_ascii=False) + "\n", task
 
 
-def judge(workspace: Path, old: str, new: str, task: str, wanted: list[str], twin: bool) -> str:
+def judge(
+    workspace: Path, old: str, new: str, task: str, had: list[str], wanted: list[str], twin: bool
+) -> str:
     try:
         found = sources((workspace / new).read_bytes())
     except (OSError, ValueError):
@@ -62,7 +65,10 @@ def judge(workspace: Path, old: str, new: str, task: str, wanted: list[str], twi
     # The answer stands in for one cell: its own, or, where that changed too, its successor.
     stand_ins = [i for i, text in enumerate(wanted) if text == task or task not in wanted]
     allowed = [wanted[:i] + wanted[i + 1 :] for i in stand_ins] + [wanted] * (task not in wanted)
-    return "holds" if others in allowed else "wrong cells"
+    if others in allowed:
+        return "holds"
+    shown = all(any(text in each for each in found) for text in wanted)
+    return "old code kept" if shown and {*others} <= {*had, *wanted} else "wrong cells"
 
 
 def history(upstream: Path) -> Iterator[tuple[str, list[list[str]]]]:
@@ -107,7 +113,8 @@ def replay(
             except subprocess.CalledProcessError:
                 click.echo(f"{name} failed at {commit[:8]}", err=True)
             for old, new, _, task, wanted in edits:
-                verdict = judge(workspace, old, new, task, wanted, twin=old not in after)
+                had = sources(before[old])
+                verdict = judge(workspace, old, new, task, had, wanted, twin=old not in after)
                 yield name, f"{commit[:8]} {new}", verdict, "TODO" in task
 
 
@@ -125,11 +132,11 @@ def main(upstream: Path, as_json: bool) -> None:
         for group, only in (("every edit", False), ("with a TODO cell", True))
         for merger in MERGERS
     }
-    failures = [f"{where}: {v}" for m, where, v, _ in results if m == "ach-hub" and v != "holds"]
+    failures = [f"{where}: {v}" for m, where, v, _ in results if m == "ach-hub" and v in FAILURES]
     if as_json:
         print_json({"counts": counts, "failures": failures})
     else:
-        verdicts = ["holds", "unreadable", "work not there", "stale twin", "wrong cells"]
+        verdicts = ["holds", "old code kept", *FAILURES]
         rows = [[name, c.total(), *(c[v] for v in verdicts)] for name, c in counts.items()]
         print_table(["", "edits", *verdicts], rows)
         click.echo("\n".join(failures))

@@ -4,11 +4,15 @@ A learner's answer is not always in the cell that was made for it: cells get joi
 deleted, by learners and by authors. So this looks at lines and at variables, not only at cells.
 """
 
+import re
 from collections.abc import Callable, Iterator
 
 from .cells import Cell
 from .rows import Row, code, pieces, written
 from .variables import Names, names_in
+
+IMPORT = re.compile(r"^(?:from \S+ )?import [^(\n]*$", re.MULTILINE)
+COMMENT = re.compile(r"^\s*#.*", re.MULTILINE)
 
 
 def protected(rows: list[Row]) -> list[list[Row]]:
@@ -17,10 +21,9 @@ def protected(rows: list[Row]) -> list[list[Row]]:
     place = {row: at for at, row in enumerate(rows)}
     by_course = sorted((row for row in rows if row.base or row.new), key=lambda row: row.place)
     edited = [[row] for row in rows if row.edited]
-    by_learner = _moved_code(rows, lambda row: row.mine, with_comments=True)
+    by_learner = _moved_code(rows, lambda row: row.mine, pieces)
     spans = [(place[run[0]], place[run[-1]]) for run in (*edited, *by_learner)]
-    # Without comments, because every new exercise has a "# TODO" that some other has just lost.
-    for run in _moved_code(by_course, lambda row: row.new, with_comments=False):
+    for run in _moved_code(by_course, lambda row: row.new, _steps):
         first, last = min(map(place.__getitem__, run)), max(map(place.__getitem__, run))
         spans.append((first, last))
         if rows[first : last + 1] != run:  # The learner has moved them, or put a cell between.
@@ -50,7 +53,7 @@ def still_needed(rows: list[Row], kept: set[Row]) -> set[Row]:
 
 
 def _moved_code(
-    rows: list[Row], side: Callable[[Row], Cell | None], with_comments: bool
+    rows: list[Row], side: Callable[[Row], Cell | None], pieces_of: Callable[[str], set[str]]
 ) -> Iterator[list[Row]]:
     """Runs of neighbouring rows, where one side moved code between the first and the last."""
     changed: list[tuple[int, set[str], set[str]]] = []
@@ -58,16 +61,17 @@ def _moved_code(
         if row.base and written(side(row)) == written(row.base):
             changed.clear()
             continue
-        before, after = (
-            {piece for piece in pieces(cell) if with_comments or not piece.startswith("#")}
-            for cell in (row.base, side(row))
-        )
+        before, after = pieces_of(code(row.base)), pieces_of(code(side(row)))
         lost, gained = before - after, after - before
-        if lost or gained:
-            for first, first_lost, first_gained in changed:
-                if first_lost & gained or first_gained & lost:
-                    yield rows[first : at + 1]
-            changed.append((at, lost, gained))
+        for first, first_lost, first_gained in changed:
+            if first_lost & gained or first_gained & lost:
+                yield rows[first : at + 1]
+        changed.append((at, lost, gained))
+
+
+def _steps(text: str) -> set[str]:
+    """Imports do no harm twice, and every new exercise has a "# TODO" that another just lost."""
+    return pieces(COMMENT.sub("", IMPORT.sub("", text)))
 
 
 def _joined(spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
@@ -87,9 +91,13 @@ def _overwriting(rows: list[Row]) -> Iterator[Row]:
         mine = _names(row.mine)
         read_next[row] = wanted = (wanted - mine.sets) | mine.reads
 
-    answered = frozenset[str]()
+    answered, imports = frozenset[str](), set[str]()
     for row in rows:
-        mine, new = _names(row.mine), _names(row.new)
+        mine = _names(row.mine)
+        # The learner's own import, run again, changes nothing.
+        new = names_in("\n".join(line for line in code(row.new).split("\n") if line not in imports))
+        if row.edited:
+            imports.update(IMPORT.findall(code(row.mine)))
         if row.updated and (new.sets - new.reads) & answered & read_next[row]:
             yield row
         answered = answered | mine.sets if row.edited else answered - (mine.sets - mine.reads)

@@ -41,10 +41,10 @@ def code(cell: Cell | None) -> str:
     return source(cell) if cell and cell["cell_type"] == "code" else ""
 
 
-def pieces(cell: Cell | None) -> set[str]:
+def pieces(text: str) -> set[str]:
     """What code is recognised by after a split or a join: its lines, and the names that it sets."""
-    lines = {line.strip() for line in code(cell).splitlines() if re.search(r"\w", line)}
-    return lines | {f"{name} =" for name in names_in(code(cell)).sets}
+    lines = {line.strip() for line in text.splitlines() if re.search(r"\w", line)}
+    return lines | {f"{name} =" for name in names_in(text).sets}
 
 
 def line_up(base: list[Cell], mine: list[Cell], new: list[Cell]) -> list[Row]:
@@ -82,7 +82,8 @@ def _match_first_halves(my_rows: list[Row]) -> None:
     """A split cell is matched with its first part, so that nothing comes between the parts."""
     for j in reversed(range(1, len(my_rows))):
         above, row = my_rows[j - 1 : j + 1]
-        if not above.base and pieces(above.mine) & (pieces(row.base) - pieces(row.mine)):
+        lost = pieces(code(row.base)) - pieces(code(row.mine))
+        if not above.base and lost & pieces(code(above.mine)):
             above.mine, row.mine = row.mine, above.mine
             my_rows[j - 1 : j + 1] = row, above
 
