@@ -80,6 +80,11 @@ if __name__ == "__main__":
         from ach_hub.server.validation.notebook import execute
 
         execute(*sys.argv[2:])
+    elif sys.argv[1:2] == ["--trial"]:
+        from ach_hub.server.start import start_trial
+
+        del sys.argv[1]
+        start_trial()
     else:
         from ach_hub.server.start import start
 

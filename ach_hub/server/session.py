@@ -12,6 +12,7 @@ from ..errors import AchError
 from ..workspace.journal import Change
 from ..workspace.record import Record
 from ..workspace.sync import sync
+from .home import NOTICE
 from .hub import Hub, HubUnreachable
 from .places import Places
 
@@ -117,7 +118,7 @@ class Session:
             "shared": [f"{os.environ['ACH_SHARED']}/{name}" for name in self.seat["shared"]],
             "held": content.get("held", []),
             "warnings": [
-                *filter(None, [self.failure, os.environ["ACH_NOTICE"]]),
+                *filter(None, [self.failure, os.environ["ACH_NOTICE"], os.environ.get(NOTICE)]),
                 *content["warnings"],
             ],
         }

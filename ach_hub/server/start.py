@@ -11,13 +11,17 @@ from pathlib import Path
 from ..errors import AchError
 from ..imports import skip_slow_extras
 from ..workspace.store import PRIVATE
-from . import WRAPPERS
+from . import WRAPPERS, home
 from .cores import limit_threads
 from .hub import Hub
 from .loading import loading
 from .session import Session
 
 JUPYTER_FILES = Path(__file__).with_name("jupyter")
+OUR_PARTS = (
+    "--ServerApp.identity_provider_class=ach_hub.server.logins.Logins",
+    "--ServerApp.jpserver_extensions=ach_hub.server=True",
+)
 
 
 def start() -> None:
@@ -25,6 +29,7 @@ def start() -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     skip_slow_extras()
     workspace = Path(os.environ["ACH_WORKSPACE"])
+    home.unlock(Path.home(), workspace)
     _set_environment(workspace)
     limit_threads()
     hub = Hub(os.environ["ACH_SERVICE_URL"], os.environ["JUPYTERHUB_API_TOKEN"])
@@ -45,15 +50,12 @@ def start() -> None:
         shared = filter(None, os.environ["ACH_SHARED_LAYERS"].split(os.pathsep))
         AchExtension.layer = layer = Layer(os.environ["ACH_LAYER"], [*shared])
         os.chdir(workspace)
-        server = JupyterHubSingleUser.initialize_server(
-            [
-                "--ServerApp.allow_root=True",  # The local back end runs as whoever runs the hub.
-                "--ServerApp.identity_provider_class=ach_hub.server.logins.Logins",
-                "--ServerApp.jpserver_extensions=ach_hub.server=True",
-                f"--LabApp.extra_labextensions_path={JUPYTER_FILES / 'labextensions'}",
-                *sys.argv[1:],
-            ]
-        )
+        home.set_aside_what_is_broken()
+        try:
+            server = JupyterHubSingleUser.initialize_server([*OUR_PARTS, *_arguments()])
+        except (Exception, SystemExit) as error:
+            home.start_again_without_home(error)
+            raise
     server.io_loop.spawn_callback(server.identity_provider.watch)
     layer.serve(server)
     if session.seat["validation"]:
@@ -64,6 +66,22 @@ def start() -> None:
     elif session.wants_first_kernel and (lessons := session.describe()["lessons"]):
         server.io_loop.spawn_callback(warm_up, server, lessons[0]["path"])
     server.start()
+
+
+def start_trial() -> None:
+    """Starts Jupyter without our extension, to show whether the learner's settings let it."""
+    skip_slow_extras()
+    from jupyterhub.singleuser.extension import JupyterHubSingleUser
+
+    JupyterHubSingleUser.initialize_server(_arguments()).start()
+
+
+def _arguments() -> list[str]:
+    return [
+        "--ServerApp.allow_root=True",  # The local back end runs as whoever runs the hub.
+        f"--LabApp.extra_labextensions_path={JUPYTER_FILES / 'labextensions'}",
+        *sys.argv[1:],
+    ]
 
 
 def _set_environment(workspace: Path) -> None:

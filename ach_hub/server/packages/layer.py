@@ -51,7 +51,7 @@ class Layer:
         except Exception as error:
             self.problem = f"Your packages can't be used: {error}. Reset them."
             server.log.warning("%s", self.problem)
-            with contextlib.suppress(OSError):
+            with contextlib.suppress(Exception):
                 self._adapt_kernels(sys.executable, Path(tempfile.mkdtemp(prefix="ach-")))
 
     def describe(self) -> dict[str, Any]:

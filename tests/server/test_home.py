@@ -1,0 +1,68 @@
+"""Nothing in a learner's home stops their server from starting."""
+
+import pytest
+
+from ..rigs.backends import slowly_on_each
+
+SETTINGS = "~/.jupyter/jupyter_server_config.py"
+DATA = "~/.local/share/jupyter"
+
+
+def write(file, text):
+    return f"mkdir -p $(dirname {file}) && echo '{text}' > {file}"
+
+
+def restart_after(server, command):
+    assert server.shell(f"{command} && echo done") == "done"
+    server.stop()
+    server.start(tutorial="vectors")
+    assert server.execute("print(6 * 7)") == "42"
+    assert server.request("GET", "lab").status_code == 200
+    return " ".join(server.get("ach/api/session")["warnings"])
+
+
+def test_broken_settings_are_set_aside_until_they_are_mended(repository, run_hub):
+    ada = run_hub(repository, "local").server("ada").start(tutorial="vectors")
+    broken = 'c.ServerApp.contents_manager_class = "not_installed.Manager"'
+    told = restart_after(ada, write(SETTINGS, broken))
+    assert f"could not start with {SETTINGS}," in told
+    assert "not_installed" in told
+    assert ada.shell(f"cat {SETTINGS}") == broken
+
+    assert not restart_after(ada, write(SETTINGS, "c.ContentsManager.allow_hidden = True"))
+    assert ada.request("GET", "api/contents/.ach").ok
+
+
+# Where nothing is named, Jupyter or the hub's own settings get the better of it.
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("command", "named"),
+    [
+        (write(SETTINGS, "import os; os._exit(0)"), SETTINGS),
+        (write(SETTINGS, "import time; time.sleep(3600)"), "did not answer"),
+        (write(SETTINGS, 'c.ServerApp.certfile = "/nowhere.pem"'), ""),
+        (write(SETTINGS, 'c.ServerApp.jpserver_extensions = {"jupyterlab": False}'), ""),
+        (write(SETTINGS, 'c.ServerApp.jpserver_extensions = {"ach_hub.server": False}'), ""),
+        (write(SETTINGS, 'c.ServerApp.port = 1; c.ServerApp.base_url = "/x"'), ""),
+        (write(SETTINGS, 'c.ServerApp.root_dir = "/nowhere"'), ""),
+        (write("~/.jupyter/jupyter_config.py", "raise SystemExit"), "jupyter_config.py"),
+        (write("~/.jupyter/jupyter_server_config.d/a.json", "{"), ""),
+        (write("~/.jupyter/labconfig/page_config.json", "{"), ""),
+        (write(f"{DATA}/labextensions/a/package.json", "{"), "labextensions/a"),
+        (write(f"{DATA}/kernels/a/kernel.json", '{"argv": [1], "display_name": "A"}'), ""),
+        (write("~/.gitconfig", "["), ""),
+        ("rm -rf ~/.jupyter && touch ~/.jupyter", "~/.jupyter"),
+        ("rm -rf ~/.local && touch ~/.local", DATA),
+        (f"cd {DATA}/runtime && rm -f jupyter_cookie_secret && mkdir jupyter_cookie_secret", ""),
+    ],
+)
+def test_the_server_starts_whatever_is_in_the_home(repository, run_hub, command, named):
+    ada = run_hub(repository, "local").server("ada").start(tutorial="vectors")
+    assert named in restart_after(ada, command)
+
+
+@slowly_on_each
+def test_a_learner_cannot_lock_themselves_out_with_chmod(backend, repository, run_hub):
+    ada = run_hub(repository, backend).server("ada").start(tutorial="vectors")
+    broken = write(SETTINGS, "raise SystemExit")
+    assert SETTINGS in restart_after(ada, f"{broken} && chmod 0 {DATA} ~ $ACH_WORKSPACE")
