@@ -61,6 +61,7 @@ OWN_PARTS = (
     "files.py",
     "imports.py",
     "nsight.py",
+    "oauth.py",
     "refusals.py",
     "server",
     "workspace",

@@ -10,7 +10,7 @@ from jupyterhub.singleuser.extension import JupyterHubIdentityProvider
 from tornado.web import HTTPError
 from tornado.websocket import WebSocketHandler
 
-from ..refusals import RecheckingAuth
+from ..oauth import BrowserAuth
 
 CHECK_SECONDS = 1
 RETRY_SECONDS = 3
@@ -23,8 +23,8 @@ class Logins(JupyterHubIdentityProvider):
         super().__init__(**kwargs)
         self._sockets: WeakKeyDictionary[WebSocketHandler, str] = WeakKeyDictionary()
 
-    def _hub_auth_default(self) -> RecheckingAuth:
-        return RecheckingAuth(parent=self)
+    def _hub_auth_default(self) -> BrowserAuth:
+        return BrowserAuth(parent=self)
 
     async def get_user(self, handler: Any) -> Any:
         user = await super().get_user(handler)
