@@ -162,8 +162,8 @@ class Streamers(LoggingConfigurable):
         self.runner.check()
         if tool not in self.tools(seat):
             raise AchError(
-                f"{seat.launch.tutorial} doesn't come with {TOOLS[tool]}. Download the report, "
-                "and open it on your own machine.",
+                f"{seat.launch.tutorial} doesn't come with {TOOLS[tool]}. Its reports open in "
+                "an Nsight on your own machine.",
                 status=404,
             )
         if wish.transport not in self.transports():

@@ -114,8 +114,8 @@ class Runner:
     def check(self) -> None:
         if lacking := self.lacking():
             raise AchError(
-                "Nsight can't run on this hub yet. Download the report and open it on your own "
-                "machine, or ask the operator to put these programs on the hub's PATH.",
+                "Nsight can't run on this hub yet. Reports open in an Nsight on your own "
+                "machine. To open them here, the operator must put these programs on the PATH.",
                 status=501,
                 log="\n".join(f"{name}: {how}" for name, how in lacking.items()),
             )
