@@ -4,9 +4,17 @@ import pytest
 from playwright.sync_api import expect
 
 from ..rigs import images
-from ..rigs.repository import LESSON, SOLUTION, Repository, adding, git
+from ..rigs.browser import Learner
+from ..rigs.nsight import Tab
+from ..rigs.repository import LESSON, SOLUTION, Repository, adding, git, notebook, syllabus
+from .test_cuda import OLDER_LABS, config_for_lab
 
 pytestmark = pytest.mark.browser
+
+BACKWARDS = "tutorials/vectors/notebooks/syllabi/backwards.ipynb"
+THIRD = "tutorials/vectors/notebooks/basics/02__norms.ipynb"
+THREE_LESSONS = ["advanced/10__scaling.ipynb", "basics/01__adding.ipynb", "basics/02__norms.ipynb"]
+SOURCE = "tutorials/vectors/notebooks/add.cu"
 
 
 def test_work_and_update_are_both_there_after_a_restart(
@@ -29,14 +37,15 @@ def test_work_and_update_are_both_there_after_a_restart(
     page.click("#start")
     expect(page.locator("[name=syllabus]:enabled:checked")).to_have_value("backwards")
     page.get_by_role("button", name="Start").click()
-    learner.sees_heading("Back & Forth")
-    learner.open("Adding vectors")
+    learner.sees_heading("Adding vectors")
     for text in ("print(6 * 111)", "666", "print('fixed')"):
         expect(learner.notebook).to_contain_text(text)
 
 
-def test_panel_steps_through_lessons_and_changes_syllabus(repository, run_hub, learner):
-    hub, page, panel = run_hub(repository, "local"), learner.page, learner.panel
+@pytest.mark.parametrize("lab", [pytest.param("", id="installed"), OLDER_LABS[0], OLDER_LABS[3]])
+def test_panel_steps_through_lessons_and_changes_syllabus(repository, run_hub, learner, lab):
+    hub = run_hub(repository, "local", config=lab and config_for_lab(lab))
+    page, panel = learner.page, learner.panel
     learner.log_in(f"{hub.url}hub/spawn?opt-tutorial=vectors&opt-syllabus=backwards", "ada")
     learner.sees_heading("Back & Forth")
     expect(panel).to_contain_text("This hub has no GPU")
@@ -44,6 +53,11 @@ def test_panel_steps_through_lessons_and_changes_syllabus(repository, run_hub, l
     for button, heading in [("Next", "Scaling"), ("Next", "Adding"), ("Previous", "Scaling")]:
         panel.get_by_role("button", name=button).press("Enter")
         learner.sees_heading(heading)
+    expect(page.locator("#jp-main-statusbar")).to_contain_text("| Idle")
+    expect(learner.changed_tabs).to_have_count(0)
+    learner.type_in("2 * 2", "# mine")
+    expect(learner.changed_tabs).to_have_text(["10__scaling.ipynb"])
+    learner.save()
     panel.get_by_role("button", name="Solution of Adding vectors").click()
     learner.sees_heading("Adding, solved")
     assert page.url.split("?")[0].endswith(SOLUTION)
@@ -58,6 +72,18 @@ def test_panel_steps_through_lessons_and_changes_syllabus(repository, run_hub, l
         == "%PDF-1.4 slides"
     )
 
+    # This hub can't run Nsight. The way to the report outlasts a reload.
+    hub.server("ada").write("run.nsys-rep", b"a report")
+    nsight = Tab(learner, "nsys")
+    with page.expect_request(lambda r: "run.nsys-rep" in (r.post_data or "") and "/lab/" in r.url):
+        panel.get_by_role("button", name="run.nsys-rep").click()
+    page.goto(f"{hub.url}user/ada/lab")
+    nsight.label.click()
+    expect(nsight.alert).to_contain_text("Nsight can't run on this hub")
+    with page.expect_download() as download:
+        nsight.press("Download the report")
+    assert download.value.path().read_text() == "a report"
+
     page.set_viewport_size({"width": 420, "height": 800})
     expect(panel).to_be_hidden()
     page.locator(".lm-TabBar-tab[data-id=ach-panel]").click()
@@ -65,6 +91,68 @@ def test_panel_steps_through_lessons_and_changes_syllabus(repository, run_hub, l
     expect(panel).to_be_hidden()
     page.set_viewport_size({"width": 1280, "height": 800})
     expect(panel).to_be_visible()
+
+
+def test_a_learner_keeps_their_place_and_changes_tutorial(repository, run_hub, learner):
+    backwards = syllabus("Back & Forth", *(f"../{x}" for x in THREE_LESSONS))
+    repository.commit({BACKWARDS: backwards, THIRD: notebook("# Norms"), SOURCE: "// kernel"})
+    hub, page, panel = run_hub(repository, "local"), learner.page, learner.panel
+    ada, marked = hub.server("ada"), panel.locator("[aria-current] .ach-lesson")
+    learner.log_in(hub.url, "ada")
+    learner.start("Vectors", "Back & Forth")
+    learner.sees_heading("Back & Forth")
+    learner.open("Adding vectors")
+    page.locator(".lm-TabBar-tab[data-id=filebrowser]").click()
+    page.locator(".jp-DirListing-content").get_by_text("add.cu").dblclick()
+    expect(page.locator(".jp-FileEditor:visible")).to_contain_text("// kernel")
+    page.locator(".lm-TabBar-tab[data-id=ach-panel]").click()
+    panel.get_by_role("button", name="Next").click()
+    learner.sees_heading("Norms")
+    panel.get_by_role("button", name="Previous").click()
+    learner.type_in("TODO", "unsaved = 1")
+
+    # A link asks first, whatever it is that differs.
+    second, server = Learner(page.context.new_page()), ada.session["server"]
+    second.page.goto(f"{hub.url}hub/spawn?opt-tutorial=vectors&opt-syllabus=short__1_hour")
+    expect(second.page.locator("main")).to_contain_text("Your server keeps running")
+    second.photograph("switch-syllabus")
+    second.page.goto(f"{hub.url}hub/spawn?opt-tutorial=wave")
+    expect(second.page.get_by_role("alert")).to_contain_text("Choose from: vectors, waves")
+    second.page.goto(f"{hub.url}hub/spawn?opt-tutorial=waves")
+    expect(second.page.locator("h1")).to_have_text("Switch to Waves?")
+    second.photograph("switch-tutorial")
+    without_xsrf = "fetch(location.href, {method: 'POST'}).then(answer => answer.status)"
+    assert second.page.evaluate(without_xsrf) == 403
+    assert ada.session["server"] == server
+    second.page.get_by_role("button", name="Stop and switch").click()
+    second.sees_heading("Sine")
+    expect(learner.dialog).to_contain_text("All your work is saved.")
+    page.goto("about:blank")
+
+    second.panel.get_by_role("button", name="Change tutorial").click()
+    expect(second.page.locator("#ach-running")).to_contain_text("Waves")
+    second.page.locator(".card", has_text="Vectors").click()
+    expect(second.page.locator("[name=syllabus]:enabled:checked")).to_have_value("backwards")
+    second.photograph("change-tutorial")
+    second.page.get_by_role("button", name="Start").click()
+    second.page.get_by_role("button", name="Stop and switch").click()
+    second.sees_heading("Adding vectors")
+    expect(second.notebook).to_contain_text("unsaved = 1")
+    second.page.close()
+
+    # A link to what is running just opens it. Another syllabus needs no restart.
+    server = ada.session["server"]
+    page.context.clear_cookies()
+    learner.log_in(f"{hub.url}hub/spawn?opt-tutorial=vectors&opt-syllabus=backwards", "ada")
+    learner.sees_heading("Adding vectors")
+    panel.get_by_role("button", name="Overview").click()
+    learner.sees_heading("Back & Forth")
+    expect(marked).to_have_text("Adding vectors")
+    page.goto(f"{hub.url}hub/spawn?opt-tutorial=vectors&opt-syllabus=short__1_hour")
+    page.get_by_role("link", name="Switch syllabus").click()
+    learner.sees_heading("Short - 1 Hour")
+    expect(marked).to_have_count(0)
+    assert ada.session["server"] == server
 
 
 def test_a_link_preselects_through_the_login_page(repository, run_hub, learner):
@@ -114,6 +202,8 @@ def test_the_real_numpy_lesson(upstream, engine, gpus, tmp_path, run_hub, learne
     learner.start("Accelerated Python", "PyHPC")
     learner.sees_heading("PyHPC")
     learner.open("NumPy Intro")
+    expect(page.locator("#jp-main-statusbar")).to_contain_text("| Idle")
+    expect(learner.changed_tabs).to_have_count(0)
     expect(learner.run("import numpy", "print(np.arange(37).sum())")).to_contain_text("666")
     learner.save()
     learner.photograph("lesson-upstream")
@@ -124,6 +214,5 @@ def test_the_real_numpy_lesson(upstream, engine, gpus, tmp_path, run_hub, learne
     clone.git("commit", "-qm", "Revise", lesson)
     page.click("#start")
     page.get_by_role("button", name="Start").click()
-    learner.sees_heading("PyHPC")
-    learner.open("NumPy Intro, Revised")
+    learner.sees_heading("NumPy Intro, Revised")
     expect(learner.notebook).to_contain_text("np.arange(37).sum()")

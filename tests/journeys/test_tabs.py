@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from ..rigs.browser import Learner
 from ..rigs.classes import Caller
 from ..rigs.needs import eventually
-from ..rigs.repository import LESSON
+from ..rigs.repository import LESSON, adding
 from .test_cuda import OLDER_LABS, config_for_lab
 
 pytestmark = pytest.mark.browser
@@ -49,7 +49,7 @@ def test_a_switch_saves_the_old_tab_to_its_own_workspace_and_no_other(
     second = new_tab(learner)
     second.page.goto(link)
     second.page.get_by_role("button", name="Stop and join the class").click()
-    expect(learner.dialog).to_contain_text("You stopped it in another tab, to join a class.")
+    expect(learner.dialog).to_contain_text("You stopped it in another tab, to switch")
     expect(second.notebook).to_contain_text("in_class = 1")
     assert "alone = 1" in alone.read_text()
     expect(learner.dialog).to_contain_text("Your server has another workspace now")
@@ -64,8 +64,8 @@ def test_a_switch_saves_the_old_tab_to_its_own_workspace_and_no_other(
     learner.photograph("another-workspace")
     assert in_class.read_bytes() == before
 
-    second.stop(hub)
-    learner.dialog.get_by_role("button", name="Start again").click()
+    learner.dialog.get_by_role("button", name="Switch back").click()
+    learner.page.get_by_role("button", name="Stop and switch").click()
     eventually(lambda: "alone = 1234" in alone.read_text())
     expect(learner.notebook).to_contain_text("alone = 1234")
     assert [file.name for file in alone.parent.glob("*.ipynb")] == [alone.name]
@@ -156,6 +156,32 @@ def test_a_hidden_tab_outlasts_the_hub_and_hands_in_a_draft_only_once(repository
         page.evaluate(SET_VISIBILITY, "visible")
     expect(learner.notebook).to_contain_text("later = 2")
     assert [file.name for file in lesson.parent.glob("*.ipynb")] == [lesson.name]
+
+
+@pytest.mark.slow
+def test_messages_go_when_their_cause_does(repository, run_hub, learner):
+    config = "c.Reclaim.idle_timeout = 160"  # It warns after half of that.
+    hub, page = run_hub(repository, "local", config=config), learner.page
+    learner.log_in(f"{hub.url}hub/spawn?opt-tutorial=vectors", "ada")
+    learner.type_in("TODO", "first = 1")
+    lesson = lesson_of(ada := hub.server("ada"))
+    hub.halt()
+    expect(learner.toasts.filter(has_text="can't be reached")).to_be_visible()
+    page.keyboard.press("Control+s")
+    expect(learner.dialog).to_contain_text("File Save Error")
+    hub.start()
+    expect(learner.dialog).to_have_count(0)
+    expect(learner.toasts.filter(has_text="can't be reached")).to_have_count(0)
+    eventually(lambda: "first = 1" in lesson.read_text())
+
+    repository.commit({LESSON: adding("fixed")})
+    expect(learner.panel).to_contain_text("The lessons have an update", timeout=120_000)
+    expect(learner.toasts.filter(has_text="will stop")).to_be_visible(timeout=120_000)
+    page.evaluate(SET_VISIBILITY, "hidden")  # Its polls rest.
+    ada.stop()
+    expect(learner.dialog).to_contain_text("Your server has stopped")
+    expect(learner.toasts).to_have_count(0)
+    expect(learner.panel).not_to_contain_text("The lessons have an update")
 
 
 def opened_sockets(hub):

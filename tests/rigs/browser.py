@@ -55,6 +55,8 @@ class Learner:
         self.panel = page.locator("#ach-panel")
         self.notebook = page.locator(".jp-Notebook:visible")
         self.dialog = page.locator(".jp-Dialog")
+        self.changed_tabs = page.locator(".lm-TabBar-tab.jp-mod-dirty")
+        self.toasts = page.locator(".Toastify__toast")
 
     @classmethod
     def in_new_profile(cls, browser):

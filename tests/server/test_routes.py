@@ -57,6 +57,21 @@ def test_the_server_opens_on_the_syllabus_of_the_moment(ada):
         assert f"/{landing}.ipynb" in redirect.headers["Location"]
 
 
+def test_the_server_opens_on_the_last_lesson_of_that_syllabus(ada):
+    def opens_on(query=""):
+        return ada.request("GET", f"ach/open{query}", allow_redirects=False).headers["Location"]
+
+    for path, status in (("../x", 400), (3, 400), (LESSON, 200)):
+        assert ada.request("PUT", "ach/api/place", json={"path": path}).status_code == status
+    assert "/short__1_hour.ipynb" in opens_on("?syllabus=short__1_hour")
+    assert LESSON in opens_on("?syllabus=backwards")
+    assert ada.request("GET", "ach/open?syllabus=nope").status_code == 400
+    file = Path(ada.session["workspace"], LESSON)
+    away = file.rename(file.with_name("away"))
+    assert "/backwards.ipynb" in opens_on()
+    away.rename(file)
+
+
 @pytest.mark.parametrize("body", ['{"name": "nope"}', '{"name": 3}', "{}", "[]", "{", ""])
 def test_a_wrong_syllabus_changes_nothing(ada, body):
     response = ada.request("PUT", "ach/api/syllabus", data=body)
@@ -171,7 +186,7 @@ def test_a_restored_file_can_be_got_back(ada):
     assert "precious" in ada.sources(LESSON)[1]
 
 
-def test_a_start_goes_on_when_the_remote_is_down(hub, repository):
+def test_a_start_goes_on_when_the_remote_is_down(hub, ada, repository):
     away = repository.path.rename(repository.path.with_name("away"))
     try:
         cy = hub.server("cy").start(tutorial="vectors")
@@ -179,7 +194,9 @@ def test_a_start_goes_on_when_the_remote_is_down(hub, repository):
         assert cy.sources(LESSON)
     finally:
         away.rename(repository.path)
-    assert cy.request("POST", "ach/api/sync").json()["warnings"] == []
+    assert ada.request("POST", "ach/api/sync").json()["warnings"] == []
+    assert cy.get("ach/api/update") == {"ready": False}
+    assert cy.session["warnings"] == []
     cy.stop()
 
 

@@ -232,7 +232,8 @@ function notebook(each) {
       : ['✗', 'danger'];
   const [headline, ...printed] = (each.error ?? '').split('\n');
   const where = each.cell ? `Cell ${each.cell}` : '';
-  const block = text => text && h('pre', { class: 'ach-output mb-1' }, text);
+  const block = text =>
+    text && h('pre', { class: 'ach-output mb-1', tabindex: 0 }, text);
   return h(
     'li',
     { class: 'list-group-item px-0' },
