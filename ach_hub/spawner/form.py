@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from ..background import in_thread
 from ..classroom import Classroom
 from ..errors import AchError
-from ..gpu.model import Learner
+from ..gpu.model import Learner, Need, Request
 from ..gpu.placement import free_for
 from ..gpu.pool import Standings
 from ..launch import wrong_architecture
@@ -54,6 +54,7 @@ async def render_form(classroom: Classroom, learner: Learner, hub_url: str) -> s
         cards=cards,
         free=await in_thread(free_for, cards, standings.queue, learner, pool.policy),
         waiting=len(standings.queue),
+        obstacle=standings.obstacle_to(Request("", learner.name, Need(), learner.groups)),
         refusals={each.name: pool.refusal(cards, each.need(), learner) for each in tutorials},
         unfit={each.name: wrong_architecture(each, machine) for each in tutorials},
         most=min(len(cards), len(cards) if pool.max_per_user is None else pool.max_per_user),
