@@ -34,7 +34,7 @@ class Session:
 
     @classmethod
     def open(cls, hub: Hub, workspace: Path) -> "Session":
-        session = cls(hub, workspace, _wait_for_seat(hub), hub.ask("GET", "content/start"))
+        session = cls(hub, workspace, _wait_for(hub, "seat"), _wait_for(hub, "content/start"))
         is_new = Record.load(workspace) is None
         ahead = is_new and session.seat.get("first_kernel_ahead")
         session.wants_first_kernel = bool(ahead or session.seat.get("prepared"))
@@ -49,7 +49,7 @@ class Session:
 
     def update(self) -> list[Change]:
         with self._syncing:
-            return self._bring_to(self.hub.ask("GET", "content/sync"))
+            return self._bring_to(_wait_for(self.hub, "content/sync"))
 
     def is_behind(self) -> bool:
         """A commit that leaves this tutorial's files alone is no update."""
@@ -145,12 +145,12 @@ class Session:
             self.hub.ask("POST", f"syncs/{result}", commit=commit)
 
 
-def _wait_for_seat(hub: Hub) -> Json:
-    """The service may still be starting, just after the hub."""
+def _wait_for(hub: Hub, path: str) -> Json:
+    """JupyterHub may be starting the service, or starting it again."""
     deadline = time.monotonic() + HUB_PATIENCE
     while True:
         try:
-            return dict(hub.ask("GET", "seat"))
+            return dict(hub.ask("GET", path))
         except HubUnreachable:
             if time.monotonic() > deadline:
                 raise
