@@ -7,17 +7,19 @@
 const { channel } = require('diagnostics_channel');
 
 const LONGEST_HOLD_MS = 60000;
-const CONNECT_TIMEOUT_MS = 5000;
+const CONNECT_TIMEOUT_MS = 3500; // Linux has tried three times by then.
 
 // A dead container's address refuses nothing, so Linux would try to connect for two minutes.
 const newSockets = channel('net.client.socket');
 newSockets.subscribe(({ socket }) => {
-  const timer = setTimeout(() => {
+  function giveUp() {
     if (socket.connecting) {
       const error = new Error('The server does not answer.');
       socket.destroy(Object.assign(error, { code: 'ETIMEDOUT' }));
     }
-  }, CONNECT_TIMEOUT_MS);
+  }
+  // Timers run before I/O, and a busy proxy may have yet to hear that it is connected.
+  const timer = setTimeout(() => setImmediate(giveUp), CONNECT_TIMEOUT_MS);
   socket.once('close', () => clearTimeout(timer));
 });
 

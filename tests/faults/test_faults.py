@@ -105,9 +105,12 @@ c.Spawner.poll_interval = 5
                 print(time.strftime("%X"), number, fault.__name__, flush=True)
                 fault(day)
                 time.sleep(chance.uniform(0, 2))
-                if number % len(KINDS) == 0 or number == count:
-                    recoveries.append(round(recover(day, learners)))
-                    print(time.strftime("%X"), f"Recovered in {recoveries[-1]} s", flush=True)
+                if NAMED or number % len(KINDS) == 0 or number == count:
+                    starts = hub.log.count("seconds to start")
+                    recoveries.append(seconds := round(recover(day, learners)))
+                    starts = hub.log.count("seconds to start") - starts
+                    said = f"Recovered in {seconds} s, with {starts} servers started, at a load of"
+                    print(time.strftime("%X"), said, f"{os.getloadavg()[0]:.1f}", flush=True)
             recover(day, learners)  # Each reads their last save back.
         finally:
             for learner in learners:
@@ -115,4 +118,4 @@ c.Spawner.poll_interval = 5
     print("Faults:", dict(Counter(fault.__name__ for fault in order[:count])))
     print("Acknowledged saves:", sum(len(each.acknowledged) for each in learners))
     print("Starts:", sum(each.starts for each in learners), "Seconds to recover:", recoveries)
-    print(f"Slowest recovery: {max(recoveries)} s, at a load of {os.getloadavg()[1]:.1f}")
+    print(f"Slowest recovery: {max(recoveries)} s")

@@ -75,7 +75,9 @@ def test_an_images_architectures_narrow_every_choice_of_node():
 )
 def test_the_schedulers_words_are_told_apart(said, cause):
     pod = {"spec": {}, "status": {"phase": "Pending", "conditions": [{"message": said}]}}
-    assert wait_of(pod, MIG).cause is cause
+    assert wait_of(pod, MIG).cause is cause and not wait_of(pod, MIG).has_nodes_out
+    pod["status"]["conditions"].append({"message": "1 node(s) were unschedulable."})
+    assert wait_of(pod, MIG).has_nodes_out
 
 
 def test_the_pool_lends_places_and_helpers_go_where_learners_do(tmp_path):

@@ -1,11 +1,15 @@
 """On a real engine, with an image that has only JupyterLab and Git."""
 
+import asyncio
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 import requests
+
+from ach_hub.docker.host import DockerHost
+from ach_hub.state import State
 
 from ..rigs import images
 from ..rigs.engine import seats_containers
@@ -152,3 +156,12 @@ c.Catalog.overrides = {{"vectors": {{"image": "{stalled}"}}}}
         ada.ask_to_start(tutorial="vectors")
         bo.start(tutorial="waves")
         assert hub.request("GET", ada.account).json()["pending"] == "spawn"
+
+
+def test_a_seat_is_cleared_though_its_network_was_made_twice(running_engine, engine, tmp_path):
+    host = DockerHost(State(folder=tmp_path))
+    labels = {"ach-hub.hub": host.name, "ach-hub.seat": "twice"}
+    for _ in range(2 if running_engine.release < 25 else 1):
+        engine.api.create_network(host.network("twice"), labels=labels, check_duplicate=False)
+    asyncio.run(host.clear("twice"))
+    assert asyncio.run(host.occupied_seats()) == set()
