@@ -33,7 +33,7 @@ def test_an_instructor_changes_a_class_in_its_dialogs(hub, owner, learner):
     board.confirm()
     assert [each["path"] for each in owner("GET", "/dialogs/board")["lessons"]] == [LESSON, SECOND]
 
-    pasted = "Tunnus,Ryhmä\nkim,a1\nlee,b2\n,c3\nkim,<b>d4"
+    pasted = "Tunnus,Ryhmä\nkim,a1\nlee,b2\n,c3\nkim,d<b>4"
     board.open("Roster").get_by_label("User names").fill(pasted)
     expect(board.dialog).to_contain_text("Which column holds the user names")
     board.dialog.locator("[name=accept]").click()
@@ -45,7 +45,7 @@ def test_an_instructor_changes_a_class_in_its_dialogs(hub, owner, learner):
     enrolled = board.dialog.get_by_label("2 learners will be enrolled").get_by_role("listitem")
     expect(enrolled).to_have_text(["kim", "lee"])
     expect(board.dialog.get_by_label("2 left out")).to_contain_text(
-        "<b>d4) is left out: it repeats"
+        "d<b>4) is left out: it repeats"
     )
     expect(board.dialog.get_by_role("alert")).to_be_hidden()
     learner.photograph("class-roster-preview")
