@@ -37,6 +37,8 @@ c.Classes.instructors = ["teacher"]
 c.Validation.tutorials = {{"vectors": {DECLARED}}}
 """
 EXPECTED = {"metadata": {"tags": ["raises-exception"]}}
+NOISE = "print(*range(99), sep=chr(10))\n"
+SHOWS_ITS_END = "x => x.scrollTop > 0 && x.scrollTop + x.clientHeight + 2 > x.scrollHeight"
 FILES = {
     SOLUTION: notebook("# Solved", MEASURES),
     SCRIPT: 'printf "[%s]" "$@"; sleep ${NAP:-0}; exit $#',
@@ -183,7 +185,7 @@ def test_an_instructor_sees_the_last_result_and_runs_it_again(hub, courses, lear
     page, card = learner.page, learner.page.locator("#ach-validation")
     teacher = Caller(hub, "teacher")
     teacher.create("held", hold_solutions=True, ref=courses.commit({}))  # which no run has had
-    courses.commit({SECOND_SOLUTION: notebook("raise ValueError('<img src=x>')")})
+    courses.commit({SECOND_SOLUTION: notebook(f"{NOISE}raise ValueError('<img src=x>')")})
     learner.log_in(f"{hub.url}services/ach/new?tutorial=vectors&syllabus=backwards", "teacher")
     card.get_by_role("button", name="Run now").click()
     expect(card.get_by_role("status")).to_contain_text("of 2 done")
@@ -192,16 +194,20 @@ def test_an_instructor_sees_the_last_result_and_runs_it_again(hub, courses, lear
     learner.photograph("validation-new")
     card.get_by_role("button", name="Details").click()
     expect(page.locator("dialog[open]")).to_contain_text("Cell 1: ValueError: <img src=x>")
+    page.locator("dialog[open] summary").click()
+    eventually(lambda: page.locator("dialog[open] details pre").evaluate(SHOWS_ITS_END))
     learner.photograph("validation-details")
 
     page.goto(f"{hub.url}services/ach/classes/held")
     expect(card).to_contain_text(re.compile("Not run.*were on another commit"))
     learner.photograph("validation-other-commit")
     bars = card.locator(".ach-trend button").count()
+    teacher("POST", "/held/validations")  # The page has yet to hear of it.
     card.get_by_role("button", name="Run now").click()
+    expect(card.get_by_role("alert")).to_contain_text("That run is under way already")
     expect(card.get_by_role("status")).to_be_visible()
-    assert "409" in teacher.refusal("POST", "/held/validations")
     expect(card).to_contain_text(re.compile(r"Passed.*1 of 1 passed on NVIDIA L4, [^.]*\.$"))
+    expect(card.get_by_role("alert")).to_be_hidden()
     expect(card.locator(".ach-trend button")).to_have_count(bars + 1)
     learner.photograph("validation-board")
     assert teacher("GET", "/held/validations")["runs"][0]["metrics"] == {"rate": 12.5}
