@@ -140,3 +140,10 @@ def test_the_proxy_finds_the_longest_route_and_gives_up_on_a_server_that_is_sile
             assert status("user/ada/") == 404 and [*requests.get(routes).json()] == ["/"]
         finally:
             proxy.kill()
+
+
+@pytest.mark.slow
+@pytest.mark.docker
+def test_a_hub_that_serves_plain_http_to_a_network_is_still_warned(engine, repository, run_hub):
+    config = 'c.JupyterHub.ip, c.JupyterHub.public_url = "0.0.0.0", "https://hub.example"'
+    assert "without SSL" in run_hub(repository, "docker", config=config).log
