@@ -2,6 +2,7 @@ import {
   IConnectionLost,
   JupyterFrontEndPlugin
 } from '@jupyterlab/application';
+import { Notification } from '@jupyterlab/apputils';
 
 import { Session } from '../api';
 import { Course } from '../course';
@@ -20,6 +21,10 @@ export const tabPlugin: JupyterFrontEndPlugin<IConnectionLost> = {
   provides: IConnectionLost,
   activate: app => {
     tieToWorkspace(app.serviceManager.serverSettings);
+    // Lab fetches the code of its toasts at first use, which may be when the server has gone.
+    void app.restored.then(() =>
+      Notification.dismiss(Notification.emit('', 'default', { autoClose: 1 }))
+    );
     return () => Promise.resolve(); // `watchServer` sees the same failures.
   }
 };
