@@ -13,9 +13,9 @@ from pathlib import Path
 import click
 import psutil
 
+from ach_hub.backends.kubernetes import pods
 from ach_hub.cli.output import print_table
 from ach_hub.hub.proxy import proxy_command
-from ach_hub.kubernetes import pods
 from tests.rigs import images
 from tests.rigs.cluster import Cluster, Namespace, push
 from tests.rigs.engine import exclusive_use

@@ -10,11 +10,11 @@ import timeit
 from collections.abc import Callable
 from dataclasses import replace
 
+from ach_hub.base.state import State
 from ach_hub.gpu.ledger import Ledger
 from ach_hub.gpu.model import Card, Gpu, Learner, Need, Request
 from ach_hub.gpu.placement import Policy, schedule
 from ach_hub.gpu.pool import GpuPool
-from ach_hub.state import State
 
 CARDS, LEARNERS, SEATS = 64, 1000, 16
 POLICY = Policy(reserved={"staff": 4})

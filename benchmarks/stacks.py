@@ -14,8 +14,8 @@ from urllib.parse import urlencode
 import docker
 import requests
 
+from ach_hub.base.ports import free_port
 from ach_hub.hub.proxy import proxy_command
-from ach_hub.ports import free_port
 from tests.rigs import images
 from tests.rigs.classes import Caller
 from tests.rigs.hub import Hub

@@ -25,9 +25,9 @@ import psutil
 from playwright.sync_api import TimeoutError as BrowserTimeout
 from playwright.sync_api import expect
 
+from ach_hub.backends.docker.engine import Engine as Client
+from ach_hub.backends.docker.networks import host_address
 from ach_hub.cli.output import print_table
-from ach_hub.docker.engine import Engine as Client
-from ach_hub.docker.networks import host_address
 from ach_hub.hub.proxy import proxy_command
 from tests.rigs import images
 from tests.rigs.browser import chromium

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from traitlets import TraitType
 
-from ach_hub.classroom import Classroom
-from ach_hub.docker.host import DockerHost
-from ach_hub.kubernetes.host import KubernetesHost
-from ach_hub.spawner.docker import DockerTutorialSpawner
-from ach_hub.spawner.local import LocalTutorialSpawner
+from ach_hub.backends.docker.host import DockerHost
+from ach_hub.backends.docker.spawner import DockerTutorialSpawner
+from ach_hub.backends.kubernetes.host import KubernetesHost
+from ach_hub.backends.local.spawner import LocalTutorialSpawner
+from ach_hub.classroom.classroom import Classroom
 
 PAGE = Path(__file__).with_name("configuration.md")
 OTHERS = (DockerHost, KubernetesHost, DockerTutorialSpawner, LocalTutorialSpawner)

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from ach_hub.base.ports import free_port
 from ach_hub.hub.proxy import proxy_command
-from ach_hub.ports import free_port
 
 from .rigs import images
 from .rigs.browser import chromium

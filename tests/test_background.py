@@ -1,6 +1,6 @@
 import asyncio
 
-from ach_hub.background import SharedWork
+from ach_hub.base.background import SharedWork
 
 
 def test_work_that_has_just_ended_is_begun_anew():

@@ -4,12 +4,12 @@ import socket
 import pytest
 from traitlets.config import Config
 
-from ach_hub.classroom import Classroom
-from ach_hub.errors import AchError
+from ach_hub.backends.choice import choose_backend
+from ach_hub.base.errors import AchError
+from ach_hub.base.ports import lasting_port
+from ach_hub.classroom.classroom import Classroom
 from ach_hub.gpu.model import Gpu, Learner
-from ach_hub.hub.backend import choose_backend
-from ach_hub.launch import choose, plan
-from ach_hub.ports import lasting_port
+from ach_hub.launch.model import choose, plan
 from ach_hub.service.orphans import Orphans
 
 from .test_launch import TUTORIALS
@@ -60,7 +60,7 @@ def test_a_seat_that_cannot_be_cleared_holds_up_no_other(classroom, monkeypatch)
             await asyncio.Future()
 
     choice = choose({}, TUTORIALS, {})
-    monkeypatch.setattr("ach_hub.classroom.CLEARING_PATIENCE", 2)
+    monkeypatch.setattr("ach_hub.classroom.classroom.CLEARING_PATIENCE", 2)
     slow, stuck, other = (
         classroom.open_seat(user, "", user, choice, plan(choice, True, stale=False))
         for user in ("al", "ada", "bo")
@@ -100,7 +100,7 @@ def test_a_seat_is_no_orphan_for_falling_between_two_pages_of_users(classroom, m
         return {"servers": servers} if path == ("users", "ada") else page
 
     seat, orphans = open_seat(classroom), Orphans(lambda: classroom)
-    monkeypatch.setattr("ach_hub.service.hub_api.call", call)
+    monkeypatch.setattr("ach_hub.classroom.hub_api.call", call)
     for servers, left in (({"": {"state": {}}}, [seat]), ({}, [])):  # noqa: B007
         for _ in range(3):
             asyncio.run(orphans.clear())

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
+from ach_hub.base.errors import AchError
+from ach_hub.base.names import slug
 from ach_hub.catalog.model import Limits, Streamer, Syllabus, Tutorial
-from ach_hub.errors import AchError
-from ach_hub.launch import CPU_HOST, Launch, choose, plan
-from ach_hub.names import slug
+from ach_hub.launch.model import CPU_HOST, Launch, choose, plan
 
 WAVES = Tutorial("waves", "r", "waves", "c", "", "", "i", Limits(), {}, (), (), (), "")
 VECTORS = replace(

@@ -10,7 +10,7 @@ import pytest
 from packaging.specifiers import SpecifierSet
 
 import ach_hub
-from ach_hub.runtime import DISTRIBUTIONS, OWN_PARTS
+from ach_hub.launch.runtime import DISTRIBUTIONS, OWN_PARTS
 from docs import generate
 
 PACKAGE = Path(ach_hub.__file__).parent

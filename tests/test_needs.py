@@ -10,16 +10,16 @@ from hashlib import sha256
 import pytest
 from traitlets.config import Config
 
+from ach_hub.backends.docker.containers import archive_of
+from ach_hub.backends.docker.needs import check_needs
+from ach_hub.base.errors import AchError
 from ach_hub.catalog.recipe import cuda_major
 from ach_hub.classes.fit import check_peak
-from ach_hub.classroom import Classroom
-from ach_hub.docker.containers import archive_of
-from ach_hub.doctor.needs import check_needs
-from ach_hub.doctor.rehearsal import choose_tutorial
-from ach_hub.errors import AchError
+from ach_hub.classroom.classroom import Classroom
 from ach_hub.gpu.model import Gpu, Learner
-from ach_hub.releases.variants import on_image
-from ach_hub.runtime import add_file
+from ach_hub.launch.runtime import add_file
+from ach_hub.launch.variants import on_image
+from ach_hub.operations.doctor.rehearsal import choose_tutorial
 from ach_hub.spawner.form import render_form
 
 from .rigs.command import as_json
@@ -47,7 +47,7 @@ def hub(tmp_path, monkeypatch):
 
     v100 = Gpu("a", "V100", 16 * GIB, capability=7.0)
     monkeypatch.setattr("ach_hub.gpu.pool.read_inventory", lambda: [v100])
-    monkeypatch.setattr("ach_hub.docker.host.DockerHost.architectures", architectures)
+    monkeypatch.setattr("ach_hub.backends.docker.host.DockerHost.architectures", architectures)
     return make
 
 

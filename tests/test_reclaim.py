@@ -1,4 +1,4 @@
-from ach_hub.reclaim import Reclaim
+from ach_hub.launch.reclaim import Reclaim
 
 DAY = 86400
 

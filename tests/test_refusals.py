@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 from tornado.web import HTTPError
 
-from ach_hub import refusals
+from ach_hub.base import token_cache as refusals
 
 
 @pytest.fixture

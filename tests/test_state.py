@@ -4,10 +4,10 @@ from contextlib import closing
 
 import pytest
 
-from ach_hub.errors import AchError
+from ach_hub.base.errors import AchError
+from ach_hub.base.state import MIGRATIONS, State
 from ach_hub.gpu.model import Lease
 from ach_hub.gpu.pool import GpuPool
-from ach_hub.state import MIGRATIONS, State
 
 
 def test_a_failed_transaction_leaves_nothing(tmp_path):

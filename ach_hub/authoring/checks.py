@@ -4,6 +4,8 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
 
+from ..base.errors import AchError
+from ..base.messages import some_of
 from ..catalog import layout, lessons
 from ..catalog.model import Problem, Tutorial
 from ..catalog.reader import code_of, read_contents, too_large
@@ -11,8 +13,6 @@ from ..content.revisions import is_shown
 from ..content.source import Source
 from ..content.submodules import unreachable
 from ..content.tree import MAX_NOTEBOOK_BYTES, Files
-from ..errors import AchError
-from ..words import some_of
 from . import notebooks
 from .finding import Finding, error, warning
 from .links import Links

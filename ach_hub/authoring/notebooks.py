@@ -8,9 +8,9 @@ from typing import Any
 
 import nbformat
 
+from ..base.errors import AchError
 from ..catalog import lessons, markdown
 from ..content.text import decoded
-from ..errors import AchError
 from .finding import Finding, error, warning
 
 REPAIR = "Repair it, and save it from Jupyter."

@@ -7,11 +7,11 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from ..base.errors import AchError
 from ..catalog.layout import SETUP_FOLDERS
 from ..catalog.lessons import title_from_name
 from ..catalog.model import Lesson
-from ..classes.notebooks import METADATA, plain, syllabus_notebook
-from ..errors import AchError
+from ..catalog.notebooks import METADATA, plain, syllabus_notebook
 
 NAME = re.compile(r"[a-z0-9]+(?:[-_][a-z0-9]+)*")
 MAX_NAME = 64

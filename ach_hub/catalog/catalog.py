@@ -11,10 +11,10 @@ from typing import Any
 from traitlets import Dict, Float, List, Unicode, Union
 from traitlets.config import Configurable, LoggingConfigurable
 
-from ..background import SharedWork, in_thread
+from ..base.background import SharedWork, in_thread
+from ..base.errors import AchError
 from ..content.mirror import Mirror, Position
 from ..content.source import SAMPLE, Source, read_source
-from ..errors import AchError
 from .layout import NOT_SERVED
 from .model import Contents, Tutorial
 from .overrides import apply_override, check_override

@@ -6,9 +6,9 @@ from typing import Any
 
 import yaml
 
+from ..base.errors import AchError
+from ..base.nsight import TOOL_PATTERN
 from ..content.text import decoded
-from ..errors import AchError
-from ..nsight import TOOL_PATTERN
 from .model import Limits, Streamer
 
 MAX_BYTES = 256 * 1024

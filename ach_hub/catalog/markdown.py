@@ -13,8 +13,8 @@ from urllib.parse import unquote
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from ..base.errors import AchError
 from ..content.text import decoded
-from ..errors import AchError
 from .model import CHECKOUT
 
 MAX_TEXT = 300

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from ..base.messages import gib
 from ..gpu.model import Need
-from ..words import gib
 
 # Where tutorial images and their lessons expect the repository.
 CHECKOUT = "/accelerated-computing-hub"

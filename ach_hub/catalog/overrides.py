@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import fields, replace
 from typing import Any
 
+from ..base.errors import AchError
+from ..base.nsight import TOOLS
 from ..content.mirror import Position
-from ..errors import AchError
 from ..gpu.model import capability
-from ..nsight import TOOLS
 from .compose import ULIMITS, architectures, byte_size, image_name, read_ulimits
 from .model import Limits, Tutorial
 

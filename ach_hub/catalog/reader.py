@@ -4,11 +4,11 @@ import posixpath
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
+from ..base.errors import AchError
 from ..content.lfs import NotFetched
 from ..content.symlinks import leaving
 from ..content.text import decoded
 from ..content.tree import MAX_NOTEBOOK_BYTES, Files
-from ..errors import AchError
 from . import compose, layout, lessons, markdown, recipe
 from .model import NOT_FETCHED, Contents, Lesson, Problem, Syllabus, Tutorial
 from .sources import SourceSolutions

@@ -8,11 +8,11 @@ import time
 from dataclasses import replace
 from functools import lru_cache
 
-from ..background import SharedWork, in_thread
+from ..base.background import SharedWork, in_thread
+from ..base.errors import AchError
 from ..content import lfs
 from ..content.mirror import Mirror, Position
 from ..content.revisions import RETRY_SECONDS
-from ..errors import AchError
 from .known import known_needs
 from .model import Contents
 from .overrides import apply_override, check_override, image_for

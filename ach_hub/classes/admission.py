@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from ..base.errors import AchError
 from ..catalog.model import Tutorial
-from ..errors import AchError
-from ..launch import one_value
+from ..launch.model import one_value
 from .model import Class, Member, Membership
 
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from ..base.errors import AchError
 from ..content.mirror import Mirror
-from ..errors import AchError
 
 KINDS = {"A": "added", "D": "removed", "R": "moved"}
 MAX_COMMITS = 30

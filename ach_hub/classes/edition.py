@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from ..base.names import slug
 from ..catalog.model import Lesson, Syllabus, Tutorial
-from ..names import slug
-from ..releases.variants import on_image
+from ..catalog.notebooks import syllabus_notebook, syllabus_path
+from ..launch.variants import on_image
 from .holds import Hold, Holds
 from .model import Class, Member
-from .notebooks import syllabus_notebook, syllabus_path
 
 ANYONE = Member("")  # a learner who differs from the class in nothing
 

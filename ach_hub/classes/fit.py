@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ..base.messages import counted, gib
 from ..catalog.model import Tutorial
 from ..gpu.model import Learner, Need, Request
 from ..gpu.placement import Policy, refusal, schedule
 from ..gpu.pool import Standings
-from ..words import counted, gib
 
 
 @dataclass(frozen=True)

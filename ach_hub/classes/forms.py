@@ -10,7 +10,7 @@ from pydantic import (
     StringConstraints,
 )
 
-from ..forms import Form
+from ..base.forms import Form
 from .model import MAX_LEARNERS
 
 CLASS_NAME = r"[a-z0-9][a-z0-9_.-]{0,63}"

@@ -8,11 +8,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from ..base.names import slug
 from ..catalog.lessons import SOLUTION_SUFFIX, beside_solutions, is_notebook, is_solution
 from ..catalog.model import Lesson, Tutorial
-from ..names import slug
+from ..catalog.notebooks import held_note
 from .model import Class, Member, Membership
-from .notebooks import held_note
 
 
 def holders(

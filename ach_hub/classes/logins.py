@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from .. import passwords
-from ..errors import AchError
-from ..state import State
+from ..base import passwords
+from ..base.errors import AchError
+from ..base.state import State
 from .codes import new_password
 from .store import enrol_in
 

@@ -7,8 +7,8 @@ class first saw it, so that renumbering loses no progress and releases no soluti
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ..base.names import home_name, workspace_name
 from ..catalog.model import Lesson, Tutorial
-from ..names import home_name, workspace_name
 
 GROUP_PREFIX = "ach-class-"
 MAX_LEARNERS = 1000

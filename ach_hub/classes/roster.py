@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import dropwhile
 
-from ..errors import AchError
-from ..words import some_of
+from ..base.errors import AchError
+from ..base.messages import some_of
 from .headings import AMBIGUOUS, EMAILS, KNOWN, LOGINS, NAMES, key
 from .model import MAX_LEARNERS
 from .tables import ADDRESS, SAVE_AS, Row, read_sheets, refusal

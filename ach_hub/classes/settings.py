@@ -7,7 +7,7 @@ from typing import Any
 from traitlets import Dict, Float, List, Unicode
 from traitlets.config import Configurable
 
-from ..errors import AchError
+from ..base.errors import AchError
 from .forms import NewClass
 from .roster import read_roster
 from .tables import MAX_BYTES

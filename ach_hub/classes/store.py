@@ -10,8 +10,8 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from ..errors import AchError
-from ..state import State
+from ..base.errors import AchError
+from ..base.state import State
 from .holds import holders
 from .model import MAX_LEARNERS, SHOWN_TO_LEARNERS, Class, Event, Member, Membership, Visit
 from .progress import Progress, Step

@@ -11,7 +11,7 @@ from typing import Any
 
 import webencodings
 
-from ..errors import AchError
+from ..base.errors import AchError
 
 MAX_BYTES, MAX_UNPACKED_BYTES = 2**20, 10 * 2**20
 MAX_ROWS, MAX_COLUMNS = 5000, 200

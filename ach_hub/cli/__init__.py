@@ -6,8 +6,8 @@ import click
 from traitlets import TraitError
 
 from .. import __version__
-from ..errors import AchError
-from ..imports import skip_slow_extras
+from ..base.errors import AchError
+from ..base.imports import skip_slow_extras
 from .authoring import check, new
 from .backup import backup, restore
 from .classes import classes

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..errors import AchError
-from ..words import counted
+from ..base.errors import AchError
+from ..base.messages import counted
 from .content import fetched, ref_option
 from .output import json_option, print_json, printable
 

@@ -13,8 +13,8 @@ from .output import warn
 @state_option
 def backup(file: Path, state_dir: Path | None) -> None:
     """Write the hub's state and all learners' work to FILE, which then holds its secrets too."""
-    from ..backup import back_up
-    from ..classroom import Classroom
+    from ..classroom.classroom import Classroom
+    from ..operations.backup import back_up
 
     classroom = Classroom.published_in(state_dir or default_state())
     for line in back_up(classroom, file.absolute()):
@@ -30,8 +30,8 @@ def backup(file: Path, state_dir: Path | None) -> None:
 @state_option
 def restore(file: Path, state_dir: Path | None) -> None:
     """Bring a hub back from FILE, into an empty state folder. It overwrites nothing."""
-    from ..backup import restore as restore_hub
-    from ..state import State
+    from ..base.state import State
+    from ..operations.backup import restore as restore_hub
 
     state = State(folder=state_dir or default_state())
     restore_hub(file, state)

@@ -10,9 +10,9 @@ from typing import IO, TYPE_CHECKING, Any
 
 import click
 
+from ..base.errors import AchError
+from ..base.messages import gib
 from ..classes.tables import MAX_BYTES
-from ..errors import AchError
-from ..words import gib
 from .hub import default_state, state_option
 from .output import json_option, print_json, print_table, printable
 

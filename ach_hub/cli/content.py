@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..errors import AchError
-from ..files import cache_folder
+from ..base.errors import AchError
+from ..base.files import cache_folder
 from .output import json_option, print_json, print_table, printable, warn
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def catalog(repository: str, ref: str | None, as_json: bool) -> None:
     What is broken is reported, and the rest is listed. It fails if no tutorial loads.
     """
     from ..catalog.repository import read_at
-    from ..releases.variants import on_image
+    from ..launch.variants import on_image
 
     with fetched(repository, ref) as mirror:
         contents = read_at(mirror, mirror.position())

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..errors import AchError
+from ..base.errors import AchError
 from .hub import default_state, state_option
 from .output import json_option, print_json, print_table, printable, warn
 
 if TYPE_CHECKING:
-    from ..classroom import Classroom
+    from ..classroom.classroom import Classroom
     from ..gpu.model import Card
     from ..gpu.pool import GpuPool, Standings
     from ..gpu.watch import GpuWatch
@@ -104,7 +104,7 @@ def _warn_of_blocked_waits(standings: "Standings") -> None:
 
 
 def _find(folder: Path, prefix: str) -> tuple["GpuPool", str, list["Card"]]:
-    from ..classroom import Classroom
+    from ..classroom.classroom import Classroom
 
     pool = Classroom.published_in(folder).pool
     cards = pool.standings().cards
@@ -123,7 +123,7 @@ def _find(folder: Path, prefix: str) -> tuple["GpuPool", str, list["Card"]]:
 def _any_classroom(folder: Path) -> Iterator["Classroom"]:
     from traitlets.config import Config
 
-    from ..classroom import SETTINGS_FILE, Classroom
+    from ..classroom.classroom import SETTINGS_FILE, Classroom
 
     if (folder / SETTINGS_FILE).exists():
         yield Classroom.published_in(folder)

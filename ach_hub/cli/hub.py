@@ -8,15 +8,15 @@ from urllib.parse import urlparse
 
 import click
 
-from ..errors import AchError
-from ..files import data_folder
+from ..base.errors import AchError
+from ..base.files import data_folder
 from .output import printable, warn
 
 if TYPE_CHECKING:
     from traitlets.config import Config
 
-    from ..classroom import Classroom
-    from ..hub.up import Welcome
+    from ..classroom.classroom import Classroom
+    from ..operations.up import Welcome
 
 DEFAULT_PORT = 8000
 NOT_ISOLATED = "It isolates nothing: whoever logs in runs programs as you."
@@ -68,9 +68,9 @@ def config_from(
 ) -> "Config":
     from traitlets.config import Config
 
-    from ..hub.backend import SPAWNERS
+    from ..backends.choice import SPAWNERS
     from ..hub.state_folder import choose_folder
-    from ..hub.up import read_config
+    from ..operations.up import read_config
 
     c = read_config(config) if config else Config()
     if repo:
@@ -96,9 +96,9 @@ def config_from(
 )
 def up(no_passwords: bool, **options: Any) -> None:
     """Run a hub in the foreground."""
-    from ..hub.up import run
-    from ..seats import Seats
-    from ..state import State
+    from ..base.state import State
+    from ..launch.seats import Seats
+    from ..operations.up import run
 
     c = config_from(**options, starting=True)
     run(c, _greet, make_logins=not no_passwords)
@@ -175,7 +175,7 @@ def down(state_dir: Path | None) -> None:
     """Stop the servers that a stopped hub left running. Saved work stays."""
     import asyncio
 
-    from ..classroom import Classroom
+    from ..classroom.classroom import Classroom
 
     classroom = Classroom.published_in(state_dir or default_state())
     # An older release, run as a plain `jupyterhub`, holds the second lock alone.

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..errors import AchError
-from .beside import fetch_tutorial, fetch_tutorials, hub_options, open_classroom, repo_option
+from ..base.errors import AchError
 from .output import Narrator, json_option, local_time, print_json, print_table, printable, warn
+from .tutorials import fetch_tutorial, fetch_tutorials, hub_options, open_classroom, repo_option
 from .validation import print_report
 
 if TYPE_CHECKING:
-    from ..classroom import Classroom
-    from ..docker.host import DockerHost
-    from ..releases.pipeline import Pipeline
+    from ..backends.docker.host import DockerHost
+    from ..classroom.classroom import Classroom
+    from ..operations.release import Pipeline
 
 variant_option = click.option("--variant", "variants", multiple=True, help="Only this variant.")
 
@@ -138,7 +138,7 @@ def _print_seats(pipeline: "Pipeline") -> None:
 
 
 def _open(given: dict[str, Any]) -> tuple["Classroom", "DockerHost"]:
-    from ..docker.host import DockerHost
+    from ..backends.docker.host import DockerHost
 
     classroom = open_classroom(given["repo"], "docker", given["state_dir"], given["config"])
     assert isinstance(classroom.host, DockerHost)
@@ -147,7 +147,7 @@ def _open(given: dict[str, Any]) -> tuple["Classroom", "DockerHost"]:
 
 
 def _pipeline(name: str, given: dict[str, Any]) -> "Pipeline":
-    from ..releases.pipeline import Pipeline
+    from ..operations.release import Pipeline
 
     (classroom, _), narrator = _open(given), Narrator()
     return Pipeline(
@@ -159,8 +159,8 @@ def _pipeline(name: str, given: dict[str, Any]) -> "Pipeline":
 
 
 def _listing(names: tuple[str, ...], given: dict[str, Any]) -> tuple["DockerHost", list[Any]]:
-    from ..launch import find_tutorial
-    from ..releases.listing import listing
+    from ..launch.model import find_tutorial
+    from ..operations.image_list import listing
 
     classroom, host = _open(given)
     found = fetch_tutorials(classroom, given["repo"], given["ref"])
@@ -181,7 +181,7 @@ async def _pull(host: "DockerHost", names: list[str]) -> dict[str, str]:
     from rich.console import Console
     from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
 
-    from ..docker.images import Pull
+    from ..backends.docker.images import Pull
 
     console, failures, narrator = Console(stderr=True), {}, Narrator()
     columns = TextColumn("{task.description}", markup=False), BarColumn(), DownloadColumn()

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from ..errors import AchError
+from ..base.errors import AchError
 from .hub import default_state, state_option
 from .output import json_option, print_json, print_table
 
@@ -15,7 +15,7 @@ from .output import json_option, print_json, print_table
 @json_option
 def login(names: tuple[str, ...], state_dir: Path | None, as_json: bool) -> None:
     """Give each user a new password, print it, and log them out everywhere."""
-    from ..classroom import Classroom
+    from ..classroom.classroom import Classroom
 
     classroom = Classroom.published_in(state_dir or default_state())
     if not classroom.own_logins:

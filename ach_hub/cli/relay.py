@@ -6,7 +6,7 @@ import socket
 
 import click
 
-from ..errors import AchError
+from ..base.errors import AchError
 
 SECRET_VARIABLE = "ACH_TURN_SECRET"
 
@@ -28,10 +28,10 @@ def relay(
     """Run the TURN relay, with $ACH_TURN_SECRET. Give the hub the same, as c.Turn.secret."""
     import psutil
 
-    from ..docker.host import DockerHost
-    from ..docker.networks import streamer_ranges
-    from ..hub.relay import find_coturn
-    from ..state import State
+    from ..backends.docker.host import DockerHost
+    from ..backends.docker.networks import streamer_ranges
+    from ..backends.docker.relay import find_coturn
+    from ..base.state import State
     from ..streamers.coturn import become
     from ..streamers.turn import Turn
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from ..errors import AchError
+from ..base.errors import AchError
 from .hub import default_state, state_option
 from .output import printable
 
@@ -15,8 +15,8 @@ from .output import printable
 @state_option
 def rename(old: str, new: str, state_dir: Path | None) -> None:
     """Give the user NEW the work and classes of OLD. Spell both as JupyterHub does."""
-    from .. import renaming
-    from ..classroom import Classroom
+    from ..classroom import renaming
+    from ..classroom.classroom import Classroom
 
     if old == new or "/" in new or not new.strip():
         raise click.UsageError("NEW must be another user name than OLD.")

@@ -7,11 +7,11 @@ from urllib.parse import quote
 
 import requests
 
-from ..classroom import Classroom
-from ..errors import AchError
-from ..files import replacing
+from ..base.errors import AchError
+from ..base.files import replacing
+from ..base.state import State
+from ..classroom.classroom import Classroom
 from ..service import COMMAND_TOKEN
-from ..state import State
 
 PATIENCE = 120  # A first start may be fetching a repository.
 

@@ -10,10 +10,10 @@ from typing import Any
 
 import click
 
-from ..errors import AchError
-from .beside import fetch_tutorial, hub_options, open_classroom
+from ..base.errors import AchError
 from .hub import backend_option, config_option, state_option
 from .output import Narrator, json_option, local_time, print_json, print_table, printable
+from .tutorials import fetch_tutorial, hub_options, open_classroom
 
 Json = dict[str, Any]
 
@@ -48,8 +48,8 @@ def validate(repository: str, tutorial: str, config: Path | None, **given: Any) 
     from dataclasses import replace
 
     from ..catalog.compose import image_name
-    from ..validation import orders
-    from ..validation.following import carry_out
+    from ..classroom import orders
+    from ..operations.validation import carry_out
     from ..validation.junit import junit
     from ..validation.settings import Scope
 
@@ -86,7 +86,7 @@ def validate(repository: str, tutorial: str, config: Path | None, **given: Any) 
 @json_option
 def runs(tutorial: str, run: int | None, last: int, as_json: bool, **given: Any) -> None:
     """List TUTORIAL's validation runs, from any repository, or show the one numbered RUN."""
-    from ..validation import orders
+    from ..classroom import orders
 
     classroom = open_classroom(None, "local", given["state_dir"], given["config"])
     named, _, folder = tutorial.rpartition("/")

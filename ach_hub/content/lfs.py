@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from ..errors import AchError
-from ..files import locked
+from ..base.errors import AchError
+from ..base.files import locked
 from .mirror import FETCH_TIMEOUT, Mirror
 from .tree import Files, Tree
 

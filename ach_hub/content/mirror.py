@@ -11,9 +11,9 @@ from typing import Any
 
 import git
 
-from ..errors import AchError
-from ..files import locked, write_whole
-from ..names import slug
+from ..base.errors import AchError
+from ..base.files import locked, write_whole
+from ..base.names import slug
 from .source import Source
 from .tree import Tree
 

@@ -17,10 +17,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import IO, Protocol
 
-from ..errors import AchError
-from ..files import locked, replacing, write_whole
-from ..names import slug
-from ..words import some_of
+from ..base.errors import AchError
+from ..base.files import locked, replacing, write_whole
+from ..base.messages import some_of
+from ..base.names import slug
 from . import lfs
 from .mirror import Mirror
 from .submodules import MAX_SUBMODULE_DEPTH, fetch_submodule, gitmodules_of

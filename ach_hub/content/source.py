@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from ..errors import AchError
+from ..base.errors import AchError
 
 SAMPLE = "sample"
 SAMPLE_FOLDER = Path(__file__).parents[1] / "sample"

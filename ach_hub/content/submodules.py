@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from ..errors import AchError
+from ..base.errors import AchError
 from .mirror import FETCH_TIMEOUT, Mirror
 from .source import Source
 from .tree import Files

@@ -2,7 +2,7 @@
 
 import webencodings
 
-from ..errors import AchError
+from ..base.errors import AchError
 
 
 def decoded(data: bytes) -> str:

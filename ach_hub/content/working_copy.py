@@ -8,7 +8,7 @@ from pathlib import Path
 
 import git
 
-from ..errors import AchError
+from ..base.errors import AchError
 from .lfs import POINTER, NotFetched
 from .source import Source, read_source
 from .tree import FILE, LINK, SUBMODULE, Entry

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from ..errors import AchError
-from ..files import replacing, try_lock
+from ..base.errors import AchError
+from ..base.files import replacing, try_lock
 from .model import Lease
 
 MOST_BYTES = 2**22

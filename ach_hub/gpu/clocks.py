@@ -7,7 +7,7 @@ dies in any way stays on record, through a restart of the hub too.
 import json
 from collections.abc import Callable, Collection, Iterable
 
-from ..state import State
+from ..base.state import State
 from .profiling import MAX_RUNS
 
 

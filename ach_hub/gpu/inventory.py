@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import pynvml
 
-from ..errors import AchError
+from ..base.errors import AchError
 from .model import Driver, Gpu
 
 T = TypeVar("T")

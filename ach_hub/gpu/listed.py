@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from ..base.errors import AchError
 from ..catalog.compose import byte_size
-from ..errors import AchError
 from .model import Gpu, capability
 
 UUID = re.compile(r"(GPU|MIG)-[\w/-]+", re.ASCII)

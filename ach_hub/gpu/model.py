@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass, replace
 
-from ..errors import AchError
-from ..words import counted
+from ..base.errors import AchError
+from ..base.messages import counted
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from typing import Any
 from traitlets import Dict, Integer, List, TraitError, Unicode, default, validate
 from traitlets.config import Configurable
 
-from ..errors import AchError
-from ..names import digest
-from ..state import State
+from ..base.errors import AchError
+from ..base.names import digest
+from ..base.state import State
 from .claims import Claims
 from .inventory import read_driver, read_inventory, read_silent_cards
 from .ledger import Ledger

@@ -10,7 +10,7 @@ from typing import Any
 from traitlets import Float
 from traitlets.config import Configurable
 
-from ..errors import AchError
+from ..base.errors import AchError
 from .model import Gpu
 
 ONE_PROFILER_FOR_ALL_INSTANCES = re.compile(r"\bA(100|800|30)\b")

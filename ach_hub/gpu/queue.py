@@ -3,8 +3,8 @@
 import asyncio
 from collections.abc import Callable
 
-from ..background import SharedWork, in_thread
-from ..errors import AchError
+from ..base.background import SharedWork, in_thread
+from ..base.errors import AchError
 from .model import Learner, Lease, Need
 from .pool import GpuPool, Standings
 

@@ -7,10 +7,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ..background import in_thread
-from ..errors import AchError
-from ..host import Host
-from ..words import gib, some_of
+from ..base.background import in_thread
+from ..base.errors import AchError
+from ..base.messages import gib, some_of
+from ..launch.host import Host
 from .inventory import Usage, follow_faults, read_usage
 from .model import Card, Outage
 from .pool import GpuPool, Standings

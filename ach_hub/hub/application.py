@@ -7,8 +7,8 @@ from typing import Any
 
 from jupyterhub.app import JupyterHub
 
-from ..processes import HUB_VARIABLE
-from ..state import State
+from ..base.processes import HUB_VARIABLE
+from ..base.state import State
 from .services import SERVICE
 
 SERVICE_POLL_SECONDS = 2

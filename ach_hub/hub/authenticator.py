@@ -9,14 +9,14 @@ from jupyterhub.auth import Authenticator
 from jupyterhub.utils import maybe_future
 from tornado import ioloop, web
 
-from ..background import in_thread
+from ..base.background import in_thread
+from ..base.errors import AchError
+from ..base.limits import RateLimit
+from ..base.state import State
 from ..classes.admission import check_joining
 from ..classes.codes import tidy_code
 from ..classes.logins import Logins
 from ..classes.store import ClassStore
-from ..errors import AchError
-from ..limits import RateLimit
-from ..state import State
 from .logout import carry_out_logouts
 
 CHOSEN_NAME = re.compile(r"\w[\w.@+-]*( [\w.@+-]+)*")

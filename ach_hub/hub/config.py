@@ -14,30 +14,30 @@ from traitlets.config import Config
 from traitlets.log import get_logger
 from traitlets.utils.importstring import import_item
 
-from ..classes.settings import Classes
-from ..classroom import SETTINGS_FILE, Classroom
-from ..docker.engine import UNREACHABLE, Engine
-from ..docker.networks import host_address
-from ..errors import AchError
-from ..metrics import serve_services_metrics
-from ..ports import free_port, lasting_port
-from ..reclaim import CULLER, CULLER_SCOPES, Reclaim
-from ..state import State
-from .application import attach, occupy, starting_hub
-from .backend import SPAWNERS, choose_backend, docker_settings, pull_policy
-from .cluster import own_address, set_up_cluster
-from .exposure import (
+from ..backends.choice import SPAWNERS, choose_backend, docker_settings, pull_policy
+from ..backends.docker.engine import UNREACHABLE, Engine
+from ..backends.docker.networks import host_address
+from ..backends.docker.relay import relay_services
+from ..backends.kubernetes.setup import own_address, set_up_cluster
+from ..base.config import append, base_url, listening_address
+from ..base.errors import AchError
+from ..base.exposure import (
     check_encryption,
     check_exposure,
     default_to_loopback,
     starts_proxy,
     trust_proxy_in_front,
 )
+from ..base.metrics import serve_services_metrics
+from ..base.ports import free_port, lasting_port
+from ..base.state import State
+from ..classes.settings import Classes
+from ..classroom.classroom import SETTINGS_FILE, Classroom
+from ..launch.reclaim import CULLER, CULLER_SCOPES, Reclaim
+from .application import attach, occupy, starting_hub
 from .proxy import ROUTE_TABLE, HubProxy, forget_unless_proxy, proxy_command
-from .relay import relay_services
 from .repository_names import keep_names
 from .services import add_own_service, add_services, grant
-from .settings import append, base_url, listening_address
 from .spawn_page import offer_switches
 from .state_folder import choose_folder
 
@@ -97,7 +97,7 @@ def set_up(c: Config) -> tuple[str, str]:
     if backend == "docker":
         add_services(c, *relay_services(c, state))
     if Reclaim(config=c).idle_timeout:
-        command = [sys.executable, "-m", "ach_hub.reclaim", str(state.path / SETTINGS_FILE)]
+        command = [sys.executable, "-m", "ach_hub.launch.reclaim", str(state.path / SETTINGS_FILE)]
         add_services(c, {"name": CULLER, "command": command})
         grant(c, CULLER, CULLER_SCOPES)
     # Last: JupyterHub starts services in order and waits only for this one, while the rest load.

@@ -6,7 +6,7 @@ from typing import Any
 from jupyterhub import orm
 from jupyterhub.utils import new_token
 
-from ..background import in_thread
+from ..base.background import in_thread
 from ..classes.logins import Logins
 
 

@@ -15,9 +15,9 @@ from typing import Any
 import psutil
 from jupyterhub.proxy import ConfigurableHTTPProxy
 
-from ..errors import AchError
-from ..files import cache_folder, locked
-from .exposure import is_private
+from ..base.errors import AchError
+from ..base.exposure import is_private
+from ..base.files import cache_folder, locked
 
 PROGRAM = "configurable-http-proxy"
 ROUTE_TABLE = ["--storage-backend", str(Path(__file__).with_name("proxy_routes.cjs"))]

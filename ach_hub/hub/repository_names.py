@@ -6,14 +6,14 @@ from typing import Any
 
 from traitlets.config import Config
 
+from ..base.config import resolved
+from ..base.errors import AchError
+from ..base.state import State
 from ..catalog.repository import read_at
-from ..classroom import SETTINGS_FILE
+from ..classroom.classroom import SETTINGS_FILE
 from ..content.mirror import Mirror
 from ..content.source import SAMPLE, Source, read_source
-from ..errors import AchError
-from ..seats import has_been_used
-from ..state import State
-from .settings import resolved
+from ..launch.seats import has_been_used
 
 KNOWN = "repositories"  # in the state's facts: the name of each address that the hub has served
 

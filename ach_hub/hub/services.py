@@ -11,14 +11,15 @@ from jupyterhub.roles import get_default_roles
 from jupyterhub.utils import fmt_ip_url
 from traitlets.config import Config
 
+from ..base.config import append, base_url, resolved
+from ..base.ports import lasting_port
+from ..base.processes import HUB_VARIABLE
+from ..base.state import State
 from ..classes.settings import ADMIN, CREATE, RUN, SCOPES, Classes
-from ..host import Host
-from ..ports import lasting_port
-from ..processes import HUB_VARIABLE
-from ..service import COMMAND_TOKEN, hub_api
-from ..state import State
+from ..classroom import hub_api
+from ..launch.host import Host
+from ..service import COMMAND_TOKEN
 from .revocations import announce_revocations
-from .settings import append, base_url, resolved
 
 SERVICE = "ach"
 SERVICE_SCOPE = f"access:services!service={SERVICE}"

@@ -12,8 +12,8 @@ from jupyterhub.handlers.pages import SpawnHandler
 from jupyterhub.utils import maybe_future
 from tornado import web
 
-from ..background import in_thread
-from ..switching import title_of
+from ..base.background import in_thread
+from ..classroom.switching import title_of
 from .services import SERVICE
 
 NOT_OPTIONS = ("next", "display_name", "_xsrf")

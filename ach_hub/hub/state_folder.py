@@ -10,12 +10,12 @@ from pathlib import Path
 
 from traitlets.config import Config
 
-from ..classroom import SETTINGS_FILE
-from ..errors import AchError
-from ..files import data_folder
-from ..names import digest
-from ..seats import has_been_used
-from ..state import State
+from ..base.errors import AchError
+from ..base.files import data_folder
+from ..base.names import digest
+from ..base.state import State
+from ..classroom.classroom import SETTINGS_FILE
+from ..launch.seats import has_been_used
 
 
 def choose_folder(

@@ -10,14 +10,14 @@ from pathlib import Path
 
 import git
 
+from ..backends.labels import COMMIT_LABEL, TUTORIAL_LABEL, VARIANT_LABEL
+from ..base.errors import AchError
 from ..catalog.model import Tutorial
 from ..catalog.recipe import DOCKERFILE, HPCCM_RECIPE
 from ..content.mirror import Mirror
 from ..content.revisions import revision_of
-from ..errors import AchError
-from ..labels import COMMIT_LABEL, TUTORIAL_LABEL, VARIANT_LABEL
+from ..launch.variants import cuda_version
 from .commands import Step
-from .variants import cuda_version
 
 HPCCM = [sys.executable, "-c", "from hpccm.cli import main; main()"]
 

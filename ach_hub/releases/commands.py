@@ -12,8 +12,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..errors import AchError
-from ..files import read_tail
+from ..base.errors import AchError
+from ..base.files import read_tail
 
 FIRST_WITH_BUILDKIT = 23  # by default. Upstream's Dockerfiles need it.
 SECONDS_TO_END = 10

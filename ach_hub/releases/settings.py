@@ -6,10 +6,10 @@ from typing import Any
 from traitlets import Dict, Integer, TraitError, Unicode, validate
 from traitlets.config import Configurable
 
+from ..base.errors import AchError
 from ..catalog.model import Tutorial
-from ..errors import AchError
+from ..launch.variants import check_variant
 from ..validation.settings import Scope
-from .variants import check_variant
 
 UNPUSHED = "localhost/ach-hub"  # With no host, Docker would look for it on Docker Hub.
 REGISTRY = re.compile(r"[a-z0-9][a-z0-9.-]*(:\d+)?(/[a-z0-9]+([._-]+[a-z0-9]+)*)*")

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 
+from ..base.state import State
 from ..catalog.model import Tutorial
-from ..state import State
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from typing import Any
 from jupyter_server.serverapp import ServerApp
 from tornado import httputil, web
 
-from ..background import SharedWork, in_thread
-from ..errors import AchError
+from ..base.background import SharedWork, in_thread
+from ..base.errors import AchError
 from . import events
 from .jobs import Jobs
 from .session import Json, Session

@@ -9,8 +9,8 @@ from jupyter_server.auth.decorator import authorized
 from jupyter_server.base.handlers import APIHandler
 from tornado import web
 
-from ..background import in_thread
-from ..errors import AchError, ExpectsAchErrors
+from ..base.background import in_thread
+from ..base.errors import AchError, ExpectsAchErrors
 from ..workspace import restore
 from ..workspace.journal import Change
 from . import events

@@ -22,7 +22,7 @@ def check_image() -> None:
     if not shutil.which("git"):
         sys.exit("It has no git on PATH.")
     sys.dont_write_bytecode = False
-    from ach_hub.imports import skip_slow_extras
+    from ach_hub.base.imports import skip_slow_extras
 
     skip_slow_extras()
     import jupyterhub.singleuser  # noqa: F401

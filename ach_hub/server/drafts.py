@@ -11,7 +11,7 @@ from typing import Any
 from jupyter_server.utils import ensure_async
 from tornado import web
 
-from ..errors import AchError
+from ..base.errors import AchError
 from ..workspace.disk import names_beside
 from ..workspace.merge import is_notebook
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from jupyter_server.extension.application import ExtensionApp
 from tornado.ioloop import IOLoop
 
-from ..nsight import TOOL_PATTERN, TOOLS
+from ..base.nsight import TOOL_PATTERN, TOOLS
 from . import api, events, pages
 from .activity import Activity, ReadingIsNoActivity
 from .nsight import api as nsight

@@ -6,7 +6,7 @@ from typing import Any
 
 import requests
 
-from ..errors import AchError
+from ..base.errors import AchError
 
 CONNECT_TIMEOUT = 5
 READ_TIMEOUT = 900  # The hub may have to fetch from Git LFS first.

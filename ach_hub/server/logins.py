@@ -10,7 +10,7 @@ from jupyterhub.singleuser.extension import JupyterHubIdentityProvider
 from tornado.web import HTTPError
 from tornado.websocket import WebSocketHandler
 
-from ..oauth import BrowserAuth
+from ..base.oauth import BrowserAuth
 
 CHECK_SECONDS = 1
 RETRY_SECONDS = 3

@@ -10,8 +10,8 @@ from jupyter_server.auth.decorator import authorized
 from jupyter_server.base.handlers import JupyterHandler
 from tornado import iostream, web
 
-from ..background import in_thread
-from ..errors import AchError
+from ..base.background import in_thread
+from ..base.errors import AchError
 from ..workspace.archive import zipped
 from ..workspace.restore import backup_folder
 

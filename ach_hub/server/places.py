@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..files import write_whole
+from ..base.files import write_whole
 from ..workspace.journal import Change
 from ..workspace.store import PRIVATE
 

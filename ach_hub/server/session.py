@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..errors import AchError
+from ..base.errors import AchError
 from ..workspace.journal import Change
 from ..workspace.record import Record
 from ..workspace.sync import sync

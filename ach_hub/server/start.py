@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from ..errors import AchError
-from ..imports import skip_slow_extras
+from ..base.errors import AchError
+from ..base.imports import skip_slow_extras
 from ..workspace.store import PRIVATE
 from . import WRAPPERS, home
 from .cores import limit_threads
@@ -59,7 +59,7 @@ def start() -> None:
     server.io_loop.spawn_callback(server.identity_provider.watch)
     layer.serve(server)
     if session.seat["validation"]:
-        from .validation.errand import carry_out
+        from .validation.job import carry_out
 
         errand = partial(carry_out, hub, workspace, server.kernel_spec_manager.kernel_dirs)
         server.io_loop.add_callback(threading.Thread(target=errand, daemon=True).start)

@@ -18,7 +18,7 @@ from jupyter_server.base.websocket import WebSocketMixin
 from jupyter_server.serverapp import ServerApp
 from tornado import httputil, routing, web, websocket
 
-from ..errors import AchError
+from ..base.errors import AchError
 from ..workspace.disk import MAX_MERGE_BYTES
 from .drafts import Draft, save_draft
 

@@ -4,7 +4,7 @@ import asyncio
 import sys
 from pathlib import Path
 
-from ..processes import end_with_hub
+from ..base.processes import end_with_hub
 from .app import serve
 
 end_with_hub()  # Its successor needs the port.

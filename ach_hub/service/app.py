@@ -15,24 +15,24 @@ from urllib.parse import urlparse
 from tornado import web
 from tornado.log import app_log
 
-from .. import metrics
-from ..background import in_thread
-from ..classroom import SETTINGS_FILE, Classroom
-from ..errors import AchError
-from ..files import write_whole
-from ..limits import RateLimit, Slots
-from ..oauth import BrowserAuth
+from ..base import metrics
+from ..base.background import in_thread
+from ..base.errors import AchError
+from ..base.files import write_whole
+from ..base.limits import RateLimit, Slots
+from ..base.oauth import BrowserAuth
+from ..classroom.classroom import SETTINGS_FILE, Classroom
+from ..classroom.declared import apply_declarations
+from ..classroom.deletion import erase_due
+from ..classroom.seating import Seating
 from . import handlers, nsight, profiling, revocations
 from .classes import api, helping, pages, seat_api, switch_page, tunnel
-from .classes.declared import apply_declarations
-from .classes.deletion import erase_due
-from .classes.seating import Seating
 from .classes.visits import end_lapsed
 from .disk import DiskWatch
 from .metrics import Figures
 from .orphans import Orphans
 from .validation import api as validation
-from .validation.conductor import Conductor
+from .validation.runner import Conductor
 from .validation.scheduling import order_due
 
 SWEEP_SECONDS = 5

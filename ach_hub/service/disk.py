@@ -12,15 +12,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..background import in_thread
+from ..base.background import in_thread
+from ..base.errors import AchError
+from ..base.messages import gib
 from ..catalog.model import CHECKOUT
-from ..classroom import Classroom
-from ..errors import AchError
-from ..host import Disk, Host
-from ..seats import Seat
+from ..classroom import stops
+from ..classroom.classroom import Classroom
+from ..launch.host import Disk, Host
+from ..launch.seats import Seat
 from ..server.account import UID
-from ..words import gib
-from . import stops
 
 MIB, GIB = 2**20, 2**30
 LITTLE_ROOM = 5 * GIB

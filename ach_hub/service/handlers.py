@@ -12,16 +12,17 @@ from typing import Any
 from jupyterhub.services.auth import HubOAuth
 from tornado import iostream, web
 
-from ..background import SharedWork, in_thread
+from ..base.background import SharedWork, in_thread
+from ..base.errors import AchError
 from ..classes.edition import Edition
 from ..classes.holds import Holds
+from ..classroom import board
 from ..content import revisions
 from ..content.mirror import Mirror, Position
-from ..errors import AchError
-from ..launch import check_syllabus
-from ..runtime import compressed_runtime
-from ..seats import Seat
-from .classes import board, visits
+from ..launch.model import check_syllabus
+from ..launch.runtime import compressed_runtime
+from ..launch.seats import Seat
+from .classes import visits
 from .metrics import SYNC_RESULTS
 from .web import Handler, Routes
 

@@ -7,8 +7,8 @@ from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from ..classroom import Classroom
-from ..nsight import TOOLS
+from ..base.nsight import TOOLS
+from ..classroom.classroom import Classroom
 
 SYNC_RESULTS = ("unchanged", "updated", "failed")
 

@@ -1,10 +1,10 @@
 """The service's routes for streamers."""
 
-from ..background import in_thread
-from ..errors import AchError
-from ..nsight import TOOL_PATTERN, WEBRTC
+from ..base.background import in_thread
+from ..base.errors import AchError
+from ..base.nsight import TOOL_PATTERN, WEBRTC
+from ..launch.streamers import Wish
 from ..streamers.desktop import USER
-from ..streamers.model import Wish
 from ..streamers.versions import newer_report_warning
 from .handlers import SeatHandler
 

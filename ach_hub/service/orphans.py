@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from ..background import in_thread
-from ..classroom import Classroom
-from ..seats import Seat
-from .hub_api import Json, active_users, servers_of
+from ..base.background import in_thread
+from ..classroom.classroom import Classroom
+from ..classroom.hub_api import Json, active_users, servers_of
+from ..launch.seats import Seat
 
 
 class Orphans:

@@ -9,8 +9,8 @@ from typing import Any
 
 from tornado import iostream
 
-from ..background import in_thread
-from ..errors import AchError
+from ..base.background import in_thread
+from ..base.errors import AchError
 from ..gpu.clocks import ClockLocks
 from ..gpu.model import Gpu
 from ..gpu.profiling import Claim, counters_of

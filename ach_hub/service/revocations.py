@@ -6,9 +6,9 @@ import json
 import secrets
 from collections import Counter
 
-from ..background import in_thread
-from ..errors import AchError
-from ..refusals import RecheckingAuth
+from ..base.background import in_thread
+from ..base.errors import AchError
+from ..base.token_cache import RecheckingAuth
 from . import COMMAND_TOKEN
 from .handlers import SeatHandler
 from .web import Handler, Routes

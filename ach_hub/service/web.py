@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 from tornado import iostream, web
 
-from ..classroom import Classroom
-from ..errors import AchError, ExpectsAchErrors
+from ..base.errors import AchError, ExpectsAchErrors
+from ..classroom.classroom import Classroom
 
 Routes = list[tuple[str, type[web.RequestHandler]]]
 

@@ -16,22 +16,22 @@ from jupyterhub.spawner import Spawner
 from jupyterhub.utils import fmt_ip_url, maybe_future
 from traitlets import default
 
-from .. import renaming
-from ..background import in_thread
-from ..classroom import Classroom
-from ..errors import AchError
+from ..base.background import in_thread
+from ..base.errors import AchError
+from ..base.metrics import phase
+from ..base.names import digest
+from ..base.processes import SEAT_VARIABLE
+from ..classroom import renaming
+from ..classroom.classroom import Classroom
 from ..gpu.model import Learner, Lease
-from ..launch import Launch, one_value
-from ..metrics import phase
-from ..names import digest
-from ..processes import SEAT_VARIABLE
-from ..seats import Seat
+from ..launch.model import Launch, one_value
+from ..launch.seats import Seat
 from .failures import DIED, ENDED, NO_SERVICE, TOO_SLOW, explanation, for_jupyterhub, harmless
 from .form import render_form
 from .hooks import SHARED_SETTINGS, with_settings
 from .pacing import Pace, Turn
 from .progress import Progress
-from .warden import Warden
+from .stuck_servers import Warden
 
 NOT_BY_ITSELF = "Your server can't start until the operator brings one back, so tell them."
 SERVICE_PATIENCE = 60

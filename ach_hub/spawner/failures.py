@@ -6,8 +6,8 @@ import re
 from jupyterhub.spawner import SpawnException
 from tornado.web import HTTPError
 
-from ..errors import AchError
-from ..words import without_colours
+from ..base.errors import AchError
+from ..base.messages import without_colours
 
 DIED = "Your server stopped as it started. Try again, or show this to the operator."
 NO_SERVICE = "The hub's service is not running. Try again, or ask the operator to see the log."

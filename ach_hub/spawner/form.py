@@ -4,13 +4,13 @@ import contextlib
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ..background import in_thread
-from ..classroom import Classroom
-from ..errors import AchError
+from ..base.background import in_thread
+from ..base.errors import AchError
+from ..classroom.classroom import Classroom
 from ..gpu.model import Learner, Need, Request
 from ..gpu.placement import free_for
 from ..gpu.pool import Standings
-from ..launch import wrong_architecture
+from ..launch.model import wrong_architecture
 
 MAX_AGE = 3
 PATIENCE = 2

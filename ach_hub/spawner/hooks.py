@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from ..launch import Launch
+from ..launch.model import Launch
 
 LIMITS = {"mem_limit": "memory", "cpu_limit": "cpus", "pids_limit": "processes"}
 # Of a spawner's settings, those that a tutorial or a class has too. All others apply by themselves.

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from ..errors import AchError
+from ..base.errors import AchError
 
 # One that takes longer is stuck, or waits for something other than a core.
 LONGEST_TURN = 20

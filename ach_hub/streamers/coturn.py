@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
-from ..processes import end_with_hub
+from ..base.processes import end_with_hub
 
 
 def main(program: str, config: Path) -> None:

@@ -14,15 +14,15 @@ from jupyterhub.traitlets import ByteSpecification
 from traitlets import Float, Integer, TraitError, Unicode, default, validate
 from traitlets.config import LoggingConfigurable
 
-from ..background import in_thread
+from ..base.background import in_thread
+from ..base.errors import AchError
+from ..base.nsight import TOOLS, WEBRTC, WEBSOCKET, is_plain
+from ..base.state import State
 from ..catalog.compose import image_name
 from ..catalog.model import Tutorial
-from ..errors import AchError
-from ..nsight import TOOLS, WEBRTC, WEBSOCKET, is_plain
-from ..seats import Seat
-from ..state import State
-from .keeper import Keeper, Status
-from .model import Plan, Runner, Wish
+from ..launch.seats import Seat
+from ..launch.streamers import Plan, Runner, Wish
+from .supervisor import Keeper, Status
 from .turn import Turn
 
 SEAT_GRACE = 2  # seconds, for a seat that opened since the list was made

@@ -9,8 +9,8 @@ from tornado.httpclient import HTTPClientError, HTTPResponse
 from tornado.httputil import HTTPInputError
 from tornado.simple_httpclient import SimpleAsyncHTTPClient
 
+from ..launch.streamers import Instance, Plan
 from .desktop import USER
-from .model import Instance, Plan
 from .nvidia import tag_of
 
 TIMEOUT = 4

@@ -12,9 +12,9 @@ from typing import Any
 from traitlets import CaselessStrEnum, Integer, List, TraitError, Unicode, validate
 from traitlets.config import Configurable
 
-from ..errors import AchError
-from ..state import State
-from .model import OwnTurn
+from ..base.errors import AchError
+from ..base.state import State
+from ..launch.streamers import OwnTurn
 
 DEFAULT_PORT = 3478
 HOST = re.compile(r"[a-zA-Z0-9][\w.-]{0,252}|\[[0-9a-fA-F:.]{2,45}\]", re.ASCII)

@@ -1,7 +1,7 @@
 """Tells a learner when a report is newer than its viewer. Nsight itself may call it corrupted."""
 
-from ..nsight import TOOLS, release_of
-from .model import Plan
+from ..base.nsight import TOOLS, release_of
+from ..launch.streamers import Plan
 
 BUILD_ARGUMENTS = {"nsys": "NSIGHT_SYSTEMS", "ncu": "NSIGHT_COMPUTE"}
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ..launch import Launch
+from ..launch.model import Launch
 
 RUN_OPTION = "validation"  # in `user_options`: the id of the run that a server is started for
 

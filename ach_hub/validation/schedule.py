@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 
-from ..errors import AchError
+from ..base.errors import AchError
 
 DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 LATEST = timedelta(hours=1)  # A hub that starts later than this may be starting for a class.

@@ -7,9 +7,9 @@ from pydantic import Field
 from traitlets import Dict, Float, Integer, TraitError, Unicode, validate
 from traitlets.config import Configurable
 
+from ..base.errors import AchError
+from ..base.forms import Form
 from ..catalog.model import Tutorial
-from ..errors import AchError
-from ..forms import Form
 from .model import Kind, Reading
 from .schedule import Schedule
 

@@ -10,8 +10,8 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from ..errors import AchError
-from ..state import State
+from ..base.errors import AchError
+from ..base.state import State
 from .model import Order, Outcome, Run
 
 MAX_UNFINISHED = 50

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from ..releases.variants import variant_of
+from ..launch.variants import variant_of
 from . import numbers
 from .model import Kind, Outcome, Reading, Run
 

@@ -9,8 +9,8 @@ import shutil
 from collections import defaultdict
 from pathlib import Path
 
-from ..errors import AchError
-from ..files import write_whole
+from ..base.errors import AchError
+from ..base.files import write_whole
 from .store import PRIVATE, Store, list_files, run_git, share_packs
 
 COURSE = "refs/remotes/course/main"

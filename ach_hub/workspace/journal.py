@@ -14,7 +14,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from ..files import write_whole
+from ..base.files import write_whole
 from .disk import Disk
 from .record import Record
 from .store import LINK_MODE, PRIVATE, Version, create_repository, link_or_copy

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..errors import AchError
-from ..files import write_whole
+from ..base.errors import AchError
+from ..base.files import write_whole
 from .store import PRIVATE, Manifest, Version
 
 FORMAT = 1

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timezone
 from pathlib import Path
 
-from ..errors import AchError
+from ..base.errors import AchError
 from .disk import Disk, walk
 from .journal import Change, Journal
 from .merge import has_work

@@ -11,8 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..errors import AchError
-from ..files import write_whole
+from ..base.errors import AchError
+from ..base.files import write_whole
 
 PRIVATE = ".ach"
 LINK_MODE = "120000"

@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..errors import AchError
-from ..files import locked, write_whole
+from ..base.errors import AchError
+from ..base.files import locked, write_whole
 from . import checkout, lineage
 from .journal import Change, Journal
 from .plan import Plan

@@ -7,7 +7,7 @@ little that the next one lacks. Of that older backup, only what they typed has t
 import contextlib
 from pathlib import Path
 
-from ..files import replacing
+from ..base.files import replacing
 from . import notebooks
 from .disk import Disk, walk
 from .merge import is_notebook

@@ -10,10 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ach_hub.authoring.checks import check
+from ach_hub.base.errors import AchError
 from ach_hub.catalog.compose import IMAGE, read_compose
 from ach_hub.catalog.reader import read_contents
 from ach_hub.content.tree import Entry
-from ach_hub.errors import AchError
 
 from ..rigs.hub import COMMAND
 from ..rigs.repository import COMPOSE, LESSON, SECOND, adding, cell, compose, course, notebook

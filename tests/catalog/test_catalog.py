@@ -4,8 +4,8 @@ from urllib.parse import quote
 
 import pytest
 
+from ach_hub.base.errors import AchError
 from ach_hub.catalog.catalog import Catalog
-from ach_hub.errors import AchError
 
 from ..rigs.git_server import serving
 from ..rigs.repository import SECOND, Repository, course

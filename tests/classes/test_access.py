@@ -6,10 +6,10 @@ import pytest
 import requests
 from traitlets.config import Config
 
+from ach_hub.base.state import State
 from ach_hub.hub.services import add_own_service
 from ach_hub.service.classes import api, pages, seat_api
 from ach_hub.service.validation import api as validation
-from ach_hub.state import State
 
 from ..rigs.classes import Caller, greeted_logins, log_in
 from ..rigs.repository import LESSON

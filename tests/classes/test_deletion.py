@@ -6,8 +6,8 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+from ach_hub.base.state import State
 from ach_hub.classes.store import KEPT_EVENTS, ClassStore
-from ach_hub.state import State
 
 from ..rigs.classes import Caller
 from ..rigs.command import as_json

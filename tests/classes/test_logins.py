@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from ach_hub.base.state import State
 from ach_hub.classes.logins import Logins
 from ach_hub.classes.model import MAX_LEARNERS
 from ach_hub.classes.store import ClassStore
-from ach_hub.state import State
 
 from ..rigs.classes import OWN_LOGINS, Caller, greeted_logins, log_in
 from ..rigs.command import as_json

@@ -11,12 +11,12 @@ import nbformat
 import pytest
 
 from ach_hub.catalog.markdown import read_cells
+from ach_hub.catalog.notebooks import held_note, syllabus_notebook, syllabus_path
 from ach_hub.catalog.repository import read_at
 from ach_hub.catalog.syllabi import read_syllabus, spellings
 from ach_hub.classes.edition import ANYONE, Edition
 from ach_hub.classes.fit import check_gpus, check_memory
 from ach_hub.classes.model import Class, Image, Member
-from ach_hub.classes.notebooks import held_note, syllabus_notebook, syllabus_path
 from ach_hub.classes.progress import Progress, Step, as_csv
 from ach_hub.content.mirror import Mirror
 from ach_hub.content.revisions import revision_of

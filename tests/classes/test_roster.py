@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ach_hub.base.errors import AchError
 from ach_hub.classes.roster import Question, read_roster
 from ach_hub.classes.tables import MAX_BYTES, MAX_UNPACKED_BYTES
-from ach_hub.errors import AchError
 
 NAMES = ["ada", "bo", "josé"]
 TWO = ["ada@x.org", "bo@x.org"]

@@ -13,8 +13,8 @@ import requests
 import yaml
 from playwright.sync_api import expect
 
-from ach_hub.docker.engine import Engine as Client
-from ach_hub.docker.networks import host_address
+from ach_hub.backends.docker.engine import Engine as Client
+from ach_hub.backends.docker.networks import host_address
 
 from ..conftest import TWO_GPUS
 from ..gpu.test_inventory import MIG

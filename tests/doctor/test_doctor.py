@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from traitlets.config import Config
 
-from ach_hub.doctor import gpus as gpu_checks
-from ach_hub.doctor.settings import check_settings
-from ach_hub.hub.up import read_config
+from ach_hub.operations.doctor import gpus as gpu_checks
+from ach_hub.operations.doctor.settings import check_settings
+from ach_hub.operations.up import read_config
 
 from ..rigs import images
 from ..rigs.hub import COMMAND

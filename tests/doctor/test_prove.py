@@ -11,12 +11,12 @@ from unittest.mock import MagicMock
 
 import pytest
 
-from ach_hub.doctor import probe
-from ach_hub.doctor.finding import Untried, failure
-from ach_hub.doctor.proof import CLAIMS
-from ach_hub.doctor.trials import Trials, instructions_in
-from ach_hub.errors import AchError
+from ach_hub.backends.findings import Untried, failure
+from ach_hub.base.errors import AchError
 from ach_hub.gpu.model import Gpu
+from ach_hub.operations.doctor import probe
+from ach_hub.operations.doctor.proof import CLAIMS
+from ach_hub.operations.doctor.trials import Trials, instructions_in
 
 from ..rigs import images, nsight
 from ..rigs.command import finished, launch
@@ -272,7 +272,7 @@ def test_cuda_cannot_prove_that_other_mig_instances_are_hidden(on_mig):
 
 
 def test_an_ncu_that_only_waited_for_the_idle_one_to_end_proves_nothing(on_mig, monkeypatch):
-    monkeypatch.setattr("ach_hub.doctor.trials._counted", lambda job: "4,096")
+    monkeypatch.setattr("ach_hub.operations.doctor.trials._counted", lambda job: "4,096")
     holder = on_mig.first.begin_probe().wait_for_answer()
     holder.look().status, holder.error = 0, AchError
     with pytest.raises(AchError, match="only once the first had ended"):

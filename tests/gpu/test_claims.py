@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from ach_hub.errors import AchError
+from ach_hub.base.errors import AchError
+from ach_hub.base.state import State
 from ach_hub.gpu.model import Learner, Need
 from ach_hub.gpu.pool import GpuPool
-from ach_hub.state import State
 
 from ..rigs.hub import ANSWER_AT_ONCE
 from ..rigs.needs import eventually, missing

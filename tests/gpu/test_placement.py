@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from ach_hub.docker.containers import device_requests
+from ach_hub.backends.docker.containers import device_requests
 from ach_hub.gpu.model import Card, Gpu, Learner, Lease, Need, Outage, Request
 from ach_hub.gpu.placement import Policy, free_for, obstacle, refusal, schedule
 

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 from traitlets import TraitError
 
-from ach_hub.errors import AchError
+from ach_hub.base.errors import AchError
+from ach_hub.base.state import State
 from ach_hub.gpu.model import Learner, Need, Outage
 from ach_hub.gpu.pool import GpuPool
-from ach_hub.state import State
 
 GPUS = [
     {"uuid": "GPU-a", "memory": "24g"},

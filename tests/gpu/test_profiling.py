@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from ach_hub.errors import AchError
+from ach_hub.base.errors import AchError
 from ach_hub.gpu.model import Gpu
 from ach_hub.gpu.profiling import GRACE_SECONDS, MAX_RUNS, Profiling, counters_of
 

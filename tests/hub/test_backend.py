@@ -3,10 +3,10 @@
 import pytest
 from traitlets.config import Config
 
-from ach_hub.errors import AchError
-from ach_hub.hub.backend import choose_backend
-from ach_hub.seats import USED_BACKEND
-from ach_hub.state import State
+from ach_hub.backends.choice import choose_backend
+from ach_hub.base.errors import AchError
+from ach_hub.base.state import State
+from ach_hub.launch.seats import USED_BACKEND
 
 COURSE = {"Catalog": {"repositories": ["/srv/course"]}}
 
@@ -20,7 +20,7 @@ def state(tmp_path):
 def no_socket(tmp_path, monkeypatch):
     """Where Docker's client looks by default, nothing is."""
     monkeypatch.delenv("DOCKER_HOST", raising=False)
-    monkeypatch.setattr("ach_hub.hub.backend.SOCKET", socket := tmp_path / "docker.sock")
+    monkeypatch.setattr("ach_hub.backends.choice.SOCKET", socket := tmp_path / "docker.sock")
     monkeypatch.setattr("docker.utils.utils.DEFAULT_UNIX_SOCKET", f"http+unix://{socket}")
     return socket
 

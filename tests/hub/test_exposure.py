@@ -11,8 +11,8 @@ from tornado.httputil import HTTPHeaders, HTTPServerRequest, RequestStartLine
 from traitlets.config import Config
 
 import ach_hub
-from ach_hub.errors import AchError
-from ach_hub.hub.exposure import check_chart, check_encryption, check_exposure, default_to_loopback
+from ach_hub.base.errors import AchError
+from ach_hub.base.exposure import check_chart, check_encryption, check_exposure, default_to_loopback
 
 from ..rigs.needs import eventually
 

@@ -9,13 +9,13 @@ import zipfile
 import pytest
 from traitlets.config import Config
 
-from ach_hub import renaming
-from ach_hub.classroom import Classroom
-from ach_hub.errors import AchError
+from ach_hub.base.errors import AchError
+from ach_hub.base.state import State
+from ach_hub.classroom import renaming
+from ach_hub.classroom.classroom import Classroom
 from ach_hub.hub.repository_names import keep_names
 from ach_hub.hub.state_folder import choose_folder
-from ach_hub.seats import USED_BACKEND, Seats
-from ach_hub.state import State
+from ach_hub.launch.seats import USED_BACKEND, Seats
 
 from ..rigs.classes import Caller
 from ..rigs.hub import Hub

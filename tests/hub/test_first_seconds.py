@@ -14,8 +14,8 @@ import pytest
 import requests
 
 import ach_hub
+from ach_hub.base.ports import free_port
 from ach_hub.hub.proxy import ROUTE_TABLE, proxy_command
-from ach_hub.ports import free_port
 
 from ..rigs.classes import Caller
 from ..rigs.hub import Hub

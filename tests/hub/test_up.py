@@ -14,8 +14,8 @@ import requests
 from traitlets.config import Config
 
 import ach_hub
+from ach_hub.base.ports import free_port
 from ach_hub.hub.services import SERVICE_SCOPE
-from ach_hub.ports import free_port
 
 from ..rigs.hub import COMMAND, Hub
 from ..rigs.needs import eventually

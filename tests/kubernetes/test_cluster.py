@@ -163,7 +163,7 @@ def test_new_lessons_get_the_tags_new_image_and_a_class_keeps_its_own(
     move_tag(1)
     config = f"""
 c.Catalog.overrides = {{"*": {{"image": "{images.TUTORIAL.partition(":")[0]}:moving"}}}}
-import ach_hub.kubernetes.images; ach_hub.kubernetes.images.PATIENCE_SECONDS = 120
+import ach_hub.backends.kubernetes.images; ach_hub.backends.kubernetes.images.PATIENCE_SECONDS = 120
 """
     hub = run_hub(repository, "kubernetes", config=config)
     Caller(hub).create("monday", roster=["bo"])

@@ -3,14 +3,14 @@
 import pytest
 from traitlets.config import Config
 
-from ach_hub.errors import AchError
+from ach_hub.backends.kubernetes import pods
+from ach_hub.backends.kubernetes.host import KubernetesHost
+from ach_hub.backends.kubernetes.setup import set_up_cluster
+from ach_hub.backends.kubernetes.waiting import For, wait_of
+from ach_hub.base.errors import AchError
+from ach_hub.base.state import State
 from ach_hub.gpu.pool import GpuPool
-from ach_hub.hub.cluster import set_up_cluster
-from ach_hub.kubernetes import pods
-from ach_hub.kubernetes.host import KubernetesHost
-from ach_hub.kubernetes.waiting import For, wait_of
-from ach_hub.sharing import Shares
-from ach_hub.state import State
+from ach_hub.launch.sharing import Shares
 
 MIG = "nvidia.com/mig-1g.10gb"
 GIVEN = {

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import yaml
 
-from ach_hub.docker.firewall import NOT_THE_INTERNET
+from ach_hub.backends.docker.firewall import NOT_THE_INTERNET
 
 FOLDER = Path(__file__).parents[2] / "deploy/kubernetes"
 

@@ -2,8 +2,8 @@ import pytest
 from traitlets import TraitError
 
 from ach_hub.gpu.model import Driver, Gpu
+from ach_hub.launch.variants import fitting, layer_name
 from ach_hub.releases.settings import Releases
-from ach_hub.releases.variants import fitting, layer_name
 
 ALL = ["cpu", "cuda11.8", "cuda12.4", "cuda12.9", "cuda13.1"]
 

@@ -8,7 +8,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from ach_hub.ports import free_port
+from ach_hub.base.ports import free_port
 
 
 @contextlib.contextmanager

@@ -17,7 +17,7 @@ import psutil
 import requests
 import websocket
 
-from ach_hub.ports import free_port
+from ach_hub.base.ports import free_port
 
 from .engine import Engine
 from .needs import eventually, program

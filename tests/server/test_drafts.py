@@ -8,7 +8,7 @@ from datetime import datetime, timezone
 import pytest
 from jupyter_server.services.contents.filemanager import AsyncFileContentsManager
 
-from ach_hub.errors import AchError
+from ach_hub.base.errors import AchError
 from ach_hub.server.drafts import Draft, save_draft
 
 from ..rigs.repository import notebook

@@ -9,8 +9,8 @@ import pytest
 from playwright.sync_api import expect
 from traitlets import TraitError
 
+from ach_hub.launch.sharing import Sharing
 from ach_hub.server.packages.julia import JuliaLayer
-from ach_hub.sharing import Sharing
 
 from ..rigs import images
 from ..rigs.needs import eventually, program

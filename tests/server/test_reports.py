@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ach_hub.errors import AchError
-from ach_hub.nsight import is_plain
+from ach_hub.base.errors import AchError
+from ach_hub.base.nsight import is_plain
 from ach_hub.server.nsight import reports
 from ach_hub.server.nsight.formats import recorded_by
 from ach_hub.server.nsight.proxy import as_relayed

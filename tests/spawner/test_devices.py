@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from ach_hub.runtime import driver_capabilities
+from ach_hub.launch.runtime import driver_capabilities
 
 from ..gpu.test_inventory import MIG
 from ..rigs import images

@@ -6,9 +6,9 @@ import subprocess
 import pytest
 import requests
 
-from ach_hub.classroom import Classroom
+from ach_hub.base.state import State
+from ach_hub.classroom.classroom import Classroom
 from ach_hub.service.disk import GIB, MIB, Standing, judge, limit_for
-from ach_hub.state import State
 
 from ..rigs import images
 from ..rigs.classes import Caller

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 import requests
 
-from ach_hub.docker.host import DockerHost
-from ach_hub.state import State
+from ach_hub.backends.docker.host import DockerHost
+from ach_hub.base.state import State
 
 from ..rigs import images
 from ..rigs.engine import seats_containers

@@ -9,9 +9,9 @@ import threading
 import pytest
 from traitlets import TraitError
 
-from ach_hub.docker.firewall import server_needs
-from ach_hub.docker.host import DockerHost
-from ach_hub.state import State
+from ach_hub.backends.docker.firewall import server_needs
+from ach_hub.backends.docker.host import DockerHost
+from ach_hub.base.state import State
 
 from ..rigs import images
 from ..rigs.engine import LINKS, RESOLVER, TO_OUTSIDE
@@ -117,7 +117,7 @@ def test_a_learner_reaches_the_internet_and_only_what_the_site_allows(
 
 @pytest.mark.docker
 def test_no_server_starts_without_its_firewall(engine, repository, run_hub):
-    broken = "import ach_hub.docker.toolbox as toolbox; toolbox.PATH = 'PATH=/bin'"
+    broken = "import ach_hub.backends.docker.toolbox as toolbox; toolbox.PATH = 'PATH=/bin'"
     hub = run_hub(repository, "docker", config=broken)
     with contextlib.closing(engine.events(decode=True, filters={"label": "ach-hub.seat"})) as log:
         said = hub.server("ada").failure()

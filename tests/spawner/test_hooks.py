@@ -2,8 +2,8 @@
 
 import pytest
 
-from ach_hub.errors import AchError
-from ach_hub.launch import choose, without_operators_options
+from ach_hub.base.errors import AchError
+from ach_hub.launch.model import choose, without_operators_options
 
 from ..rigs import images
 from ..rigs.classes import Caller

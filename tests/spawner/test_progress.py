@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from ach_hub.docker.images import Images, Pull
-from ach_hub.docker.refreshing import digest_from
-from ach_hub.errors import AchError
+from ach_hub.backends.docker.images import Images, Pull
+from ach_hub.backends.docker.refreshing import digest_from
+from ach_hub.base.errors import AchError
 from ach_hub.spawner.progress import Progress
 
 

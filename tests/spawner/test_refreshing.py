@@ -7,11 +7,11 @@ import tarfile
 
 import pytest
 
+from ach_hub.backends.docker import refreshing
+from ach_hub.backends.docker.host import DockerHost
+from ach_hub.base.state import State
 from ach_hub.classes.model import Image
-from ach_hub.docker import refreshing
-from ach_hub.docker.host import DockerHost
-from ach_hub.runtime import add_file
-from ach_hub.state import State
+from ach_hub.launch.runtime import add_file
 
 from ..rigs import images
 from ..rigs.classes import Caller
@@ -119,7 +119,7 @@ def test_new_lessons_get_the_new_image_and_a_class_keeps_its_own(
     engine.images.push(name, "latest")
     config = f"""
 c.Catalog.overrides = {{"vectors": {{"image": "{name}:latest"}}}}
-import ach_hub.docker.refreshing; ach_hub.docker.refreshing.ANSWER_SECONDS = 60
+import ach_hub.backends.docker.refreshing; ach_hub.backends.docker.refreshing.ANSWER_SECONDS = 60
 """
     hub = run_hub(repository, "docker", config=config)
     Caller(hub).create("monday", roster=["bo"])

@@ -5,9 +5,9 @@ import socket
 import pytest
 from traitlets import TraitError
 
-from ach_hub.docker.host import DockerHost
-from ach_hub.doctor.engine import check_route
-from ach_hub.state import State
+from ach_hub.backends.docker.checks import check_route
+from ach_hub.backends.docker.host import DockerHost
+from ach_hub.base.state import State
 
 from ..rigs.engine import HUB_ADDRESS, TO_HUB, TO_OUTSIDE
 from ..rigs.repository import LESSON

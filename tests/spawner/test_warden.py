@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from ach_hub.spawner.warden import Warden
+from ach_hub.spawner.stuck_servers import Warden
 
 from ..rigs.needs import eventually
 
@@ -62,5 +62,5 @@ def test_a_stop_that_hangs_holds_up_no_other(monkeypatch):
             await asyncio.wait_for(spawner.asked.wait(), 10)
         return [each.asked.is_set() for each in spawners]
 
-    monkeypatch.setattr("ach_hub.spawner.warden.PAUSE", 0.001)
+    monkeypatch.setattr("ach_hub.spawner.stuck_servers.PAUSE", 0.001)
     assert asyncio.run(one_after_the_other(Warden())) == [True, True]

@@ -7,9 +7,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from ach_hub.errors import AchError
-from ach_hub.streamers.keeper import MAX_DEATHS, Keeper
-from ach_hub.streamers.model import Instance, Plan, Runner, Wish
+from ach_hub.base.errors import AchError
+from ach_hub.launch.streamers import Instance, Plan, Runner, Wish
+from ach_hub.streamers.supervisor import MAX_DEATHS, Keeper
 
 PLAN = Plan(SimpleNamespace(id="seat"), "ncu", Wish("webrtc"), False, "image", "s3cret", 0)
 

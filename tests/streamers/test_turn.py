@@ -2,8 +2,8 @@ import pytest
 from traitlets import TraitError
 from traitlets.config import Config
 
-from ach_hub.errors import AchError
-from ach_hub.state import State
+from ach_hub.base.errors import AchError
+from ach_hub.base.state import State
 from ach_hub.streamers.turn import Turn
 
 

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect
 
-from ach_hub.streamers.model import Plan, Wish
+from ach_hub.launch.streamers import Plan, Wish
 from ach_hub.streamers.nvidia import tag_of
 from ach_hub.streamers.versions import newer_report_warning
 

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from traitlets import TraitError
 
+from ach_hub.base.errors import AchError
+from ach_hub.base.state import State
 from ach_hub.catalog.model import Limits
-from ach_hub.errors import AchError
-from ach_hub.launch import Launch
-from ach_hub.state import State
+from ach_hub.launch.model import Launch
 from ach_hub.validation.junit import junit
 from ach_hub.validation.model import Conditions, Order, Outcome, Reading, Run
 from ach_hub.validation.schedule import Schedule

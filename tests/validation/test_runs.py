@@ -11,9 +11,9 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from ach_hub.classroom import Classroom
+from ach_hub.base.state import State
+from ach_hub.classroom.classroom import Classroom
 from ach_hub.gpu.pool import GpuPool
-from ach_hub.state import State
 from ach_hub.validation.store import Runs
 
 from ..conftest import TWO_GPUS

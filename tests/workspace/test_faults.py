@@ -14,7 +14,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ach_hub.errors import AchError
+from ach_hub.base.errors import AchError
 from ach_hub.workspace.journal import Journal
 
 from ..rigs.needs import missing

@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from ach_hub.errors import AchError
+from ach_hub.base.errors import AchError
 from ach_hub.workspace.archive import zipped
 from ach_hub.workspace.restore import backups, follow_open_file, recover, restore
 

@@ -3,9 +3,9 @@
 from jupyter_server.auth.decorator import authorized
 from tornado import web
 
-from ...background import in_thread
-from ...errors import AchError
-from ...nsight import WEBRTC, WEBSOCKET
+from ...base.background import in_thread
+from ...base.errors import AchError
+from ...base.nsight import WEBRTC, WEBSOCKET
 from ..api import AchHandler
 from . import reports
 from .link import StreamerLink

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from ...nsight import release_of
+from ...base.nsight import release_of
 from . import zstd
 
 SECONDS = 5  # A huge report should open with no warning, rather than late.

@@ -8,9 +8,9 @@ from typing import Any
 
 from tornado.websocket import WebSocketHandler
 
-from ...background import SharedWork, in_thread
-from ...errors import AchError
-from ...nsight import TOOLS
+from ...base.background import SharedWork, in_thread
+from ...base.errors import AchError
+from ...base.nsight import TOOLS
 from ..hub import Hub, HubUnreachable
 from .reports import Offer
 

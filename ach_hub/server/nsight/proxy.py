@@ -11,8 +11,8 @@ from jupyter_server_proxy.handlers import ProxyHandler, RewritableResponse
 from tornado import httputil, web
 from tornado.httpclient import HTTPClientError
 
-from ...background import in_thread
-from ...errors import AchError
+from ...base.background import in_thread
+from ...base.errors import AchError
 from ..pages import show_notice
 from .link import StreamerLink
 

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ...errors import AchError
-from ...nsight import REPORT_SUFFIXES, TOOLS, is_plain
+from ...base.errors import AchError
+from ...base.nsight import REPORT_SUFFIXES, TOOLS, is_plain
 from ...workspace.store import PRIVATE
 from .formats import recorded_by
 

@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from ...files import write_whole
-from ...nsight import TOOLS
+from ...base.files import write_whole
+from ...base.nsight import TOOLS
 from .. import WRAPPERS
 from ..profilers.programs import is_wrapper
 

@@ -14,7 +14,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ...errors import AchError
+from ...base.errors import AchError
 from .. import WRAPPERS
 from .julia import JuliaLayer
 from .kernels import adapt_kernels

@@ -15,7 +15,7 @@ from collections.abc import Iterable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
-from ...files import write_whole
+from ...base.files import write_whole
 from .model import Package, listing
 
 LINKS = "zz-ach-hub.pth"  # Read last, so that the learner's editable installs come before it.

@@ -7,12 +7,12 @@ from typing import Any
 from jupyterhub.services.auth import HubOAuthenticated
 from jupyterhub.utils import get_browser_protocol
 
-from ...background import in_thread
+from ...base.background import in_thread
+from ...base.errors import AchError
 from ...classes.model import Class
 from ...classes.settings import ADMIN, CREATE, RUN
-from ...errors import AchError
+from ...classroom.seating import Seating
 from ..web import Handler
-from .seating import Seating
 
 
 class Forbidden(AchError):

@@ -5,18 +5,20 @@ import time
 from dataclasses import asdict, replace
 from typing import Any
 
-from ...background import in_thread
-from ...classes import forms, notebooks
+from ...base.background import in_thread
+from ...base.errors import AchError
+from ...base.forms import F
+from ...catalog import notebooks
+from ...classes import forms
 from ...classes.codes import new_code
 from ...classes.model import MAX_LEARNERS, Class, Member, Preparation
 from ...classes.progress import as_csv
-from ...errors import AchError
-from ...forms import F
-from ...launch import find_tutorial
+from ...classroom import board, deletion, enrolment, lifecycle, publishing, rosters
+from ...classroom.seating import check_fit
+from ...launch.model import find_tutorial
 from ..web import Routes
-from . import board, deletion, enrolment, lifecycle, publishing, rosters, visits
+from . import visits
 from .access import PersonHandler
-from .seating import check_fit
 
 KEPT_SECONDS, MAX_KEPT_DAYS = 2 * 3600, 7
 PIN_PATIENCE = 1

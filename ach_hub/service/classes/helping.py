@@ -3,7 +3,7 @@
 import os
 from urllib.parse import quote, urlencode
 
-from ...background import in_thread
+from ...base.background import in_thread
 from ..web import Routes
 from . import visits
 from .pages import PersonalPage, Static

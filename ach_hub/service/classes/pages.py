@@ -12,14 +12,13 @@ from jupyterhub._data import DATA_FILES_PATH
 from jupyterhub.services.auth import HubOAuthCallbackHandler
 from tornado import web
 
-from ...background import in_thread
+from ...base.background import in_thread
+from ...base.errors import AchError
 from ...classes.admission import check_joining
 from ...classes.codes import tidy_code
 from ...classes.model import Class
-from ...errors import AchError
-from .. import hub_api, stops
+from ...classroom import enrolment, hub_api, stops
 from ..web import Handler, Routes
-from . import enrolment
 from .access import Forbidden, Person, PersonHandler
 
 STATIC = Path(__file__).with_name("static")

@@ -6,14 +6,14 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ...background import in_thread
+from ...base.background import in_thread
+from ...base.errors import AchError
+from ...base.forms import Form
 from ...classes import forms
 from ...classes.edition import Edition
 from ...classes.model import Member
 from ...classes.progress import LAYOUT, MAX_CELLS, Step
-from ...errors import AchError
-from ...forms import Form
-from .. import stops
+from ...classroom import stops
 from ..handlers import SeatHandler
 from ..web import Routes
 

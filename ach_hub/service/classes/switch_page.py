@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from ...background import in_thread
-from ...errors import AchError
+from ...base.background import in_thread
+from ...base.errors import AchError
+from ...classroom import hub_api, stops
+from ...classroom.switching import asks_for_other_gpus, has_same_workspace, title_of
 from ...gpu.model import Learner
-from ...launch import Choice, Launch
-from ...switching import asks_for_other_gpus, has_same_workspace, title_of
-from .. import hub_api, stops
+from ...launch.model import Choice, Launch
 from ..web import Routes
 from .pages import PersonalPage
 

@@ -20,10 +20,10 @@ import aiohttp
 from tornado import httputil, iostream, routing, web, websocket
 from yarl import URL
 
-from ...background import in_thread
-from ...errors import AchError
-from ...limits import RateLimit, Slots
-from ...seats import Seat
+from ...base.background import in_thread
+from ...base.errors import AchError
+from ...base.limits import RateLimit, Slots
+from ...launch.seats import Seat
 from ..web import Handler
 
 FOLDER = "help/"  # under the service's prefix

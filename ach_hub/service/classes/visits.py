@@ -10,12 +10,12 @@ from urllib.parse import quote
 
 from jupyterhub.services.auth import HubOAuth
 
-from ...background import in_thread
+from ...base.background import in_thread
+from ...base.errors import AchError
 from ...classes.model import Class, Member, Visit
-from ...classroom import Classroom
-from ...errors import AchError
-from ...seats import Seat
-from .. import hub_api
+from ...classroom import hub_api
+from ...classroom.classroom import Classroom
+from ...launch.seats import Seat
 from .access import Person
 from .tunnel import OVER, Tunnel
 

@@ -5,18 +5,18 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ...background import in_thread
+from ...base.background import in_thread
+from ...base.errors import AchError
+from ...base.forms import Form
+from ...base.messages import without_colours
 from ...catalog.model import Tutorial
 from ...classes import forms
 from ...classes.settings import ADMIN
-from ...errors import AchError
-from ...forms import Form
-from ...launch import find_tutorial
-from ...validation import orders, verdict
+from ...classroom import lifecycle, orders
+from ...launch.model import find_tutorial
+from ...validation import verdict
 from ...validation.model import Conditions, Order, Outcome, Run
 from ...validation.settings import Scope
-from ...words import without_colours
-from ..classes import lifecycle
 from ..classes.access import Forbidden
 from ..classes.api import CLASS, Api, ClassApi
 from ..handlers import SeatHandler

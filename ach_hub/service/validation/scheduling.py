@@ -2,10 +2,10 @@
 
 from datetime import datetime
 
-from ...background import in_thread
-from ...classroom import Classroom
-from ...errors import AchError
-from ...validation import orders
+from ...base.background import in_thread
+from ...base.errors import AchError
+from ...classroom import orders
+from ...classroom.classroom import Classroom
 from ...validation.schedule import Schedule
 
 ASKER = "the schedule"

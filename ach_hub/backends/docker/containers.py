@@ -1,0 +1,116 @@
+"""Builds the requests that create containers, in the Docker API's own terms. No I/O."""
+
+import io
+import tarfile
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ...catalog.model import CHECKOUT, Limits
+from ...launch.runtime import NO_GPUS, add_file, shared_folders
+from ...launch.sharing import Shares
+from ...server.account import HOME, UID, account_files
+
+Body = dict[str, Any]
+
+NO_NEW_PRIVILEGES = "no-new-privileges:true"  # Tutorial images give everyone sudo.
+# Docker's default log has no limit, and a learner's programs can print to it.
+BOUNDED_LOG = {"Type": "json-file", "Config": {"max-size": "10m", "max-file": "2"}}
+
+
+def env_list(variables: Mapping[str, str]) -> list[str]:
+    return [f"{name}={value}" for name, value in variables.items()]
+
+
+def volume(name: str, target: str, read_only: bool = False) -> Body:
+    # NoCopy: images carry a stale copy of the repository where the workspace goes.
+    options = {"ReadOnly": read_only, "VolumeOptions": {"NoCopy": True}}
+    return {"Type": "volume", "Source": name, "Target": target, **options}
+
+
+def shared_mounts(shares: Shares) -> list[Body]:
+    # Before Docker 25, what is mounted below a read-only folder would be writable.
+    options = {"Type": "bind", "ReadOnly": True, "BindOptions": {"NonRecursive": True}}
+    return [
+        {"Source": folder, "Target": target, **options}
+        for target, folder in shared_folders(shares).items()
+    ]
+
+
+def helper(image: str, user: str, command: Sequence[str], **host_config: Any) -> Body:
+    """A container of the hub's own, with no network, no privilege and, unless asked for, no GPU."""
+    shut_in = {"NetworkMode": "none", "CapDrop": ["ALL"], "SecurityOpt": [NO_NEW_PRIVILEGES]}
+    return {
+        "Image": image,
+        "User": user,
+        "WorkingDir": "/",
+        "Entrypoint": [*command],
+        "Env": env_list(NO_GPUS),
+        "Healthcheck": {"Test": ["NONE"]},
+        "HostConfig": shut_in | host_config,
+    }
+
+
+def server_host_config(
+    network: str, mounts: Sequence[Body], limits: Limits, gpus: Sequence[str], cdi: bool
+) -> Body:
+    """Memory and CPU limits are DockerSpawner's own business."""
+    return {
+        "NetworkMode": network,
+        "Mounts": [*mounts],
+        "Init": True,
+        "Privileged": False,
+        "CapDrop": ["ALL"],
+        "SecurityOpt": [NO_NEW_PRIVILEGES],
+        "PidsLimit": limits.processes,
+        "ShmSize": limits.shm_size,
+        "Ulimits": [{"Name": n, "Soft": s, "Hard": h} for n, (s, h) in limits.ulimits.items()],
+        "DeviceRequests": device_requests(gpus, cdi),
+    }
+
+
+def device_requests(gpus: Sequence[str], cdi: bool) -> list[Body]:
+    if not gpus:  # A request that names no device would grant them all.
+        return []
+    if cdi:
+        return [{"Driver": "cdi", "DeviceIDs": [f"nvidia.com/gpu={uuid}" for uuid in gpus]}]
+    return [{"Driver": "nvidia", "DeviceIDs": [*gpus], "Capabilities": [["gpu"]]}]
+
+
+def combine(ours: Body, operators: Body) -> Body:
+    """The operator's lists add to ours. Their other settings fill in what we leave open.
+
+    GPUs are the exception: the usual request in a config is for all of them.
+    """
+    combined = {**operators}
+    for key, value in ours.items():
+        if isinstance(value, list) and key != "DeviceRequests":
+            named = {
+                each.get("Name") for each in operators.get(key) or () if isinstance(each, dict)
+            }
+            kept = (v for v in value if key != "Ulimits" or v["Name"] not in named)
+            combined[key] = [*(operators.get(key) or ()), *kept]
+        elif value is not None:
+            combined[key] = value
+    return combined
+
+
+def account_archive(passwd: str, group: str) -> bytes:
+    """Unpacked at /, it makes the learner's account and gives it its volumes."""
+    files = account_files(passwd, group)
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as archive:
+        for folder in (CHECKOUT, HOME):
+            entry = tarfile.TarInfo(folder.lstrip("/"))
+            entry.type, entry.mode, entry.uid, entry.gid = tarfile.DIRTYPE, 0o755, UID, UID
+            archive.addfile(entry)
+        for name, data in files.items():
+            add_file(archive, name, data)
+    return buffer.getvalue()
+
+
+def archive_of(files: Mapping[str, bytes], owner: int) -> bytes:
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as archive:
+        for name, data in files.items():
+            add_file(archive, name, data, owner)
+    return buffer.getvalue()

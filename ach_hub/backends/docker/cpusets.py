@@ -1,0 +1,107 @@
+"""Gives each server as many CPUs as its limit: those that the fewest other servers have."""
+
+import contextlib
+import json
+import math
+from collections import Counter
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+
+from ...base.background import SharedWork
+from ...base.errors import AchError
+from ...base.names import digest
+from ...launch.runtime import RUNTIME
+from ...server import cores
+from ...server.account import UID
+from ..labels import SEAT_LABEL
+from .containers import Body, archive_of, helper, volume
+from .engine import Engine
+from .runtimes import Fitting
+
+CPUS_LABEL = "ach-hub.cpus"
+SCRIPT = f"{RUNTIME}/ach_hub/server/cores.py"
+BOUNDS = ("CpusetCpus", "CgroupParent")  # By these, an operator keeps learners to some CPUs.
+TIMEOUT = 60
+
+
+@dataclass(frozen=True)
+class Cpuset:
+    cpus: list[int]
+    machine: cores.Machine
+
+    def added_to(self, request: Body) -> Body:
+        """`request` holds the arguments of the client's `create_container`."""
+        config = request["host_config"]
+        mounts = [*config["Mounts"], volume("", cores.FOLDER)]  # It goes with the container.
+        return request | {
+            "host_config": config | {"CpusetCpus": cores.cpu_list(self.cpus), "Mounts": mounts},
+            "labels": request["labels"] | {CPUS_LABEL: json.dumps(self.cpus)},
+        }
+
+    def archive(self) -> bytes:
+        """What that volume holds."""
+        files = self.machine.with_only(self.cpus)
+        return archive_of({name: text.encode() for name, text in files.items()}, owner=0)
+
+
+class Cpusets:
+    """Containers' labels are the record, so it outlasts the hub and covers the engine's others."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self._machines: dict[str, cores.Machine] = {}
+        self._reading: SharedWork[cores.Machine] = SharedWork()
+        self._starting: dict[str, list[int]] = {}  # by seat, until its container is there
+
+    async def create(self, request: Body, limit: float | None, fitting: Fitting) -> Body:
+        """Create a server's container. It is left as asked if there is no CPU to keep it from."""
+        machine = await self._machine(request, limit, fitting) if limit else None
+        if not (limit and machine):
+            return dict(await self.engine.call("create_container", **request))
+        async with self._reserved(request["labels"][SEAT_LABEL], machine, limit) as cpuset:
+            created = await self.engine.call("create_container", **cpuset.added_to(request))
+        await self.engine.call("put_archive", created["Id"], cores.FOLDER, cpuset.archive())
+        return dict(created)
+
+    @contextlib.asynccontextmanager
+    async def _reserved(
+        self, seat_id: str, machine: cores.Machine, limit: float
+    ) -> AsyncIterator[Cpuset]:
+        held = dict(self._starting)  # Some may be created too late for the listing.
+        for each in await self.engine.call("containers", all=True, filters={"label": CPUS_LABEL}):
+            held[each["Labels"][SEAT_LABEL]] = json.loads(each["Labels"][CPUS_LABEL])
+        load = Counter(cpu for cpus in (held | self._starting).values() for cpu in cpus)
+        self._starting[seat_id] = cpus = machine.choose(math.ceil(limit), load)
+        try:
+            yield Cpuset(cpus, machine)
+        finally:
+            del self._starting[seat_id]
+
+    async def _machine(self, request: Body, limit: float, fitting: Fitting) -> cores.Machine | None:
+        config, size = request["host_config"], (await self.engine.call("info"))["NCPU"]
+        bounds = {key: config[key] for key in BOUNDS if config.get(key)}
+        if math.ceil(limit) >= size and not bounds:
+            return None
+        key = json.dumps([size, bounds])  # A remote machine may be resized under a running hub.
+        if key not in self._machines:
+            self._machines[key] = await self._reading.join(
+                key, lambda: self._read(request["image"], fitting, bounds)
+            )
+        return self._machines[key]
+
+    async def _read(self, image: str, fitting: Fitting, bounds: Body) -> cores.Machine:
+        """In a container, since the engine's machine may not be the hub's."""
+        mounts = [volume(fitting.volume, RUNTIME, read_only=True)]
+        body = helper(image, str(UID), [fitting.python, "-I", SCRIPT], Mounts=mounts, **bounds)
+        name = f"{fitting.volume}-cpus-{digest(json.dumps(bounds))}"
+        await self.engine.remove(name)  # One that a crash left.
+        container = await self.engine.create(name, body)
+        try:
+            await self.engine.call("start", container)
+            if (await self.engine.call("wait", container, timeout=TIMEOUT))["StatusCode"]:
+                message = "The hub can't list its machine's CPUs. Show this to the operator."
+                raise AchError(message, log=await self.engine.log_tail(container))
+            output = await self.engine.call("logs", container, stderr=False)
+            return cores.Machine(**json.loads(output))
+        finally:
+            await self.engine.remove(container)

@@ -1,0 +1,371 @@
+"""A Docker engine as the place where seats run."""
+
+import asyncio
+import contextlib
+import ipaddress
+import re
+import shutil
+import time
+from collections import Counter, defaultdict
+from collections.abc import AsyncGenerator, Iterable
+from functools import partial
+from typing import Any
+
+from docker.errors import APIError, NotFound
+from traitlets import Bool, Dict, Float, List, TraitError, Unicode, validate
+
+from ...base.background import SharedWork, in_thread
+from ...base.errors import AchError
+from ...base.state import State
+from ...classes.model import Class, Image
+from ...launch.host import Disk, DiskUse, Host, Report, existing_work
+from ...launch.seats import Seat
+from ...server.account import UID
+from ...streamers.turn import Turn
+from ...workspace.collection import HOME, WORKSPACE
+from ..labels import CLASS_LABEL, COLLECTOR_LABEL, HUB_LABEL, SEAT_LABEL, TUTORIAL_LABEL, USER_LABEL
+from . import collecting, usage
+from .cpusets import Cpusets
+from .engine import Engine, explained
+from .firewall import Destination, Firewall
+from .images import Images, Pull
+from .networks import PREFIX_LENGTH, create_network
+from .pins import Pins
+from .prune_guards import Keepers
+from .quotas import Quotas
+from .refreshing import Refresher
+from .runtimes import Fitting, Fittings
+from .streamers import DockerRunner
+from .toolbox import Toolbox
+
+FIREWALL_SECONDS = 60
+
+
+class DockerHost(Host):
+    subnet_pool = Unicode(
+        "10.213.0.0/16",
+        help="Each seat's network takes 16 addresses from here. Pick a range that you don't use.",
+    ).tag(config=True)
+
+    hub_interface = Unicode(
+        help="""For an engine on another machine: the interface there on which the hub's packets
+        arrive, such as eth1. Docker then lets them through to the ports that the hub needs."""
+    ).tag(config=True)
+
+    allowed_networks = List(
+        Unicode(),
+        help="""What learners may reach on this machine and its private networks: IPv4 addresses,
+        ranges and names, each with an optional port, like 10.1.0.0/16 or pypi.internal:443.""",
+    ).tag(config=True)
+
+    blocked_networks = List(
+        Unicode(), help="Public IPv4 ranges that learners may not reach, such as your campus's."
+    ).tag(config=True)
+
+    pull_stall_timeout = Float(
+        300, min=1, help="Seconds of silence after which an image pull has failed."
+    ).tag(config=True)
+
+    disk_quota = Float(
+        50,
+        min=0,
+        help="""GiB that one server may keep in its workspace, its home, /tmp and the rest of its
+        container. 0 is no limit.""",
+    ).tag(config=True)
+
+    allow_sys_admin = Bool(
+        False,
+        help="""Give learners who hold a GPU the capability SYS_ADMIN, which opens its performance
+        counters. Treat it as root on this machine.""",
+    ).tag(config=True)
+
+    use_cdi = Bool(
+        False, help="Ask for GPUs by CDI name, from Docker 25. Docker 29.2 tries CDI anyway."
+    ).tag(config=True)
+
+    # `ach_hub.configure` copies these from DockerSpawner.
+    client_kwargs = Dict().tag(config=True)
+    pull_policy = Unicode("ifnotpresent").tag(config=True)
+
+    @validate("subnet_pool")
+    def _check_subnet_pool(self, proposal: Any) -> str:
+        with contextlib.suppress(ValueError):
+            if 12 <= ipaddress.IPv4Network(proposal.value).prefixlen <= PREFIX_LENGTH:
+                return str(proposal.value)
+        raise TraitError("c.DockerHost.subnet_pool must be like 10.213.0.0/16, from /12 to /28.")
+
+    @validate("hub_interface")
+    def _check_hub_interface(self, proposal: Any) -> str:
+        # To the firewall, a name that ends in + is a pattern, which could match seats' bridges.
+        if re.fullmatch(r"[\w.-]{0,15}", proposal.value, re.ASCII):
+            return str(proposal.value)
+        raise TraitError("c.DockerHost.hub_interface must be one interface's name, like eth1.")
+
+    @validate("allowed_networks")
+    def _check_allowed_networks(self, proposal: Any) -> list[str]:
+        for entry in proposal.value:
+            try:
+                Destination.parse(entry)
+            except ValueError:
+                raise TraitError(
+                    f"c.DockerHost.allowed_networks can't take {entry!r}. Write each like "
+                    "10.1.2.3, 10.1.0.0/16 or pypi.internal:443. Servers have no IPv6."
+                ) from None
+        return list(proposal.value)
+
+    @validate("blocked_networks")
+    def _check_blocked_networks(self, proposal: Any) -> list[str]:
+        try:
+            return [str(ipaddress.IPv4Network(each)) for each in proposal.value]
+        except ValueError as error:
+            raise TraitError(
+                f"c.DockerHost.blocked_networks takes ranges like 203.0.113.0/24: {error}."
+            ) from None
+
+    def __init__(self, state: State, **kwargs: Any) -> None:
+        super().__init__(state, **kwargs)
+        self.name = state.hub_name
+        self.engine = Engine(**self.client_kwargs)
+        self.toolbox = Toolbox(self.engine)
+        turn = Turn(state, config=self.config)
+        self.firewall = Firewall(
+            self.toolbox, state, turn, self.allowed_networks, self.blocked_networks
+        )
+        self.images = Images(self.engine, self.pull_stall_timeout)
+        self.keepers = Keepers(self.toolbox, state)
+        self.fittings = Fittings(self.engine, state)
+        self.refresher = Refresher(self.images, self.fittings)
+        self.pins = Pins(self.refresher, self.keepers, state)
+        self.cpusets = Cpusets(self.engine)
+        self.quota = int(self.disk_quota * 2**30)
+        self.quotas = Quotas(self.engine, self.name, self.quota)
+        self.runner = DockerRunner(self)
+        self._architectures: frozenset[str] = frozenset()
+        self._looking: SharedWork[None] = SharedWork()
+        self._running: set[str] = set()
+        self._looked = float("-inf")
+        self._check_firewall_at = time.monotonic() + FIREWALL_SECONDS
+
+    def labels(self, seat: Seat) -> dict[str, str]:
+        return {HUB_LABEL: self.name, SEAT_LABEL: seat.id, USER_LABEL: seat.user}
+
+    def network(self, seat_id: str) -> str:
+        return f"{self.name}-{seat_id}"
+
+    def container(self, seat_id: str, role: str = "server") -> str:
+        return f"{self.name}-{seat_id}-{role}"
+
+    def volume(self, part: str, name: str) -> str:
+        return f"{self.name}-{part}-{name}"
+
+    def workspace(self, seat: Seat) -> str:
+        return self.volume(WORKSPACE, seat.workspace)
+
+    def home(self, seat: Seat) -> str:
+        return self.volume(HOME, seat.home)
+
+    def address(self, seat_id: str, container: dict[str, Any]) -> str:
+        return str(container["NetworkSettings"]["Networks"][self.network(seat_id)]["IPAddress"])
+
+    def port_bindings(self, *ports: int) -> dict[str, Any]:
+        """For a container whose `ports` the hub must reach.
+
+        Docker forwards a routed packet only to a published port. Published on loopback, a port
+        gains no address that a learner or the outside could use.
+        """
+        routed = ports if self.hub_interface else ()
+        return {f"{port}/tcp": [{"HostIp": "127.0.0.1", "HostPort": ""}] for port in routed}
+
+    async def furnish(self, seat: Seat) -> None:
+        """Make the seat's network, and the learner's volumes unless they have them."""
+        owner = {HUB_LABEL: self.name, USER_LABEL: seat.user}
+        if seat.launch.class_name:
+            owner[CLASS_LABEL] = seat.launch.class_name
+        tutorial = {TUTORIAL_LABEL: f"{seat.launch.repository}/{seat.launch.folder}"}
+        create = partial(self.engine.call, "create_volume", driver_opts=await self.quotas.options())
+        results = await asyncio.gather(
+            create(self.home(seat), labels=owner),
+            create(self.workspace(seat), labels=owner | tutorial),
+            create_network(
+                self.engine,
+                self.name,
+                self.network(seat.id),
+                self.subnet_pool,
+                self.labels(seat),
+                self.hub_interface,
+            ),
+            return_exceptions=True,  # All must have ended before a failure is cleared up.
+        )
+        for result in results:
+            if isinstance(result, BaseException):
+                raise result
+
+    async def clear(self, seat_id: str) -> None:
+        async with explained("remove a server"):
+            containers = await self.containers(f"{SEAT_LABEL}={seat_id}")
+            await asyncio.gather(*(self.engine.remove(each["Id"]) for each in containers))
+            # By id: an engine before 25 lets two have one name, and then removes neither by it.
+            filters = {"label": [f"{HUB_LABEL}={self.name}", f"{SEAT_LABEL}={seat_id}"]}
+            for network in await self.engine.call("networks", filters=filters):
+                with contextlib.suppress(NotFound):
+                    await self.engine.call("remove_network", network["Id"])
+
+    async def occupied_seats(self) -> set[str]:
+        async with explained("list servers"):
+            filters = {"label": f"{HUB_LABEL}={self.name}"}
+            found = [
+                *await self.containers(),
+                *await self.engine.call("networks", filters=filters),
+            ]
+        return {each["Labels"][SEAT_LABEL] for each in found}
+
+    async def tend(self) -> None:
+        async with explained("look after its machine"):
+            await self.keepers.tend()
+            # Every start installs it. This restores it after a flush, and follows names' addresses.
+            if time.monotonic() > self._check_firewall_at and await self.containers(SEAT_LABEL):
+                await self.firewall.install()
+                self._check_firewall_at = time.monotonic() + FIREWALL_SECONDS
+
+    async def was_running(self, seat_id: str, max_age: float) -> bool:
+        """One listing answers for every server, however many are polled."""
+
+        async def look() -> None:
+            began, filters = time.monotonic(), {"label": f"{HUB_LABEL}={self.name}"}
+            found = await self.engine.call("containers", filters=filters)
+            self._running = {name for each in found for name in each["Names"]}
+            self._looked = began
+
+        if time.monotonic() > self._looked + max_age:
+            await self._looking.join(None, look)
+        return f"/{self.container(seat_id)}" in self._running
+
+    async def processes(self, seat_id: str) -> dict[int, str]:
+        async with explained("list a server's processes"):
+            with contextlib.suppress(APIError):  # It is starting, or has stopped.
+                table = await self.engine.call("top", self.container(seat_id), "-ww -eo pid,args")
+                return {int(pid): command for pid, command in table["Processes"] or ()}
+        return {}
+
+    async def image_of(self, seat_id: str) -> str | None:
+        async with explained("find a server's image"):
+            return str(
+                (await self.engine.call("inspect_container", self.container(seat_id)))["Image"]
+            )
+
+    async def discard(self, workspace: str, home: str) -> None:
+        async with explained("delete a workspace"):
+            names = [self.volume(WORKSPACE, workspace), self.volume(HOME, home)]
+            await self.keepers.remove_volumes(names)
+
+    async def cores(self) -> int:
+        async with explained("measure its machine"):
+            return int((await self.engine.call("info"))["NCPU"])
+
+    async def architectures(self) -> frozenset[str]:
+        if not self._architectures:
+            async with explained("measure its machine"):
+                self._architectures = frozenset([(await self.engine.call("version"))["Arch"]])
+        return self._architectures
+
+    async def memory(self) -> int:
+        async with explained("measure its machine"):
+            return int((await self.engine.call("info"))["MemTotal"])
+
+    async def disk(self) -> Disk:
+        """In a container, the hub can't see the engine's folder, but its state is on that disk."""
+
+        def look() -> Disk:
+            disks = {}
+            for folder in (self.state.path, *self.engine.folders):
+                with contextlib.suppress(OSError):
+                    disks[folder.stat().st_dev] = shutil.disk_usage(folder)
+            free = min((each.free for each in disks.values()), default=0)
+            return Disk(free, sum(each.used for each in disks.values()), self.quota)
+
+        async with explained("measure its disk"):
+            return await in_thread(look)
+
+    async def disk_use(self) -> dict[str, dict[str, int]]:
+        async with explained("measure workspaces"):
+            filters = {"label": [f"{HUB_LABEL}={self.name}", CLASS_LABEL]}
+            volumes = (await self.engine.call("volumes", filters=filters))["Volumes"] or ()
+            _, sizes = await usage.measure(self.toolbox, (x["Mountpoint"] for x in volumes))
+        used: dict[str, Counter[str]] = defaultdict(Counter)
+        for each in volumes:
+            labels = each["Labels"]
+            used[labels[CLASS_LABEL]][labels[USER_LABEL]] += sizes[each["Mountpoint"]]
+        return dict(used)
+
+    async def disk_use_by_seat(self) -> DiskUse:
+        async with explained("measure servers' disk use"):
+            filters = {"label": f"{HUB_LABEL}={self.name}"}
+            running = await self.engine.call("containers", size=True, filters=filters)
+            return await usage.measure_seats(self.toolbox, self.name, running)
+
+    async def signal_programs(self, seat_id: str, signal: str) -> None:
+        command = ["/bin/sh", "-c", usage.SIGNAL_PROGRAMS, "sh", signal]
+        async with explained("signal a server's programs"):
+            with contextlib.suppress(APIError):  # It has stopped.
+                job = await self.engine.call(
+                    "exec_create", self.container(seat_id), command, user=str(UID)
+                )
+                await self.engine.call("exec_start", job, detach=True)
+
+    async def fetch_image(self, image: Image, report: Report = lambda step: None) -> None:
+        def watch(pull: Pull) -> None:
+            report(f"Downloading {image.name}: {pull.fraction:.0%}")
+
+        async with explained("prepare the image"):
+            image_id = await self.pins.ensure(image, self.pull_policy, watch)
+            await self.fittings.ensure(image.name, image_id)
+
+    async def spread(self, image: str, with_gpu: bool, report: Report = lambda step: None) -> None:
+        async with explained("prepare an image"):
+            await self.images.ensure(image)
+
+    def pinned_id(self, image: Image) -> str | None:
+        return (self.pins.recorded(image) or {}).get("id")
+
+    async def collect(
+        self, class_: Class, users: Iterable[str], bytes_each: int
+    ) -> AsyncGenerator[bytes, None]:
+        async with explained("collect the class's work"):
+            volumes = await self._volumes(class_, users)
+            image_id, fitting = await self._any_image_of(class_)
+            chunks = collecting.collect(self.engine, image_id, fitting, volumes, bytes_each)
+            async with contextlib.aclosing(chunks):
+                async for chunk in chunks:
+                    yield chunk
+
+    async def erase(self, class_: Class, users: Iterable[str]) -> None:
+        async with explained("delete the class's work"):
+            learners = await self._volumes(class_, users)
+            names = [name for parts in learners.values() for name in parts.values()]
+            for name in names:
+                idle = ["created", "exited", "dead"]
+                filters = {"label": COLLECTOR_LABEL, "volume": name, "status": idle}
+                for left in await self.engine.call("containers", all=True, filters=filters):
+                    await self.engine.remove(left["Id"])  # The service died as it collected.
+            await self.keepers.remove_volumes(names)
+            for image in class_.every_image:
+                await self.keepers.release_image(image.pin)
+
+    async def _volumes(self, class_: Class, users: Iterable[str]) -> dict[str, dict[str, str]]:
+        """Those that exist: mounting any other would make it."""
+        existing = {each["Name"] for each in (await self.engine.call("volumes"))["Volumes"] or ()}
+        return existing_work(class_, users, self.volume, existing)
+
+    async def _any_image_of(self, class_: Class) -> tuple[str, Fitting]:
+        """A newer one that is broken must not keep the work from being collected."""
+        for image in reversed(class_.every_image):
+            pinned = await in_thread(self.pinned_id, image)
+            if pinned and await self.engine.find("image", pinned):
+                with contextlib.suppress(AchError):
+                    return pinned, await self.fittings.ensure(image.name, pinned)
+        image_id = await self.images.ensure(class_.images[-1].name, self.pull_policy)
+        return image_id, await self.fittings.ensure(class_.images[-1].name, image_id)
+
+    async def containers(self, *labels: str) -> Any:
+        filters = {"label": [f"{HUB_LABEL}={self.name}", *labels]}
+        return await self.engine.call("containers", all=True, filters=filters)

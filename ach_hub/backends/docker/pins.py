@@ -1,0 +1,52 @@
+"""Holds a class's image still, whatever becomes of its tag."""
+
+import json
+
+from ...base.background import in_thread
+from ...base.errors import AchError
+from ...base.state import State
+from ...classes.model import Image
+from .images import Watcher
+from .prune_guards import Keepers
+from .refreshing import Refresher, digest_from
+
+
+class Pins:
+    """The hub and the service may both be first to need one. The first to record it decides."""
+
+    def __init__(self, refresher: Refresher, keepers: Keepers, state: State) -> None:
+        self.refresher, self.images, self.engine = refresher, refresher.images, refresher.engine
+        self.keepers, self.state = keepers, state
+
+    def recorded(self, image: Image) -> dict[str, str] | None:
+        """It blocks."""
+        known = self.state.recall(image.fact)
+        return json.loads(known) if known else None
+
+    async def ensure(self, image: Image, policy: str, watcher: Watcher = lambda pull: None) -> str:
+        """The id of the pinned image, which is then on the engine."""
+        pin = await in_thread(self.recorded, image) or await self._pin(image, policy, watcher)
+        if await self.engine.find("image", pin["id"]):
+            return pin["id"]
+        deleted = (
+            f"The class's copy of {image.name} was deleted from the hub, and can't be downloaded. "
+            "Its instructor can publish again, with a new image."
+        )
+        if not pin["digest"]:
+            raise AchError(deleted)
+        try:
+            found = await self.images.ensure(pin["digest"], policy, watcher)
+        except AchError as error:
+            raise AchError(deleted, status=error.status, log=error.log) from None
+        await self.keepers.keep_image(image.pin, found)
+        return found
+
+    async def _pin(self, image: Image, policy: str, watcher: Watcher) -> dict[str, str]:
+        if image.newest and policy == "ifnotpresent":
+            policy = "always"
+        image_id = await self.refresher.ensure(image.name, policy, image.pin, watcher)
+        digests = (await self.engine.find("image", image_id)).get("RepoDigests") or ()
+        mine = json.dumps({"id": image_id, "digest": digest_from(image.name, digests)})
+        pin = json.loads(await in_thread(self.state.remember, image.fact, mine))
+        await self.keepers.keep_image(image.pin, pin["id"])
+        return dict(pin)

@@ -1,0 +1,100 @@
+"""Fits the runtime to an image, once, and finds out there and then whether the image can work."""
+
+import contextlib
+import io
+import json
+import tarfile
+from dataclasses import asdict, dataclass
+
+from docker.errors import APIError
+
+from ...base.background import SharedWork, in_thread
+from ...base.errors import AchError
+from ...base.files import locked_async
+from ...base.state import State
+from ...launch.runtime import BOOT, PYTHON, RUNTIME, runtime_archive, unfit
+from .containers import helper, volume
+from .engine import Engine
+
+RUNTIME_LABEL = "ach-hub.runtime"
+TIMEOUT = 300
+
+
+@dataclass(frozen=True)
+class Fitting:
+    volume: str  # the runtime, with bytecode for this image's Python
+    python: str
+    passwd: str
+    group: str
+
+
+class Fittings:
+    def __init__(self, engine: Engine, state: State) -> None:
+        self.engine, self.state = engine, state
+        self._work: SharedWork[Fitting] = SharedWork()
+
+    async def ensure(self, image: str, image_id: str) -> Fitting:
+        async def alone() -> Fitting:  # The service fits images too, for classes.
+            async with locked_async(self.state.path / f"fitting-{image_id[-12:]}.lock"):
+                return await self._ensure(image, image_id)
+
+        return await self._work.join(image_id, alone)
+
+    async def _ensure(self, image: str, image_id: str) -> Fitting:
+        digest, archive = await in_thread(runtime_archive)
+        name = f"{self.state.hub_name}-runtime-{digest}-{image_id[-12:]}"
+        labels = {RUNTIME_LABEL: self.state.hub_name}
+        known = await in_thread(self.state.recall, name)
+        if known and await self.engine.find("volume", name):
+            return Fitting(**json.loads(known))
+        await in_thread(self.state.record, name, "")
+        await self._remove_outdated(digest)
+        await self.engine.call("create_volume", name, labels=labels)
+        fitting = await self._fit(image, image_id, name, archive)
+        await in_thread(self.state.record, name, json.dumps(asdict(fitting)))
+        return fitting
+
+    async def _fit(self, image: str, image_id: str, name: str, archive: bytes) -> Fitting:
+        check = [*PYTHON, "-s", BOOT, "--check"]
+        body = helper(image_id, "0", check, Mounts=[volume(name, RUNTIME)])
+        await self.engine.remove(name)  # One that a crash left.
+        container = await self.engine.create(name, body)
+        try:
+            await self.engine.call("put_archive", container, RUNTIME, archive)
+            await self.engine.call("start", container)
+            if (await self.engine.call("wait", container, timeout=TIMEOUT))["StatusCode"]:
+                await self._check_architecture(image, image_id)
+                raise unfit(image, await self.engine.log_tail(container))
+            output = await self.engine.call("logs", container, stderr=False)
+            passwd, group = [await in_thread(self._read, container, f) for f in ("passwd", "group")]
+            return Fitting(name, output.decode().splitlines()[-1], passwd, group)
+        finally:
+            await self.engine.remove(container)
+
+    async def _check_architecture(self, image: str, image_id: str) -> None:
+        """Only once it has failed, since an engine may emulate another."""
+        built_for = (await self.engine.call("inspect_image", image_id))["Architecture"]
+        if built_for != (machine := (await self.engine.call("version"))["Arch"]):
+            raise AchError(
+                f"The image {image} is built for {built_for}, and this hub runs {machine}. "
+                "The operator can build it here with `ach-hub images release`."
+            )
+
+    def _read(self, container: str, table: str) -> str:
+        chunks, _ = self.engine.client.get_archive(container, f"/etc/{table}")
+        with tarfile.open(fileobj=io.BytesIO(b"".join(chunks))) as archive:
+            file = archive.extractfile(table)
+            return file.read().decode(errors="replace") if file else ""
+
+    async def forget(self, image_id: str) -> None:
+        filters = {"label": f"{RUNTIME_LABEL}={self.state.hub_name}", "name": image_id[-12:]}
+        for found in (await self.engine.call("volumes", filters=filters))["Volumes"] or ():
+            with contextlib.suppress(APIError):
+                await self.engine.call("remove_volume", found["Name"])
+
+    async def _remove_outdated(self, digest: str) -> None:
+        filters = {"label": f"{RUNTIME_LABEL}={self.state.hub_name}"}
+        for found in (await self.engine.call("volumes", filters=filters))["Volumes"] or ():
+            if digest not in found["Name"]:
+                with contextlib.suppress(APIError):  # A server from before an upgrade has it.
+                    await self.engine.call("remove_volume", found["Name"])

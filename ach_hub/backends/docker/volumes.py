@@ -1,0 +1,66 @@
+"""Copies learners' volumes out and in. The engine does it, with a container that never runs."""
+
+import contextlib
+from collections.abc import AsyncIterator, Iterable
+from typing import IO
+
+from ...base.background import in_thread
+from ...base.errors import AchError
+from ..labels import HUB_LABEL, KEEPER_LABEL
+from .containers import volume
+from .engine import Engine, explained
+from .quotas import NO_LIMIT
+from .toolbox import IMAGE, Toolbox
+
+MOUNT = "/volume"
+
+
+class Volumes:
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+
+    async def of_hub(self, hub: str) -> dict[str, dict[str, str]]:
+        """Their labels, by name."""
+        async with explained("list volumes"):
+            found = await self.engine.call("volumes", filters={"label": f"{HUB_LABEL}={hub}"})
+        return {each["Name"]: each["Labels"] for each in found["Volumes"] or ()}
+
+    async def check_absent(self, names: Iterable[str]) -> None:
+        for name in names:
+            async with explained("list volumes"):
+                found = await self.engine.find("volume", name)
+            if found:
+                hub = (found["Labels"] or {}).get(HUB_LABEL)
+                raise AchError(
+                    f"The volume {name} exists, and may hold newer work. Restore on another "
+                    f"engine, or remove these: `docker ps -f label={KEEPER_LABEL}={hub}`, and "
+                    f"then `docker volume ls -f label={HUB_LABEL}={hub}`."
+                )
+
+    async def read(self, name: str, output: IO[bytes]) -> None:
+        async with explained(f"read the volume {name}"), self._holder(name, True) as container:
+            chunks, _ = await self.engine.call("get_archive", container, MOUNT)
+            await in_thread(output.writelines, chunks)
+
+    async def write(self, name: str, labels: dict[str, str], archive: IO[bytes]) -> None:
+        async with explained(f"restore the volume {name}"):
+            await self.engine.call("create_volume", name, labels=labels, driver_opts=NO_LIMIT)
+            async with self._holder(name, False) as container:
+                chunks = iter(lambda: archive.read(2**20), b"")
+                await self.engine.call("put_archive", container, "/", chunks)
+
+    async def remove(self, name: str) -> None:
+        with contextlib.suppress(AchError):
+            async with explained("remove a volume"):
+                await self.engine.call("remove_volume", name)
+
+    @contextlib.asynccontextmanager
+    async def _holder(self, name: str, read_only: bool) -> AsyncIterator[str]:
+        await Toolbox(self.engine).ensure_image()
+        host_config = {"Mounts": [volume(name, MOUNT, read_only)], "NetworkMode": "none"}
+        body = {"Image": IMAGE, "Cmd": ["/never"], "HostConfig": host_config}
+        container = await self.engine.create(None, body)
+        try:
+            yield container
+        finally:
+            await self.engine.remove(container)

@@ -1,0 +1,218 @@
+"""A class as JSON: for its instructors, and what one of its learners may know."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from ..base.background import in_thread
+from ..base.errors import AchError
+from ..catalog.model import Tutorial
+from ..classes.edition import Edition
+from ..classes.holds import Hold, is_taught_by
+from ..classes.model import Class, Member
+from ..classes.progress import Progress
+from ..gpu.model import Request
+from ..launch.seats import Seat
+from .classroom import Classroom
+from .seating import Seating
+
+Json = dict[str, Any]
+
+BOARD_EVENTS, LEARNER_EVENTS = 50, 10
+SETTINGS = (
+    *("name", "title", "ref", "syllabus", "gpus", "exclusive", "instructors", "group", "code"),
+    *("link_open", "class_only", "hold_solutions", "ended", "commits"),
+)
+STEPS = {
+    "": "Taking a seat",
+    "content": "Preparing the lessons",
+    "room": "Waiting for room in the cluster",
+    "image": "Fetching the image",
+    "turn": "Waiting for its turn",
+    "server": "Loading JupyterLab",
+}
+
+
+async def describe(classroom: Classroom, class_: Class, join_url: str) -> Json:
+    """It needs no content, so that a class whose repository has gone can still be wound up."""
+    everyone = await in_thread(classroom.classes.members, class_.name, removed_too=True)
+    members = [member for member in everyone if not member.removed]
+    image = class_.images[-1]
+    return {
+        **{name: getattr(class_, name) for name in SETTINGS},
+        "roster_only": class_.is_roster_only,
+        "tutorial": f"{class_.repository}/{class_.folder}",
+        "composed": bool(class_.lessons),
+        "commit": class_.commits[-1],
+        "image": {"name": image.name, "id": await in_thread(classroom.host.pinned_id, image)},
+        "images": [each.name for each in class_.images],
+        "join_url": join_url,
+        "running": len(await in_thread(classroom.seats.of_class, class_.name)),
+        "preparation": class_.preparation and asdict(class_.preparation),
+        "learners": [{"name": m.name, "rostered": m.rostered, "joined": m.joined} for m in members],
+        "removed": [member.name for member in everyone if member.removed],
+    }
+
+
+def describe_deleted(class_: Class) -> Json:
+    return {key: getattr(class_, key) for key in ("name", "title", "instructors", "kept_until")}
+
+
+def describe_tutorial(tutorial: Tutorial) -> Json:
+    shown = ("name", "title", "summary", "commit", "image", "gpus", "lessons", "syllabi")
+    return {key: value for key, value in asdict(tutorial).items() if key in shown}
+
+
+async def board(classroom: Classroom, seating: Seating, class_: Class, join_url: str) -> Json:
+    about: Json = {"tutorial_title": class_.folder, "lessons": [], "problem": None}
+    paths, held_by = {}, {}
+    try:
+        edition = await classroom.edition(class_)
+        paths, about["tutorial_title"] = _paths(edition), edition.original.title
+        is_held = edition.holds.is_held
+        about["lessons"] = [asdict(x) | {"held": is_held(x)} for x in edition.lessons]
+        held_by = await _held_elsewhere(classroom, edition)
+        about["problem"] = _gpu_problem(classroom, edition)
+    except AchError as error:
+        about["problem"] = str(error)
+    events = await in_thread(classroom.classes.events, class_.name, BOARD_EVENTS)
+    rows = await in_thread(lambda: [*_rows(classroom, seating, class_, paths)])
+    return {
+        **await describe(classroom, class_, join_url),
+        **about,
+        "image_step": seating.image_steps.get(class_.images[-1].pin),
+        "learners": [row | {"held_by": held_by.get(row["name"], [])} for row in rows],
+        "days_recoverable": classroom.class_settings.days_recoverable,
+        "events": [*map(asdict, events)],
+        "now": time.time(),
+    }
+
+
+def _gpu_problem(classroom: Classroom, edition: Edition) -> str | None:
+    class_, standings = edition.class_, classroom.watch.standings
+    need = edition.tutorial.need(class_.gpus, class_.exclusive)
+    if class_.ended:
+        return None
+    obstacle = standings.obstacle_to(Request("", "", need, frozenset([class_.group])))
+    return (
+        obstacle
+        and f"{obstacle} Learners who start must wait until one is back. Tell the operator."
+    )
+
+
+async def _held_elsewhere(classroom: Classroom, edition: Edition) -> dict[str, list[str]]:
+    """By learner, the other classes that hold a solution of this class's lessons from them."""
+    class_, tutorial, store = edition.class_, edition.original, classroom.classes
+    members = await in_thread(store.members, class_.name)
+    holders = await in_thread(store.holders, [member.name for member in members])
+    others = {each.name: each for theirs in holders.values() for each, _ in theirs}
+    rivals = {
+        name
+        for name, other in others.items()
+        if name != class_.name and is_taught_by(other, await classroom.pinned(other), tutorial)
+    }
+    return {
+        user: [
+            other.name
+            for other, member in theirs
+            if other.name in rivals
+            and any(map(Hold(other, member, tutorial).holds_lesson, edition.lessons))
+        ]
+        for user, theirs in holders.items()
+    }
+
+
+def for_learner(classroom: Classroom, seat: Seat, edition: Edition) -> Json:
+    """Nothing in it is about anyone else. It blocks."""
+    class_, member, store = edition.class_, edition.member, classroom.classes
+    events = store.events_for(class_.name, member.name, LEARNER_EVENTS)
+    return {
+        "name": class_.name,
+        "title": class_.title,
+        "instructors": class_.instructors,
+        "edition": edition.stamp,
+        "yet_to_begin": class_.is_yet_to_begin(time.time()),
+        "hand": member.hand is not None,
+        "progress": _by_path(
+            _paths(edition), store.progress(class_.name, member.name)[member.name]
+        ),
+        "visitors": [visit.visitor for visit in store.visits(member.name) if visit.seat == seat.id],
+        "events": [*map(asdict, events)],
+    }
+
+
+def progress_rows(
+    classroom: Classroom, edition: Edition
+) -> Iterator[tuple[str, str, str, Progress | None]]:
+    """The syllabus for everyone, then whatever else each has opened. It blocks."""
+    class_ = edition.class_
+    progress = classroom.classes.progress(class_.name)
+    known = {class_.key(each.path): (each.title, each.path) for each in edition.original.lessons}
+    taught = [class_.key(lesson.path) for lesson in edition.lessons]
+    for member in classroom.classes.members(class_.name, removed_too=True):
+        own = progress[member.name]
+        for key in dict.fromkeys([*taught, *own]):
+            yield member.name, *known.get(key, ("", key)), own.get(key)
+
+
+def _rows(
+    classroom: Classroom, seating: Seating, class_: Class, paths: dict[str, str]
+) -> Iterator[Json]:
+    store, seats = classroom.classes, classroom.seats.all()
+    own = {seat.user: seat for seat in seats if seat.launch.class_name == class_.name}
+    elsewhere = {s.user for s in seats if s.launch.class_name != class_.name and not s.server}
+    progress, visits = store.progress(class_.name), store.visits()
+    for member in store.members(class_.name):
+        seat = own.get(member.name)
+        if seat and seating.is_stopping(seat):
+            state, detail = "stopping", ""
+        elif seat:
+            state, detail = seat_state(classroom, seat)
+        elif seating.is_starting(class_, member.name):
+            state, detail = "starting", STEPS["turn"]
+        else:
+            state, detail = _unseated(member, member.name in elsewhere)
+        image = member.image_in(class_)
+        yield {
+            "name": member.name,
+            "rostered": member.rostered,
+            "joined": member.joined,
+            "state": state,
+            "detail": detail,
+            "hand": member.hand,
+            "gpus": classroom.watch.report(seat.id)["gpus"] if seat else [],
+            "commit": member.has_commit,
+            "due_commit": member.commit_in(class_),
+            "image": image.name if member.image else None,
+            "old_image": bool(seat and seat.launch.pinned != image),
+            "released": [paths[key] for key in member.released if key in paths],
+            "lesson": paths.get(member.lesson or ""),
+            "progress": _by_path(paths, progress[member.name]),
+            "visitors": [visit.visitor for visit in visits if seat and visit.seat == seat.id],
+        }
+
+
+def seat_state(classroom: Classroom, seat: Seat) -> tuple[str, str]:
+    if seat.is_up:
+        return seat.phase, ""
+    if not seat.phase and (place := classroom.watch.standings.place_of(seat.id)):
+        obstacle = classroom.watch.standings.obstacles.get(seat.id)
+        return "queued", obstacle or f"Number {place} for a GPU"
+    return "queued" if seat.phase == "room" else "starting", STEPS[seat.phase]
+
+
+def _unseated(member: Member, elsewhere: bool) -> tuple[str, str]:
+    if elsewhere:
+        return "elsewhere", "They are running something else. The class's link offers the switch."
+    if member.failure:
+        return "failed", member.failure
+    return "stopped" if member.joined else "absent", ""
+
+
+def _paths(edition: Edition) -> dict[str, str]:
+    return {edition.class_.key(lesson.path): lesson.path for lesson in edition.original.lessons}
+
+
+def _by_path(paths: dict[str, str], progress: dict[str, Progress]) -> Json:
+    return {paths[key]: each.describe() for key, each in progress.items() if key in paths}

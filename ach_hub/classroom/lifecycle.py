@@ -1,0 +1,158 @@
+"""Making a class, and changing its settings."""
+
+import secrets
+import time
+from dataclasses import replace
+from typing import Any
+
+from ..base.background import in_thread
+from ..base.errors import AchError
+from ..catalog.model import Lesson, Tutorial
+from ..classes import forms
+from ..classes.codes import new_code
+from ..classes.model import Class, Image
+from ..gpu.model import Learner
+from ..launch.model import Choice, check_syllabus, find_tutorial
+from ..launch.variants import CPU, on_image, variant_of
+from ..service.classes.access import Person
+from . import enrolment
+from .classroom import Classroom
+from .rosters import roster_in
+
+
+async def find_tutorials(classroom: Classroom, ref: str | None) -> list[Tutorial]:
+    await classroom.catalog.refresh()
+    return await in_thread(classroom.catalog.tutorials_at, ref)
+
+
+async def tutorial_at(
+    classroom: Classroom, class_: Class, ref: str | None, commit: str | None = None
+) -> Tutorial:
+    catalog = classroom.catalog
+    repository = catalog.repository(class_.repository)
+    if commit is None or not await in_thread(repository.mirror.has, commit):
+        await repository.refresh(0, catalog.fetch_patience)
+    position = await in_thread(repository.mirror.position, ref or class_.ref)
+    if commit and commit != position.commit:
+        await in_thread(repository.mirror.position, commit)  # It says so if there is none.
+        position = replace(position, commit=commit)
+    return await catalog.at(class_.repository, class_.folder, position)
+
+
+def new_image(name: str, newest: bool = False) -> Image:
+    return Image(name, secrets.token_hex(8), newest)
+
+
+async def create(classroom: Classroom, person: Person, form: forms.NewClass) -> list[str]:
+    """Returns notes on what was assumed. If it fails, nothing is left of it."""
+    await in_thread(classroom.classes.check_name, form.name)
+    tutorial = find_tutorial(await find_tutorials(classroom, form.ref), form.tutorial)
+    roster = await in_thread(roster_in, form)
+    image = new_image(await in_thread(classroom.image_for, tutorial, form.gpus))
+    class_ = Class(
+        name=form.name,
+        title=form.name,
+        repository=tutorial.repository,
+        folder=tutorial.folder,
+        code=new_code(),
+        commits=(tutorial.commit,),
+        images=(image,),
+        every_image=(image,),
+        ref=form.ref,
+        has_roster=bool(roster.names),
+        created=time.time(),
+    )
+    given = form.model_dump(include={*forms.Settings.model_fields})
+    class_ = replace(class_, **await _checked(classroom, class_, tutorial, given))
+    creator = [person.name] if person.is_user else []
+    async with (
+        enrolment.accounts_for(classroom, form.instructors) as instructors,
+        enrolment.accounts_for(classroom, roster.names) as learners,
+    ):
+        await in_thread(enrolment.check_instructors, classroom, person, class_, instructors.names)
+        class_ = replace(class_, instructors=tuple(dict.fromkeys([*creator, *instructors.names])))
+        await in_thread(classroom.classes.create, class_)
+    await enrolment.issue_logins(classroom, class_, instructors)
+    return roster.notes + roster.left_out + await enrolment.enrol(classroom, class_, learners)
+
+
+async def change(
+    classroom: Classroom, person: Person, class_: Class, given: dict[str, Any]
+) -> Class:
+    fields = dict(given)
+    if given.keys() - {"ended", "hold_solutions"}:  # Its content may have gone.
+        tutorial = (await classroom.edition(class_)).original
+        fields = await _checked(classroom, class_, tutorial, given)
+    if given.get("gpus", class_.gpus) != class_.gpus:
+        fields |= await _variant_for(classroom, class_, given["gpus"])
+    if "instructors" in given:
+        async with enrolment.accounts_for(classroom, given["instructors"]) as instructors:
+            check = enrolment.check_instructors
+            await in_thread(check, classroom, person, class_, instructors.names)
+            fields["instructors"] = tuple(instructors.names)
+        await enrolment.issue_logins(classroom, class_, instructors)
+    if given.get("ended"):
+        fields["preparation"] = None
+    if given.get("hold_solutions") and not class_.hold_solutions:
+        fields["released"] = ()
+        members = await in_thread(classroom.classes.members, class_.name, removed_too=True)
+        everyone = [member.name for member in members]
+        await in_thread(classroom.classes.set_members, class_.name, everyone, released=())
+    after = await in_thread(classroom.classes.set, class_.name, **fields)
+    if "instructors" in given:
+        before, now = {*class_.instructors}, {*after.instructors}
+        await in_thread(classroom.classes.set_members, after.name, before - now, teaches=False)
+        await enrolment.withdraw_logins(classroom, after, before - now)
+        await enrolment.renew_withdrawn(classroom, person, after, now - before)
+    return after
+
+
+async def _variant_for(classroom: Classroom, class_: Class, gpus: int | None) -> dict[str, Any]:
+    """A class that was pinned to a CPU variant can't use the GPUs that it is given later."""
+    if variant_of(class_.images[-1].name) != CPU:
+        return {}
+    tutorial = await tutorial_at(classroom, class_, None, class_.commits[-1])
+    image = new_image(await in_thread(classroom.image_for, tutorial, gpus))
+    if variant_of(image.name) == CPU:
+        return {}
+    return {"images": (*class_.images, image), "every_image": (*class_.every_image, image)}
+
+
+def lesson_keys(class_: Class, tutorial: Tutorial, paths: list[str]) -> tuple[str, ...]:
+    return tuple(class_.key(lesson.path) for lesson in lessons_at(tutorial, paths))
+
+
+def lessons_at(tutorial: Tutorial, paths: list[str]) -> list[Lesson]:
+    by_path = {lesson.path: lesson for lesson in tutorial.lessons}
+    for path in paths:
+        if path not in by_path:
+            raise AchError(
+                f"{tutorial.folder} has no lesson {path[:200]!r}. Give its path from the "
+                f"repository's root, like {tutorial.lessons[0].path}.",
+                status=400,
+            )
+    return [by_path[path] for path in dict.fromkeys(paths)]
+
+
+async def _checked(
+    classroom: Classroom, class_: Class, tutorial: Tutorial, given: dict[str, Any]
+) -> dict[str, Any]:
+    """Settings, as the fields of a class."""
+    fields = {name: value for name, value in given.items() if name != "instructors"}
+    syllabus, lessons = given.get("syllabus"), given.get("lessons", [])
+    if syllabus and lessons:
+        raise AchError("Give a syllabus or lessons, not both.", status=400)
+    if {"syllabus", "lessons"} & given.keys():
+        fields["syllabus"] = check_syllabus(tutorial, syllabus)
+        fields["lessons"] = lesson_keys(class_, tutorial, lessons)
+    if "title" in given and not given["title"]:
+        titles: dict[object, str] = {each.name: each.title for each in tutorial.syllabi}
+        fields["title"] = titles.get(fields.get("syllabus", class_.syllabus), tutorial.title)
+    if {"gpus", "exclusive"} & given.keys():
+        wanted = replace(class_, **fields)
+        choice = Choice(
+            on_image(tutorial, class_.images[-1].name), None, wanted.gpus, wanted.exclusive
+        )
+        learner = Learner("").joining(class_.group)
+        await classroom.checked_launch(choice, learner, stale=False, asker="Each learner")
+    return fields

@@ -1,0 +1,174 @@
+"""Moving a class, or some of its learners, to other content or another image."""
+
+from dataclasses import asdict, replace
+from typing import Any, TypeVar
+
+from ..base.background import in_thread
+from ..base.errors import AchError
+from ..catalog.model import Tutorial
+from ..classes import forms
+from ..classes.changes import FileChange, changed_files, commits_between
+from ..classes.edition import ANYONE, Edition
+from ..classes.model import Class, Member
+from .classroom import Classroom
+from .lifecycle import lesson_keys, new_image, tutorial_at
+
+T = TypeVar("T")
+Record = TypeVar("Record", Class, Member)
+
+MAX_FILES = 500
+STALE = "The repository can't be reached just now, so this is the hub's last good copy."
+
+
+async def preview(classroom: Classroom, class_: Class, ref: str | None) -> dict[str, Any]:
+    repository = classroom.catalog.repository(class_.repository)
+    now, tutorial = await classroom.edition(class_), await tutorial_at(classroom, class_, ref)
+    span = (repository.mirror, class_.commits[-1], tutorial.commit, class_.folder)
+    files = await in_thread(changed_files, *span)
+    then = Edition(replace(class_, moves=_moves(class_, tutorial, files)), ANYONE, tutorial)
+    titles = {each.path: each.title for each in (*now.original.lessons, *tutorial.lessons)}
+    progress = (await in_thread(classroom.classes.progress, class_.name)).values()
+    return {
+        "from": class_.commits[-1],
+        "commit": tutorial.commit,
+        "commits": await in_thread(commits_between, *span),
+        "files": [
+            asdict(each)
+            | {
+                "lesson": titles.get(each.path),
+                "opened_by": sum(then.class_.key(each.path) in lessons for lessons in progress),
+            }
+            for each in files[:MAX_FILES]
+        ],
+        "more_files": max(0, len(files) - MAX_FILES),
+        "image": await in_thread(classroom.image_for, tutorial, class_.gpus),
+        "warnings": [STALE] * repository.is_stale + _losses(now, then),
+    }
+
+
+async def publish(
+    classroom: Classroom, class_: Class, form: forms.Publication, users: list[str] | None
+) -> str:
+    """Returns the commit. With `users`, the rest of the class stays where it is."""
+    tutorial = await tutorial_at(classroom, class_, form.ref, form.commit)
+    mirror = classroom.catalog.repository(class_.repository).mirror
+    span = (mirror, class_.commits[-1], tutorial.commit, class_.folder)
+    moves = _moves(class_, tutorial, await in_thread(changed_files, *span))
+    # Built first, so that a commit that can't be served changes nothing.
+    await classroom.revision(tutorial, Edition(replace(class_, moves=moves), ANYONE, tutorial))
+    name = await in_thread(classroom.image_for, tutorial, class_.gpus) if form.image else None
+    images = (new_image(name, newest=True),) if name else ()
+
+    def advance(class_: Class) -> Class:
+        class_ = replace(
+            class_, moves=class_.moves | moves, every_image=class_.every_image + images
+        )
+        if users is not None:
+            return class_
+        commits = (tutorial.commit,) if tutorial.commit != class_.commits[-1] else ()
+        return replace(
+            class_,
+            ref=form.ref or class_.ref,
+            commits=class_.commits + commits,
+            images=class_.images + images,
+        )
+
+    def follow(member: Member) -> Member:
+        if users is None:
+            return replace(member, commit=None, image=None if images else member.image)
+        if member.name in users:
+            return replace(member, commit=tutorial.commit, image=next(iter(images), member.image))
+        return member
+
+    await in_thread(classroom.classes.change, class_.name, advance, follow)
+    return tutorial.commit
+
+
+async def roll_back(
+    classroom: Classroom, class_: Class, what: str, users: list[str] | None
+) -> None:
+    """To what was published before. What only some learners were given is undone first."""
+    own, published = ("commit", "commits") if what == "content" else ("image", "images")
+    history = getattr(class_, published)
+    members = await in_thread(classroom.classes.members, class_.name)
+    chosen = {m.name: getattr(m, own) for m in members if users is None or m.name in users}
+    earlier = {name: _before(at or history[-1], history) for name, at in chosen.items()}
+    on_trial = {name for name, at in chosen.items() if at and at not in history}
+    if users is None and not on_trial and len(history) > 1:
+        await in_thread(
+            classroom.classes.change,
+            class_.name,
+            lambda now: _with(now, published, history[:-1]),
+            lambda member: _with(member, own, None),
+        )
+        return
+    moved = {
+        name: None if to == history[-1] else to
+        for name, to in earlier.items()
+        if to and (users is not None or name in on_trial)
+    }
+    if not moved:
+        raise AchError(f"There is no earlier {what} to go back to.", status=409)
+    await in_thread(
+        classroom.classes.change_members,
+        class_.name,
+        moved,
+        lambda member: _with(member, own, moved[member.name]),
+    )
+
+
+async def release(
+    classroom: Classroom, class_: Class, form: forms.Release, users: list[str] | None
+) -> list[str]:
+    """Returns the lessons' titles."""
+    if not class_.hold_solutions:
+        raise AchError("This class holds no solutions back. Set hold_solutions first.", status=409)
+    edition = await classroom.edition(class_)
+    paths = [each.path for each in edition.lessons] if form.lessons is None else form.lessons
+    keys = {*lesson_keys(class_, edition.original, paths)}
+    if users and not form.released and keys & {*class_.released}:
+        raise AchError("The whole class has that solution. Hold it for everyone.", status=409)
+
+    def changed(released: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(sorted({*released} | keys if form.released else {*released} - keys))
+
+    def for_member(member: Member) -> Member:
+        concerned = not form.released if users is None else member.name in users
+        return replace(member, released=changed(member.released)) if concerned else member
+
+    def for_class(class_: Class) -> Class:
+        return replace(class_, released=changed(class_.released)) if users is None else class_
+
+    await in_thread(classroom.classes.change, class_.name, for_class, for_member)
+    return [each.title for each in edition.original.lessons if each.path in paths]
+
+
+def _with(record: Record, field: str, value: Any) -> Record:
+    return replace(record, **{field: value})
+
+
+def _before(current: T, history: tuple[T, ...]) -> T | None:
+    if current not in history:
+        return history[-1]
+    last = max(index for index, each in enumerate(history) if each == current)
+    return history[last - 1] if last else None
+
+
+def _moves(class_: Class, tutorial: Tutorial, files: list[FileChange]) -> dict[str, str]:
+    lessons = {lesson.path for lesson in tutorial.lessons}
+    return class_.moves | {
+        each.path: class_.key(each.moved_from)
+        for each in files
+        if each.moved_from and each.path in lessons
+    }
+
+
+def _losses(now: Edition, then: Edition) -> list[str]:
+    if now.syllabus and not then.syllabus:
+        return [f"The syllabus {now.syllabus} is gone, so the class would get all lessons."]
+    kept = {then.class_.key(lesson.path) for lesson in then.lessons}
+    return [
+        f"{lesson.title} would leave the syllabus."
+        for lesson in now.lessons
+        if now.class_.key(lesson.path) not in kept
+    ]

@@ -1,0 +1,260 @@
+"""Starts and stops a class's seats, and prepares it. The work goes on behind the request."""
+
+import asyncio
+import math
+import time
+from collections.abc import Awaitable, Callable, Hashable, Iterable
+from dataclasses import replace
+from functools import partial
+
+from ..base.background import in_thread
+from ..base.errors import AchError
+from ..classes import fit
+from ..classes.model import Class, Image, Member, Preparation, Stage
+from ..launch.seats import Seat
+from . import hub_api, stops
+from .classroom import Classroom
+
+STOPS_AT_ONCE = 20
+RETRY_SECONDS = 60
+
+
+async def check_fit(
+    classroom: Classroom, class_: Class, size: int | None = None
+) -> list[fit.Check]:
+    """For its learners, or for a class of that `size`."""
+    tutorial = (await classroom.edition(class_)).tutorial
+    seats = await in_thread(classroom.seats.all)
+    seated = sum(seat.launch.class_name == class_.name for seat in seats)
+    if size is None:
+        size = len(await in_thread(classroom.classes.members, class_.name))
+    waiting, need = max(0, size - seated), tutorial.need(class_.gpus, class_.exclusive)
+    standings = await in_thread(classroom.pool.standings, None if need.count else [])
+    each = classroom.class_settings.memory_per_learner * 2**30
+    each = int(min(each, tutorial.limits.memory or math.inf))
+    gpus = (standings, classroom.pool.policy, need, class_.group, seated, waiting)
+    memory = await classroom.host.memory()
+    checks = [
+        await in_thread(fit.check_gpus, *gpus, class_.gpus is not None),
+        fit.check_memory(memory, each, len(seats), waiting),
+    ]
+    if tutorial.peak_memory or tutorial.peak_disk:
+        disk = await classroom.host.disk()
+        checks.append(fit.check_peak(tutorial, memory, disk.free if disk else None, size, waiting))
+    return checks
+
+
+class Seating:
+    """What must outlast the service is in the class's record, where `tend` finds it."""
+
+    def __init__(self, classroom: Callable[[], Classroom]) -> None:
+        self._classroom = classroom
+        self._jobs: dict[Hashable, asyncio.Task[None]] = {}
+        self._starts: asyncio.Semaphore | None = None
+        self._stops = asyncio.Semaphore(STOPS_AT_ONCE)
+        self.image_steps: dict[str, str] = {}  # by pin: how its download goes, or why it failed
+        self._retry_at: dict[str, float] = {}
+
+    def is_starting(self, class_: Class, user: str) -> bool:
+        return ("start", class_.name, user) in self._jobs
+
+    def is_stopping(self, seat: Seat) -> bool:
+        return seat.closing or ("stop", seat.id) in self._jobs
+
+    def start(self, class_: Class, user: str) -> asyncio.Task[None]:
+        return self._job(("start", class_.name, user), partial(self._start, class_.name, user))
+
+    def restart(self, class_: Class, seat: Seat) -> None:
+        key = ("start", class_.name, seat.user)
+        if under_way := self._jobs.pop(key, None):
+            under_way.cancel()
+        self._job(key, partial(self._restart, seat, self._stop(seat, "restart")))
+
+    def stop(self, class_name: str, users: Iterable[str], seats: dict[str, Seat]) -> None:
+        for user in users:
+            if starting := self._jobs.get(("start", class_name, user)):
+                starting.cancel()
+            if user in seats:
+                self._stop(seats[user])
+
+    def fetch(self, image: Image) -> asyncio.Task[None]:
+        return self._job(("image", image.pin), partial(self._fetch, image))
+
+    async def tend(self) -> None:
+        classroom = self._classroom()
+        seats = await in_thread(classroom.seats.all)  # First: a class is there before its seats.
+        classes = {c.name: c for c in await in_thread(classroom.classes.all) if not c.ended}
+        for name in {seat.launch.class_name for seat in seats} - {""}:
+            members = await in_thread(classroom.classes.members, name) if name in classes else []
+            staying = {member.name for member in members}
+            for seat in seats:
+                if seat.launch.class_name == name and not (seat.user in staying or seat.closing):
+                    self._stop(seat)
+        for class_ in classes.values():
+            for image in {class_.images[-1], *class_.every_image[-1:]}:
+                due = time.monotonic() > self._retry_at.get(image.pin, -math.inf)
+                failed = image.pin in self.image_steps
+                if due and (failed or await in_thread(classroom.host.pinned_id, image) is None):
+                    self.fetch(image)
+            plan = class_.preparation
+            if plan and plan.state in ("scheduled", "running") and plan.at <= time.time():
+                self._job(("prepare", class_.name), partial(self._prepare, class_.name, plan))
+
+    def cancel_preparation(self, class_name: str) -> None:
+        """Seats that are up stay."""
+        if job := self._jobs.pop(("prepare", class_name), None):
+            job.cancel()
+
+    def _job(self, key: Hashable, work: Callable[[], Awaitable[None]]) -> asyncio.Task[None]:
+        async def run() -> None:
+            try:
+                await work()
+            except Exception as error:
+                expected = isinstance(error, AchError)
+                self._classroom().log.warning("%s failed: %s", key, error, exc_info=not expected)
+
+        def forget(task: asyncio.Task[None]) -> None:
+            if self._jobs.get(key) is task:
+                del self._jobs[key]
+
+        if key not in self._jobs:
+            self._jobs[key] = asyncio.create_task(run())
+            self._jobs[key].add_done_callback(forget)
+        return self._jobs[key]
+
+    def _stop(self, seat: Seat, reason: stops.Reason | None = None) -> asyncio.Task[None]:
+        async def stop() -> None:
+            async with self._stops:
+                why = reason or await in_thread(_reason_to_stop, self._classroom(), seat)
+                # Its server's name may have passed to another seat while this waited.
+                if await in_thread(self._classroom().seats.is_open, seat):
+                    await stops.stop(seat.user, seat.server, why)
+
+        return self._job(("stop", seat.id), stop)
+
+    async def _restart(self, seat: Seat, stopping: asyncio.Task[None]) -> None:
+        await asyncio.shield(stopping)
+        await self._start(seat.launch.class_name, seat.user, seat.server, as_before=True)
+
+    async def _start(self, name: str, user: str, server: str = "", as_before: bool = False) -> None:
+        """Whatever else they are running is theirs, and is left alone."""
+        classroom = self._classroom()
+        async with await self._turns():
+            seats = await in_thread(classroom.seats.of_class, name)
+            try:
+                if user in seats or server in await hub_api.servers_of(user):
+                    return
+                await in_thread(classroom.classes.set_members, name, [user], failure=None)
+                await hub_api.start_server(user, server, None if as_before else {"class": name})
+            except AchError as error:
+                explain = partial(_with_failure, str(error))
+                await in_thread(classroom.classes.change_members, name, [user], explain)
+                return
+            while await in_thread(_is_busy_starting, classroom, name, user):  # noqa: ASYNC110
+                await asyncio.sleep(0.3)
+
+    async def _turns(self) -> asyncio.Semaphore:
+        """Few at a time, so that one who starts by themselves is not behind a whole roster."""
+        if self._starts is None:
+            at_once = await self._classroom().host.starts_at_once()
+            self._starts = self._starts or asyncio.Semaphore(max(2, at_once))
+        return self._starts
+
+    async def _fetch(self, image: Image) -> None:
+        try:
+            self.image_steps[image.pin] = f"Fetching {image.name}"
+            await self._classroom().host.fetch_image(image, partial(self._on_step, image))
+            del self.image_steps[image.pin]
+        except AchError as error:
+            self.image_steps[image.pin] = str(error)
+            self._retry_at[image.pin] = time.monotonic() + RETRY_SECONDS
+
+    def _on_step(self, image: Image, step: str) -> None:
+        self.image_steps[image.pin] = step
+
+    async def _prepare(self, name: str, plan: Preparation) -> None:
+        classroom = self._classroom()
+
+        async def say(state: Stage, detail: str) -> None:
+            def update(class_: Class) -> Class:
+                if class_.preparation is None or class_.preparation.at != plan.at:
+                    return class_  # It was called off.
+                now = replace(class_.preparation, state=state, detail=detail)
+                return replace(class_, preparation=now)
+
+            await in_thread(classroom.classes.change, name, update)
+
+        try:
+            if time.time() > plan.begins:
+                raise AchError("The hub was down until after the class was to begin.")
+            await say("done", await self._make_ready(name, partial(say, "running")))
+        except AchError as error:
+            await say("failed", str(error))
+
+    async def _make_ready(self, name: str, say: Callable[[str], Awaitable[None]]) -> str:
+        """Returns what the instructor should know."""
+        classroom, notes = self._classroom(), []
+        class_ = await in_thread(classroom.classes.get, name)
+        await say("Fetching the lessons")
+        edition = await classroom.edition(class_)
+        notes += (await classroom.revision(edition.original, edition)).warnings
+        await say("Fetching the image")
+        image = class_.images[-1]
+        await asyncio.shield(self.fetch(image))
+        if failure := self.image_steps.get(image.pin):
+            raise AchError(failure)
+        need = edition.original.need(class_.gpus)
+        with_gpu = bool(need.count and await in_thread(classroom.pool.inventory))
+        try:
+            pinned = await in_thread(classroom.host.pinned_id, image)
+            await classroom.host.spread(
+                pinned or image.name, with_gpu, partial(self._on_step, image)
+            )
+        except AchError as error:  # A seat that lands there will try again.
+            notes.append(error.message)
+        finally:
+            self.image_steps.pop(image.pin, None)
+
+        await say("Starting the seats")
+        busy = {s.user for s in await in_thread(classroom.seats.all) if _is_in_the_way(s, name)}
+        members = await in_thread(classroom.classes.members, name)
+        absent = [member.name for member in members if member.name not in busy]
+        # Those beyond would stand in the queue, ahead of learners who are in the room.
+        room = fit.room_in(await check_fit(classroom, class_))
+        await asyncio.gather(
+            *(self.start(class_, u) for u in absent[:room]), return_exceptions=True
+        )
+        if len(absent) > room:
+            notes.append(f"There was no room for {len(absent) - room} of the seats.")
+
+        await say("Fetching Nsight")
+        for streamer in sorted(classroom.streamers.images(edition.original)):
+            try:
+                await classroom.host.spread(streamer, with_gpu)
+            except AchError as error:
+                notes.append(error.message)
+        return " ".join(notes)
+
+
+def _reason_to_stop(classroom: Classroom, seat: Seat) -> stops.Reason:
+    membership = classroom.classes.memberships(seat.user).get(seat.launch.class_name)
+    if membership is None or membership[0].ended:
+        return "ended"
+    return "removed" if membership[1].removed else "instructor"
+
+
+def _is_in_the_way(seat: Seat, class_name: str) -> bool:
+    return seat.launch.class_name == class_name or not seat.server
+
+
+def _is_busy_starting(classroom: Classroom, class_name: str, user: str) -> bool:
+    """One that queues for a GPU uses no core."""
+    seat = classroom.seats.of_class(class_name).get(user)
+    if seat is None or seat.is_up or seat.closing or seat.phase == "room":
+        return False
+    return bool(seat.phase) or classroom.pool.standings([]).place_of(seat.id) is None
+
+
+def _with_failure(failure: str, member: Member) -> Member:
+    """The spawner's own word is better, where the start got that far."""
+    return replace(member, failure=member.failure or failure)

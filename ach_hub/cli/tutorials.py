@@ -1,0 +1,76 @@
+"""What the commands share that work on a hub's tutorials, whether or not it is up."""
+
+import signal
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ..base.errors import AchError
+from .content import fetch_or_warn, ref_option
+from .hub import config_from, config_option, state_option
+from .output import warn
+
+if TYPE_CHECKING:
+    from ..catalog.model import Tutorial
+    from ..classroom.classroom import Classroom
+
+
+def hub_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The arguments `ref`, `state_dir` and `config`."""
+    return ref_option(state_option(config_option(command)))
+
+
+def open_classroom(
+    repo: str | None, backend: str, state_dir: Path | None, config: Path | None
+) -> "Classroom":
+    from ..classroom.classroom import SETTINGS_FILE
+    from ..operations.running_hub import classroom_beside
+
+    c = config_from(None, None, backend, None, state_dir, config)
+    folder = Path(c.State.folder).expanduser()
+    if repo and not (config or (folder / SETTINGS_FILE).exists()):
+        c.Catalog.repositories = [repo]  # There is no hub to differ from.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that all is cleared away.
+    return classroom_beside(c, from_file=config is not None)
+
+
+def fetch_tutorials(classroom: "Classroom", repo: str | None, ref: str | None) -> list["Tutorial"]:
+    """Those of `repo`, or else of all the hub's repositories, with the operator's overrides."""
+    import asyncio
+
+    from ..catalog.catalog import told_apart
+    from ..catalog.repository import read_at
+
+    catalog, found = classroom.catalog, []
+    names = [catalog.name_for(repo)] if repo else [*catalog.by_name]
+    for name in names:
+        mirror = catalog.repository(name).mirror
+        fetch_or_warn(mirror, ref)
+        contents = read_at(mirror, position := mirror.position(ref))
+        found += [asyncio.run(catalog.at(name, t.folder, position)) for t in contents.tutorials]
+        if not contents.tutorials:
+            problems = "\n".join(map(str, contents.problems))
+            raise AchError(f"No tutorial of {mirror.source.url} could be loaded.", log=problems)
+    return told_apart(found)
+
+
+def fetch_tutorial(
+    classroom: "Classroom", repo: str | None, ref: str | None, name: str
+) -> "Tutorial":
+    from ..content.revisions import revision_of
+    from ..content.working_copy import has_uncommitted
+    from ..launch.model import find_tutorial
+
+    tutorial = find_tutorial(fetch_tutorials(classroom, repo, ref), name)
+    # Here, and not in the hub, which has no credentials for a repository that is not its own.
+    mirror = classroom.catalog.repository(tutorial.repository).mirror
+    for warning in revision_of(mirror, tutorial.commit, tutorial.folder).warnings:
+        warn(warning)
+    if ref is None and has_uncommitted(mirror.source, f"tutorials/{tutorial.folder}"):
+        warn(f"This uses the commit {tutorial.commit[:7]}, without what you have changed since.")
+    return tutorial
+
+
+repo_option = click.option("--repo", help="A Git URL or a path. Default: the hub's repositories.")

@@ -1,0 +1,158 @@
+"""The runtime: what a tutorial image lacks to be a JupyterHub server, and where things are in it.
+
+It is the hub's own copy of some packages, without their compiled speed-ups, so it needs no network
+and suits any Python from 3.10. It is mounted read-only and goes last on `sys.path`.
+"""
+
+import gzip
+import hashlib
+import io
+import tarfile
+from collections.abc import Iterable, Iterator
+from functools import cache
+from importlib import metadata
+from pathlib import Path, PurePath
+
+from ..base.errors import AchError
+from ..catalog.model import CHECKOUT
+from ..server import WRAPPERS
+from ..server.account import HOME, USER
+from .sharing import Shares
+from .variants import layer_name
+
+RUNTIME = "/opt/ach-hub"
+BOOT = f"{RUNTIME}/ach_hub/server/boot.py"
+SHARED_DATA = "/shared"
+# Runs the image's own Python, with whatever arguments follow.
+PYTHON = (
+    *("/bin/sh", "-c"),
+    'p=$(command -v python || command -v python3) || echo "No python on PATH"; exec "$p" "$@"',
+    "sh",
+)
+# CUDA images ask for every GPU, and get them under a default NVIDIA runtime. A request to Docker
+# overrides this, and one to Kubernetes doesn't.
+NO_GPUS = {"NVIDIA_VISIBLE_DEVICES": "void"}
+MEMORY_LIMIT, CPU_LIMIT = 16 * 2**30, 4.0
+
+# What JupyterHub's server and jupyter-server-proxy import beyond JupyterLab's own dependencies.
+DISTRIBUTIONS = (
+    "aiohappyeyeballs",
+    "aiohttp",
+    "aiosignal",
+    "alembic",
+    "async-timeout",
+    "frozenlist",
+    "jupyter-server-proxy",
+    "jupyterhub",
+    "mako",
+    "multidict",
+    "propcache",
+    "simpervisor",
+    "sqlalchemy",
+    "tomli",
+    "typing-extensions",
+    "yarl",
+)
+# The part of this package that runs beside the learner.
+OWN_PARTS = (
+    "__init__.py",
+    "background.py",
+    "errors.py",
+    "files.py",
+    "imports.py",
+    "nsight.py",
+    "oauth.py",
+    "refusals.py",
+    "server",
+    "workspace",
+)
+COMPILED = (".so", ".pyd", ".pyc", ".pyx", ".pxd", ".pxi", ".c", ".h")
+
+
+def environment(image: str, shares: Shares) -> dict[str, str]:
+    return {
+        "HOME": HOME,
+        "USER": USER,
+        "SHELL": "/bin/bash",
+        "ACH_WORKSPACE": CHECKOUT,
+        "ACH_LAYER": layer_name(image),
+        "ACH_SHARED_LAYERS": ":".join(_shared_layers(shares)),
+        "ACH_SHARED": SHARED_DATA,
+    }
+
+
+def image_variable(image_variables: Iterable[str], name: str) -> str:
+    """Its value among an image's NAME=VALUE lines, or empty."""
+    return dict(each.partition("=")[::2] for each in image_variables).get(name, "")
+
+
+def driver_capabilities(image_variables: Iterable[str]) -> dict[str, str]:
+    """The parts of NVIDIA's driver that an image asks for, and those that every lesson needs."""
+    name = "NVIDIA_DRIVER_CAPABILITIES"
+    asked = image_variable(image_variables, name)
+    wanted = {"compute", "utility", *filter(None, map(str.strip, asked.split(",")))}
+    return {name: "all" if "all" in wanted else ",".join(sorted(wanted))}
+
+
+def shared_folders(shares: Shares) -> dict[str, str]:
+    """The operator's folders, by where a server sees them."""
+    data = {f"{SHARED_DATA}/{name}": folder for name, folder in shares.data.items()}
+    return _shared_layers(shares) | data
+
+
+def _shared_layers(shares: Shares) -> dict[str, str]:
+    return {f"/opt/ach-shared/{number}": folder for number, folder in enumerate(shares.layers)}
+
+
+def unfit(image: str, log: str) -> AchError:
+    return AchError(
+        f"The image {image} can't run a learner's server. It needs Python 3.10 or later, "
+        "JupyterLab 4 and Git. Show this to the operator.",
+        log=log,
+    )
+
+
+@cache
+def compressed_runtime() -> bytes:
+    return gzip.compress(runtime_archive()[1], compresslevel=6)
+
+
+@cache
+def runtime_archive() -> tuple[str, bytes]:
+    """A digest of the runtime, and the runtime as a tar file."""
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as archive:
+        for name, file in sorted(_files()):
+            mode = 0o755 if file.parent == WRAPPERS else 0o644
+            add_file(archive, name, file.read_bytes(), mode=mode, mtime=1_700_000_000)
+    return hashlib.sha256(buffer.getbuffer()).hexdigest()[:12], buffer.getvalue()
+
+
+def _files() -> Iterator[tuple[str, Path]]:
+    package = Path(__file__).parent
+    for part in OWN_PARTS:
+        for file in (package / part, *(package / part).rglob("*")):
+            if file.is_file() and _is_needed(name := file.relative_to(package.parent)):
+                yield str(name), file
+    for distribution in DISTRIBUTIONS:
+        for listed in metadata.files(distribution) or ():
+            if _is_needed(listed) and (file := Path(listed.locate())).is_file():
+                yield f"lib/{listed}", file
+
+
+def _is_needed(path: PurePath) -> bool:
+    return path.suffix not in COMPILED and not {"..", "tests"} & {*path.parts}
+
+
+def add_file(
+    archive: tarfile.TarFile,
+    name: str,
+    data: bytes,
+    owner: int = 0,
+    mode: int = 0o644,
+    mtime: int = 0,
+) -> None:
+    entry = tarfile.TarInfo(name)
+    entry.size, entry.mode, entry.mtime = len(data), mode, mtime
+    entry.uid = entry.gid = owner
+    archive.addfile(entry, io.BytesIO(data))

@@ -1,0 +1,140 @@
+"""Seats: one for each server that is running or on its way, written before anything starts."""
+
+import hashlib
+import json
+import secrets
+import sqlite3
+from dataclasses import asdict, dataclass
+from functools import lru_cache
+from typing import Any
+
+from ..base.errors import AchError
+from ..base.state import State
+from .model import Launch
+
+USED_BACKEND = "backend"  # in the state's facts: where seats were last opened
+
+
+@dataclass(frozen=True)
+class Seat:
+    id: str  # labels its leases, containers and processes
+    user: str
+    server: str
+    workspace: str
+    launch: Launch
+    revision: str | None = None  # the one that its server may download
+    closing: bool = False
+    # Of a seat that is followed: the phase of its start, then "ready", and "in" once Lab is open.
+    phase: str = ""
+
+    @property
+    def home(self) -> str:
+        return self.launch.home(self.user)
+
+    @property
+    def is_up(self) -> bool:
+        return self.phase in ("ready", "in") and not self.closing
+
+
+class Seats:
+    """Every method blocks."""
+
+    def __init__(self, state: State) -> None:
+        self.state = state
+
+    def open(self, user: str, server: str, token: str, launch: Launch) -> Seat:
+        seat = Seat(secrets.token_hex(6), user, server, launch.workspace(user), launch)
+        with self.state.transaction() as db:
+            query = "SELECT server FROM seats WHERE workspace = ?"
+            if other := db.execute(query, [seat.workspace]).fetchone():
+                where = f"server {other['server']!r}" if other["server"] else "default server"
+                raise AchError(
+                    f"{launch.tutorial} is already open in your {where}. Use that one, or stop it.",
+                    status=409,
+                )
+            db.execute(
+                "INSERT INTO seats (id, user, server, workspace, token_hash, launch)"
+                " VALUES (?, ?, ?, ?, ?, ?)",
+                [seat.id, user, server, seat.workspace, _hash(token), json.dumps(asdict(launch))],
+            )
+        return seat
+
+    def all(self) -> list[Seat]:
+        return self._where("true")
+
+    def of_class(self, name: str) -> dict[str, Seat]:
+        """By learner: a workspace is open in one server at a time."""
+        seats = self._where("json_extract(launch, '$.class_name') = ?", name)
+        return {seat.user: seat for seat in seats}
+
+    def of_server(self, user: str, server: str, seat_id: str) -> list[Seat]:
+        return self._where("(user = ? AND server = ?) OR id = ?", user, server, seat_id)
+
+    def is_open(self, seat: Seat) -> bool:
+        return bool(self._where("id = ? AND NOT closing", seat.id))
+
+    def with_token(self, token: str) -> Seat | None:
+        return next(iter(self._where("token_hash = ? AND NOT closing", _hash(token))), None)
+
+    def offer(self, seat: Seat, revision: str) -> None:
+        self.state.execute("UPDATE seats SET revision = ? WHERE id = ?", revision, seat.id)
+
+    def reach(self, seat: Seat, phase: str) -> None:
+        self.state.execute("UPDATE seats SET phase = ? WHERE id = ?", phase, seat.id)
+
+    def mark_ready(self, seat_id: str) -> None:
+        if self._where("id = ? AND phase = 'server'", seat_id):
+            self.state.execute("UPDATE seats SET phase = 'ready' WHERE id = ?", seat_id)
+
+    def start_closing(self, seat: Seat) -> None:
+        self.state.execute("UPDATE seats SET closing = 1 WHERE id = ?", seat.id)
+
+    def remove(self, seat: Seat) -> None:
+        self.state.execute("DELETE FROM seats WHERE id = ?", seat.id)
+
+    def last_choice(self, user: str) -> dict[str, Any]:
+        rows = self.state.read("SELECT options FROM choices WHERE user = ?", user)
+        return dict(json.loads(rows[0]["options"])) if rows else {}
+
+    def last_syllabi(self, user: str) -> dict[str, str | None]:
+        """The syllabus that they last had in each tutorial, by the tutorial's full name."""
+        last = self.last_choice(user)
+        newest = {last["tutorial"]: last.get("syllabus")} if "tutorial" in last else {}
+        return {**last.get("earlier_syllabi", {}), **newest}
+
+    def remember_choice(self, user: str, options: dict[str, Any]) -> None:
+        earlier = {"earlier_syllabi": self.last_syllabi(user)}
+        merged = json.dumps(self.last_choice(user) | earlier | options)
+        self.state.execute("INSERT OR REPLACE INTO choices VALUES (?, ?)", user, merged)
+
+    def _where(self, condition: str, *values: str) -> list[Seat]:
+        rows = self.state.read(f"SELECT * FROM seats WHERE {condition}", *values)
+        return [_seat(row) for row in rows]
+
+
+def has_been_used(state: State) -> bool:
+    """Whether the hub has work or classes to lose."""
+    return bool(state.recall(USED_BACKEND) or state.read("SELECT 1 FROM classes"))
+
+
+def _hash(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()
+
+
+@lru_cache(maxsize=256)
+def _launch(stored: str) -> Launch:
+    """A class's seats have the same one."""
+    return Launch.from_json(json.loads(stored))
+
+
+def _seat(row: sqlite3.Row) -> Seat:
+    return Seat(
+        id=row["id"],
+        user=row["user"],
+        server=row["server"],
+        workspace=row["workspace"],
+        launch=_launch(row["launch"]),
+        revision=row["revision"],
+        closing=bool(row["closing"]),
+        phase=row["phase"],
+    )

@@ -1,0 +1,138 @@
+"""What a streamer is, and what a back end does to run one."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+
+from ..base.errors import AchError
+from ..base.nsight import TOOLS
+from ..streamers import nvidia
+from ..streamers.desktop import SETTINGS_VARIABLE, Settings
+from .seats import Seat
+
+# Each container has an address of its own. NVIDIA's listen here if HTTP_PORT doesn't reach them.
+PORT = 8080
+
+Progress = Callable[[str, float | None], None]  # what is going on, and how much of it is done
+
+
+@dataclass(frozen=True)
+class Wish:
+    """What a learner's server asks for. It repeats all of it, so the hub need remember nothing."""
+
+    transport: str
+    report: str | None = None  # a plain path in the workspace
+    version: str = ""  # changes when the report is written anew
+    opening: str = ""  # changes when the learner opens it again
+    attempt: str = ""  # changes when the learner asks for a restart
+    recorded_by: str = ""  # the release of the profiler that wrote the report
+
+
+@dataclass(frozen=True)
+class OwnTurn:
+    """The TURN server inside an NVIDIA streamer, published on one of `ports`."""
+
+    host: str
+    ports: range
+    password: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    seat: Seat
+    tool: str
+    wish: Wish
+    own: bool  # it is `desktop.py`, and not one of NVIDIA's
+    image: str  # empty on the local back end
+    password: str  # only the seat's own server is told it
+    memory: int
+    turn: OwnTurn | None = None
+
+    @property
+    def key(self) -> str:
+        """A streamer with another key is replaced. NVIDIA's take a report only as they start."""
+        wish = self.wish
+        report = () if self.own else (wish.report, wish.version)
+        parts = (self.image, bool(self.turn), wish.transport, wish.attempt, *report)
+        return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+    def report_in(self, workspace: str) -> str | None:
+        return self.wish.report and f"{workspace}/{self.wish.report}"
+
+    @property
+    def downloading(self) -> str:
+        return f"Downloading {TOOLS[self.tool]}. This happens once for everyone."
+
+    def variables(self, workspace: str, turn_port: int | None = None) -> dict[str, str]:
+        """Of its container. NVIDIA's also need the report appended to their DEVTOOL_CMD."""
+        if self.own:
+            settings = self.desktop(workspace, "0.0.0.0", PORT, PORT + 1)
+            return {SETTINGS_VARIABLE: json.dumps(asdict(settings))}
+        turn = {}
+        if self.turn and turn_port:
+            turn = nvidia.turn_variables(self.turn.host, turn_port, self.turn.password)
+        return nvidia.variables(PORT, self.password, turn)
+
+    def desktop(self, workspace: str, address: str, port: int, control_port: int) -> Settings:
+        return Settings(
+            tool=self.tool,
+            transport=self.wish.transport,
+            address=address,
+            port=port,
+            control_port=control_port,
+            password=self.password,
+            folder=f"{workspace}/tutorials/{self.seat.launch.folder}",
+            report=self.report_in(workspace),
+            version=self.wish.version,
+            opening=self.wish.opening,
+        )
+
+
+@dataclass(frozen=True)
+class Instance:
+    """A streamer that was started."""
+
+    key: str
+    started: float  # seconds since the epoch; it also tells one instance from the next
+    alive: bool
+    host: str
+    port: int
+    control_port: int
+    workspace: str  # as the streamer sees it
+
+
+class Runner:
+    """Runs streamers on a back end. Clearing a seat ends them too."""
+
+    runs_images = True
+
+    def lacking(self) -> dict[str, str]:
+        """Programs that must be installed first, and how."""
+        return {}
+
+    def check(self) -> None:
+        if lacking := self.lacking():
+            raise AchError(
+                "Nsight can't run on this hub yet. Reports open in an Nsight on your own "
+                "machine. To open them here, the operator must put these programs on the PATH.",
+                status=501,
+                log="\n".join(f"{name}: {how}" for name, how in lacking.items()),
+            )
+
+    async def start(self, plan: Plan, progress: Progress) -> None:
+        raise NotImplementedError
+
+    async def find(self, seat_id: str, tool: str) -> Instance | None:
+        raise NotImplementedError
+
+    async def last_words(self, seat_id: str, tool: str) -> str:
+        raise NotImplementedError
+
+    async def stop(self, seat_id: str, tool: str) -> None:
+        """Do nothing if there is none."""
+        raise NotImplementedError
+
+    async def all(self) -> set[tuple[str, str]]:
+        """As (seat id, tool)."""
+        raise NotImplementedError

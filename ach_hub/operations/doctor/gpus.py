@@ -1,0 +1,67 @@
+"""Checks the driver, and what tutorials need of the pool."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...backends.findings import Finding, failure, ok, warning
+from ...classroom.classroom import Classroom
+from ...gpu.inventory import BrokenDriver
+from ...gpu.model import Learner
+
+DRIVER_PARAMETERS = Path("/proc/driver/nvidia/params")
+
+
+def check_driver(classroom: Classroom) -> Iterator[Finding]:
+    pool = classroom.pool
+    try:
+        cards = pool.standings().cards
+    except BrokenDriver as error:
+        fix = "Run nvidia-smi. After a driver upgrade, reboot. In a container, restart the hub."
+        yield failure(error.fault, fix)
+        return
+    if pool.gpus is not None:
+        yield ok(f"c.GpuPool.gpus lists {len(cards)}. Their health is not watched.")
+    elif cards:
+        ready = [card for card in cards if not card.outage]
+        yield ok(f"{len(ready)} in the pool, seating {sum(card.seats for card in ready)}.")
+    else:
+        yield warning(
+            "There is no NVIDIA GPU here, so everyone will work on the CPU.",
+            "Install the driver. Run a hub in a container with --gpus all.",
+        )
+    for silent in pool.silent_cards():
+        yield warning(f"{silent}. It is left out.", "See nvidia-smi and dmesg.")
+    for uuid in pool.unknown_exclusions():
+        yield failure(f"c.GpuPool.exclude names {uuid}, which is not here.", "See nvidia-smi -L.")
+    for card in cards:
+        if card.outage and card.outage.kind == "taken":
+            message = f"{card.gpu.uuid} is taken {card.outage.detail}."
+            yield warning(message, "To divide the cards between hubs, set c.GpuPool.exclude.")
+        elif card.outage and not card.excluded:
+            yield warning(
+                f"{card.gpu.uuid} is {card.outage.kind}. {card.outage.detail}".strip(),
+                f"When it is well: ach-hub gpus restore {card.gpu.uuid}",
+            )
+    for tutorial in classroom.as_started(classroom.catalog.tutorials()) if cards else ():
+        if reason := pool.refusal(cards, tutorial.need(), Learner("")):
+            yield warning(
+                f"{tutorial.name} {reason}.", "Hide it, or change its need in c.Catalog.overrides."
+            )
+
+
+def check_profiling(has_sys_admin: bool) -> Iterator[Finding]:
+    text = DRIVER_PARAMETERS.read_text() if DRIVER_PARAMETERS.exists() else ""
+    setting = re.search(r"^RmProfilingAdminOnly: (\d)", text, re.MULTILINE)
+    fix = (
+        "Put `options nvidia NVreg_RestrictProfilingToAdminUsers=0` in "
+        "/etc/modprobe.d/profiling.conf, run update-initramfs -u, and reboot."
+    )
+    if has_sys_admin:
+        yield warning("Learners have SYS_ADMIN, which is as good as root.", f"Turn that off. {fix}")
+    elif setting is None:
+        yield ok("There is no driver here to ask.")
+    elif setting[1] == "0":
+        yield ok("Learners may read the GPUs' counters.")
+    else:
+        yield failure("ncu will fail with ERR_NVGPUCTRPERM.", fix)

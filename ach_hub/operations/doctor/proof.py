@@ -1,0 +1,134 @@
+"""`doctor --prove`: tries each claim about GPUs on real seats, and notes what it ran on."""
+
+import asyncio
+import contextlib
+import platform
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from ... import __version__
+from ...backends.docker.engine import explained
+from ...backends.docker.host import DockerHost
+from ...backends.findings import Finding, Untried, failure, ok, untried
+from ...base.errors import AchError
+from ...base.messages import gib
+from ...classroom.classroom import Classroom
+from .rehearsal import Stage, choose_tutorial, staged
+from .seat import UNREACHABLE
+from .trials import Trials
+
+TOOLKIT = "Check the driver and the NVIDIA Container Toolkit."
+PROFILING = "See docs/profiling.md. If that doesn't explain it, report this output."
+OUR_FAULT = "Report this output as a bug."
+IN_A_BROWSER = "Open a report in a browser. If it shows, or the log is no help, report this output."
+
+
+class Claim(NamedTuple):
+    name: str
+    trial: Callable[[Trials], str]
+    rests_on: tuple[str, ...]
+    fix: str
+
+
+CLAIMS = (
+    Claim("seats", Trials.seats, (), "Correct any other failure first."),
+    Claim("isolation", Trials.isolation, ("seats",), TOOLKIT),
+    Claim("cuda", Trials.cuda, ("seats",), TOOLKIT),
+    Claim("nsys", Trials.nsys, ("seats",), PROFILING),
+    Claim("nsys-cuda", Trials.nsys_cuda, ("cuda", "nsys"), PROFILING),
+    Claim("ncu", Trials.ncu, ("cuda",), PROFILING),
+    Claim("unprivileged", Trials.unprivileged, ("ncu", "nsys-cuda"), OUR_FAULT),
+    Claim("turns", Trials.turns, ("ncu",), OUR_FAULT),
+    Claim("idle-ncu", Trials.idle_ncu, ("ncu",), f"Don't share cards for %%ncu. {OUR_FAULT}"),
+    Claim("interrupt", Trials.interrupt, ("ncu",), OUR_FAULT),
+    Claim("clocks", Trials.clocks, ("ncu",), f"As root: ncu --clock-control reset. {OUR_FAULT}"),
+    Claim("nsys-stream", partial(Trials.streamer, tool="nsys"), ("seats",), IN_A_BROWSER),
+    Claim("ncu-stream", partial(Trials.streamer, tool="ncu"), ("seats",), IN_A_BROWSER),
+)
+
+
+class Proof:
+    def __init__(self, say: Callable[[str], None]) -> None:
+        self._say = say
+        self.versions = {"ach-hub": __version__, "system": platform.platform()}
+
+    def run(
+        self, classroom: Classroom, file: Path | None, name: str | None
+    ) -> Iterator[tuple[str, Finding]]:
+        found: dict[str, Finding] = {}
+        with contextlib.ExitStack() as stack:
+            try:
+                self._note_machine(classroom)
+                tutorial = choose_tutorial(classroom, name)
+                self._say("Starting a hub for the proof")
+                relay = not classroom.streamers.own
+                stage = stack.enter_context(staged(classroom, file, tutorial, relay))
+            except (AchError, *UNREACHABLE) as error:
+                yield "seats", failure(str(error), CLAIMS[0].fix)
+                yield from all_untried("No seat started.", CLAIMS[0].fix, CLAIMS[1:])
+                return
+            trials = Trials(classroom, stage, self._say)
+            for claim in CLAIMS:
+                found[claim.name] = _try(claim, trials, found)
+                yield claim.name, found[claim.name]
+            self._note_stage(classroom, stage, trials)
+            self._say("Clearing up")
+
+    def _note_machine(self, classroom: Classroom) -> None:
+        self.versions |= {"back end": classroom.backend, "engine": "none", "driver": "none"}
+        with contextlib.suppress(AchError):
+            if driver := classroom.pool.driver():
+                cuda = ", for CUDA {}.{}".format(*driver.cuda) if driver.cuda else ""
+                self.versions["driver"] = f"{driver.version}{cuda}"
+        if isinstance(host := classroom.host, DockerHost):
+            version = asyncio.run(_engine_version(host))
+            self.versions["engine"] = f"Docker {version}{', with CDI' * host.use_cdi}"
+
+    def _note_stage(self, classroom: Classroom, stage: Stage, trials: Trials) -> None:
+        gpu, tutorial = stage.gpu, stage.tutorial
+        sizes = [gpu.memory and gib(gpu.memory), gpu.capability] if gpu else []
+        self.versions |= {
+            "card": ", ".join(map(str, filter(None, [gpu.name, *sizes]))) if gpu else "none",
+            "tutorial": f"{tutorial.name} at {tutorial.commit[:7]}",
+            "image": _image(classroom, stage),
+            **{tool: trials.version_of(tool) for tool in ("nsys", "ncu")},
+            "streamers": ", ".join(sorted(classroom.streamers.images(tutorial))) or "no image",
+        }
+
+
+def all_untried(
+    reason: str, fix: str, claims: tuple[Claim, ...] = CLAIMS
+) -> Iterator[tuple[str, Finding]]:
+    return ((claim.name, untried(reason, fix)) for claim in claims)
+
+
+def _try(claim: Claim, trials: Trials, found: dict[str, Finding]) -> Finding:
+    for name in claim.rests_on:
+        if (basis := found[name]).level == "untried":
+            return basis
+        if basis.level != "ok":
+            return untried(f"It rests on {name}, which failed.", "Correct that first.")
+    try:
+        return ok(claim.trial(trials))
+    except Untried as reason:
+        return reason.finding
+    except (AchError, *UNREACHABLE) as error:
+        return failure(str(error) or repr(error), claim.fix)
+    except Exception as error:  # Time on a GPU is short: the other claims must still be tried.
+        return failure(f"The trial itself broke: {error!r}", OUR_FAULT)
+
+
+async def _engine_version(host: DockerHost) -> str:
+    async with explained("start a seat"):
+        return str((await host.engine.call("version"))["Version"])
+
+
+def _image(classroom: Classroom, stage: Stage) -> str:
+    if not isinstance(host := classroom.host, DockerHost):
+        return "none"
+    with contextlib.suppress(AchError, *UNREACHABLE):
+        if image := asyncio.run(host.engine.find("image", stage.image)):
+            return f"{stage.image} ({image['Id'].removeprefix('sha256:')[:12]})"
+    return stage.image

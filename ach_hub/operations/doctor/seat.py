@@ -1,0 +1,167 @@
+"""A server on a throwaway hub, and the programs that `doctor` runs in it. Every call blocks."""
+
+import ast
+import contextlib
+import json
+import queue
+import re
+import secrets
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import requests
+import websocket
+
+from ...base.errors import AchError
+from ..throwaway import Throwaway
+from . import probe
+
+ANSWER_SECONDS = 120
+JOB_SECONDS = 180
+SHOWN_CHARACTERS = 1500
+UNREACHABLE = (requests.RequestException, websocket.WebSocketException, OSError)
+# The first cell. Commands run from a kernel, so that they have a learner's variables.
+SET_UP = """
+import json, os, pathlib, subprocess, sys, tempfile
+os.chdir(tempfile.mkdtemp(dir=pathlib.Path.home()))
+pathlib.Path("probe.py").write_text({source!r})
+jobs = []
+
+def begin(command):
+    with open(f"{{len(jobs)}}.log", "w") as log:
+        jobs.append(subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log))
+    return len(jobs) - 1
+
+def look(job):
+    return jobs[job].poll(), pathlib.Path(f"{{job}}.log").read_text(errors="replace")
+"""
+
+
+class TrialSeat:
+    def __init__(self, hub: Throwaway, user: str) -> None:
+        self.url, self._hub, self._user = f"{hub.url}user/{user}/", hub, user
+        self.login = {"Authorization": f"Bearer {hub.token}"}
+        self._replies: queue.Queue[dict[str, Any]] = queue.Queue()
+
+    def start(self, options: dict[str, object], say: Callable[[str], None]) -> None:
+        account = f"{self._hub.url}hub/api/users/{self._user}"
+        self._request("POST", account)
+        self._request("POST", f"{account}/server", json={"user_options": options})
+        last: dict[str, Any] = {"message": "The hub did not say how the start went."}
+        for line in self._request("GET", f"{account}/server/progress", stream=True).iter_lines():
+            if line.startswith(b"data:"):
+                last = json.loads(line.removeprefix(b"data:"))
+                say(last.get("message", ""))
+        if not last.get("ready"):
+            raise AchError(last["message"])
+        kernel = self.ask("POST", "api/kernels", json={"name": "python3"})["id"]
+        self._channel = self.connect(f"api/kernels/{kernel}/channels")
+        threading.Thread(target=self._listen, daemon=True).start()
+        set_up = SET_UP.format(source=Path(probe.__file__).read_text())
+        self._python = self.evaluate("sys.executable", after=set_up)
+
+    def ask(self, method: str, path: str, **options: Any) -> Any:
+        return self._request(method, self.url + path, **options).json()
+
+    def connect(self, path: str) -> websocket.WebSocket:
+        url = self.url.replace("http", "ws", 1) + path
+        return websocket.create_connection(
+            url, ANSWER_SECONDS, header=self.login, http_no_proxy=["127.0.0.1"]
+        )
+
+    def evaluate(self, expression: str, after: str = "") -> Any:
+        """In the kernel, `after` running that code."""
+        header = {"msg_id": secrets.token_hex(8), "msg_type": "execute_request", "version": "5.3"}
+        wanted = {"value": f"json.dumps({expression})"}
+        content = {"code": after, "silent": True, "user_expressions": wanted}
+        request = {"header": header, "content": content, "channel": "shell"}
+        self._channel.send(json.dumps(request | {"parent_header": {}, "metadata": {}}))
+        reply = self._reply_to(header["msg_id"])
+        result = reply["user_expressions"]["value"] if reply["status"] == "ok" else reply
+        if result["status"] != "ok":
+            raise AchError(f"A cell failed: {result.get('ename')}: {result.get('evalue')}")
+        return json.loads(ast.literal_eval(result["data"]["text/plain"]))
+
+    def begin(self, *command: str) -> "Job":
+        return Job(self, self.evaluate(f"begin({command!r})"))
+
+    def begin_probe(self, *arguments: str, under: tuple[str, ...] = ()) -> "Job":
+        return self.begin(*under, self._python, "probe.py", *arguments)
+
+    def probe(self, *arguments: str, under: tuple[str, ...] = ()) -> Any:
+        return self.begin_probe(*arguments, under=under).finish().answer
+
+    def _request(self, method: str, url: str, **options: Any) -> requests.Response:
+        http = requests.Session()
+        http.trust_env = False  # No web proxy reaches our loopback.
+        response = http.request(method, url, headers=self.login, timeout=ANSWER_SECONDS, **options)
+        if not response.ok:
+            is_json = "json" in response.headers.get("Content-Type", "")
+            said = response.json() if is_json else {}
+            message = said.get("message") or f"The server answered {response.status_code}."
+            raise AchError(message, status=response.status_code, log=said.get("log") or "")
+        return response
+
+    def _listen(self) -> None:
+        """Always, because the server drops a connection that doesn't answer its pings."""
+        with contextlib.suppress(*UNREACHABLE):
+            self._channel.settimeout(None)
+            while frame := self._channel.recv():
+                if (message := json.loads(frame))["msg_type"] == "execute_reply":
+                    self._replies.put(message)
+
+    def _reply_to(self, request: str) -> Any:
+        with contextlib.suppress(queue.Empty):
+            while True:
+                message = self._replies.get(timeout=ANSWER_SECONDS)
+                if message["parent_header"]["msg_id"] == request:
+                    return message["content"]
+        raise AchError(f"The seat's kernel did not answer within {ANSWER_SECONDS} seconds.")
+
+
+class Job:
+    """A command in a seat, as it was when it was last looked at."""
+
+    def __init__(self, seat: TrialSeat, number: int) -> None:
+        self._seat, self._number = seat, number
+        self.status: int | None = None
+        self.output = ""
+
+    @property
+    def answer(self) -> Any:
+        """The probe's, or None."""
+        told = re.search(f"{probe.MARK}(.*)\n", self.output)
+        return told and json.loads(told[1])
+
+    def look(self) -> "Job":
+        self.status, self.output = self._seat.evaluate(f"look({self._number})")
+        return self
+
+    def wait(self, until: Callable[["Job"], object] = lambda job: False) -> "Job":
+        """Until that is true, or it ends."""
+        deadline = time.monotonic() + JOB_SECONDS
+        while not until(self.look()) and self.status is None:
+            if time.monotonic() > deadline:
+                self.kill()
+                raise self.error(f"It did not finish within {JOB_SECONDS} seconds.")
+            time.sleep(0.2)
+        return self
+
+    def wait_for_answer(self) -> "Job":
+        if self.wait(lambda job: job.answer is not None).status is not None:
+            raise self.error(f"It ended early, with the status {self.status}.")
+        return self
+
+    def finish(self) -> "Job":
+        if self.wait().status:
+            raise self.error(f"It ended with the status {self.status}.")
+        return self
+
+    def kill(self) -> None:
+        self._seat.evaluate(f"jobs[{self._number}].kill()")
+
+    def error(self, message: str) -> AchError:
+        return AchError(message, log=self.output.strip()[-SHOWN_CHARACTERS:])

@@ -1,0 +1,40 @@
+"""The images of a hub's tutorials, and which of them are on its engine."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from typing import Any
+
+from ..backends.docker.engine import explained
+from ..backends.docker.host import DockerHost
+from ..base.background import in_thread
+from ..catalog.model import Tutorial
+from ..classroom.classroom import Classroom
+
+Row = dict[str, Any]
+
+
+async def listing(
+    classroom: Classroom, host: DockerHost, tutorials: Iterable[Tutorial]
+) -> list[Row]:
+    rows = await in_thread(lambda: [row for each in tutorials for row in _rows(classroom, each)])
+    async with explained("list images"):
+        for row in rows:
+            found = await host.engine.find("image", row["image"])
+            row |= {"here": bool(found), "bytes": found and found["Size"]}
+    return rows
+
+
+def _rows(classroom: Classroom, tutorial: Tutorial) -> Iterator[Row]:
+    """An image is `used` if some seat on this machine would get it."""
+    used = {classroom.image_for(tutorial, gpus) for gpus in (0, tutorial.gpus or 1)}
+    current = classroom.released(tutorial).values()
+
+    def row(role: str, image: str, is_used: bool) -> Row:
+        return {"tutorial": tutorial.name, "role": role, "image": image, "used": is_used}
+
+    for each in reversed(classroom.releases.history(tutorial.folder)):
+        standing = {"current": each in current}
+        yield asdict(each) | standing | row(each.variant, each.image, each in current)
+    yield row("servers", tutorial.image, tutorial.image in used)
+    for tool, streamer in tutorial.streamers.items():
+        yield row(tool, classroom.streamers.image or streamer.image, True)

@@ -1,0 +1,218 @@
+"""A release: build, test and publish, for each variant. And the way back."""
+
+import asyncio
+import contextlib
+import secrets
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ..backends.docker.engine import explained
+from ..backends.docker.host import DockerHost
+from ..base.errors import AchError
+from ..base.files import try_lock
+from ..base.names import slug
+from ..catalog.model import Tutorial
+from ..classroom import orders
+from ..classroom.classroom import Classroom
+from ..launch.variants import ANY_CUDA, CPU, check_variant, release_tag
+from ..releases.building import Context, context_of
+from ..releases.commands import Step, docker_command
+from ..releases.settings import Variant
+from ..releases.store import Published
+from ..validation.model import Order, Run
+from .validation import carry_out
+
+CANDIDATE = "localhost/ach-hub/untested"
+ASKER = "a release"
+
+Progress = Callable[[str, str, str], None]  # variant, step, detail
+
+
+@dataclass
+class Attempt:
+    """How far one variant got."""
+
+    variant: str
+    step: str = "build"
+    failure: str | None = None
+    image: str | None = None  # once it is published
+    test: dict[str, Any] | None = None  # its run's report
+
+
+class Pipeline:
+    """Every method blocks."""
+
+    def __init__(
+        self, classroom: Classroom, tutorial: Tutorial, config: Path | None, progress: Progress
+    ) -> None:
+        assert isinstance(classroom.host, DockerHost)
+        self.classroom, self.host = classroom, classroom.host
+        self.settings = classroom.release_settings
+        self.tutorial, self.config, self.progress = tutorial, config, progress
+        self._name = slug(tutorial.folder)
+        if tutorial.repository not in classroom.catalog.by_name:
+            raise AchError(
+                f"{tutorial.repository} is not one of the hub's repositories, and a release would "
+                "go to its learners. Add it to c.Catalog.repositories, or use another --state-dir."
+            )
+
+    def variants(self, wanted: Sequence[str]) -> dict[str, Variant]:
+        """With none declared, there is one, for the seats that this machine has."""
+        declared = self.settings.variants_of(self.tutorial)
+        if not (wanted or declared):
+            wanted = [ANY_CUDA if self.tutorial.gpus and self.classroom.pool.inventory() else CPU]
+        for name in map(check_variant, wanted):
+            if declared and name not in declared:
+                raise AchError(f"There is no variant {name}. Choose from: {', '.join(declared)}.")
+        return {name: declared.get(name, Variant()) for name in wanted or declared}
+
+    def seats(self, without: Sequence[Published] = ()) -> dict[str, str]:
+        """The image for each kind of seat that this machine has."""
+        kinds = {"with no GPU": 0}
+        if self.classroom.pool.inventory():
+            kinds["with a GPU"] = self.tutorial.gpus or 1
+        return {k: self.classroom.image_for(self.tutorial, n, without) for k, n in kinds.items()}
+
+    def release(self, variants: Mapping[str, Variant]) -> list[Attempt]:
+        docker_command()
+        mirror = self.classroom.catalog.repository(self.tutorial.repository).mirror
+        with self._alone(), context_of(mirror, self.tutorial) as context:
+            earlier = self.classroom.releases.history(self.tutorial.folder)
+            number = max((each.release for each in earlier), default=0) + 1
+            return [self._attempt(context, number, *each) for each in variants.items()]
+
+    def roll_back(self, only: Sequence[str]) -> tuple[list[Published], list[str]]:
+        """Withdraws the last release. Returns its variants, and warnings."""
+        store, tutorial = self.classroom.releases, self.tutorial
+        with self._alone():
+            standing = [
+                each for each in store.standing(tutorial) if not only or each.variant in only
+            ]
+            if not standing:
+                raise AchError(f"{tutorial.name} has no such release. See `ach-hub images list`.")
+            last = [each for each in standing if each.release == standing[-1].release]
+            earlier, now = self.seats(without=last), self.seats()
+            pushed = {each.image for each in store.standing(tutorial) if each.pushed}
+            for image in {*earlier.values()} - {*now.values(), *pushed}:
+                if not self._call("find", "image", image):
+                    raise AchError(
+                        f"That would go back to {image}, which is not here. Pull it first."
+                    )
+            store.withdraw(last)  # First: it must work while the registry is down.
+            current = self.classroom.released(tutorial)
+            warnings = [self._move_back(each, current.get(each.variant)) for each in last]
+        return last, [*filter(None, warnings)]
+
+    def _attempt(self, context: Context, number: int, name: str, variant: Variant) -> Attempt:
+        attempt = Attempt(name, step="test")
+        try:
+            self._order(name, variant, CANDIDATE)  # What can't be tested is not worth a build.
+            with self._candidate(context, attempt, variant) as (candidate, image_id):
+                tag = release_tag(name, self.tutorial.commit, image_id)
+                attempt.step = "test"
+                run = self._test(attempt, self._order(name, variant, candidate), image_id)
+                published = Published(
+                    release=number,
+                    repository=self.tutorial.repository,
+                    folder=self.tutorial.folder,
+                    replaces=self.tutorial.image,
+                    variant=name,
+                    image=f"{self.settings.image_name(self.tutorial)}:{tag}",
+                    image_id=image_id,
+                    commit=self.tutorial.commit,
+                    run=run.id,
+                    time=time.time(),
+                    pushed=bool(self.settings.registry),
+                )
+                step = self._begin(attempt, "publish")
+                self._publish(published, published.image, step)
+                self.classroom.releases.add(published)
+                attempt.image = published.image
+                self._publish(published, published.moving_tag, step)
+        except AchError as error:
+            attempt.failure = str(error)
+        return attempt
+
+    def _order(self, name: str, variant: Variant, image: str) -> Order:
+        gpus = 0 if name == CPU else variant.gpus or self.tutorial.gpus or 1
+        scope = variant.model_copy(update={"gpus": gpus})
+        ordering = orders.for_tutorial(self.classroom, self.tutorial, scope, ASKER, image=image)
+        return replace(asyncio.run(ordering), for_release=True)
+
+    def _test(self, attempt: Attempt, order: Order, image_id: str) -> Run:
+        def watch(run: Run) -> None:
+            self.progress(attempt.variant, "test", run.step)
+
+        run = carry_out(self.classroom, order, self.config, watch, self.settings.test_timeout)
+        attempt.test = orders.report(self.classroom, run)
+        if attempt.test["state"] == "needs_gpu":
+            raise AchError("Some lessons need a GPU. Give the variant a `syllabus` without them.")
+        if not attempt.test["ok"]:
+            raise AchError("It failed its test.")
+        if run.conditions.image_id != image_id:
+            raise AchError("The test ran on another image. A pre_spawn_hook may have changed it.")
+        return run
+
+    def _publish(self, published: Published, name: str, step: Step) -> None:
+        step.docker("tag", published.image_id, name, failure=f"{name} can't be tagged.")
+        if published.pushed:
+            advice = "Check the registry, and `docker login`."
+            step.docker("push", name, failure=f"{name} can't be pushed. {advice}")
+
+    def _move_back(self, withdrawn: Published, earlier: Published | None) -> str | None:
+        if earlier is None:
+            return f"{withdrawn.moving_tag} stays: that variant has no earlier release."
+        try:
+            step = self._begin(Attempt(earlier.variant), "publish")
+            if not self._call("find", "image", earlier.image_id):
+                step.docker("pull", earlier.image, failure=f"{earlier.image} can't be pulled.")
+            self._publish(earlier, earlier.moving_tag, step)
+        except AchError as error:
+            return f"The hub has gone back, but {earlier.moving_tag} has not. {error}"
+        return None
+
+    def _begin(self, attempt: Attempt, step: str) -> Step:
+        attempt.step, setting = step, f"{step}_timeout"
+        log = self.classroom.state.path / "logs" / f"{step}-{self._name}-{attempt.variant}.log"
+        log.parent.mkdir(exist_ok=True)
+        log.write_bytes(b"")
+        self.progress(attempt.variant, step, f"its log is {log}")
+        limit = getattr(self.settings, setting)
+        return Step(limit, f"c.Releases.{setting}", log, self.host.client_kwargs)
+
+    @contextlib.contextmanager
+    def _candidate(
+        self, context: Context, attempt: Attempt, variant: Variant
+    ) -> Iterator[tuple[str, str]]:
+        """A new build, by name and id. Until it has passed, it has no name that could be pushed."""
+        tag = release_tag(attempt.variant, self.tutorial.commit, secrets.token_hex(4))
+        name = f"{CANDIDATE}:{tag}"
+        context.build(attempt.variant, variant.build_args, self._begin(attempt, "build"), name)
+        # With containerd's image store, the id that a build reports may not be the engine's.
+        if not (found := self._call("find", "image", name)):
+            raise AchError("The build left no image on the engine. Use Docker's default builder.")
+        image_id = found["Id"]
+        try:
+            yield name, image_id
+        finally:
+            with contextlib.suppress(AchError):  # Its layers stay, for the next build.
+                self._call("call", "remove_image", name, noprune=True)
+                if not self._call("find", "image", image_id):
+                    asyncio.run(self.host.fittings.forget(image_id))
+
+    def _call(self, method: str, *args: Any, **kwargs: Any) -> Any:
+        async def call() -> Any:
+            async with explained("handle the image"):
+                return await getattr(self.host.engine, method)(*args, **kwargs)
+
+        return asyncio.run(call())
+
+    @contextlib.contextmanager
+    def _alone(self) -> Iterator[None]:
+        with open(self.classroom.state.path / f"release-{self._name}.lock", "a") as lock:
+            if not try_lock(lock.fileno()):
+                raise AchError(f"A release of {self.tutorial.name} is under way. Wait for it.")
+            yield

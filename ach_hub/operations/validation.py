@@ -1,0 +1,119 @@
+"""Has a run carried out for a command: by the hub if it is up, or else by one made for it."""
+
+import asyncio
+import contextlib
+import math
+import time
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from ..base.errors import AchError
+from ..classroom.classroom import Classroom
+from ..gpu.model import Learner
+from ..validation.model import Order, Run
+from .throwaway import throwaway_hub
+
+POLL_SECONDS = 0.2
+HUB_CHECK_SECONDS = 5
+HUB_PATIENCE = 120  # It may be restarting.
+COPIED = ("step", "account", "cancelled", "failure", "conditions", "outcomes")
+
+Watcher = Callable[[Run], None]
+
+
+def carry_out(
+    classroom: Classroom,
+    order: Order,
+    config: Path | None,
+    watcher: Watcher,
+    limit: float = math.inf,
+) -> Run:
+    """It blocks, for `limit` seconds at most. However it ends, the run does too."""
+    state, deadline = classroom.state, time.monotonic() + limit
+    by_hub = state.hub_is_up() and Classroom.published_in(state.path).backend == classroom.backend
+    _clear_abandoned(classroom)
+    with contextlib.ExitStack() as stack:
+        if by_hub:
+            run = classroom.runs.add(order)
+        else:
+            run = stack.enter_context(classroom.runs.add_elsewhere(order))
+            stack.callback(classroom.pool.release, run.holder)
+        try:
+            if by_hub:
+                _follow(classroom, run.id, watcher, deadline)
+            else:
+                _run_elsewhere(classroom, run, config, watcher, deadline)
+        except AchError as error:
+            classroom.runs.fail(run.id, error)
+        finally:
+            classroom.runs.cancel(run.id)
+    return classroom.runs.get(run.id)
+
+
+def _clear_abandoned(classroom: Classroom) -> None:
+    classroom.runs.end_abandoned()
+    classroom.pool.release_seatless()
+
+
+def _follow(classroom: Classroom, id_: int, watcher: Watcher, deadline: float) -> None:
+    seen, hub_seen = None, time.monotonic()
+    while True:
+        run, now = classroom.runs.get(id_), time.monotonic()
+        if run != seen:
+            watcher(seen := run)
+        if run.ended:
+            return
+        if now > deadline:
+            classroom.runs.fail(id_, _too_long(run.step))
+        if now > hub_seen + HUB_CHECK_SECONDS and classroom.state.hub_is_up():
+            hub_seen = now
+        if now > hub_seen + HUB_PATIENCE:
+            raise AchError("The hub stopped during the run. Start it, and try again.")
+        time.sleep(POLL_SECONDS)
+
+
+def _run_elsewhere(
+    classroom: Classroom, run: Run, config: Path | None, watcher: Watcher, deadline: float
+) -> None:
+    def say(step: str) -> None:
+        watcher(classroom.runs.set(run.id, step=step))
+
+    def copy(theirs: Run) -> None:
+        watcher(classroom.runs.set(run.id, **{name: getattr(theirs, name) for name in COPIED}))
+
+    uuids = asyncio.run(_lease(classroom, run, say, deadline))
+    say("Starting a hub for the run")
+    with throwaway_hub(classroom, config, _settings(classroom, run), uuids) as hub:
+        guest = Classroom.published_in(hub.folder)
+        _follow(guest, guest.runs.add(run.order).id, copy, deadline)
+
+
+async def _lease(
+    classroom: Classroom, run: Run, say: Callable[[str], None], deadline: float
+) -> list[str]:
+    """From the real pool: learners' servers may be running, and their hub may come back."""
+
+    def wait(place: int, obstacle: str | None) -> None:
+        _clear_abandoned(classroom)
+        say(step := obstacle or f"Number {place} for a GPU")
+        if time.monotonic() > deadline:
+            raise _too_long(step)
+
+    learner, need = Learner(f"validation {run.id}"), run.order.launch.need
+    leases = await classroom.queue.lease(run.holder, learner, need, wait)
+    return [lease.uuid for lease in leases if lease.uuid]
+
+
+def _settings(classroom: Classroom, run: Run) -> dict[str, dict[str, Any]]:
+    """Its catalog is the run's commit, which is in the mirror already."""
+    launch, settings = run.order.launch, classroom.settings()
+    source = classroom.catalog.repository(launch.repository).mirror.source
+    repository = asdict(replace(source, ref=launch.commit))
+    settings["Catalog"] |= {"repositories": [repository], "hidden": []}
+    return settings
+
+
+def _too_long(step: str) -> AchError:
+    return AchError(f"It ran out of time, at: {step}. Try again, or allow it longer.")
