@@ -14,7 +14,7 @@ KINDS = {
     "containerd": "the engine",
     "dockerd": "the engine",
     "ach_hub.service": "the service",
-    "ach_hub.launch.reclaim": "the culler",
+    "ach_hub.hub.culler": "the culler",
     "configurable-http-proxy": "the proxy",
     "ach-hub": "the hub",
 }

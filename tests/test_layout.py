@@ -1,4 +1,4 @@
-"""The lines between the parts."""
+"""The lines between the parts that import-linter's contracts can't hold."""
 
 import ast
 import re
@@ -20,16 +20,6 @@ IN_IMAGES = {
     *("IPython", "psutil"),  # JupyterLab does, through ipykernel.
 }
 LENT = {"ach_hub", "jupyter_server_proxy", "jupyterhub", "tomli", "tomllib"}
-BACK_ENDS, FRONTS = {"docker", "kubernetes", "local"}, {"cli", "doctor", "service", "spawner"}
-POLICY = ("catalog", "classes", "content", "gpu", "launch", "seats", "sharing", "state")
-FORBIDDEN = {
-    **dict.fromkeys(POLICY, BACK_ENDS | FRONTS | {"classroom", "hub"}),
-    **dict.fromkeys(("classroom", "host", "streamers"), BACK_ENDS | FRONTS | {"hub"}),
-    **{each: BACK_ENDS - {each} | FRONTS | {"classroom", "hub"} for each in BACK_ENDS},
-    "validation": BACK_ENDS | FRONTS,
-    "service": BACK_ENDS | FRONTS - {"service"} | {"hub"},
-    "spawner": FRONTS - {"spawner"},
-}
 
 
 def imports(file):
@@ -44,16 +34,17 @@ def imports(file):
 
 
 def test_the_learners_side_imports_nothing_of_the_hubs():
-    own = {part.removesuffix(".py") for part in OWN_PARTS}
-    files = [f for f in PACKAGE.rglob("*.py") if f.relative_to(PACKAGE).parts[0] in OWN_PARTS[1:]]
+    own = [Path(part).with_suffix("").parts for part in OWN_PARTS]
+    files = [file for part in OWN_PARTS for file in (PACKAGE / part).rglob("*.py")]
+    files += [PACKAGE / part for part in OWN_PARTS[1:] if part.endswith(".py")]
     assert PACKAGE / "server/boot.py" in files
     for file in files:
         for top, *rest in imports(file):
             assert top in sys.stdlib_module_names | IN_IMAGES | LENT, file
-            assert top != "ach_hub" or rest[0] in own, file
+            assert top != "ach_hub" or any(tuple(rest[: len(part)]) == part for part in own), file
 
 
-@pytest.mark.parametrize("script", ["streamers/desktop.py", "kubernetes/arrival.py"])
+@pytest.mark.parametrize("script", ["streamers/desktop.py", "backends/kubernetes/arrival.py"])
 def test_a_script_that_travels_alone_needs_only_the_standard_library(script):
     assert {top for top, *_ in imports(PACKAGE / script)} <= sys.stdlib_module_names
 
@@ -69,11 +60,8 @@ def test_what_the_hub_lends_to_images_runs_on_python_3_10(name):
     assert "3.10.0" in SpecifierSet(metadata.metadata(name).get("Requires-Python", ""))
 
 
-@pytest.mark.parametrize("part", FORBIDDEN)
-def test_a_part_imports_nothing_from_above_it(part):
-    files = [*(PACKAGE / part).rglob("*.py"), *PACKAGE.glob(f"{part}.py")]
-    used = {name[1] for file in files for name in imports(file) if name[0] == "ach_hub"}
-    assert files and not used & FORBIDDEN[part]
+def test_the_top_of_the_package_holds_packages_only():
+    assert {file.name for file in PACKAGE.glob("*.py")} == {"__init__.py", "__main__.py"}
 
 
 def test_the_reference_has_every_setting_as_it_is():

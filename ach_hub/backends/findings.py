@@ -1,8 +1,11 @@
 """What a check says."""
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
+
+from ..base.errors import AchError
 
 # A login in a URL, a value that is named like a secret, and the tokens and passwords that we make.
 SECRET = re.compile(
@@ -21,6 +24,9 @@ class Finding:
     def without_secrets(self) -> "Finding":
         """A message may quote a log, and reports get pasted into bugs."""
         return replace(self, message=SECRET.sub("***", self.message))
+
+
+Results = Iterator[tuple[str, Finding]]  # each with the name of its check
 
 
 class Untried(Exception):
@@ -44,3 +50,12 @@ def failure(message: str, fix: str) -> Finding:
 
 def untried(reason: str, fix: str) -> Finding:
     return Finding("untried", reason, fix)
+
+
+def named(check: str, findings: Iterable[Finding]) -> Results:
+    """An error that ends the check becomes its last finding."""
+    try:
+        for finding in findings:
+            yield check, finding
+    except AchError as error:
+        yield check, failure(str(error), "Correct that, and run this again.")

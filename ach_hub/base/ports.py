@@ -4,7 +4,6 @@ import contextlib
 import random
 import socket
 
-from ..launch.seats import Seats
 from .errors import AchError
 from .state import State
 
@@ -18,7 +17,7 @@ def lasting_port(state: State, name: str, host: str, preferred: int | None = Non
     """
     key = f"{name} port"
     last = state.recall(key)
-    if last and (state.hub_is_up() or (Seats(state).all() and not preferred)):
+    if last and (state.hub_is_up() or (state.has_seats() and not preferred)):
         return int(last)
     wanted = (int(each) for each in (preferred, last) if each and is_free(host, int(each)))
     port = next(wanted, None) or free_port(host)

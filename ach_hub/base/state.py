@@ -163,17 +163,9 @@ class State(Configurable):
     def lock_of(self, process: str) -> Path:
         return self.path / f"{process}.lock"
 
-    def local_workspace(self, name: str) -> Path:
-        return self.path / "workspaces" / name
-
-    def local_home(self, name: str) -> Path:
-        return self.path / "homes" / name
-
-    def local_links(self, workspace: str) -> Path:
-        return self.path / "links" / workspace
-
-    def local_log(self, workspace: str) -> Path:
-        return self.path / "logs" / f"{workspace}.log"
+    def has_seats(self) -> bool:
+        """Whether any server is running or on its way."""
+        return bool(self.read("SELECT 1 FROM seats LIMIT 1"))
 
     def hub_is_up(self) -> bool:
         """Commands, `jupyterhub token` among them, may run beside it."""

@@ -8,6 +8,7 @@ import yaml
 
 from ..base.errors import AchError
 from ..base.nsight import TOOL_PATTERN
+from ..base.sizes import byte_size
 from ..content.text import decoded
 from .model import Limits, Streamer
 
@@ -78,13 +79,6 @@ def image_name(text: str) -> str:
     if not IMAGE.fullmatch(text) or text.endswith(":"):
         raise AchError(f"{text[:80]!r} is not an image name. Write it as registry/name:tag.")
     return text
-
-
-def byte_size(value: object) -> int:
-    match = re.fullmatch(r"(\d{1,18}(?:\.\d+)?) ?(?:([kmgt])i?)?b?", str(value).strip().lower())
-    if not match:
-        raise AchError(f"{str(value)[:80]!r} is not a size. Write it like 512m or 1g.")
-    return int(float(match[1]) * 1024 ** " kmgt".index(match[2] or " "))
 
 
 def read_ulimits(ulimits: object) -> dict[str, tuple[int, int]]:

@@ -8,9 +8,10 @@ from typing import Any
 
 from ..base.errors import AchError
 from ..base.nsight import TOOLS
+from ..base.sizes import byte_size
 from ..content.mirror import Position
 from ..gpu.model import capability
-from .compose import ULIMITS, architectures, byte_size, image_name, read_ulimits
+from .compose import ULIMITS, architectures, image_name, read_ulimits
 from .model import Limits, Tutorial
 
 NEEDS = (

@@ -4,28 +4,19 @@ Times are seconds since the epoch. A lesson is known by its *key*: the path that
 class first saw it, so that renumbering loses no progress and releases no solution.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
 from ..base.names import home_name, workspace_name
 from ..catalog.model import Lesson, Tutorial
+from ..launch.image import Image
+from ..launch.work import ClassWork
 
 GROUP_PREFIX = "ach-class-"
 MAX_LEARNERS = 1000
 
 Stage = Literal["scheduled", "running", "done", "failed"]
-
-
-@dataclass(frozen=True)
-class Image:
-    name: str
-    pin: str  # The back end ties it for good to what `name` first meant.
-    newest: bool = False  # whether that first look asks the registry, even with a copy at hand
-
-    @property
-    def fact(self) -> str:
-        """Where the state keeps what it was tied to."""
-        return f"image pin {self.pin}"
 
 
 @dataclass(frozen=True)
@@ -86,6 +77,10 @@ class Class:
         user = self.stored_as.get(user, user)
         workspace = workspace_name(user, self.folder, self.repository, self.name)
         return workspace, home_name(user, self.name)
+
+    def work_of(self, users: Iterable[str]) -> ClassWork:
+        storage = {user: self.storage_of(user) for user in users}
+        return ClassWork(storage, self.every_image, self.images[-1])
 
     def key(self, lesson_path: str) -> str:
         return self.moves.get(lesson_path, lesson_path)

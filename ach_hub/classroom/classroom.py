@@ -9,9 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from traitlets import Bool, CaselessStrEnum, Unicode, default
+from traitlets import Bool, Unicode, default
 from traitlets.config import Config, LoggingConfigurable
-from traitlets.utils.importstring import import_item
 
 from ..base.background import SharedWork, in_thread
 from ..base.errors import AchError
@@ -33,6 +32,7 @@ from ..gpu.pool import GpuPool
 from ..gpu.profiling import Profiling
 from ..gpu.queue import Queue
 from ..gpu.watch import GpuWatch
+from ..launch.backends import host_class
 from ..launch.host import Host
 from ..launch.model import (
     Choice,
@@ -56,11 +56,6 @@ from ..validation.settings import Validation
 from ..validation.store import Runs
 from .renaming import stored_as
 
-HOSTS = {
-    "docker": "ach_hub.backends.docker.host.DockerHost",
-    "kubernetes": "ach_hub.backends.kubernetes.host.KubernetesHost",
-    "local": "ach_hub.backends.local.host.LocalHost",
-}
 SETTINGS_FILE = "settings.json"
 CLEARING_PATIENCE = 5
 OPTION_HOOKS = ("pre_spawn_hook", "apply_user_options")
@@ -78,7 +73,7 @@ class Classroom(LoggingConfigurable):
     )
 
     # `ach_hub.configure` sets these.
-    backend = CaselessStrEnum(list(HOSTS), default_value="local").tag(config=True)
+    backend = Unicode("local").tag(config=True)
     service_url = Unicode(help="Where learners' servers reach the service.").tag(config=True)
     public_url = Unicode(help="Where people reach the hub, as far as it knows.").tag(config=True)
     own_logins = Bool(help="Whether people log in with ach-hub's authenticator.").tag(config=True)
@@ -99,11 +94,10 @@ class Classroom(LoggingConfigurable):
         self.class_settings = Classes(parent=self)
         self.logins = Logins(self.state)
         self.pool = GpuPool(self.state, parent=self)
-        self.host: Host = import_item(HOSTS[self.backend])(self.state, parent=self)
-        runs_images = self.host.runner.runs_images
-        self.catalog = Catalog(self.state.path / "mirrors", runs_images, parent=self)
+        self.host = host_class(self.backend)(self.state, parent=self)
+        self.catalog = Catalog(self.state.path / "mirrors", self.host.runs_images, parent=self)
         self.queue = Queue(self.pool)
-        self.watch = GpuWatch(self.pool, self.host, self.log)
+        self.watch = GpuWatch(self.pool, self.host.processes, self.log)
         self.reclaim = Reclaim(parent=self)
         self.profiling = Profiling(parent=self)
         self.turn = Turn(self.state, parent=self)

@@ -6,7 +6,7 @@ from ..base.background import in_thread
 from ..base.errors import AchError
 from ..base.names import slug
 from ..classes import forms
-from ..service.classes.access import CONFIG
+from ..classes.people import CONFIG
 from . import enrolment, lifecycle
 from .classroom import Classroom
 

@@ -12,7 +12,7 @@ from ..base.messages import some_of
 from ..classes import forms
 from ..classes.logins import Login
 from ..classes.model import GROUP_PREFIX, Class
-from ..service.classes.access import Person
+from ..classes.people import Person
 from . import hub_api, hub_users
 from .classroom import Classroom
 from .rosters import roster_in

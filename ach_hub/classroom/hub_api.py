@@ -14,6 +14,7 @@ from jupyterhub.httpclient import fetch
 
 from ..base.errors import AchError
 
+COMMAND_TOKEN = "command token"  # in the state's facts: what `ach-hub class` calls the service with
 SCOPES = [
     *("admin:users", "admin:groups"),  # for rosters
     *("servers", "admin:server_state"),  # to start and stop seats, and find those that are left

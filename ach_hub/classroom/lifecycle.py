@@ -10,11 +10,12 @@ from ..base.errors import AchError
 from ..catalog.model import Lesson, Tutorial
 from ..classes import forms
 from ..classes.codes import new_code
-from ..classes.model import Class, Image
+from ..classes.model import Class
+from ..classes.people import Person
 from ..gpu.model import Learner
+from ..launch.image import Image
 from ..launch.model import Choice, check_syllabus, find_tutorial
 from ..launch.variants import CPU, on_image, variant_of
-from ..service.classes.access import Person
 from . import enrolment
 from .classroom import Classroom
 from .rosters import roster_in

@@ -10,9 +10,9 @@ from ..catalog.model import Lesson, Tutorial
 from ..classes.model import Class
 from ..gpu.model import Learner
 from ..launch.model import Choice, Launch, check_syllabus
+from ..launch.scope import Scope
 from ..validation import verdict
 from ..validation.model import Order, Run
-from ..validation.settings import Scope
 from .classroom import Classroom
 
 SCRIPT = "test.bash"
@@ -81,7 +81,7 @@ def runs_on(classroom: Classroom, tutorial: Tutorial, image_id: str | None) -> l
     `image_id` is what a class has pinned its image to.
     """
     where = (tutorial.repository, tutorial.folder, tutorial.commit)
-    has_images = classroom.host.runner.runs_images
+    has_images = classroom.host.runs_images
     return [
         run
         for run in classroom.runs.at_commit(*where, 2 * LOOKED_BACK)

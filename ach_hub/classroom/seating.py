@@ -10,7 +10,8 @@ from functools import partial
 from ..base.background import in_thread
 from ..base.errors import AchError
 from ..classes import fit
-from ..classes.model import Class, Image, Member, Preparation, Stage
+from ..classes.model import Class, Member, Preparation, Stage
+from ..launch.image import Image
 from ..launch.seats import Seat
 from . import hub_api, stops
 from .classroom import Classroom

@@ -13,15 +13,17 @@ from .output import warn
 @state_option
 def backup(file: Path, state_dir: Path | None) -> None:
     """Write the hub's state and all learners' work to FILE, which then holds its secrets too."""
+    from ..backends.base import backend_named
     from ..classroom.classroom import Classroom
     from ..operations.backup import back_up
 
     classroom = Classroom.published_in(state_dir or default_state())
-    for line in back_up(classroom, file.absolute()):
+    volumes = backend_named(classroom.backend).volumes(classroom.host)
+    for line in back_up(classroom, volumes, file.absolute()):
         warn(f"Left out {line}.")
-    if classroom.backend == "kubernetes":
-        warn("Learners' claims are not in it. Back them up with the cluster's own tools.")
-    work = "" if classroom.backend == "kubernetes" else " and learners' work"
+    if volumes.left_out:
+        warn(volumes.left_out)
+    work = "" if volumes.left_out else " and learners' work"
     click.echo(f"{file} has the hub's state{work}: {file.stat().st_size:,} bytes.")
 
 

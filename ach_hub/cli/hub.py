@@ -34,8 +34,18 @@ config_option = click.option(
     help="A JupyterHub config file, read on top of the defaults. Flags win over it.",
 )
 backend_option = click.option(
-    "--backend", type=click.Choice(["auto", "docker", "kubernetes", "local"]), default="auto"
+    "--backend",
+    default="auto",
+    metavar="NAME",
+    callback=lambda context, option, name: _checked_backend(name),
+    help="docker, kubernetes, local or another installed back end. Default: auto.",
 )
+
+
+def _checked_backend(name: str) -> str:
+    from ..launch.backends import backend_names
+
+    return str(click.Choice(["auto", *backend_names()])(name))
 
 
 def default_state(port: int = DEFAULT_PORT) -> Path:
@@ -68,7 +78,7 @@ def config_from(
 ) -> "Config":
     from traitlets.config import Config
 
-    from ..backends.choice import SPAWNERS
+    from ..backends.base import backend_named
     from ..hub.state_folder import choose_folder
     from ..operations.up import read_config
 
@@ -78,7 +88,7 @@ def config_from(
     elif ref:
         raise click.UsageError("--ref needs --repo.")
     if backend != "auto":
-        c.JupyterHub.spawner_class = SPAWNERS[backend]
+        c.JupyterHub.spawner_class = backend_named(backend).spawner
     try:
         port = _apply_port(c, port)
     except (TypeError, ValueError):
@@ -122,6 +132,8 @@ def _apply_port(c: "Config", port: int | None) -> int:
 
 
 def _greet(welcome: "Welcome") -> None:
+    from ..backends.base import backend_named
+
     classroom = welcome.classroom
     try:
         cards = [card for card in classroom.pool.standings().cards if not card.outage]
@@ -135,12 +147,11 @@ def _greet(welcome: "Welcome") -> None:
     otherwise = "with the authenticator in your config"
     if classroom.own_logins:
         otherwise = f"with your password, or get a new one: {new_password}"
-    is_local = welcome.backend == "local"
     lines = [
         *(("Log in", login) for login in logins or [otherwise]),
         *[("", f"Passwords are shown only once. For a new one: {new_password}")] * bool(logins),
         ("Back end", f"{welcome.backend}, because {welcome.reason}"),
-        *[("", NOT_ISOLATED)] * is_local,
+        *[("", NOT_ISOLATED)] * (not classroom.host.isolates),
         ("Tutorials", ", ".join(tutorial.name for tutorial in classroom.catalog.tutorials())),
         ("GPUs", gpu_line),
         ("Nsight", _describe_streamers(classroom)),
@@ -150,8 +161,8 @@ def _greet(welcome: "Welcome") -> None:
     for label, text in lines:
         click.echo(f"  {label:<10} {printable(text)}")
     click.echo("\nPress Ctrl-C to stop the hub.\n")
-    if is_local and classroom.config.LocalTutorialSpawner.get("allow_remote_access"):
-        warn("Other machines may reach this hub, and its back end isolates nothing.")
+    for risk in backend_named(welcome.backend).warnings(classroom.config):
+        warn(risk)
     for problem in classroom.problems():
         warn(problem)
 
@@ -160,7 +171,7 @@ def _describe_streamers(classroom: "Classroom") -> str:
     streamers, turn = classroom.streamers, classroom.turn
     if lacking := streamers.runner.lacking():
         return f"not installed. It needs {', '.join(lacking)}"
-    if turn.shared and streamers.runner.runs_images:
+    if turn.shared and classroom.host.runs_images:
         return f"relayed by {turn.urls[0] if turn.urls else f'TCP port {turn.port}'}"
     if streamers.own:
         return "over WebSocket"

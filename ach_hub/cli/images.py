@@ -1,6 +1,5 @@
 """Commands for tutorials' images."""
 
-import asyncio
 import sys
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
@@ -13,7 +12,7 @@ from .tutorials import fetch_tutorial, fetch_tutorials, hub_options, open_classr
 from .validation import print_report
 
 if TYPE_CHECKING:
-    from ..backends.docker.host import DockerHost
+    from ..backends.builder import Builder
     from ..classroom.classroom import Classroom
     from ..operations.release import Pipeline
 
@@ -60,11 +59,11 @@ def list_(tutorials: tuple[str, ...], everything: bool, as_json: bool, **given: 
 @json_option
 def pull(tutorials: tuple[str, ...], newest: bool, as_json: bool, **given: Any) -> None:
     """Download the images that TUTORIALS, or all tutorials, use."""
-    host, rows = _listing(tutorials, given)
+    builder, rows = _listing(tutorials, given)
     here = {row["image"]: row["here"] for row in rows if row["used"]}
     unpushed = {row["image"] for row in rows if not row.get("pushed", True)}
     wanted = [name for name in here if not here[name] or (newest and name not in unpushed)]
-    failures = asyncio.run(_pull(host, wanted))
+    failures = _pull(builder, wanted)
     if as_json:
         outcomes = [{"image": i, "ok": i not in failures, "failure": failures.get(i)} for i in here]
         print_json({"images": outcomes})
@@ -137,36 +136,39 @@ def _print_seats(pipeline: "Pipeline") -> None:
     click.echo("A class keeps its image until its instructor publishes again.")
 
 
-def _open(given: dict[str, Any]) -> tuple["Classroom", "DockerHost"]:
-    from ..backends.docker.host import DockerHost
+def _open(given: dict[str, Any]) -> tuple["Classroom", "Builder"]:
+    from ..backends.base import backend_named
+    from ..backends.choice import BUILDS_IMAGES
 
-    classroom = open_classroom(given["repo"], "docker", given["state_dir"], given["config"])
-    assert isinstance(classroom.host, DockerHost)
-    asyncio.run(classroom.host.cores())  # It says so if Docker doesn't answer.
-    return classroom, classroom.host
+    classroom = open_classroom(given["repo"], BUILDS_IMAGES, given["state_dir"], given["config"])
+    builder = backend_named(classroom.backend).builder(classroom.host)
+    assert builder
+    builder.check()
+    return classroom, builder
 
 
 def _pipeline(name: str, given: dict[str, Any]) -> "Pipeline":
     from ..operations.release import Pipeline
 
-    (classroom, _), narrator = _open(given), Narrator()
+    (classroom, builder), narrator = _open(given), Narrator()
     return Pipeline(
         classroom,
+        builder,
         fetch_tutorial(classroom, given["repo"], given["ref"], name),
         given["config"],
         lambda variant, step, detail: narrator.say(f"{variant}, {step}: {detail}"),
     )
 
 
-def _listing(names: tuple[str, ...], given: dict[str, Any]) -> tuple["DockerHost", list[Any]]:
+def _listing(names: tuple[str, ...], given: dict[str, Any]) -> tuple["Builder", list[Any]]:
     from ..launch.model import find_tutorial
     from ..operations.image_list import listing
 
-    classroom, host = _open(given)
+    classroom, builder = _open(given)
     found = fetch_tutorials(classroom, given["repo"], given["ref"])
     shown = [t for t in found if not classroom.catalog.is_hidden(t)]
     chosen = [find_tutorial(found, name) for name in names] or shown
-    return host, asyncio.run(listing(classroom, host, chosen))
+    return builder, listing(classroom, builder, chosen)
 
 
 def _release(row: dict[str, Any]) -> str:
@@ -176,12 +178,10 @@ def _release(row: dict[str, Any]) -> str:
     return f"{row['release']}, of {row['commit'][:7]}, {local_time(row['time'])}{standing}"
 
 
-async def _pull(host: "DockerHost", names: list[str]) -> dict[str, str]:
+def _pull(builder: "Builder", names: list[str]) -> dict[str, str]:
     """Returns the failures. Where bars can't be drawn, it says each tenth."""
     from rich.console import Console
     from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
-
-    from ..backends.docker.images import Pull
 
     console, failures, narrator = Console(stderr=True), {}, Narrator()
     columns = TextColumn("{task.description}", markup=False), BarColumn(), DownloadColumn()
@@ -189,13 +189,13 @@ async def _pull(host: "DockerHost", names: list[str]) -> dict[str, str]:
         for name in names:
             bar = bars.add_task(name, total=None)
 
-            def watch(pull: Pull, name: str = name, bar: Any = bar) -> None:
-                bars.update(bar, total=pull.size or None, completed=pull.size * pull.fraction)
+            def watch(size: int, fraction: float, name: str = name, bar: Any = bar) -> None:
+                bars.update(bar, total=size or None, completed=size * fraction)
                 if not console.is_terminal:
-                    narrator.say(f"{name}: {int(10 * pull.fraction) * 10}%")
+                    narrator.say(f"{name}: {int(10 * fraction) * 10}%")
 
             try:
-                await host.images.pull(name, watch)
+                builder.download(name, watch)
             except AchError as error:
                 failures[name] = str(error)
             bars.remove_task(bar)

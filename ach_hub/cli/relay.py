@@ -28,11 +28,9 @@ def relay(
     """Run the TURN relay, with $ACH_TURN_SECRET. Give the hub the same, as c.Turn.secret."""
     import psutil
 
-    from ..backends.docker.host import DockerHost
-    from ..backends.docker.networks import streamer_ranges
-    from ..backends.docker.relay import find_coturn
+    from ..backends.choice import default_streamer_ranges
     from ..base.state import State
-    from ..streamers.coturn import become
+    from ..streamers.coturn import become, find_coturn
     from ..streamers.turn import Turn
 
     secret, program = os.environ.get(SECRET_VARIABLE, "").strip(), find_coturn()
@@ -51,7 +49,7 @@ def relay(
     if interface not in found:
         raise AchError(f"{interface} has no IPv4 address. These have: {', '.join(found)}.")
     try:
-        on_docker = [*streamer_ranges(subnet_pool or str(DockerHost.subnet_pool.default_value))]
+        on_docker = default_streamer_ranges(subnet_pool)
     except ValueError:
         raise click.BadParameter(
             "Write it like 10.213.0.0/16.", param_hint="--subnet-pool"

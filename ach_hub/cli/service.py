@@ -11,7 +11,7 @@ from ..base.errors import AchError
 from ..base.files import replacing
 from ..base.state import State
 from ..classroom.classroom import Classroom
-from ..service import COMMAND_TOKEN
+from ..classroom.hub_api import COMMAND_TOKEN
 
 PATIENCE = 120  # A first start may be fetching a repository.
 

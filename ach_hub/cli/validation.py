@@ -49,16 +49,18 @@ def validate(repository: str, tutorial: str, config: Path | None, **given: Any) 
 
     from ..catalog.compose import image_name
     from ..classroom import orders
+    from ..launch.scope import Scope
     from ..operations.validation import carry_out
     from ..validation.junit import junit
-    from ..validation.settings import Scope
 
     script = [*given["arguments"]] if given["arguments"] or given["script"] else None
     if script is not None and (given["only"] or given["syllabus"]):
         raise click.UsageError("The script chooses what to run. Leave out --syllabus, --notebook.")
     classroom = open_classroom(repository, given["backend"], given["state_dir"], config)
-    if given["image"] and classroom.backend == "local":
-        raise click.UsageError("The local back end runs no image. Add --backend docker.")
+    if given["image"] and not classroom.host.runs_images:
+        raise click.UsageError(
+            f"The {classroom.backend} back end runs no image. Add --backend docker."
+        )
     ordering = orders.for_tutorial(
         classroom,
         fetch_tutorial(classroom, repository, given["ref"], tutorial),

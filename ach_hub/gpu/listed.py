@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..base.errors import AchError
-from ..catalog.compose import byte_size
+from ..base.sizes import byte_size
 from .model import Gpu, capability
 
 UUID = re.compile(r"(GPU|MIG)-[\w/-]+", re.ASCII)

@@ -4,13 +4,12 @@ import logging
 import re
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from typing import Any
 
 from ..base.background import in_thread
 from ..base.errors import AchError
 from ..base.messages import gib, some_of
-from ..launch.host import Host
 from .inventory import Usage, follow_faults, read_usage
 from .model import Card, Outage
 from .pool import GpuPool, Standings
@@ -23,6 +22,8 @@ PROBLEMS = {
 }
 BROKEN_DRIVER = "The hub's GPU driver has stopped working. Save your work, and tell the operator."
 ADVICE = "Save your work, then stop and start your server to get another."
+
+Processes = Callable[[str], Awaitable[dict[int, str]]]  # a seat's command lines, by pid
 
 
 def describe(card: Card, usage: Usage, own_memory: int | None) -> dict[str, Any]:
@@ -69,8 +70,8 @@ def troubles_in(standings: Standings) -> Iterator[str]:
 class GpuWatch:
     """The service runs it."""
 
-    def __init__(self, pool: GpuPool, host: Host, log: logging.Logger) -> None:
-        self.pool, self.host, self.log = pool, host, log
+    def __init__(self, pool: GpuPool, processes_of: Processes, log: logging.Logger) -> None:
+        self.pool, self._processes_of, self.log = pool, processes_of, log
         self.standings = Standings([], [])
         self.usage: Mapping[str, Usage] = {}
         self.failure: AchError | None = None  # the driver's
@@ -152,6 +153,6 @@ class GpuWatch:
             pids = self.usage.get(card.gpu.uuid, Usage()).processes.keys()
             owners |= {pid: self._owners.get(pid) for pid in pids}
             for lease in card.leases if pids - self._owners.keys() else ():
-                found = await self.host.processes(lease.holder)
+                found = await self._processes_of(lease.holder)
                 owners |= {pid: (lease.holder, found[pid]) for pid in pids & found.keys()}
         self._owners = owners

@@ -14,16 +14,12 @@ from traitlets.config import Config
 from traitlets.log import get_logger
 from traitlets.utils.importstring import import_item
 
-from ..backends.choice import SPAWNERS, choose_backend, docker_settings, pull_policy
-from ..backends.docker.engine import UNREACHABLE, Engine
-from ..backends.docker.networks import host_address
-from ..backends.docker.relay import relay_services
-from ..backends.kubernetes.setup import own_address, set_up_cluster
+from ..backends.base import Backend, backend_named
+from ..backends.choice import choose_backend
 from ..base.config import append, base_url, listening_address
 from ..base.errors import AchError
 from ..base.exposure import (
     check_encryption,
-    check_exposure,
     default_to_loopback,
     starts_proxy,
     trust_proxy_in_front,
@@ -33,8 +29,9 @@ from ..base.ports import free_port, lasting_port
 from ..base.state import State
 from ..classes.settings import Classes
 from ..classroom.classroom import SETTINGS_FILE, Classroom
-from ..launch.reclaim import CULLER, CULLER_SCOPES, Reclaim
+from ..launch.reclaim import Reclaim
 from .application import attach, occupy, starting_hub
+from .culler import CULLER, CULLER_SCOPES
 from .proxy import ROUTE_TABLE, HubProxy, forget_unless_proxy, proxy_command
 from .repository_names import keep_names
 from .services import add_own_service, add_services, grant
@@ -78,33 +75,28 @@ def set_up(c: Config) -> tuple[str, str]:
     state = State(config=c)
     for note in keep_names(c, state):
         get_logger().warning("%s", note)
-    backend, reason = choose_backend(c, state)
-    c.JupyterHub.setdefault("spawner_class", SPAWNERS[backend])
-    c.Classroom.backend = backend
-    c.DockerHost.client_kwargs = docker_settings(c)
-    c.DockerHost.pull_policy = pull_policy(c)
+    name, reason = choose_backend(c, state)
+    backend, c.Classroom.backend = backend_named(name), name
+    c.JupyterHub.setdefault("spawner_class", backend.spawner)
+    backend.read_config(c)
+    backend.check_config(c)
     default_to_loopback(c)
-    if backend == "local":
-        check_exposure(c)
     check_encryption(c)
     trust_proxy_in_front(c)
-    if backend == "kubernetes":
-        set_up_cluster(c, state)
+    add_services(c, *backend.configure(c, state))
     c.State.folder = str(state.path)
     _set_hub(c, state)
     _set_proxy(c, state)
     _set_classes(c)
-    if backend == "docker":
-        add_services(c, *relay_services(c, state))
     if Reclaim(config=c).idle_timeout:
-        command = [sys.executable, "-m", "ach_hub.launch.reclaim", str(state.path / SETTINGS_FILE)]
+        command = [sys.executable, "-m", "ach_hub.hub.culler", str(state.path / SETTINGS_FILE)]
         add_services(c, {"name": CULLER, "command": command})
         grant(c, CULLER, CULLER_SCOPES)
     # Last: JupyterHub starts services in order and waits only for this one, while the rest load.
-    add_own_service(c, state, *_set_hub_address(c, state, backend))
+    add_own_service(c, state, backend, *_set_hub_address(c, state, backend))
     Classroom(config=c).publish()
     serve_services_metrics(state.path)
-    return backend, reason
+    return name, reason
 
 
 def check_supported(c: Config) -> None:
@@ -156,34 +148,19 @@ def _set_proxy(c: Config, state: State) -> None:
     proxy.setdefault("api_url", f"http://127.0.0.1:{free_port('127.0.0.1')}")
 
 
-def _set_hub_address(c: Config, state: State, backend: str) -> tuple[str, str]:
+def _set_hub_address(c: Config, state: State, backend: Backend) -> tuple[str, str]:
     """Returns the address that the hub's API listens on, and the one that servers reach it by."""
     hub = c.JupyterHub
     if "hub_bind_url" in hub:
         if "unix" in (url := urlparse(hub.hub_bind_url)).scheme:
-            return (_server_facing_address(c, backend),) * 2
+            return (backend.hub_address(c),) * 2
         bind = url.hostname or ""
     else:
         if "hub_ip" not in hub:
-            hub.hub_ip = _server_facing_address(c, backend)
+            hub.hub_ip = backend.hub_address(c)
         bind = hub.hub_ip
         hub.setdefault("hub_port", lasting_port(state, "hub", bind))
     connect = hub.get("hub_connect_ip")
     if not connect and bind in ("", "0.0.0.0", "::"):
-        connect = hub.hub_connect_ip = _server_facing_address(c, backend)
+        connect = hub.hub_connect_ip = backend.hub_address(c)
     return bind or "0.0.0.0", connect or bind
-
-
-def _server_facing_address(c: Config, backend: str) -> str:
-    if backend == "local":
-        return "127.0.0.1"
-    if backend == "kubernetes":
-        return own_address()
-    try:
-        return host_address(Engine(**docker_settings(c)))
-    except UNREACHABLE as error:
-        raise AchError(
-            "The Docker back end needs a running engine that this user may use. Start Docker, "
-            "set DOCKER_HOST, or use the local back end.",
-            log=str(error),
-        ) from None

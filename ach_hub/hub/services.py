@@ -11,14 +11,15 @@ from jupyterhub.roles import get_default_roles
 from jupyterhub.utils import fmt_ip_url
 from traitlets.config import Config
 
+from ..backends.base import Backend
 from ..base.config import append, base_url, resolved
 from ..base.ports import lasting_port
 from ..base.processes import HUB_VARIABLE
 from ..base.state import State
 from ..classes.settings import ADMIN, CREATE, RUN, SCOPES, Classes
 from ..classroom import hub_api
+from ..classroom.hub_api import COMMAND_TOKEN
 from ..launch.host import Host
-from ..service import COMMAND_TOKEN
 from .revocations import announce_revocations
 
 SERVICE = "ach"
@@ -46,12 +47,12 @@ def grant(c: Config, service: str, scopes: list[str]) -> None:
     _add_role(c, {"name": f"{service}-service", "scopes": scopes, "services": [service]})
 
 
-def add_own_service(c: Config, state: State, bind: str, connect: str) -> None:
+def add_own_service(c: Config, state: State, backend: Backend, bind: str, connect: str) -> None:
     """Servers reach it by the name that they reach the hub by."""
     port = Host(state, config=c).service_port or lasting_port(state, "service", bind)
     url = f"http://{fmt_ip_url(connect)}:{port}"
     name = urlparse(c.JupyterHub.get("hub_connect_url", "")).hostname
-    lasting = name if name and c.Classroom.get("backend") == "kubernetes" else connect
+    lasting = name if name and backend.hub_address_changes else connect
     c.Classroom.service_url = f"http://{fmt_ip_url(lasting)}:{port}{base_url(c)}services/{SERVICE}/"
     service = {
         "name": SERVICE,

@@ -2,10 +2,9 @@
 
 import os
 import shutil
-from collections.abc import AsyncGenerator, Callable, Container, Iterable
+from collections.abc import AsyncGenerator, Callable
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import quote
 
 import psutil
 from traitlets import Bool, Integer
@@ -13,9 +12,9 @@ from traitlets.config import LoggingConfigurable
 
 from ..base.background import in_thread
 from ..base.state import State
-from ..classes.model import Class, Image
-from ..workspace.collection import HOME, WORKSPACE
+from .image import Image
 from .streamers import Runner
+from .work import ClassWork
 
 Report = Callable[[str], None]
 
@@ -38,30 +37,6 @@ class DiskUse:
     elsewhere: dict[str, int]  # by seat: its learner's other workspaces and homes
 
 
-def work_of(class_: Class, users: Iterable[str]) -> dict[str, dict[str, str]]:
-    """The names that learners' work is kept under, by their folders in a collection."""
-    return {
-        "".join(c if c.isalnum() or c in "@+-_. " else quote(c, safe="") for c in user): dict(
-            zip((WORKSPACE, HOME), class_.storage_of(user), strict=True)
-        )
-        for user in users
-    }
-
-
-def existing_work(
-    class_: Class, users: Iterable[str], volume: Callable[[str, str], str], existing: Container[str]
-) -> dict[str, dict[str, str]]:
-    """The same with the names of volumes, but only those that exist."""
-    return {
-        learner: {
-            part: volume(part, name)
-            for part, name in names.items()
-            if volume(part, name) in existing
-        }
-        for learner, names in work_of(class_, users).items()
-    }
-
-
 class Host(LoggingConfigurable):
     concurrent_starts = Integer(
         0, min=0, help="How many servers load at once, while the rest wait. 0 is one for each core."
@@ -78,6 +53,9 @@ class Host(LoggingConfigurable):
     ).tag(config=True)
 
     runner: Runner
+    isolates = True  # It keeps learners from each other, and from the hub.
+    runs_images = True  # Otherwise servers run on the hub's own Python.
+    is_one_machine = True  # A command can look at its GPUs, and start a second hub on it.
     picks_devices = True  # Otherwise a lease is only for a count, and its UUID names no device.
 
     def __init__(self, state: State, **kwargs: Any) -> None:
@@ -109,6 +87,18 @@ class Host(LoggingConfigurable):
     async def discard(self, workspace: str, home: str) -> None:
         """Delete them, if they exist."""
         raise NotImplementedError
+
+    async def erase_hub(self) -> None:
+        """Delete all that this hub keeps outside its state folder. It has no seat left."""
+
+    async def version(self) -> str:
+        """The program that runs servers, for a report."""
+        return "none"
+
+    @property
+    def grants_sys_admin(self) -> bool:
+        """Whether servers have CAP_SYS_ADMIN, which some drivers ask of a profiler."""
+        return False
 
     async def starts_at_once(self) -> int:
         return self.concurrent_starts or await self.cores()
@@ -157,12 +147,10 @@ class Host(LoggingConfigurable):
         """None until it is pinned. It blocks."""
         return ""
 
-    def collect(
-        self, class_: Class, users: Iterable[str], bytes_each: int
-    ) -> AsyncGenerator[bytes, None]:
-        """Their work as a zip file, whether or not their servers run."""
+    def collect(self, work: ClassWork, bytes_each: int) -> AsyncGenerator[bytes, None]:
+        """The learners' work as a zip file, whether or not their servers run."""
         raise NotImplementedError
 
-    async def erase(self, class_: Class, users: Iterable[str]) -> None:
-        """Delete their work, and let go of the class's images."""
+    async def erase(self, work: ClassWork) -> None:
+        """Delete the learners' work, and let go of the class's images."""
         raise NotImplementedError

@@ -9,8 +9,8 @@ from ..base.errors import AchError
 from ..base.messages import did_you_mean
 from ..base.names import home_name, workspace_name
 from ..catalog.model import Limits, Streamer, Tutorial
-from ..classes.model import Image
 from ..gpu.model import Need
+from .image import Image
 from .sharing import Shares
 
 OPTIONS = ("tutorial", "syllabus", "gpus", "exclusive", "class")

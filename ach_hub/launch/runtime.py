@@ -56,13 +56,14 @@ DISTRIBUTIONS = (
 # The part of this package that runs beside the learner.
 OWN_PARTS = (
     "__init__.py",
-    "background.py",
-    "errors.py",
-    "files.py",
-    "imports.py",
-    "nsight.py",
-    "oauth.py",
-    "refusals.py",
+    "base/__init__.py",
+    "base/background.py",
+    "base/errors.py",
+    "base/files.py",
+    "base/imports.py",
+    "base/nsight.py",
+    "base/oauth.py",
+    "base/token_cache.py",
     "server",
     "workspace",
 )
@@ -129,7 +130,7 @@ def runtime_archive() -> tuple[str, bytes]:
 
 
 def _files() -> Iterator[tuple[str, Path]]:
-    package = Path(__file__).parent
+    package = Path(__file__).parents[1]
     for part in OWN_PARTS:
         for file in (package / part, *(package / part).rglob("*")):
             if file.is_file() and _is_needed(name := file.relative_to(package.parent)):

@@ -1,14 +1,11 @@
 """What a streamer is, and what a back end does to run one."""
 
 import hashlib
-import json
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from ..base.errors import AchError
 from ..base.nsight import TOOLS
-from ..streamers import nvidia
-from ..streamers.desktop import SETTINGS_VARIABLE, Settings
 from .seats import Seat
 
 # Each container has an address of its own. NVIDIA's listen here if HTTP_PORT doesn't reach them.
@@ -63,30 +60,6 @@ class Plan:
     @property
     def downloading(self) -> str:
         return f"Downloading {TOOLS[self.tool]}. This happens once for everyone."
-
-    def variables(self, workspace: str, turn_port: int | None = None) -> dict[str, str]:
-        """Of its container. NVIDIA's also need the report appended to their DEVTOOL_CMD."""
-        if self.own:
-            settings = self.desktop(workspace, "0.0.0.0", PORT, PORT + 1)
-            return {SETTINGS_VARIABLE: json.dumps(asdict(settings))}
-        turn = {}
-        if self.turn and turn_port:
-            turn = nvidia.turn_variables(self.turn.host, turn_port, self.turn.password)
-        return nvidia.variables(PORT, self.password, turn)
-
-    def desktop(self, workspace: str, address: str, port: int, control_port: int) -> Settings:
-        return Settings(
-            tool=self.tool,
-            transport=self.wish.transport,
-            address=address,
-            port=port,
-            control_port=control_port,
-            password=self.password,
-            folder=f"{workspace}/tutorials/{self.seat.launch.folder}",
-            report=self.report_in(workspace),
-            version=self.wish.version,
-            opening=self.wish.opening,
-        )
 
 
 @dataclass(frozen=True)

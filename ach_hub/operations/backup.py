@@ -1,4 +1,4 @@
-"""A backup: a zip file of `manifest.json`, `state.tar` and, on Docker, `volumes/NAME.tar`."""
+"""A backup: a zip file of `manifest.json`, `state.tar` and any `volumes/NAME.tar`."""
 
 import asyncio
 import contextlib
@@ -14,85 +14,53 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
-from ..backends.docker.collecting import snapshot
-from ..backends.docker.engine import Engine, explained
-from ..backends.docker.host import DockerHost
-from ..backends.docker.volumes import Volumes
-from ..backends.labels import SEAT_LABEL, TOOL_LABEL
+from ..backends.base import Volumes, VolumeTakenIntoUse, backend_named
 from ..base.errors import AchError
 from ..base.files import replacing
 from ..base.state import State
 from ..classroom.classroom import Classroom
+from ..launch.backends import backend_names
 from ..workspace.archive import LEFT_OUT
 from ..workspace.snapshot import add_to_tar
 
 FORMAT = 1
-RETRIES = 2
+ATTEMPTS = 3
 MANIFEST, STATE = "manifest.json", "state.tar"
 RESTORING = ".restoring"
 # At the top of the state folder: what belongs to running processes.
 PASSING = (".lock", ".pid", ".log", "-journal", "-wal", "-shm", "logs", "links", RESTORING)
 
 
-class ServerStarted(AchError):
-    def __init__(self) -> None:
-        super().__init__("Servers kept starting during the backup, so it failed. Try again later.")
-
-
-def back_up(classroom: Classroom, file: Path) -> list[str]:
+def back_up(classroom: Classroom, volumes: Volumes, file: Path) -> list[str]:
     """The file appears whole or not at all. Returns what was left out, with the reasons."""
     if file.resolve().is_relative_to(classroom.state.path.resolve()):
         raise AchError("A backup can't be kept in the state folder. Name a file elsewhere.")
     try:
-        for _ in range(RETRIES):
-            with contextlib.suppress(ServerStarted):
-                return _write(classroom, file)
-        return _write(classroom, file)
+        for _ in range(ATTEMPTS):
+            with contextlib.suppress(VolumeTakenIntoUse):
+                return _write(classroom, volumes, file)
     except (OSError, sqlite3.Error) as error:
         raise AchError(f"The backup failed, and {file} is as it was: {error}. Try again.") from None
+    raise AchError("Servers kept starting during the backup, so it failed. Try again later.")
 
 
-def _write(classroom: Classroom, file: Path) -> list[str]:
-    host = classroom.host if isinstance(classroom.host, DockerHost) else None
-    labels = asyncio.run(Volumes(host.engine).of_hub(classroom.state.hub_name)) if host else {}
+def _write(classroom: Classroom, volumes: Volumes, file: Path) -> list[str]:
+    labels = asyncio.run(volumes.of_hub())
     with (
         replacing(file) as output,
         zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
     ):
-        docker = host.client_kwargs if host else {}
-        manifest = {"format": FORMAT, "volumes": labels, "docker": docker}
+        manifest = {"format": FORMAT, "volumes": labels, classroom.backend: volumes.connection}
         archive.writestr(MANIFEST, json.dumps(manifest, indent=1))
         with archive.open(STATE, "w", force_zip64=True) as entry:
             left_out = _write_state(classroom.state.path, entry)
         for name in labels:
-            assert host
             with archive.open(f"volumes/{name}.tar", "w", force_zip64=True) as entry:
-                left_out += asyncio.run(_write_volume(host, name, entry))
+                left_out += asyncio.run(volumes.read(name, entry))
         if left_out:
             text = "".join(f"{line}\n" for line in left_out)
             archive.writestr(LEFT_OUT, text.encode(errors="backslashreplace"))
     return left_out
-
-
-async def _write_volume(host: DockerHost, name: str, output: IO[bytes]) -> list[str]:
-    """The engine copies one that is at rest. One in use is read in its server's own image."""
-
-    async def servers() -> Any:
-        filters = {"volume": name, "label": SEAT_LABEL}
-        return [x for x in await host.engine.call("containers", filters=filters) if _is_server(x)]
-
-    async with explained(f"read the volume {name}"):
-        for server in await servers():
-            fitting = await host.fittings.ensure(server["Image"], server["ImageID"])
-            return await snapshot(host.engine, server["ImageID"], fitting, name, output)
-        await Volumes(host.engine).read(name, output)
-        if await servers():
-            raise ServerStarted
-    return []
-
-
-def _is_server(container: Any) -> bool:
-    return TOOL_LABEL not in container["Labels"]
 
 
 def restore(file: Path, state: State) -> None:
@@ -104,7 +72,7 @@ def restore(file: Path, state: State) -> None:
             f"{state.path} is not empty. Move its files away, or use another --state-dir."
         )
     with _opened(file) as (archive, manifest), contextlib.ExitStack() as undo:
-        volumes = Volumes(Engine(**manifest["docker"]))
+        volumes = _volumes_of(manifest)
         asyncio.run(volumes.check_absent(manifest["volumes"]))
         undo.callback(shutil.rmtree, draft, ignore_errors=True)
         with tarfile.open(fileobj=archive.open(STATE), mode="r|") as tar:
@@ -117,6 +85,14 @@ def restore(file: Path, state: State) -> None:
             entry.rename(state.path / entry.name)
         undo.pop_all()
     draft.rmdir()
+
+
+def _volumes_of(manifest: dict[str, Any]) -> Volumes:
+    """The manifest has the way to them under the name of their back end."""
+    for name in backend_names():
+        if name in manifest:
+            return backend_named(name).volumes_at(manifest[name])
+    raise AchError("The backup is from a back end that is not installed here. Install it.")
 
 
 def _write_state(folder: Path, output: IO[bytes]) -> list[str]:

@@ -4,23 +4,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from typing import Any
 
-from ..backends.docker.engine import explained
-from ..backends.docker.host import DockerHost
-from ..base.background import in_thread
+from ..backends.builder import Builder
 from ..catalog.model import Tutorial
 from ..classroom.classroom import Classroom
 
 Row = dict[str, Any]
 
 
-async def listing(
-    classroom: Classroom, host: DockerHost, tutorials: Iterable[Tutorial]
-) -> list[Row]:
-    rows = await in_thread(lambda: [row for each in tutorials for row in _rows(classroom, each)])
-    async with explained("list images"):
-        for row in rows:
-            found = await host.engine.find("image", row["image"])
-            row |= {"here": bool(found), "bytes": found and found["Size"]}
+def listing(classroom: Classroom, builder: Builder, tutorials: Iterable[Tutorial]) -> list[Row]:
+    rows = [row for each in tutorials for row in _rows(classroom, each)]
+    for row in rows:
+        found = builder.find(row["image"])
+        row |= {"here": bool(found), "bytes": found and found.size}
     return rows
 
 

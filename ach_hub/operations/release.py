@@ -9,8 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ..backends.docker.engine import explained
-from ..backends.docker.host import DockerHost
+from ..backends.builder import Builder
 from ..base.errors import AchError
 from ..base.files import try_lock
 from ..base.names import slug
@@ -19,7 +18,7 @@ from ..classroom import orders
 from ..classroom.classroom import Classroom
 from ..launch.variants import ANY_CUDA, CPU, check_variant, release_tag
 from ..releases.building import Context, context_of
-from ..releases.commands import Step, docker_command
+from ..releases.commands import Step
 from ..releases.settings import Variant
 from ..releases.store import Published
 from ..validation.model import Order, Run
@@ -46,10 +45,14 @@ class Pipeline:
     """Every method blocks."""
 
     def __init__(
-        self, classroom: Classroom, tutorial: Tutorial, config: Path | None, progress: Progress
+        self,
+        classroom: Classroom,
+        builder: Builder,
+        tutorial: Tutorial,
+        config: Path | None,
+        progress: Progress,
     ) -> None:
-        assert isinstance(classroom.host, DockerHost)
-        self.classroom, self.host = classroom, classroom.host
+        self.classroom, self.builder = classroom, builder
         self.settings = classroom.release_settings
         self.tutorial, self.config, self.progress = tutorial, config, progress
         self._name = slug(tutorial.folder)
@@ -77,7 +80,7 @@ class Pipeline:
         return {k: self.classroom.image_for(self.tutorial, n, without) for k, n in kinds.items()}
 
     def release(self, variants: Mapping[str, Variant]) -> list[Attempt]:
-        docker_command()
+        self.builder.check(to_build=True)
         mirror = self.classroom.catalog.repository(self.tutorial.repository).mirror
         with self._alone(), context_of(mirror, self.tutorial) as context:
             earlier = self.classroom.releases.history(self.tutorial.folder)
@@ -97,7 +100,7 @@ class Pipeline:
             earlier, now = self.seats(without=last), self.seats()
             pushed = {each.image for each in store.standing(tutorial) if each.pushed}
             for image in {*earlier.values()} - {*now.values(), *pushed}:
-                if not self._call("find", "image", image):
+                if not self.builder.find(image):
                     raise AchError(
                         f"That would go back to {image}, which is not here. Pull it first."
                     )
@@ -157,18 +160,17 @@ class Pipeline:
         return run
 
     def _publish(self, published: Published, name: str, step: Step) -> None:
-        step.docker("tag", published.image_id, name, failure=f"{name} can't be tagged.")
+        self.builder.tag(published.image_id, name, step)
         if published.pushed:
-            advice = "Check the registry, and `docker login`."
-            step.docker("push", name, failure=f"{name} can't be pushed. {advice}")
+            self.builder.push(name, step)
 
     def _move_back(self, withdrawn: Published, earlier: Published | None) -> str | None:
         if earlier is None:
             return f"{withdrawn.moving_tag} stays: that variant has no earlier release."
         try:
             step = self._begin(Attempt(earlier.variant), "publish")
-            if not self._call("find", "image", earlier.image_id):
-                step.docker("pull", earlier.image, failure=f"{earlier.image} can't be pulled.")
+            if not self.builder.find(earlier.image_id):
+                self.builder.pull(earlier.image, step)
             self._publish(earlier, earlier.moving_tag, step)
         except AchError as error:
             return f"The hub has gone back, but {earlier.moving_tag} has not. {error}"
@@ -181,7 +183,7 @@ class Pipeline:
         log.write_bytes(b"")
         self.progress(attempt.variant, step, f"its log is {log}")
         limit = getattr(self.settings, setting)
-        return Step(limit, f"c.Releases.{setting}", log, self.host.client_kwargs)
+        return Step(limit, f"c.Releases.{setting}", log)
 
     @contextlib.contextmanager
     def _candidate(
@@ -190,25 +192,13 @@ class Pipeline:
         """A new build, by name and id. Until it has passed, it has no name that could be pushed."""
         tag = release_tag(attempt.variant, self.tutorial.commit, secrets.token_hex(4))
         name = f"{CANDIDATE}:{tag}"
-        context.build(attempt.variant, variant.build_args, self._begin(attempt, "build"), name)
-        # With containerd's image store, the id that a build reports may not be the engine's.
-        if not (found := self._call("find", "image", name)):
-            raise AchError("The build left no image on the engine. Use Docker's default builder.")
-        image_id = found["Id"]
+        step = self._begin(attempt, "build")
+        build = context.build_of(attempt.variant, variant.build_args, step)
+        image = self.builder.build(build, name, step)
         try:
-            yield name, image_id
+            yield name, image.id
         finally:
-            with contextlib.suppress(AchError):  # Its layers stay, for the next build.
-                self._call("call", "remove_image", name, noprune=True)
-                if not self._call("find", "image", image_id):
-                    asyncio.run(self.host.fittings.forget(image_id))
-
-    def _call(self, method: str, *args: Any, **kwargs: Any) -> Any:
-        async def call() -> Any:
-            async with explained("handle the image"):
-                return await getattr(self.host.engine, method)(*args, **kwargs)
-
-        return asyncio.run(call())
+            self.builder.discard(name, image)
 
     @contextlib.contextmanager
     def _alone(self) -> Iterator[None]:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from traitlets.config import Config
 
-from ..backends.choice import SPAWNERS, backend_of, choose_backend, docker_settings, pull_policy
+from ..backends.base import backend_named
+from ..backends.choice import backend_of, choose_backend
 from ..base.state import State
 from ..classroom.classroom import SETTINGS_FILE, Classroom
 from ..hub.repository_names import use_kept_names
@@ -14,9 +15,9 @@ from ..hub.repository_names import use_kept_names
 
 def on_top_of_published(given: Config, folder: Path) -> Config:
     c = Config(json.loads((folder / SETTINGS_FILE).read_bytes()))
-    c.DockerSpawner.client_kwargs = c.DockerHost.get("client_kwargs", {})
-    c.DockerSpawner.pull_policy = c.DockerHost.get("pull_policy", "ifnotpresent")
-    c.JupyterHub.spawner_class = SPAWNERS[c.Classroom.backend]
+    backend = backend_named(c.Classroom.backend)
+    backend.complete_published(c)
+    c.JupyterHub.spawner_class = backend.spawner
     c.merge(given)
     return c
 
@@ -33,5 +34,5 @@ def classroom_beside(c: Config, from_file: bool) -> Classroom:
         c.Classroom.backend = backend_of(c.JupyterHub.spawner_class)
     else:
         c.Classroom.backend, _ = choose_backend(c, state)
-    c.DockerHost.client_kwargs, c.DockerHost.pull_policy = docker_settings(c), pull_policy(c)
+    backend_named(c.Classroom.backend).read_config(c)
     return Classroom(config=c, log=logging.Logger("ach-hub", logging.ERROR))

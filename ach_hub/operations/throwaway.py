@@ -18,7 +18,6 @@ from typing import Any
 
 from traitlets.config import Config
 
-from ..backends.docker.host import DockerHost
 from ..base.errors import AchError
 from ..base.files import locked, read_tail
 from ..base.ports import free_port
@@ -48,8 +47,10 @@ def throwaway_hub(
     relay: bool = False,
 ) -> Iterator[Throwaway]:
     """It lends only `gpus`. `settings` are read on top of `file`. `relay` gives it one."""
-    if classroom.backend == "kubernetes":
-        raise AchError("On Kubernetes this needs the hub. Run it in the hub's pod.")
+    if not classroom.host.is_one_machine:
+        raise AchError(
+            f"On {classroom.backend.title()} this needs the hub. Run it where the hub runs."
+        )
     others = (
         [gpu.uuid for gpu in classroom.pool.inventory() if gpu.uuid not in gpus] if gpus else []
     )
@@ -154,8 +155,4 @@ def _stop_with_our_command() -> None:
 async def _remove_all(classroom: Classroom) -> None:
     for seat in classroom.seats.all():
         await classroom.vacate(seat)
-    if isinstance(host := classroom.host, DockerHost):
-        volumes = await host.engine.call("volumes", filters={"name": f"{host.name}-"})
-        for volume in volumes["Volumes"] or ():
-            await host.engine.call("remove_volume", volume["Name"])
-        await host.firewall.uninstall()
+    await classroom.host.erase_hub()

@@ -1,4 +1,4 @@
-"""Builds a tutorial's image from one commit."""
+"""Prepares the build of a tutorial's image from one commit."""
 
 import os
 import sys
@@ -10,7 +10,6 @@ from pathlib import Path
 
 import git
 
-from ..backends.labels import COMMIT_LABEL, TUTORIAL_LABEL, VARIANT_LABEL
 from ..base.errors import AchError
 from ..catalog.model import Tutorial
 from ..catalog.recipe import DOCKERFILE, HPCCM_RECIPE
@@ -23,6 +22,17 @@ HPCCM = [sys.executable, "-c", "from hpccm.cli import main; main()"]
 
 
 @dataclass(frozen=True)
+class Build:
+    """All that a back end needs to build one variant."""
+
+    tutorial: Tutorial
+    variant: str
+    folder: Path
+    dockerfile: Path
+    arguments: list[str]  # NAME=VALUE
+
+
+@dataclass(frozen=True)
 class Context:
     """The files of a learner's workspace, which is what tutorials' recipes copy from."""
 
@@ -30,22 +40,11 @@ class Context:
     folder: Path
     recipe: Path
 
-    def build(self, variant: str, build_args: Mapping[str, str], step: Step, tag: str) -> None:
+    def build_of(self, variant: str, build_args: Mapping[str, str], step: Step) -> Build:
         cuda = {"CUDA_VERSION": variant.removeprefix("cuda")} if cuda_version(variant) else {}
         arguments = [f"{k}={v}" for k, v in {"ACH_VARIANT": variant, **cuda, **build_args}.items()]
-        labels = {
-            COMMIT_LABEL: self.tutorial.commit,
-            TUTORIAL_LABEL: self.tutorial.folder,
-            VARIANT_LABEL: variant,
-        }
-        step.build(
-            f"--file={self._dockerfile(arguments, step)}",
-            f"--tag={tag}",
-            *(f"--build-arg={each}" for each in arguments),
-            *(f"--label={name}={value}" for name, value in labels.items()),
-            str(self.folder),
-            failure="The build failed.",
-        )
+        dockerfile = self._dockerfile(arguments, step)
+        return Build(self.tutorial, variant, self.folder, dockerfile, arguments)
 
     def _dockerfile(self, arguments: list[str], step: Step) -> Path:
         if self.recipe.name.lower() != HPCCM_RECIPE:

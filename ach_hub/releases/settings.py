@@ -8,8 +8,8 @@ from traitlets.config import Configurable
 
 from ..base.errors import AchError
 from ..catalog.model import Tutorial
+from ..launch.scope import Scope
 from ..launch.variants import check_variant
-from ..validation.settings import Scope
 
 UNPUSHED = "localhost/ach-hub"  # With no host, Docker would look for it on Docker Hub.
 REGISTRY = re.compile(r"[a-z0-9][a-z0-9.-]*(:\d+)?(/[a-z0-9]+([._-]+[a-z0-9]+)*)*")

@@ -9,7 +9,7 @@ from collections import Counter
 from ..base.background import in_thread
 from ..base.errors import AchError
 from ..base.token_cache import RecheckingAuth
-from . import COMMAND_TOKEN
+from ..classroom.hub_api import COMMAND_TOKEN
 from .handlers import SeatHandler
 from .web import Handler, Routes
 

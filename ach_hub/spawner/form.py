@@ -62,6 +62,6 @@ async def render_form(classroom: Classroom, learner: Learner, hub_url: str) -> s
         gpu_failure=gpu_failure,
         stale=any(repository.failure for repository in catalog.by_name.values()),
         problems=classroom.problems() if learner.admin else [],
-        isolated=classroom.backend != "local",
+        isolated=classroom.host.isolates,
         hub_url=hub_url,
     )

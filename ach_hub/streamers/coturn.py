@@ -2,11 +2,17 @@
 
 import os
 import pwd
+import shutil
 import sys
 from pathlib import Path
 from typing import NoReturn
 
 from ..base.processes import end_with_hub
+
+
+def find_coturn() -> str | None:
+    folders = [*os.get_exec_path(), os.path.dirname(sys.executable)]
+    return shutil.which("turnserver", path=os.pathsep.join(folders))
 
 
 def main(program: str, config: Path) -> None:

@@ -1,15 +1,15 @@
 """What operators say about validation runs."""
 
 import re
-from typing import Annotated, Any, get_args
+from typing import Any, get_args
 
-from pydantic import Field
 from traitlets import Dict, Float, Integer, TraitError, Unicode, validate
 from traitlets.config import Configurable
 
 from ..base.errors import AchError
 from ..base.forms import Form
 from ..catalog.model import Tutorial
+from ..launch.scope import Scope
 from .model import Kind, Reading
 from .schedule import Schedule
 
@@ -19,14 +19,6 @@ LONGEST = 7 * 86400
 class Pattern(Form):
     pattern: str
     required: bool = False
-
-
-class Scope(Form):
-    """What is run, and on how many GPUs. By default: every solution, as the tutorial asks."""
-
-    syllabus: str | None = None
-    script: list[str] | None = None  # the arguments of test.bash
-    gpus: Annotated[int, Field(ge=0)] | None = None
 
 
 class Declaration(Scope):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from ..launch.backends import backend_names, host_class
 from ..launch.variants import variant_of
 from . import numbers
 from .model import Kind, Outcome, Reading, Run
@@ -56,7 +57,7 @@ def describe(run: Run, earlier: Sequence[Run], slow_factor: float) -> Json:
         "repository": launch.repository,
         "syllabus": launch.syllabus,
         "commit": launch.commit,
-        "image": launch.image if run.conditions.backend != "local" else None,
+        "image": launch.image if _ran_an_image(run) else None,
         **asdict(run.conditions),
         "asker": run.order.asker,
         "asked": run.asked,
@@ -130,3 +131,8 @@ def _lack(run: Run) -> str | None:
         return None
     wanted = ", ".join(f"{each.name} (pattern: {each.pattern})" for each in lacking)
     return f"The output lacks what is required: {wanted}. Print it, or correct the pattern."
+
+
+def _ran_an_image(run: Run) -> bool:
+    backend = run.conditions.backend  # empty until its server has started
+    return backend not in backend_names() or host_class(backend).runs_images

@@ -29,7 +29,7 @@ hub:
 
       import ach_hub
       import z2jh
-      from ach_hub.base.exposure import check_chart
+      from ach_hub.backends.kubernetes.chart import check_chart
 
       check_chart(z2jh.get_config)
       c.Turn.secret = os.environ["ACH_TURN_SECRET"].strip()

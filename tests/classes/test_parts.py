@@ -16,7 +16,7 @@ from ach_hub.catalog.repository import read_at
 from ach_hub.catalog.syllabi import read_syllabus, spellings
 from ach_hub.classes.edition import ANYONE, Edition
 from ach_hub.classes.fit import check_gpus, check_memory
-from ach_hub.classes.model import Class, Image, Member
+from ach_hub.classes.model import Class, Member
 from ach_hub.classes.progress import Progress, Step, as_csv
 from ach_hub.content.mirror import Mirror
 from ach_hub.content.revisions import revision_of
@@ -24,6 +24,7 @@ from ach_hub.content.source import read_source
 from ach_hub.gpu.model import Card, Gpu, Need
 from ach_hub.gpu.placement import Policy
 from ach_hub.gpu.pool import Standings
+from ach_hub.launch.image import Image
 
 from ..rigs.needs import program
 from ..rigs.repository import LESSON, SECOND, SOLUTION, notebook

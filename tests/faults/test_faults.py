@@ -22,7 +22,7 @@ COUNT = int(os.environ.get("ACH_FAULTS", 2 * len(FAULTS)))
 NAMED = os.environ.get("ACH_FAULT_KINDS", "").split()
 KINDS = [{each.__name__: each for each in FAULTS}[name] for name in NAMED] or FAULTS
 SLOW, SECONDS_TO_RECOVER = 15, 240
-ONE_EACH = ("ach_hub.service", "ach_hub.launch.reclaim", "configurable-http-proxy", "turnserver")
+ONE_EACH = ("ach_hub.service", "ach_hub.hub.culler", "configurable-http-proxy", "turnserver")
 
 
 def complaints(day, learners, since):

@@ -4,6 +4,7 @@ import pytest
 from traitlets.config import Config
 
 from ach_hub.backends.choice import choose_backend
+from ach_hub.backends.local import folders
 from ach_hub.base.errors import AchError
 from ach_hub.base.state import State
 from ach_hub.launch.seats import USED_BACKEND
@@ -20,7 +21,7 @@ def state(tmp_path):
 def no_socket(tmp_path, monkeypatch):
     """Where Docker's client looks by default, nothing is."""
     monkeypatch.delenv("DOCKER_HOST", raising=False)
-    monkeypatch.setattr("ach_hub.backends.choice.SOCKET", socket := tmp_path / "docker.sock")
+    monkeypatch.setattr("ach_hub.backends.docker.setup.SOCKET", socket := tmp_path / "docker.sock")
     monkeypatch.setattr("docker.utils.utils.DEFAULT_UNIX_SOCKET", f"http+unix://{socket}")
     return socket
 
@@ -51,7 +52,7 @@ def test_a_hub_with_work_on_docker_never_leaves_it_by_itself(state, no_socket):
 
 @pytest.mark.docker
 def test_once_docker_is_back_it_is_taken_and_local_work_is_named(engine, state):
-    state.local_workspace("ada-vectors").mkdir(parents=True)
+    folders.workspace(state, "ada-vectors").mkdir(parents=True)
     for last in ("local", "docker"):
         state.record(USED_BACKEND, last)
         backend, reason = choose_backend(Config(COURSE), state)

@@ -11,8 +11,10 @@ from tornado.httputil import HTTPHeaders, HTTPServerRequest, RequestStartLine
 from traitlets.config import Config
 
 import ach_hub
+from ach_hub.backends.kubernetes.chart import check_chart
+from ach_hub.backends.local.exposure import check_exposure
 from ach_hub.base.errors import AchError
-from ach_hub.base.exposure import check_chart, check_encryption, check_exposure, default_to_loopback
+from ach_hub.base.exposure import check_encryption, default_to_loopback
 
 from ..rigs.needs import eventually
 

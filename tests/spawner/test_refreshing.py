@@ -10,7 +10,7 @@ import pytest
 from ach_hub.backends.docker import refreshing
 from ach_hub.backends.docker.host import DockerHost
 from ach_hub.base.state import State
-from ach_hub.classes.model import Image
+from ach_hub.launch.image import Image
 from ach_hub.launch.runtime import add_file
 
 from ..rigs import images

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
 from urllib.parse import urlparse
 
 from docker.errors import APIError, NotFound
@@ -17,15 +18,46 @@ from ...classroom.classroom import Classroom
 from ...gpu.model import Driver, Gpu
 from ...launch.variants import oldest_gpu_for
 from ...server.account import UID
-from ..findings import Finding, failure, ok, warning
+from ..disk_checks import check_disk
+from ..findings import Finding, Results, failure, named, ok, warning
 from .containers import device_requests, helper
 from .engine import UNREACHABLE
 from .firewall import EVERYWHERE
 from .host import DockerHost
+from .needs import check_needs
+from .relay_checks import check_relay
 from .toolbox import ScriptError
 from .usage import measure
 
 NEWER_DRIVER = "Upgrade the NVIDIA driver, or use an image for an older CUDA."
+
+
+def check_docker(classroom: Classroom, host: DockerHost) -> Results:
+    findings = [*check_engine(host)]
+    yield from named("engine", findings)
+    if findings[0].level == "ok":
+        checks = {
+            "disk": _check_disks(host),
+            "firewall": check_firewall(host),
+            "quota": check_quotas(host),
+            "needs": check_needs(classroom, host),
+            "images": check_images(classroom, host),
+            "runtime": check_runtime(classroom, host),
+        }
+        for name, check in checks.items():
+            try:
+                yield from named(name, check)
+            except UNREACHABLE as error:
+                yield name, failure(f"Docker failed: {error}", "See Docker's log.")
+    yield from named("relay", check_relay(classroom))
+
+
+def _check_disks(host: DockerHost) -> Iterator[Finding]:
+    disks: dict[int, Path] = {}
+    for folder in host.engine.folders:
+        with contextlib.suppress(OSError):
+            disks.setdefault(folder.stat().st_dev, folder)
+    yield from check_disk(disks.values())
 
 
 def check_engine(host: DockerHost) -> Iterator[Finding]:

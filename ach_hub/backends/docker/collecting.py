@@ -12,8 +12,8 @@ from ..labels import COLLECTOR_LABEL
 from .containers import archive_of, helper, volume
 from .engine import Engine
 from .runtimes import Fitting
-from .volumes import MOUNT
 
+MOUNT = "/volume"
 PLAN = "ach-collect.json"
 MAX_SAID_BYTES = 2**20
 Volumes = Mapping[str, Mapping[str, str]]  # like a collection's folders, with volumes' names

@@ -7,7 +7,7 @@ import re
 import shutil
 import time
 from collections import Counter, defaultdict
-from collections.abc import AsyncGenerator, Iterable
+from collections.abc import AsyncGenerator
 from functools import partial
 from typing import Any
 
@@ -17,9 +17,10 @@ from traitlets import Bool, Dict, Float, List, TraitError, Unicode, validate
 from ...base.background import SharedWork, in_thread
 from ...base.errors import AchError
 from ...base.state import State
-from ...classes.model import Class, Image
-from ...launch.host import Disk, DiskUse, Host, Report, existing_work
+from ...launch.host import Disk, DiskUse, Host, Report
+from ...launch.image import Image
 from ...launch.seats import Seat
+from ...launch.work import ClassWork
 from ...server.account import UID
 from ...streamers.turn import Turn
 from ...workspace.collection import HOME, WORKSPACE
@@ -327,20 +328,18 @@ class DockerHost(Host):
     def pinned_id(self, image: Image) -> str | None:
         return (self.pins.recorded(image) or {}).get("id")
 
-    async def collect(
-        self, class_: Class, users: Iterable[str], bytes_each: int
-    ) -> AsyncGenerator[bytes, None]:
+    async def collect(self, work: ClassWork, bytes_each: int) -> AsyncGenerator[bytes, None]:
         async with explained("collect the class's work"):
-            volumes = await self._volumes(class_, users)
-            image_id, fitting = await self._any_image_of(class_)
+            volumes = await self._volumes(work)
+            image_id, fitting = await self._any_image_of(work)
             chunks = collecting.collect(self.engine, image_id, fitting, volumes, bytes_each)
             async with contextlib.aclosing(chunks):
                 async for chunk in chunks:
                     yield chunk
 
-    async def erase(self, class_: Class, users: Iterable[str]) -> None:
+    async def erase(self, work: ClassWork) -> None:
         async with explained("delete the class's work"):
-            learners = await self._volumes(class_, users)
+            learners = await self._volumes(work)
             names = [name for parts in learners.values() for name in parts.values()]
             for name in names:
                 idle = ["created", "exited", "dead"]
@@ -348,23 +347,38 @@ class DockerHost(Host):
                 for left in await self.engine.call("containers", all=True, filters=filters):
                     await self.engine.remove(left["Id"])  # The service died as it collected.
             await self.keepers.remove_volumes(names)
-            for image in class_.every_image:
+            for image in work.every_image:
                 await self.keepers.release_image(image.pin)
 
-    async def _volumes(self, class_: Class, users: Iterable[str]) -> dict[str, dict[str, str]]:
+    async def erase_hub(self) -> None:
+        volumes = await self.engine.call("volumes", filters={"name": f"{self.name}-"})
+        for volume in volumes["Volumes"] or ():
+            await self.engine.call("remove_volume", volume["Name"])
+        await self.firewall.uninstall()
+
+    async def version(self) -> str:
+        async with explained("start a seat"):
+            version = (await self.engine.call("version"))["Version"]
+        return f"Docker {version}{', with CDI' * self.use_cdi}"
+
+    @property
+    def grants_sys_admin(self) -> bool:
+        return self.allow_sys_admin
+
+    async def _volumes(self, work: ClassWork) -> dict[str, dict[str, str]]:
         """Those that exist: mounting any other would make it."""
         existing = {each["Name"] for each in (await self.engine.call("volumes"))["Volumes"] or ()}
-        return existing_work(class_, users, self.volume, existing)
+        return work.existing(self.volume, existing.__contains__)
 
-    async def _any_image_of(self, class_: Class) -> tuple[str, Fitting]:
+    async def _any_image_of(self, work: ClassWork) -> tuple[str, Fitting]:
         """A newer one that is broken must not keep the work from being collected."""
-        for image in reversed(class_.every_image):
+        for image in reversed(work.every_image):
             pinned = await in_thread(self.pinned_id, image)
             if pinned and await self.engine.find("image", pinned):
                 with contextlib.suppress(AchError):
                     return pinned, await self.fittings.ensure(image.name, pinned)
-        image_id = await self.images.ensure(class_.images[-1].name, self.pull_policy)
-        return image_id, await self.fittings.ensure(class_.images[-1].name, image_id)
+        image_id = await self.images.ensure(work.image.name, self.pull_policy)
+        return image_id, await self.fittings.ensure(work.image.name, image_id)
 
     async def containers(self, *labels: str) -> Any:
         filters = {"label": [f"{HUB_LABEL}={self.name}", *labels]}

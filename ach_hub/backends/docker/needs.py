@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 from collections.abc import Iterator
 
-from jupyterhub.traitlets import ByteSpecification
 from traitlets import TraitError
 from traitlets.config import Config
 
@@ -13,11 +12,13 @@ from ...classroom.classroom import OTHER_IMAGE, Classroom
 from ...launch.model import wrong_architecture
 from ..findings import Finding, failure, warning
 from .host import DockerHost
-from .spawner import DockerTutorialSpawner
 
 
 def check_needs(classroom: Classroom, host: DockerHost) -> Iterator[Finding]:
-    machine, memory_limit = asyncio.run(host.architectures()), _memory_limit(classroom.config)
+    machine, memory_limit = (
+        asyncio.run(host.architectures()),
+        _memory_limit(classroom.config),
+    )
     for tutorial in classroom.as_started(classroom.catalog.tutorials()):
         if reason := wrong_architecture(tutorial, machine):
             yield failure(f"{tutorial.name} {reason}.", OTHER_IMAGE)
@@ -32,6 +33,11 @@ def check_needs(classroom: Classroom, host: DockerHost) -> Iterator[Finding]:
 
 def _memory_limit(c: Config) -> int:
     """The operator's, or 0. The default needs no check, since it grows to a tutorial's need."""
+    # These take long to import, and most commands never need them.
+    from jupyterhub.traitlets import ByteSpecification
+
+    from .spawner import DockerTutorialSpawner
+
     for section in reversed(DockerTutorialSpawner.section_names()):
         with contextlib.suppress(TraitError, TypeError):  # The config's own check names a bad one.
             if limit := c[section].get("mem_limit"):

@@ -5,7 +5,7 @@ import json
 from ...base.background import in_thread
 from ...base.errors import AchError
 from ...base.state import State
-from ...classes.model import Image
+from ...launch.image import Image
 from .images import Watcher
 from .prune_guards import Keepers
 from .refreshing import Refresher, digest_from

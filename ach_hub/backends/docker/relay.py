@@ -1,7 +1,5 @@
 """Runs one coturn for the hub, as a managed service."""
 
-import os
-import shutil
 import sys
 from typing import Any
 
@@ -12,6 +10,7 @@ from ...base.exposure import is_private
 from ...base.files import write_whole
 from ...base.ports import is_free, lasting_port
 from ...base.state import State
+from ...streamers.coturn import find_coturn
 from ...streamers.turn import DEFAULT_PORT, Turn
 from .host import DockerHost
 from .networks import host_address, streamer_ranges
@@ -49,8 +48,3 @@ def _port(c: Config, state: State) -> int:
             "or change c.Turn.port or c.Turn.listen_ip."
         )
     return int(c.Turn.port)
-
-
-def find_coturn() -> str | None:
-    folders = [*os.get_exec_path(), os.path.dirname(sys.executable)]
-    return shutil.which("turnserver", path=os.pathsep.join(folders))

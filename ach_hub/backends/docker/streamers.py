@@ -13,6 +13,7 @@ from ...launch.runtime import NO_GPUS, image_variable
 from ...launch.streamers import PORT, Instance, Plan, Progress, Runner
 from ...server.account import UID
 from ...streamers.nvidia import ICE_FILE, NO_ICE_SERVERS
+from ...streamers.settings import container_variables
 from ..labels import INSTANCE_LABEL, SEAT_LABEL, TOOL_LABEL
 from .containers import BOUNDED_LOG, NO_NEW_PRIVILEGES, Body, archive_of, env_list, volume
 from .engine import explained
@@ -144,14 +145,14 @@ def streamer_body(plan: Plan, instance: Instance, network: str, workspace: str) 
 
 
 def fit_own(body: Body, plan: Plan) -> None:
-    body["Env"] += env_list(plan.variables(CHECKOUT))
+    body["Env"] += env_list(container_variables(plan, CHECKOUT))
     body["User"] = f"{UID}:{UID}"
     body["HostConfig"]["CapDrop"] = ["ALL"]
 
 
 def fit_nvidias(body: Body, plan: Plan, image_variables: list[str], turn_port: int | None) -> None:
     """They start as root, and then become uid 1000 themselves."""
-    variables = plan.variables(CHECKOUT, turn_port)
+    variables = container_variables(plan, CHECKOUT, turn_port)
     command = image_variable(image_variables, "DEVTOOL_CMD")
     if command and (report := plan.report_in(CHECKOUT)):
         variables["DEVTOOL_CMD"] = f"{command} {report}"

@@ -2,28 +2,25 @@
 
 import contextlib
 from collections.abc import AsyncIterator, Iterable
-from typing import IO
+from typing import IO, Any
 
 from ...base.background import in_thread
 from ...base.errors import AchError
-from ..labels import HUB_LABEL, KEEPER_LABEL
+from ..base import Volumes, VolumeTakenIntoUse
+from ..labels import HUB_LABEL, KEEPER_LABEL, SEAT_LABEL, TOOL_LABEL
+from .collecting import MOUNT, snapshot
 from .containers import volume
 from .engine import Engine, explained
+from .host import DockerHost
 from .quotas import NO_LIMIT
 from .toolbox import IMAGE, Toolbox
 
-MOUNT = "/volume"
 
+class EngineVolumes(Volumes):
+    """Enough to restore a backup."""
 
-class Volumes:
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
-
-    async def of_hub(self, hub: str) -> dict[str, dict[str, str]]:
-        """Their labels, by name."""
-        async with explained("list volumes"):
-            found = await self.engine.call("volumes", filters={"label": f"{HUB_LABEL}={hub}"})
-        return {each["Name"]: each["Labels"] for each in found["Volumes"] or ()}
 
     async def check_absent(self, names: Iterable[str]) -> None:
         for name in names:
@@ -36,11 +33,6 @@ class Volumes:
                     f"engine, or remove these: `docker ps -f label={KEEPER_LABEL}={hub}`, and "
                     f"then `docker volume ls -f label={HUB_LABEL}={hub}`."
                 )
-
-    async def read(self, name: str, output: IO[bytes]) -> None:
-        async with explained(f"read the volume {name}"), self._holder(name, True) as container:
-            chunks, _ = await self.engine.call("get_archive", container, MOUNT)
-            await in_thread(output.writelines, chunks)
 
     async def write(self, name: str, labels: dict[str, str], archive: IO[bytes]) -> None:
         async with explained(f"restore the volume {name}"):
@@ -64,3 +56,36 @@ class Volumes:
             yield container
         finally:
             await self.engine.remove(container)
+
+
+class HubVolumes(EngineVolumes):
+    def __init__(self, host: DockerHost) -> None:
+        super().__init__(host.engine)
+        self.host = host
+
+    @property
+    def connection(self) -> dict[str, Any]:
+        return self.host.client_kwargs
+
+    async def of_hub(self) -> dict[str, dict[str, str]]:
+        filters = {"label": f"{HUB_LABEL}={self.host.state.hub_name}"}
+        async with explained("list volumes"):
+            found = await self.engine.call("volumes", filters=filters)
+        return {each["Name"]: each["Labels"] for each in found["Volumes"] or ()}
+
+    async def read(self, name: str, output: IO[bytes]) -> list[str]:
+        """The engine copies one that is at rest. One in use is read in its server's own image."""
+        async with explained(f"read the volume {name}"):
+            for server in await self._servers_using(name):
+                fitting = await self.host.fittings.ensure(server["Image"], server["ImageID"])
+                return await snapshot(self.engine, server["ImageID"], fitting, name, output)
+            async with self._holder(name, True) as container:
+                chunks, _ = await self.engine.call("get_archive", container, MOUNT)
+                await in_thread(output.writelines, chunks)
+            if await self._servers_using(name):
+                raise VolumeTakenIntoUse
+        return []
+
+    async def _servers_using(self, name: str) -> list[Any]:
+        found = await self.engine.call("containers", filters={"volume": name, "label": SEAT_LABEL})
+        return [each for each in found if TOOL_LABEL not in each["Labels"]]

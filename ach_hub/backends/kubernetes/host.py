@@ -2,7 +2,7 @@
 
 import contextlib
 import socket
-from collections.abc import AsyncGenerator, Iterable
+from collections.abc import AsyncGenerator
 from typing import Any
 
 from traitlets import Bool, Dict, Float, Integer, List, Unicode
@@ -10,9 +10,10 @@ from traitlets import Bool, Dict, Float, Integer, List, Unicode
 from ...base.errors import AchError
 from ...base.names import digest
 from ...base.state import State
-from ...classes.model import Class, Image
-from ...launch.host import Host, Report, existing_work
+from ...launch.host import Host, Report
+from ...launch.image import Image
 from ...launch.seats import Seat
+from ...launch.work import ClassWork
 from ...workspace.collection import HOME, WORKSPACE
 from ..labels import COLLECTOR_LABEL, HOME_LABEL, HUB_LABEL, SEAT_LABEL, TOOL_LABEL
 from . import collecting, pods
@@ -82,7 +83,7 @@ class KubernetesHost(Host):
     connection = Dict().tag(config=True)
     learners_nodes = Dict().tag(config=True)  # the part of a pod's spec that says where it may run
 
-    picks_devices = False
+    is_one_machine = picks_devices = False
 
     def __init__(self, state: State, **kwargs: Any) -> None:
         super().__init__(state, **kwargs)
@@ -182,19 +183,17 @@ class KubernetesHost(Host):
     def pinned_id(self, image: Image) -> str | None:
         return self.images.pinned(image)
 
-    async def collect(
-        self, class_: Class, users: Iterable[str], bytes_each: int
-    ) -> AsyncGenerator[bytes, None]:
-        claims = await self._claims_of(class_, users)
+    async def collect(self, work: ClassWork, bytes_each: int) -> AsyncGenerator[bytes, None]:
+        claims = await self._claims_of(work)
         chunks = collecting.collect(self, claims, bytes_each)
         async with contextlib.aclosing(chunks):
             async for chunk in chunks:
                 yield chunk
 
-    async def erase(self, class_: Class, users: Iterable[str]) -> None:
-        for parts in (await self._claims_of(class_, users)).values():
+    async def erase(self, work: ClassWork) -> None:
+        for parts in (await self._claims_of(work)).values():
             for name in parts.values():
                 await self.claims.delete(name)
 
-    async def _claims_of(self, class_: Class, users: Iterable[str]) -> dict[str, dict[str, str]]:
-        return existing_work(class_, users, self.claims.name, await self.claims.existing())
+    async def _claims_of(self, work: ClassWork) -> dict[str, dict[str, str]]:
+        return work.existing(self.claims.name, (await self.claims.existing()).__contains__)

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 
 from ...base.background import SharedWork, in_thread
 from ...base.errors import AchError
-from ...classes.model import Image
 from ...launch.host import Report
+from ...launch.image import Image
 from ..labels import HUB_LABEL, PULL_LABEL
 from . import pods
 from .cluster import Body

@@ -11,6 +11,7 @@ from ...base.errors import AchError
 from ...catalog.model import CHECKOUT
 from ...launch.streamers import PORT, Instance, Plan, Progress, Runner
 from ...streamers.nvidia import ICE_FILE, NO_ICE_SERVERS
+from ...streamers.settings import container_variables
 from ..labels import INSTANCE_LABEL, SEAT_LABEL, TOOL_LABEL
 from . import pods
 from .cluster import Body
@@ -82,7 +83,7 @@ def streamer_pod(plan: Plan, name: str, labels: dict[str, str], server: Body, cl
     container: Body = {
         "image": plan.image,
         "imagePullPolicy": "IfNotPresent",
-        "env": pods.variables(plan.variables(CHECKOUT)),
+        "env": pods.variables(container_variables(plan, CHECKOUT)),
         "resources": {kind: {"memory": str(size)} for kind, size in memory.items()},
         "volumeMounts": [pods.own_folder("workspace", CHECKOUT), shm_mount],
     }

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import AsyncGenerator, Iterable
+from collections.abc import AsyncGenerator
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +11,16 @@ from ...base.errors import AchError
 from ...base.nsight import TOOLS
 from ...base.processes import SEAT_VARIABLE, command_lines, kill_all
 from ...base.state import State
-from ...classes.model import Class
-from ...launch.host import Host, work_of
+from ...launch.host import Host
+from ...launch.work import ClassWork
 from ...workspace.collection import HOME, WORKSPACE, collected
+from . import folders
 from .streamers import LocalRunner
 
 
 class LocalHost(Host):
+    isolates = runs_images = False
+
     def __init__(self, state: State, **kwargs: Any) -> None:
         super().__init__(state, **kwargs)
         self.runner = LocalRunner(state)
@@ -31,33 +34,24 @@ class LocalHost(Host):
             await self.runner.stop(seat_id, tool)
 
     async def discard(self, workspace: str, home: str) -> None:
-        state = self.state
-        places = (state.local_workspace, state.local_links, state.local_log)
-        for path in (state.local_home(home), *(place(workspace) for place in places)):
+        places = (folders.workspace, folders.links, folders.log)
+        paths = [place(self.state, workspace) for place in places]
+        for path in (folders.home(self.state, home), *paths):
             await in_thread(_delete, path)
 
-    async def collect(
-        self, class_: Class, users: Iterable[str], bytes_each: int
-    ) -> AsyncGenerator[bytes, None]:
-        chunks = collected(await in_thread(self._folders, class_, users), bytes_each)
+    async def collect(self, work: ClassWork, bytes_each: int) -> AsyncGenerator[bytes, None]:
+        chunks = collected(await in_thread(self._folders, work), bytes_each)
         while chunk := await in_thread(next, chunks, b""):
             yield chunk
 
-    async def erase(self, class_: Class, users: Iterable[str]) -> None:
-        for parts in (await in_thread(self._folders, class_, users)).values():
+    async def erase(self, work: ClassWork) -> None:
+        for parts in (await in_thread(self._folders, work)).values():
             for folder in parts.values():
                 await in_thread(_delete, Path(folder))
 
-    def _folders(self, class_: Class, users: Iterable[str]) -> dict[str, dict[str, str]]:
-        place = {WORKSPACE: self.state.local_workspace, HOME: self.state.local_home}
-        return {
-            learner: {
-                part: str(folder)
-                for part, name in names.items()
-                if os.path.lexists(folder := place[part](name))
-            }
-            for learner, names in work_of(class_, users).items()
-        }
+    def _folders(self, work: ClassWork) -> dict[str, dict[str, str]]:
+        place = {WORKSPACE: folders.workspace, HOME: folders.home}
+        return work.existing(lambda part, name: str(place[part](self.state, name)), os.path.lexists)
 
 
 def _delete(folder: Path) -> None:

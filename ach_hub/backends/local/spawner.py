@@ -13,13 +13,14 @@ from jupyterhub.spawner import LocalProcessSpawner
 from traitlets import Bool, default
 
 from ...base.background import in_thread
-from ...base.exposure import check_exposure
 from ...base.files import read_tail
 from ...base.processes import belongs_to
 from ...launch.seats import Seat
 from ...launch.sharing import missing
 from ...server import BOOT
 from ...spawner.base import TutorialSpawner
+from . import folders
+from .exposure import check_exposure
 
 
 class LocalTutorialSpawner(TutorialSpawner, LocalProcessSpawner):
@@ -39,18 +40,18 @@ class LocalTutorialSpawner(TutorialSpawner, LocalProcessSpawner):
 
     @property
     def home(self) -> Path:
-        return self.classroom.state.local_home(self.seat.home)
+        return folders.home(self.classroom.state, self.seat.home)
 
     @property
     def workspace(self) -> Path:
-        return self.classroom.state.local_workspace(self.seat.workspace)
+        return folders.workspace(self.classroom.state, self.seat.workspace)
 
     @property
     def shared(self) -> Path:
-        return self.classroom.state.local_links(self.seat.workspace)
+        return folders.links(self.classroom.state, self.seat.workspace)
 
     def log_file(self, seat: Seat) -> Path:
-        return self.classroom.state.local_log(seat.workspace)
+        return folders.log(self.classroom.state, seat.workspace)
 
     async def prepare(self) -> None:
         check_exposure(self.config, self.handler and self.handler.request)

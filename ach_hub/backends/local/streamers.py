@@ -18,6 +18,8 @@ from ...base.processes import SEAT_VARIABLE, belongs_to, kill_all
 from ...base.state import State
 from ...launch.streamers import Instance, Plan, Progress, Runner
 from ...streamers import desktop
+from ...streamers.settings import desktop_settings
+from . import folders
 
 TOOL_VARIABLE = "ACH_STREAMER"
 LOOPBACK = "127.0.0.1"
@@ -63,8 +65,10 @@ class LocalRunner(Runner):
     def _start(self, plan: Plan) -> None:
         record = self._record(plan.seat.id, plan.tool)
         record.parent.mkdir(exist_ok=True)
-        workspace = str(self.state.local_workspace(plan.seat.workspace))
-        settings = plan.desktop(workspace, LOOPBACK, free_port(LOOPBACK), free_port(LOOPBACK))
+        workspace = str(folders.workspace(self.state, plan.seat.workspace))
+        settings = desktop_settings(
+            plan, workspace, LOOPBACK, free_port(LOOPBACK), free_port(LOOPBACK)
+        )
         home = tempfile.mkdtemp(prefix="ach-")  # Short, since it will hold sockets.
         environment = {
             "PATH": self._path,

@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ... import __version__
-from ...backends.docker.engine import explained
-from ...backends.docker.host import DockerHost
+from ...backends.base import backend_named
 from ...backends.findings import Finding, Untried, failure, ok, untried
 from ...base.errors import AchError
 from ...base.messages import gib
@@ -82,9 +81,7 @@ class Proof:
             if driver := classroom.pool.driver():
                 cuda = ", for CUDA {}.{}".format(*driver.cuda) if driver.cuda else ""
                 self.versions["driver"] = f"{driver.version}{cuda}"
-        if isinstance(host := classroom.host, DockerHost):
-            version = asyncio.run(_engine_version(host))
-            self.versions["engine"] = f"Docker {version}{', with CDI' * host.use_cdi}"
+        self.versions["engine"] = asyncio.run(classroom.host.version())
 
     def _note_stage(self, classroom: Classroom, stage: Stage, trials: Trials) -> None:
         gpu, tutorial = stage.gpu, stage.tutorial
@@ -120,15 +117,10 @@ def _try(claim: Claim, trials: Trials, found: dict[str, Finding]) -> Finding:
         return failure(f"The trial itself broke: {error!r}", OUR_FAULT)
 
 
-async def _engine_version(host: DockerHost) -> str:
-    async with explained("start a seat"):
-        return str((await host.engine.call("version"))["Version"])
-
-
 def _image(classroom: Classroom, stage: Stage) -> str:
-    if not isinstance(host := classroom.host, DockerHost):
+    if not (builder := backend_named(classroom.backend).builder(classroom.host)):
         return "none"
-    with contextlib.suppress(AchError, *UNREACHABLE):
-        if image := asyncio.run(host.engine.find("image", stage.image)):
-            return f"{stage.image} ({image['Id'].removeprefix('sha256:')[:12]})"
+    with contextlib.suppress(AchError):
+        if image := builder.find(stage.image):
+            return f"{stage.image} ({image.id.removeprefix('sha256:')[:12]})"
     return stage.image

@@ -9,21 +9,18 @@ from traitlets import TraitError
 from traitlets.config import Config, Configurable
 from traitlets.config.loader import LazyConfigValue
 
-from ...backends.docker.host import DockerHost
-from ...backends.docker.spawner import DockerTutorialSpawner
+from ...backends.base import backend_named
 from ...backends.findings import Finding, failure, ok, warning
-from ...backends.kubernetes.host import KubernetesHost
-from ...backends.local.spawner import LocalTutorialSpawner
 from ...base.config import resolved
 from ...classroom.classroom import Classroom
 from ...hub.authenticator import WorkshopAuthenticator
 from ...hub.proxy import HubProxy
+from ...launch.backends import backend_names
 from ...launch.reclaim import Reclaim
 
 PLUGGABLE = ("authenticator_class", "spawner_class", "proxy_class")
 ALWAYS_THERE: tuple[type[Configurable], ...] = (
-    *(JupyterHub, HubProxy, DockerTutorialSpawner, LocalTutorialSpawner, DockerHost),
-    *(KubernetesHost, Classroom, *Classroom.PARTS),
+    *(JupyterHub, HubProxy, Classroom, *Classroom.PARTS),
     WorkshopAuthenticator,  # `up` uses it, though no config names it.
 )
 
@@ -35,6 +32,8 @@ def check_settings(c: Config) -> Iterator[Finding]:
 
 def _check_names(c: Config) -> Iterator[Finding]:
     classes = [*ALWAYS_THERE]
+    for name in backend_names():
+        classes += backend_named(name).settings_classes()
     for name in PLUGGABLE:
         trait = getattr(JupyterHub, name)
         try:

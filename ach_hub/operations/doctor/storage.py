@@ -1,15 +1,12 @@
-"""Checks the repositories, the shared folders, and the room for all that is kept."""
+"""Checks the repositories and the shared folders."""
 
-import shutil
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from ...backends.findings import Finding, failure, ok, warning
 from ...classroom.classroom import Classroom
 from ...launch.sharing import Sharing
-
-TOO_LITTLE, ENOUGH = 2 * 2**30, 50 * 2**30
 
 
 def check_repositories(classroom: Classroom) -> Iterator[Finding]:
@@ -40,17 +37,3 @@ def check_sharing(sharing: Sharing) -> Iterator[Finding]:
             yield warning(f"Learners may be unable to read {folder}.", f"chmod -R a+rX {folder}")
         else:
             yield ok(f"{folder} is shared.")
-
-
-def check_disk(folders: Iterable[Path]) -> Iterator[Finding]:
-    for folder in folders:
-        nearest = next(each for each in (folder, *folder.parents) if each.exists())
-        free = shutil.disk_usage(nearest).free
-        message = f"{folder} has {free / 2**30:.0f} GiB free."
-        fix = (
-            "Make room: a tutorial's image can take 30 GiB, and a full disk fails learners' saves."
-        )
-        if free >= ENOUGH:
-            yield ok(message)
-        else:
-            yield (failure if free < TOO_LITTLE else warning)(message, fix)

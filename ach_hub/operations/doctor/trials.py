@@ -54,7 +54,7 @@ class Trials:
         return f"Two seats of {stage.tutorial.name} started {where}, in {took:.0f} s."
 
     def isolation(self) -> str:
-        gpu, local = self._gpu(), self._classroom.backend == "local"
+        gpu, local = self._gpu(), not self._classroom.host.isolates
         under = () if local else ("env", "-u", "CUDA_VISIBLE_DEVICES")  # as a learner could
         for seat in (self.first, self.second):
             seen = seat.probe("devices", under=under)

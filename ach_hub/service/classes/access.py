@@ -1,7 +1,6 @@
-"""Who is asking, and what JupyterHub's scopes let them do."""
+"""Finds out who is making a request."""
 
 import os
-from dataclasses import dataclass
 from typing import Any
 
 from jupyterhub.services.auth import HubOAuthenticated
@@ -10,7 +9,7 @@ from jupyterhub.utils import get_browser_protocol
 from ...base.background import in_thread
 from ...base.errors import AchError
 from ...classes.model import Class
-from ...classes.settings import ADMIN, CREATE, RUN
+from ...classes.people import Person
 from ...classroom.seating import Seating
 from ..web import Handler
 
@@ -20,32 +19,6 @@ class Forbidden(AchError):
 
     def __init__(self, message: str) -> None:
         super().__init__(message, status=403)
-
-
-@dataclass(frozen=True)
-class Person:
-    """Only scopes count: the token of an admin's own server says "admin" too."""
-
-    name: str
-    scopes: frozenset[str]
-    is_user: bool = True
-    groups: tuple[str, ...] = ()
-
-    @property
-    def may_create(self) -> bool:
-        return bool({ADMIN, CREATE} & self.scopes)
-
-    @property
-    def is_in_person(self) -> bool:
-        """As opposed to code in one of their servers, which an instructor may be visiting."""
-        return self.is_user and bool({RUN, f"{RUN}!user={self.name}"} & self.scopes)
-
-    def runs(self, class_: Class) -> bool:
-        granted = {ADMIN, RUN, f"{RUN}!group={class_.group}"} & self.scopes
-        return bool(granted) or (self.is_in_person and self.name in class_.instructors)
-
-
-CONFIG = Person("the operator's config", frozenset([ADMIN]), is_user=False)
 
 
 class PersonHandler(HubOAuthenticated, Handler):

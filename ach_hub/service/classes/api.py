@@ -110,7 +110,7 @@ class Download(Api):
         bytes_each = int(self.classroom.class_settings.collected_per_learner * 2**30)
         with self.settings["downloads"].slot(self.person.name):
             self.offer_as(f"{name}.zip", "application/zip")
-            await self.stream(self.classroom.host.collect(class_, users, bytes_each))
+            await self.stream(self.classroom.host.collect(class_.work_of(users), bytes_each))
 
 
 class OwnWork(Download):

@@ -107,7 +107,7 @@ class Home(PersonalPage):
 class New(PersonalPage):
     async def get(self) -> None:
         self.require_creator()
-        has_images, pool = self.classroom.host.runner.runs_images, self.classroom.pool
+        has_images, pool = self.classroom.host.runs_images, self.classroom.pool
         self.page("new.html", has_images=has_images, seats_per_gpu=pool.seats_per_gpu)
 
 
@@ -117,7 +117,7 @@ class Board(PersonalPage):
             "board.html",
             class_=await self.own_class(name),
             own_logins=self.classroom.own_logins,
-            has_images=self.classroom.host.runner.runs_images,
+            has_images=self.classroom.host.runs_images,
             seats_per_gpu=self.classroom.pool.seats_per_gpu,
         )
 

@@ -14,9 +14,9 @@ from ...classes import forms
 from ...classes.settings import ADMIN
 from ...classroom import lifecycle, orders
 from ...launch.model import find_tutorial
+from ...launch.scope import Scope
 from ...validation import verdict
 from ...validation.model import Conditions, Order, Outcome, Run
-from ...validation.settings import Scope
 from ..classes.access import Forbidden
 from ..classes.api import CLASS, Api, ClassApi
 from ..handlers import SeatHandler

@@ -9,11 +9,11 @@ import struct
 from collections.abc import Iterator
 from urllib.parse import urlparse
 
-from ...backends.docker.relay import find_coturn
-from ...backends.findings import Finding, failure, ok, warning
 from ...base.ports import is_free
 from ...classroom.classroom import Classroom
-from .streamers import check_streamer_tags
+from ...streamers.coturn import find_coturn
+from ..findings import Finding, failure, ok, warning
+from ..streamer_checks import check_streamer_tags
 
 # RFC 8656.
 ALLOCATE, ALLOCATED, COOKIE = 0x0003, 0x0103, 0x2112A442

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ...backends.findings import Finding, warning
-from ...classroom.classroom import Classroom
-from ...streamers.nvidia import KNOWN_TAGS, tag_of
+from ..classroom.classroom import Classroom
+from ..streamers.nvidia import KNOWN_TAGS, tag_of
+from .findings import Finding, warning
 
 
 def check_streamer_tags(classroom: Classroom) -> Iterator[Finding]:

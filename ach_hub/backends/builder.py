@@ -1,0 +1,45 @@
+"""What a back end does to list, download, build and publish images."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ..releases.building import Build
+from ..releases.commands import Step
+
+
+@dataclass(frozen=True)
+class FoundImage:
+    id: str
+    size: int  # bytes
+
+
+class Builder:
+    """Every method blocks. Those that take a step keep to its time limit, and write to its log."""
+
+    def check(self, to_build: bool = False) -> None:
+        """Raise if it can't be reached or, with `to_build`, lacks a program."""
+        raise NotImplementedError
+
+    def find(self, name: str) -> FoundImage | None:
+        """By name or by id."""
+        raise NotImplementedError
+
+    def download(self, name: str, watch: Callable[[int, float], None]) -> None:
+        """`watch` is given the image's size, and how much of it has arrived, from 0 to 1."""
+        raise NotImplementedError
+
+    def build(self, build: Build, tag: str, step: Step) -> FoundImage:
+        raise NotImplementedError
+
+    def discard(self, tag: str, image: FoundImage) -> None:
+        """Drop the tag that it was built under. Its layers stay, for the next build."""
+        raise NotImplementedError
+
+    def tag(self, image_id: str, name: str, step: Step) -> None:
+        raise NotImplementedError
+
+    def push(self, name: str, step: Step) -> None:
+        raise NotImplementedError
+
+    def pull(self, name: str, step: Step) -> None:
+        raise NotImplementedError

@@ -1,0 +1,32 @@
+"""Who is asking, and what JupyterHub's scopes let them do."""
+
+from dataclasses import dataclass
+
+from .model import Class
+from .settings import ADMIN, CREATE, RUN
+
+
+@dataclass(frozen=True)
+class Person:
+    """Only scopes count: the token of an admin's own server says "admin" too."""
+
+    name: str
+    scopes: frozenset[str]
+    is_user: bool = True
+    groups: tuple[str, ...] = ()
+
+    @property
+    def may_create(self) -> bool:
+        return bool({ADMIN, CREATE} & self.scopes)
+
+    @property
+    def is_in_person(self) -> bool:
+        """As opposed to code in one of their servers, which an instructor may be visiting."""
+        return self.is_user and bool({RUN, f"{RUN}!user={self.name}"} & self.scopes)
+
+    def runs(self, class_: Class) -> bool:
+        granted = {ADMIN, RUN, f"{RUN}!group={class_.group}"} & self.scopes
+        return bool(granted) or (self.is_in_person and self.name in class_.instructors)
+
+
+CONFIG = Person("the operator's config", frozenset([ADMIN]), is_user=False)

@@ -1,0 +1,47 @@
+"""Stops idle servers. JupyterHub runs it as: python -m ach_hub.hub.culler SETTINGS"""
+
+import asyncio
+import json
+import logging
+import os
+import sys
+import time
+from datetime import timedelta
+from pathlib import Path
+
+from traitlets.config import Config
+
+from ..base.processes import end_with_hub
+from ..launch.reclaim import Reclaim
+
+CULLER = "ach-culler"
+CULLER_SCOPES = ["list:users", "read:users:activity", "read:servers", "delete:servers"]
+
+
+async def cull(settings: Path) -> None:
+    """Calls the culler as a library. Its own program warns that it lacks pycurl."""
+    from jupyterhub_idle_culler import cull_idle
+
+    logging.basicConfig(format="[%(levelname).1s %(asctime)s %(name)s] %(message)s")
+    log, began = logging.getLogger(CULLER), time.monotonic()
+    log.setLevel(logging.INFO)
+    url, token = (os.environ[f"JUPYTERHUB_API_{name}"] for name in ("URL", "TOKEN"))
+
+    def reclaim() -> Reclaim:
+        """As servers are told it, which the hub may change after it has started this."""
+        return Reclaim(config=Config(json.loads(settings.read_bytes())))
+
+    def is_due(inactive: timedelta, **_: object) -> bool:
+        return reclaim().is_due(inactive.total_seconds(), time.monotonic() - began)
+
+    while True:
+        await asyncio.sleep(reclaim().interval)
+        try:
+            await cull_idle(url, token, reclaim().idle_timeout, log, cull_arbiter=is_due)
+        except Exception as error:
+            log.warning("Looking for idle servers failed: %r", error)
+
+
+if __name__ == "__main__":
+    end_with_hub()
+    asyncio.run(cull(Path(sys.argv[1])))

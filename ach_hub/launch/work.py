@@ -1,0 +1,30 @@
+"""What a back end is told of a class in order to collect or erase its work."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from ..workspace.collection import HOME, WORKSPACE
+from .image import Image
+
+
+@dataclass(frozen=True)
+class ClassWork:
+    storage: Mapping[str, tuple[str, str]]  # by learner: the names of their workspace and home
+    every_image: tuple[Image, ...]  # that the class has pinned, oldest first
+    image: Image  # the one that it teaches with
+
+    def existing(
+        self, place: Callable[[str, str], str], exists: Callable[[str], bool]
+    ) -> dict[str, dict[str, str]]:
+        """The places of the workspaces and homes that exist, by their folders in a collection.
+
+        `place` is given "workspace" or "home" and a name, and returns a volume's name or a path.
+        """
+        found = {}
+        for user, names in self.storage.items():
+            folder = "".join(c if c.isalnum() or c in "@+-_. " else quote(c, safe="") for c in user)
+            parts = zip((WORKSPACE, HOME), names, strict=True)
+            places = {part: place(part, name) for part, name in parts}
+            found[folder] = {part: each for part, each in places.items() if exists(each)}
+        return found
