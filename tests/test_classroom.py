@@ -35,7 +35,7 @@ def test_a_lease_that_comes_after_its_start_was_cancelled_is_given_back(classroo
     asyncio.run(classroom.vacate(seat))
     lease(classroom, seat)
     asyncio.run(classroom.sweep())
-    assert classroom.pool.standings().cards[0].free == 1
+    assert classroom.pool.occupancy().cards[0].free == 1
 
 
 def test_a_gpu_stays_leased_until_its_seat_is_really_cleared(classroom, monkeypatch):
@@ -47,9 +47,9 @@ def test_a_gpu_stays_leased_until_its_seat_is_really_cleared(classroom, monkeypa
     with monkeypatch.context() as patch, pytest.raises(AchError):
         patch.setattr(classroom.host, "clear", fail)
         asyncio.run(classroom.vacate(seat))
-    assert classroom.pool.standings().cards[0].free == 0
+    assert classroom.pool.occupancy().cards[0].free == 0
     asyncio.run(classroom.sweep())
-    assert (classroom.pool.standings().cards[0].free, classroom.seats.all()) == (1, [])
+    assert (classroom.pool.occupancy().cards[0].free, classroom.seats.all()) == (1, [])
 
 
 def test_a_seat_that_cannot_be_cleared_holds_up_no_other(classroom, monkeypatch):

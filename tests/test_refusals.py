@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 from tornado.web import HTTPError
 
-from ach_hub.base import token_cache as refusals
+from ach_hub.base import token_cache
 
 
 @pytest.fixture
@@ -13,7 +13,7 @@ def hub(monkeypatch):
     """What the hub answers, on a clock that the test moves."""
     hub = SimpleNamespace(good={"own", "ada"}, is_up=True, asked=0, now=1.0)
 
-    class Auth(refusals.RecheckingAuth):
+    class Auth(token_cache.RecheckingAuth):
         async def _ask(self, token):
             hub.asked += 1
             if not hub.is_up:
@@ -24,7 +24,7 @@ def hub(monkeypatch):
         hub.now += seconds
         return bool(hub.auth.user_for_token("ada"))
 
-    monkeypatch.setattr(refusals, "time", SimpleNamespace(monotonic=lambda: hub.now))
+    monkeypatch.setattr(token_cache, "time", SimpleNamespace(monotonic=lambda: hub.now))
     hub.auth, hub.admits_after = Auth(api_token="own"), admits_after
     assert admits_after(0)
     return hub

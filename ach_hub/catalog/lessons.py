@@ -17,7 +17,7 @@ def is_solution(path: str) -> bool:
     return bool(by_name or SOLUTION_FOLDERS & {*file.parent.parts})
 
 
-def beside_solutions(path: str) -> str:
+def lessons_folder(path: str) -> str:
     """The folder that holds the `solutions` folder which `path` is in."""
     folders = path.split("/")[:-1]
     depths = (n for n, name in enumerate(folders) if name.lower() in SOLUTION_FOLDERS)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 
 from ..workspace.writefile import written_file
-from .lessons import beside_solutions
+from .lessons import lessons_folder
 from .markdown import Cells, linked_path
 from .model import Lesson
 
@@ -31,7 +31,7 @@ class SourceSolutions:
         self._included = {path: self._find(_includes(text(path)), path) for path in files}
         self._helpers = {helper for each in self._included.values() for helper in each}
         self._by_exercise = {
-            (beside_solutions(path), posixpath.basename(path).lower()): path for path in files
+            (lessons_folder(path), posixpath.basename(path).lower()): path for path in files
         }
 
     def add_to(self, lessons: Collection[Lesson]) -> list[Lesson]:

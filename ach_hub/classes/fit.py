@@ -7,7 +7,7 @@ from ..base.messages import counted, gib
 from ..catalog.model import Tutorial
 from ..gpu.model import Learner, Need, Request
 from ..gpu.placement import Policy, refusal, schedule
-from ..gpu.pool import Standings
+from ..gpu.pool import Occupancy
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Check:
 
 
 def check_gpus(
-    standings: Standings,
+    occupancy: Occupancy,
     policy: Policy,
     need: Need,
     group: str,
@@ -31,21 +31,21 @@ def check_gpus(
 
     Unless the class `insists` on its need, it does without on a hub that has no GPU.
     """
-    if not need.count or not (standings.cards or insists):
+    if not need.count or not (occupancy.cards or insists):
         cause = "The hub has no GPU" if need.count else "The class asks for no GPU"
         return Check("GPUs", waiting, True, f"{cause}, so everyone works on the CPU.")
     groups = frozenset([group])
-    if reason := refusal(standings.cards, need, Learner("", groups), policy):
+    if reason := refusal(occupancy.cards, need, Learner("", groups), policy):
         return Check("GPUs", 0, False, f"Each learner {reason}. Change the class's GPUs.")
     requests = [Request(f"+{n}", f"+{n}", need, groups) for n in range(waiting)]
-    if obstacle := standings.obstacle_to(Request("", "", need, groups)):
+    if obstacle := occupancy.obstacle_to(Request("", "", need, groups)):
         return Check("GPUs", 0, False, f"{obstacle} Ask the operator to bring one back.")
-    leases = schedule(standings.cards, [*standings.queue, *requests], policy)
+    leases = schedule(occupancy.cards, [*occupancy.queue, *requests], policy)
     room = len({lease.holder for lease in leases if lease.holder.startswith("+")})
     more = _learners(room, more=bool(seated))
     if room == waiting:
         return Check(
-            "GPUs", room, True, f"There are GPU seats for {more}{_sharing(standings, need)}."
+            "GPUs", room, True, f"There are GPU seats for {more}{_sharing(occupancy, need)}."
         )
     return Check(
         "GPUs",
@@ -84,8 +84,8 @@ def room_in(checks: Sequence[Check]) -> int:
     return min(check.room for check in checks)
 
 
-def _sharing(standings: Standings, need: Need) -> str:
-    cards = [card for card in standings.cards if not card.outage and need.fits(card.gpu)]
+def _sharing(occupancy: Occupancy, need: Need) -> str:
+    cards = [card for card in occupancy.cards if not card.outage and need.fits(card.gpu)]
     shares = [card.gpu.memory / card.seats for card in cards if card.gpu.memory and card.seats > 1]
     if need.exclusive or not shares:
         return ""

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ..base.names import slug
-from ..catalog.lessons import SOLUTION_SUFFIX, beside_solutions, is_notebook, is_solution
+from ..catalog.lessons import SOLUTION_SUFFIX, is_notebook, is_solution, lessons_folder
 from ..catalog.model import Lesson, Tutorial
 from ..catalog.notebooks import held_note
 from .model import Class, Member, Membership
@@ -79,7 +79,7 @@ class Hold:
         """
         if is_notebook(path) or posixpath.basename(path).lower() in self._held_names:
             return False
-        folder = f"{beside_solutions(path)}/"
+        folder = f"{lessons_folder(path)}/"
         beside = [lesson for lesson in self._taught if lesson.path.startswith(folder)]
         awaited = [x for x in beside if x.solution] or beside or self._taught
         return bool(awaited) and all(map(self._is_released, awaited))

@@ -90,11 +90,11 @@ async def board(classroom: Classroom, seating: Seating, class_: Class, join_url:
 
 
 def _gpu_problem(classroom: Classroom, edition: Edition) -> str | None:
-    class_, standings = edition.class_, classroom.watch.standings
+    class_, occupancy = edition.class_, classroom.watch.occupancy
     need = edition.tutorial.need(class_.gpus, class_.exclusive)
     if class_.ended:
         return None
-    obstacle = standings.obstacle_to(Request("", "", need, frozenset([class_.group])))
+    obstacle = occupancy.obstacle_to(Request("", "", need, frozenset([class_.group])))
     return (
         obstacle
         and f"{obstacle} Learners who start must wait until one is back. Tell the operator."
@@ -196,8 +196,8 @@ def _rows(
 def seat_state(classroom: Classroom, seat: Seat) -> tuple[str, str]:
     if seat.is_up:
         return seat.phase, ""
-    if not seat.phase and (place := classroom.watch.standings.place_of(seat.id)):
-        obstacle = classroom.watch.standings.obstacles.get(seat.id)
+    if not seat.phase and (place := classroom.watch.occupancy.place_of(seat.id)):
+        obstacle = classroom.watch.occupancy.obstacles.get(seat.id)
         return "queued", obstacle or f"Number {place} for a GPU"
     return "queued" if seat.phase == "room" else "starting", STEPS[seat.phase]
 

@@ -46,7 +46,7 @@ from ..launch.model import (
 from ..launch.reclaim import Reclaim
 from ..launch.seats import USED_BACKEND, Seat, Seats
 from ..launch.sharing import Sharing
-from ..launch.variants import fitting, on_image, variant_of
+from ..launch.variants import best_variant, on_image, variant_of
 from ..releases.settings import Releases
 from ..releases.store import Published, ReleaseStore
 from ..streamers.lifecycle import Streamers
@@ -203,9 +203,9 @@ class Classroom(LoggingConfigurable):
         if not (released := self.released(tutorial, without)):
             return tutorial.image
         need = tutorial.need(gpus)
-        cards = self.pool.standings().cards if need.count else []
+        cards = self.pool.occupancy().cards if need.count else []
         usable = [card.gpu for card in cards if not card.excluded and need.fits(card.gpu)]
-        variant = fitting(released, usable, self.pool.driver() if usable else None)
+        variant = best_variant(released, usable, self.pool.driver() if usable else None)
         return released[variant].image if variant else tutorial.image
 
     def as_started(self, tutorials: Iterable[Tutorial]) -> list[Tutorial]:
@@ -225,7 +225,7 @@ class Classroom(LoggingConfigurable):
         if reason := wrong_architecture(choice.tutorial, machine):
             raise AchError(f"{choice.tutorial.name} {reason}. {OTHER_IMAGE}", status=400)
         # A start that wants no GPU must work even when the driver doesn't.
-        cards = (await in_thread(self.pool.standings)).cards if choice.need.count else []
+        cards = (await in_thread(self.pool.occupancy)).cards if choice.need.count else []
         launch = plan(choice, bool(cards), stale)
         if reason := self.pool.refusal(cards, launch.need, learner):
             raise AchError(f"{asker} {reason}. Ask for less, or for no GPU.", status=400)

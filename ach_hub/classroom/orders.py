@@ -1,4 +1,4 @@
-"""Turns a wish to validate into an order, and a run into a report."""
+"""Turns a request to validate into an order, and a run into a report."""
 
 from collections.abc import Sequence
 from dataclasses import replace

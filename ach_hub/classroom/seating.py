@@ -30,10 +30,10 @@ async def check_fit(
     if size is None:
         size = len(await in_thread(classroom.classes.members, class_.name))
     waiting, need = max(0, size - seated), tutorial.need(class_.gpus, class_.exclusive)
-    standings = await in_thread(classroom.pool.standings, None if need.count else [])
+    occupancy = await in_thread(classroom.pool.occupancy, None if need.count else [])
     each = classroom.class_settings.memory_per_learner * 2**30
     each = int(min(each, tutorial.limits.memory or math.inf))
-    gpus = (standings, classroom.pool.policy, need, class_.group, seated, waiting)
+    gpus = (occupancy, classroom.pool.policy, need, class_.group, seated, waiting)
     memory = await classroom.host.memory()
     checks = [
         await in_thread(fit.check_gpus, *gpus, class_.gpus is not None),
@@ -253,7 +253,7 @@ def _is_busy_starting(classroom: Classroom, class_name: str, user: str) -> bool:
     seat = classroom.seats.of_class(class_name).get(user)
     if seat is None or seat.is_up or seat.closing or seat.phase == "room":
         return False
-    return bool(seat.phase) or classroom.pool.standings([]).place_of(seat.id) is None
+    return bool(seat.phase) or classroom.pool.occupancy([]).place_of(seat.id) is None
 
 
 def _with_failure(failure: str, member: Member) -> Member:

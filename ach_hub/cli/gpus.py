@@ -16,7 +16,7 @@ from .output import json_option, print_json, print_table, printable, warn
 if TYPE_CHECKING:
     from ..classroom.classroom import Classroom
     from ..gpu.model import Card
-    from ..gpu.pool import GpuPool, Standings
+    from ..gpu.pool import GpuPool, Occupancy
     from ..gpu.watch import GpuWatch
 
 STILL_OUT = {
@@ -44,11 +44,11 @@ def gpus(context: click.Context, state_dir: Path | None, as_json: bool) -> None:
         if watch.failure:
             raise watch.failure
         silent = classroom.pool.silent_cards()
-    rows = [_row(card, watch) for card in watch.standings.cards]
-    obstacles = watch.standings.obstacles
+    rows = [_row(card, watch) for card in watch.occupancy.cards]
+    obstacles = watch.occupancy.obstacles
     queue = [
         {"user": each.user, "need": str(each.need), "obstacle": obstacles.get(each.holder)}
-        for each in watch.standings.queue
+        for each in watch.occupancy.queue
     ]
     if as_json:
         leasable = [row for row in rows if row["state"] == "ready"]
@@ -56,7 +56,7 @@ def gpus(context: click.Context, state_dir: Path | None, as_json: bool) -> None:
         print_json({"gpus": leasable, "unavailable": others, "silent": silent, "queue": queue})
         return
     _print(rows, queue)
-    _warn_of_blocked_waits(watch.standings)
+    _warn_of_blocked_waits(watch.occupancy)
     for card in silent:
         warn(f"{card}. It is left out.")
 
@@ -74,10 +74,10 @@ def drain(folder: Path, uuid: str, reason: str, state_dir: Path | None) -> None:
     pool.take_out(uuid, Outage("drained", reason))
     holders = ", ".join(lease.user for card in cards for lease in card.leases) or "nobody"
     click.echo(f"{uuid} takes no new learners. Still on it: {printable(holders)}.")
-    standings = pool.standings()
-    if all(card.is_out_of_service or card.excluded for card in standings.cards):
+    occupancy = pool.occupancy()
+    if all(card.is_out_of_service or card.excluded for card in occupancy.cards):
         warn("No GPU is left in service, so every start that needs one will wait.")
-    _warn_of_blocked_waits(standings)
+    _warn_of_blocked_waits(occupancy)
 
 
 @gpus.command()
@@ -89,17 +89,17 @@ def restore(folder: Path, uuid: str, state_dir: Path | None) -> None:
     pool, uuid, cards = _find(state_dir or folder, uuid)
     for each in {uuid, *(card.gpu.uuid for card in cards)}:
         pool.bring_back(each)
-    for card in pool.standings().cards:
+    for card in pool.occupancy().cards:
         if card.outage and uuid in card.gpu.uuids:
             fix = STILL_OUT.get(card.outage.kind, f"Restore its card, {card.gpu.card}.")
             raise AchError(f"{card.gpu.uuid} is still {card.outage.kind}. {fix}")
     click.echo(f"{uuid} is in the pool.")
 
 
-def _warn_of_blocked_waits(standings: "Standings") -> None:
+def _warn_of_blocked_waits(occupancy: "Occupancy") -> None:
     from ..gpu.watch import blocked_waits
 
-    for message in blocked_waits(standings):
+    for message in blocked_waits(occupancy):
         warn(message)
 
 
@@ -107,7 +107,7 @@ def _find(folder: Path, prefix: str) -> tuple["GpuPool", str, list["Card"]]:
     from ..classroom.classroom import Classroom
 
     pool = Classroom.published_in(folder).pool
-    cards = pool.standings().cards
+    cards = pool.occupancy().cards
     known = {uuid for card in cards for uuid in card.gpu.uuids}
     found = {prefix} & known or {uuid for uuid in known if uuid.lower().startswith(prefix.lower())}
     if len(found) != 1:

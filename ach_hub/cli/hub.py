@@ -136,7 +136,7 @@ def _greet(welcome: "Welcome") -> None:
 
     classroom = welcome.classroom
     try:
-        cards = [card for card in classroom.pool.standings().cards if not card.outage]
+        cards = [card for card in classroom.pool.occupancy().cards if not card.outage]
         gpu_line = f"{len(cards)}, seating {sum(c.seats for c in cards)}" if cards else "none"
         for uuid in classroom.pool.unknown_exclusions():
             warn(f"c.GpuPool.exclude names {uuid}, which is not here. Check its spelling.")

@@ -26,14 +26,14 @@ def open_classroom(
     repo: str | None, backend: str, state_dir: Path | None, config: Path | None
 ) -> "Classroom":
     from ..classroom.classroom import SETTINGS_FILE
-    from ..operations.running_hub import classroom_beside
+    from ..operations.running_hub import classroom_for_command
 
     c = config_from(None, None, backend, None, state_dir, config)
     folder = Path(c.State.folder).expanduser()
     if repo and not (config or (folder / SETTINGS_FILE).exists()):
         c.Catalog.repositories = [repo]  # There is no hub to differ from.
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that all is cleared away.
-    return classroom_beside(c, from_file=config is not None)
+    return classroom_for_command(c, from_file=config is not None)
 
 
 def fetch_tutorials(classroom: "Classroom", repo: str | None, ref: str | None) -> list["Tutorial"]:

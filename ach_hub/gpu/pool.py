@@ -29,7 +29,7 @@ RECOVERED_XIDS = {63, 92, 94}
 
 
 @dataclass(frozen=True)
-class Standings:
+class Occupancy:
     """The pool at one moment."""
 
     cards: list[Card]
@@ -48,7 +48,7 @@ class Standings:
     def obstacle_to(self, request: Request) -> str | None:
         return obstacle(self.cards, request, self.policy)
 
-    # Everyone who waits asks the same standings.
+    # Everyone who waits asks the same occupancy.
 
     @cached_property
     def obstacles(self) -> dict[str, str]:
@@ -164,10 +164,10 @@ class GpuPool(Configurable):
         """A misspelt one would leave its card in the pool."""
         return sorted({*self.exclude}.difference(*(gpu.uuids for gpu in self.inventory())))
 
-    def standings(self, gpus: Sequence[Gpu] | None = None) -> Standings:
+    def occupancy(self, gpus: Sequence[Gpu] | None = None) -> Occupancy:
         gpus = self.inventory() if gpus is None else gpus
         with self._ledger() as ledger:
-            return Standings(self._cards(gpus, ledger), ledger.queue(), self.policy)
+            return Occupancy(self._cards(gpus, ledger), ledger.queue(), self.policy)
 
     def refusal(self, cards: Sequence[Card], need: Need, learner: Learner) -> str | None:
         return refusal(cards, need, learner, self.policy)
@@ -185,14 +185,14 @@ class GpuPool(Configurable):
                     )
             ledger.enqueue(Request(holder, learner.name, need, learner.groups))
 
-    def advance(self) -> Standings:
+    def advance(self) -> Occupancy:
         """Grant what can be granted."""
         gpus, claims = self.inventory(), self._claims
         with self._ledger() as ledger, claims.alone() if claims else contextlib.nullcontext():
             ledger.grant(schedule(self._cards(gpus, ledger), ledger.queue(), self.policy))
             if claims:
                 claims.publish(ledger.leases())
-            return Standings(self._cards(gpus, ledger), ledger.queue(), self.policy)
+            return Occupancy(self._cards(gpus, ledger), ledger.queue(), self.policy)
 
     def record_server(self, holder: str, pid: int) -> None:
         """While that process runs, other hubs leave its GPUs alone, even if this one is down."""

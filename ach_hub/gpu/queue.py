@@ -6,7 +6,7 @@ from collections.abc import Callable
 from ..base.background import SharedWork, in_thread
 from ..base.errors import AchError
 from .model import Learner, Lease, Need
-from .pool import GpuPool, Standings
+from .pool import GpuPool, Occupancy
 
 POLL_SECONDS = 1
 
@@ -17,7 +17,7 @@ class Queue:
     def __init__(self, pool: GpuPool) -> None:
         self.pool = pool
         self._pausing: SharedWork[None] = SharedWork()
-        self._looking: SharedWork[Standings] = SharedWork()
+        self._looking: SharedWork[Occupancy] = SharedWork()
 
     async def lease(
         self, holder: str, learner: Learner, need: Need, on_place: OnPlace
@@ -26,15 +26,15 @@ class Queue:
         if not need.count:
             return []
         await in_thread(self.pool.request, holder, learner, need)
-        standings = await in_thread(self.pool.advance)
-        while not (leases := standings.held_by(holder)):
-            if reason := self.pool.refusal(standings.cards, need, learner):
+        occupancy = await in_thread(self.pool.advance)
+        while not (leases := occupancy.held_by(holder)):
+            if reason := self.pool.refusal(occupancy.cards, need, learner):
                 raise AchError(f"This start {reason}. Start without a GPU.", status=503)
-            if place := standings.place_of(holder):  # A slow look may be from before the request.
-                on_place(place, standings.obstacles.get(holder))
-            standings = await self._next_look()
+            if place := occupancy.place_of(holder):  # A slow look may be from before the request.
+                on_place(place, occupancy.obstacles.get(holder))
+            occupancy = await self._next_look()
         return leases
 
-    async def _next_look(self) -> Standings:
+    async def _next_look(self) -> Occupancy:
         await self._pausing.join(None, lambda: asyncio.sleep(POLL_SECONDS))
         return await self._looking.join(None, lambda: in_thread(self.pool.advance))

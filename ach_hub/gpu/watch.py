@@ -12,7 +12,7 @@ from ..base.errors import AchError
 from ..base.messages import gib, some_of
 from .inventory import Usage, follow_faults, read_usage
 from .model import Card, Outage
-from .pool import GpuPool, Standings
+from .pool import GpuPool, Occupancy
 
 KERNEL = re.compile(r"kernel-[0-9a-f-]+\.json")
 RETRY_SECONDS = 30
@@ -50,21 +50,21 @@ def describe(card: Card, usage: Usage, own_memory: int | None) -> dict[str, Any]
     }
 
 
-def blocked_waits(standings: Standings) -> Iterator[str]:
+def blocked_waits(occupancy: Occupancy) -> Iterator[str]:
     """For the operator: who waits in vain, and why."""
     users = defaultdict(list)
-    for request in standings.queue:
-        if obstacle := standings.obstacles.get(request.holder):
+    for request in occupancy.queue:
+        if obstacle := occupancy.obstacles.get(request.holder):
             users[obstacle].append(request.user)
     for obstacle, names in users.items():
         yield f"{obstacle} These wait until you bring one back: {some_of(names)}."
 
 
-def troubles_in(standings: Standings) -> Iterator[str]:
-    for card in standings.cards:
+def troubles_in(occupancy: Occupancy) -> Iterator[str]:
+    for card in occupancy.cards:
         if card.outage and card.is_out_of_service:
             yield f"{card.gpu.uuid} is {card.outage.kind}, and takes no new learners."
-    yield from blocked_waits(standings)
+    yield from blocked_waits(occupancy)
 
 
 class GpuWatch:
@@ -72,7 +72,7 @@ class GpuWatch:
 
     def __init__(self, pool: GpuPool, processes_of: Processes, log: logging.Logger) -> None:
         self.pool, self._processes_of, self.log = pool, processes_of, log
-        self.standings = Standings([], [])
+        self.occupancy = Occupancy([], [])
         self.usage: Mapping[str, Usage] = {}
         self.failure: AchError | None = None  # the driver's
         self._owners: dict[int, tuple[str, str] | None] = {}  # pid: (seat id, command line)
@@ -89,16 +89,16 @@ class GpuWatch:
             self.usage = await in_thread(read_usage, began - self._looked + 1) if seen else {}
         except AchError as error:
             gpus, self.usage, self.failure = [], {}, error
-        self.standings, self._looked = await in_thread(self.pool.standings, gpus), began
+        self.occupancy, self._looked = await in_thread(self.pool.occupancy, gpus), began
         await self._find_owners()
-        holders = {lease.holder for card in self.standings.cards for lease in card.leases}
+        holders = {lease.holder for card in self.occupancy.cards for lease in card.leases}
         worked = self._worked | dict.fromkeys(self._at_work(), began)
         self._worked = {holder: when for holder, when in worked.items() if holder in holders}
 
     def report(self, holder: str) -> dict[str, Any]:
         gpus = [
             describe(card, self.usage.get(card.gpu.uuid, Usage()), self.memory(card, holder))
-            for card in self.standings.cards_of(holder)
+            for card in self.occupancy.cards_of(holder)
         ]
         if self.failure:  # Every card looks lost, and a restart would find none.
             gpus = [gpu | {"warning": BROKEN_DRIVER} for gpu in gpus]
@@ -129,10 +129,10 @@ class GpuWatch:
     async def follow(self) -> None:
         """Look, and log what has newly gone wrong."""
         await self.look()
-        present = {card.gpu.uuid for card in self.standings.cards}
+        present = {card.gpu.uuid for card in self.occupancy.cards}
         self._seen |= present
         gone = (f"{uuid} has gone. Check nvidia-smi." for uuid in self._seen - present)
-        troubles = {self.failure.message} if self.failure else {*gone, *troubles_in(self.standings)}
+        troubles = {self.failure.message} if self.failure else {*gone, *troubles_in(self.occupancy)}
         for trouble in sorted(troubles - self._troubles):
             self.log.warning("%s", trouble)
         self._troubles = troubles
@@ -149,7 +149,7 @@ class GpuWatch:
 
     async def _find_owners(self) -> None:
         owners: dict[int, tuple[str, str] | None] = {}
-        for card in self.standings.cards:
+        for card in self.occupancy.cards:
             pids = self.usage.get(card.gpu.uuid, Usage()).processes.keys()
             owners |= {pid: self._owners.get(pid) for pid in pids}
             for lease in card.leases if pids - self._owners.keys() else ():

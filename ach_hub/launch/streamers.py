@@ -15,7 +15,7 @@ Progress = Callable[[str, float | None], None]  # what is going on, and how much
 
 
 @dataclass(frozen=True)
-class Wish:
+class StreamerRequest:
     """What a learner's server asks for. It repeats all of it, so the hub need remember nothing."""
 
     transport: str
@@ -39,7 +39,7 @@ class OwnTurn:
 class Plan:
     seat: Seat
     tool: str
-    wish: Wish
+    request: StreamerRequest
     own: bool  # it is `desktop.py`, and not one of NVIDIA's
     image: str  # empty on the local back end
     password: str  # only the seat's own server is told it
@@ -49,13 +49,13 @@ class Plan:
     @property
     def key(self) -> str:
         """A streamer with another key is replaced. NVIDIA's take a report only as they start."""
-        wish = self.wish
-        report = () if self.own else (wish.report, wish.version)
-        parts = (self.image, bool(self.turn), wish.transport, wish.attempt, *report)
+        request = self.request
+        report = () if self.own else (request.report, request.version)
+        parts = (self.image, bool(self.turn), request.transport, request.attempt, *report)
         return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
     def report_in(self, workspace: str) -> str | None:
-        return self.wish.report and f"{workspace}/{self.wish.report}"
+        return self.request.report and f"{workspace}/{self.request.report}"
 
     @property
     def downloading(self) -> str:
@@ -99,7 +99,7 @@ class Runner:
     async def find(self, seat_id: str, tool: str) -> Instance | None:
         raise NotImplementedError
 
-    async def last_words(self, seat_id: str, tool: str) -> str:
+    async def log_tail(self, seat_id: str, tool: str) -> str:
         raise NotImplementedError
 
     async def stop(self, seat_id: str, tool: str) -> None:

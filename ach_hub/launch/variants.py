@@ -74,7 +74,9 @@ def oldest_gpu_for(cuda: int) -> float:
     return OLDEST_GPUS.get(min(cuda, max(OLDEST_GPUS)), 0)
 
 
-def fitting(variants: Collection[str], gpus: Collection[Gpu], driver: Driver | None) -> str | None:
+def best_variant(
+    variants: Collection[str], gpus: Collection[Gpu], driver: Driver | None
+) -> str | None:
     """For a seat that may get any of `gpus`."""
     if not gpus:  # A CUDA image runs without one too.
         return CPU if CPU in variants else max(variants, key=_age, default=None)

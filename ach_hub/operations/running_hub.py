@@ -22,7 +22,7 @@ def on_top_of_published(given: Config, folder: Path) -> Config:
     return c
 
 
-def classroom_beside(c: Config, from_file: bool) -> Classroom:
+def classroom_for_command(c: Config, from_file: bool) -> Classroom:
     """Without a config file, it has the settings that the hub last ran with."""
     state = State(config=c)
     if (state.path / SETTINGS_FILE).exists():

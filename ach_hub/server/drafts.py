@@ -12,7 +12,7 @@ from jupyter_server.utils import ensure_async
 from tornado import web
 
 from ..base.errors import AchError
-from ..workspace.disk import names_beside
+from ..workspace.disk import copy_names
 from ..workspace.merge import is_notebook
 
 _saving = asyncio.Lock()  # Two tabs may have drafts of one file.
@@ -51,7 +51,7 @@ async def _save(contents: Any, draft: Draft) -> dict[str, str]:
     if found and (path, found["last_modified"]) != (draft.path, draft.last_modified):
         if _is_same(found, model):
             return _place(found)
-        for path in names_beside(found["path"], "unsaved"):
+        for path in copy_names(found["path"], "unsaved"):
             if (beside := await _read(contents, path)) is None or _is_same(beside, model):
                 break
     elif found and model["type"] == "file" and "\r\n" in found["content"]:

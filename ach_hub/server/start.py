@@ -61,8 +61,8 @@ def start() -> None:
     if session.seat["validation"]:
         from .validation.job import carry_out
 
-        errand = partial(carry_out, hub, workspace, server.kernel_spec_manager.kernel_dirs)
-        server.io_loop.add_callback(threading.Thread(target=errand, daemon=True).start)
+        job = partial(carry_out, hub, workspace, server.kernel_spec_manager.kernel_dirs)
+        server.io_loop.add_callback(threading.Thread(target=job, daemon=True).start)
     elif session.wants_first_kernel and (lessons := session.describe()["lessons"]):
         server.io_loop.spawn_callback(warm_up, server, session.place or lessons[0]["path"])
     server.start()

@@ -32,7 +32,7 @@ from .disk import DiskWatch
 from .metrics import Figures
 from .orphans import Orphans
 from .validation import api as validation
-from .validation.runner import Conductor
+from .validation.runner import ValidationRunner
 from .validation.scheduling import order_due
 
 SWEEP_SECONDS = 5
@@ -95,7 +95,7 @@ async def serve(folder: Path, address: str) -> None:
         _repeat("Ending visits", lambda: end_lapsed(classroom()), VISIT_SECONDS),
         _repeat("c.Classes.declared", lambda: apply_declarations(classroom()), ORPHAN_SECONDS),
         _repeat("Erasing deleted classes", lambda: erase_due(classroom()), ORPHAN_SECONDS),
-        _repeat("Tending validation runs", Conductor(classroom).tend, RUN_SECONDS),
+        _repeat("Tending validation runs", ValidationRunner(classroom).tend, RUN_SECONDS),
         _repeat("Scheduling validation runs", lambda: order_due(classroom()), ORPHAN_SECONDS),
         _repeat("Looking at the disk", disk.look, RUN_SECONDS),
         _repeat("Tending the back end", lambda: classroom().host.tend(), ORPHAN_SECONDS),

@@ -93,7 +93,7 @@ class DiskWatch:
         self._classroom = classroom
         self._disk: Disk | None = None
         # By workspace, so that both outlast a server that was stopped.
-        self._standings: dict[str, Standing] = {}
+        self._occupancy: dict[str, Standing] = {}
         self._notices: dict[str, tuple[str, float]] = {}
         self._striking: set[asyncio.Task[None]] = set()
         self._measured, self._took, self._taken = -math.inf, 0.0, 0
@@ -119,7 +119,7 @@ class DiskWatch:
 
     def for_seat(self, seat: Seat) -> dict[str, Any] | None:
         """What a learner's panel shows. None where there is no quota, or no measurement yet."""
-        if not (standing := self._standings.get(seat.workspace)):
+        if not (standing := self._occupancy.get(seat.workspace)):
             return None
         notice, until = self._notices.get(seat.workspace, ("", 0))
         said = [notice] if notice and (standing.is_over or time.monotonic() < until) else []
@@ -158,9 +158,9 @@ class DiskWatch:
             return
         use = await classroom.host.disk_use_by_seat()
         for seat in (seat for seat in seats if seat.id in use.by_seat and not seat.closing):
-            used, before = use.by_seat[seat.id], self._standings.get(seat.workspace)
+            used, before = use.by_seat[seat.id], self._occupancy.get(seat.workspace)
             now = judge(before, used, limit_for(used, use.free, quota, use.elsewhere[seat.id]))
-            self._standings[seat.workspace] = now
+            self._occupancy[seat.workspace] = now
             if before and now.strikes > before.strikes:
                 strike = min(now.strikes, len(STRIKES))
                 self._notices[seat.workspace] = STRIKES[strike], time.monotonic() + NOTICE_SECONDS

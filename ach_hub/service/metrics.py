@@ -32,7 +32,7 @@ class Figures(Collector):
                 "memory_used_bytes": "Memory in use, by anyone.",
             }.items()
         }
-        for card in watch.standings.cards:
+        for card in watch.occupancy.cards:
             labels, usage = [card.gpu.uuid, card.gpu.name], watch.usage.get(card.gpu.uuid)
             by_gpu["seats"].add_metric(labels, 0 if card.outage else card.seats)
             by_gpu["seats_taken"].add_metric(labels, card.taken)
@@ -40,7 +40,7 @@ class Figures(Collector):
                 by_gpu["memory_used_bytes"].add_metric(labels, usage.memory)
         yield from by_gpu.values()
         yield GaugeMetricFamily("ach_gpu_driver_up", "0 if it is broken.", watch.failure is None)
-        yield GaugeMetricFamily("ach_queue_length", "Starts that wait.", len(watch.standings.queue))
+        yield GaugeMetricFamily("ach_queue_length", "Starts that wait.", len(watch.occupancy.queue))
 
         syncs = CounterMetricFamily(
             "ach_syncs", "Syncs, as servers report them.", labels=["result"]

@@ -3,7 +3,7 @@
 from ..base.background import in_thread
 from ..base.errors import AchError
 from ..base.nsight import TOOL_PATTERN, WEBRTC
-from ..launch.streamers import Wish
+from ..launch.streamers import StreamerRequest
 from ..streamers.desktop import USER
 from ..streamers.versions import newer_report_warning
 from .handlers import SeatHandler
@@ -16,19 +16,21 @@ SUBSTITUTE = "This hub has no Nsight Systems GUI, so timelines are shown in Nsig
 class Streamer(SeatHandler):
     async def post(self, tool: str) -> None:
         streamers = self.classroom.streamers
-        given = {name: self.get_query_argument(name, "") for name in Wish.__dataclass_fields__}
+        given = {
+            name: self.get_query_argument(name, "") for name in StreamerRequest.__dataclass_fields__
+        }
         if max(map(len, given.values())) > MAX_ARGUMENT:
             raise AchError(f"No argument may be over {MAX_ARGUMENT} characters.", status=400)
         transport, report = given.pop("transport"), given.pop("report")
-        wish = Wish(transport or streamers.transports()[0], report or None, **given)
-        plan, status = await streamers.use(self.seat, tool, wish, PATIENCE)
+        request = StreamerRequest(transport or streamers.transports()[0], report or None, **given)
+        plan, status = await streamers.use(self.seat, tool, request, PATIENCE)
         instance = status.instance
         self.write(
             {
                 "address": instance and [instance.host, instance.port],
                 "instance": instance and instance.started,
                 "login": f"{USER}:{plan.password}",
-                "relayed": wish.transport == WEBRTC and plan.turn is None,
+                "relayed": request.transport == WEBRTC and plan.turn is None,
                 "ready": status.ready,
                 "step": status.step,
                 "fraction": status.fraction,

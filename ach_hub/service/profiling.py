@@ -36,7 +36,7 @@ class ProfilingHandler(SeatHandler):
         classroom = self.classroom
         leases = await in_thread(classroom.pool.held_by, self.seat.id)
         uuids = [lease.uuid for lease in leases if lease.uuid]
-        gpus = [card.gpu for card in classroom.watch.standings.cards]
+        gpus = [card.gpu for card in classroom.watch.occupancy.cards]
         known = {gpu.uuid: gpu for gpu in gpus or await in_thread(classroom.pool.inventory)}
         self.counters = counters_of(known.get(uuid, Gpu(uuid, "")) for uuid in uuids)
         self.clock_locks = ClockLocks(classroom.state, uuids)

@@ -29,9 +29,9 @@ from ..launch.seats import Seat
 from .failures import DIED, ENDED, NO_SERVICE, TOO_SLOW, explanation, for_jupyterhub, harmless
 from .form import render_form
 from .hooks import SHARED_SETTINGS, with_settings
-from .pacing import Pace, Turn
+from .pacing import Pace, PlaceInLine
 from .progress import Progress
-from .stuck_servers import Warden
+from .stuck_servers import StuckServerMonitor
 
 NOT_BY_ITSELF = "Your server can't start until the operator brings one back, so tell them."
 SERVICE_PATIENCE = 60
@@ -43,7 +43,7 @@ class TutorialSpawner(Spawner):
 
     _classroom: ClassVar[Classroom | None] = None
     _pace: ClassVar[Pace | None] = None
-    _warden: ClassVar[Warden] = Warden()
+    _monitor: ClassVar[StuckServerMonitor] = StuckServerMonitor()
     backend: ClassVar[str]
 
     seat: Seat
@@ -55,7 +55,7 @@ class TutorialSpawner(Spawner):
         self._configured = self._assigned
         self.seat_id = ""
         self.steps = Progress()
-        self._turn: Turn | None = None
+        self._turn: PlaceInLine | None = None
         self._announcing: asyncio.Task[None] | None = None
         self._was_stopped, self._deadline = False, math.inf
         self._same_again: Mapping[str, Any] = {}  # the options that lead back to this workspace
@@ -65,7 +65,7 @@ class TutorialSpawner(Spawner):
         self._polling = asyncio.Lock()
         with contextlib.suppress(RuntimeError):  # Outside a hub, no loop runs.
             asyncio.get_running_loop()
-            self._warden.watch(self)
+            self._monitor.watch(self)
 
     def __setattr__(self, name: str, value: Any) -> None:
         """An observer would miss a hook that assigns the value that a setting has already."""
@@ -95,7 +95,7 @@ class TutorialSpawner(Spawner):
     async def start_server(self) -> tuple[str, int]:
         raise NotImplementedError
 
-    async def last_words(self, seat: Seat) -> str:
+    async def log_tail(self, seat: Seat) -> str:
         """The end of the server's log."""
         raise NotImplementedError
 
@@ -250,7 +250,7 @@ class TutorialSpawner(Spawner):
         while True:
             if time.monotonic() > next_poll:
                 if not ip or await self.poll() is not None:
-                    raise AchError(DIED, log=await self.last_words(self.seat))
+                    raise AchError(DIED, log=await self.log_tail(self.seat))
                 next_poll = time.monotonic() + 0.5
             with contextlib.suppress(OSError, aiohttp.ClientError, asyncio.TimeoutError):
                 # A dead container's address doesn't refuse a connection: it says nothing.
@@ -266,7 +266,7 @@ class TutorialSpawner(Spawner):
                 await self._explain_end(seat)
             await self.classroom.vacate(seat)
 
-    # What the warden needs to know.
+    # What the monitor needs to know.
 
     @property
     def is_dropped(self) -> bool:
@@ -319,7 +319,7 @@ class TutorialSpawner(Spawner):
         if seat.is_up and not self._was_stopped:
             log = ""
             with contextlib.suppress(Exception):  # Whatever killed it may hide its log too.
-                log = harmless(await self.last_words(seat))
+                log = harmless(await self.log_tail(seat))
             await self._tell(seat.launch, AchError(ENDED, log=log))
         elif not seat.is_up and time.monotonic() > self._deadline:
             await self._tell(seat.launch, TOO_SLOW)

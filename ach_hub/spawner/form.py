@@ -9,7 +9,7 @@ from ..base.errors import AchError
 from ..classroom.classroom import Classroom
 from ..gpu.model import Learner, Need, Request
 from ..gpu.placement import free_for
-from ..gpu.pool import Standings
+from ..gpu.pool import Occupancy
 from ..launch.model import wrong_architecture
 
 MAX_AGE = 3
@@ -30,11 +30,11 @@ async def render_form(classroom: Classroom, learner: Learner, hub_url: str) -> s
     }
     last = await in_thread(classroom.seats.last_choice, learner.name)
     try:
-        standings, gpu_failure = await in_thread(pool.standings), None
+        occupancy, gpu_failure = await in_thread(pool.occupancy), None
         tutorials = await in_thread(classroom.as_started, tutorials)
     except AchError as error:
-        standings, gpu_failure = Standings([], []), error.message
-    cards = [card for card in standings.cards if not card.excluded]
+        occupancy, gpu_failure = Occupancy([], []), error.message
+    cards = [card for card in occupancy.cards if not card.excluded]
     machine: frozenset[str] = frozenset()
     with contextlib.suppress(AchError):  # A start will say that the engine doesn't answer.
         machine = await classroom.host.architectures()
@@ -50,12 +50,14 @@ async def render_form(classroom: Classroom, learner: Learner, hub_url: str) -> s
         ),
         last=last,
         last_syllabi=await in_thread(classroom.seats.last_syllabi, learner.name),
-        has_gpus=bool(standings.cards),
+        has_gpus=bool(occupancy.cards),
         cards=cards,
-        free=await in_thread(free_for, cards, standings.queue, learner, pool.policy),
-        waiting=len(standings.queue),
-        obstacle=standings.obstacle_to(Request("", learner.name, Need(), learner.groups)),
-        refusals={each.name: pool.refusal(cards, each.need(), learner) for each in tutorials},
+        free=await in_thread(free_for, cards, occupancy.queue, learner, pool.policy),
+        waiting=len(occupancy.queue),
+        obstacle=occupancy.obstacle_to(Request("", learner.name, Need(), learner.groups)),
+        why_unavailable={
+            each.name: pool.refusal(cards, each.need(), learner) for each in tutorials
+        },
         unfit={each.name: wrong_architecture(each, machine) for each in tutorials},
         most=min(len(cards), len(cards) if pool.max_per_user is None else pool.max_per_user),
         whole_cards=pool.policy.allows_whole_cards(learner),

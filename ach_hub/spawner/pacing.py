@@ -11,7 +11,7 @@ TELL_SECONDS = 1
 LOOKS_PER_SECOND = 150
 
 
-class Turn:
+class PlaceInLine:
     def __init__(self, pace: "Pace") -> None:
         self._pace = pace
         self.begun = asyncio.Event()
@@ -51,15 +51,15 @@ class Pace:
 
     def __init__(self, at_once: int, longest_turn: float = LONGEST_TURN) -> None:
         self.at_once, self.longest_turn = at_once, longest_turn
-        self.line: list[Turn] = []
-        self.loading: set[Turn] = set()
+        self.line: list[PlaceInLine] = []
+        self.loading: set[PlaceInLine] = set()
 
-    def join(self) -> Turn:
-        self.line.append(turn := Turn(self))
+    def join(self) -> PlaceInLine:
+        self.line.append(turn := PlaceInLine(self))
         self._advance()
         return turn
 
-    def leave(self, turn: Turn) -> None:
+    def leave(self, turn: PlaceInLine) -> None:
         self.loading.discard(turn)
         if turn in self.line:
             self.line.remove(turn)

@@ -16,7 +16,7 @@ PAUSE = 5
 LOOKS = 4  # Ordinary starts and stops pass through the same states, but quickly.
 
 
-class Warden:
+class StuckServerMonitor:
     def __init__(self) -> None:
         self._suspicions: weakref.WeakKeyDictionary[TutorialSpawner, int] = (
             weakref.WeakKeyDictionary()

@@ -128,8 +128,8 @@ def control_server(settings: Settings, gui: Gui) -> HTTPServer:
             ):
                 self.send_error(HTTPStatus.UNAUTHORIZED)
                 return
-            wish = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            shown = gui.show(wish["report"], wish["version"], wish["opening"])
+            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            shown = gui.show(request["report"], request["version"], request["opening"])
             self.send_response(HTTPStatus.OK)
             self.end_headers()
             reply = {"shown": shown, "program": gui.program, "version": gui.version}

@@ -21,8 +21,8 @@ from ..base.state import State
 from ..catalog.compose import image_name
 from ..catalog.model import Tutorial
 from ..launch.seats import Seat
-from ..launch.streamers import Plan, Runner, Wish
-from .supervisor import Keeper, Status
+from ..launch.streamers import Plan, Runner, StreamerRequest
+from .supervisor import Status, Supervisor
 from .turn import Turn
 
 SEAT_GRACE = 2  # seconds, for a seat that opened since the list was made
@@ -63,7 +63,7 @@ class Streamers(LoggingConfigurable):
         super().__init__(**kwargs)
         self.state, self.runner, self.turn = state, runner, turn
         self.running: set[Key] = set()  # as of the last sweep
-        self._keepers: dict[Key, Keeper] = {}
+        self._supervisors: dict[Key, Supervisor] = {}
         self._unclaimed: dict[Key, float] = {}  # when one from before a restart was first seen
         self._admitted: set[Key] = set()
         self._admitting = asyncio.Lock()
@@ -98,27 +98,29 @@ class Streamers(LoggingConfigurable):
             return [WEBRTC]
         return [WEBRTC, WEBSOCKET] if self.runner.runs_images and self.turn.shared else [WEBSOCKET]
 
-    async def use(self, seat: Seat, tool: str, wish: Wish, patience: float) -> tuple[Plan, Status]:
+    async def use(
+        self, seat: Seat, tool: str, request: StreamerRequest, patience: float
+    ) -> tuple[Plan, Status]:
         """Start the streamer, or keep it running. It answers within `patience` seconds."""
-        plan, key = await in_thread(self._plan, seat, tool, wish), (seat.id, tool)
-        if key not in self._keepers:
+        plan, key = await in_thread(self._plan, seat, tool, request), (seat.id, tool)
+        if key not in self._supervisors:
             admit = partial(self._admit, key)
-            self._keepers[key] = Keeper(plan, self.runner, admit, self.start_timeout)
-        return plan, await self._keepers[key].use(plan, patience)
+            self._supervisors[key] = Supervisor(plan, self.runner, admit, self.start_timeout)
+        return plan, await self._supervisors[key].use(plan, patience)
 
     async def sweep(self, open_seats: Collection[str]) -> None:
         """Stop those that nobody watches, and any whose start outlasted its seat."""
         now, running = time.monotonic(), await self.runner.all()
         self.running = running
         self._unclaimed = {key: self._unclaimed.get(key, now) for key in running}
-        for key in running | self._keepers.keys():
+        for key in running | self._supervisors.keys():
             unused = self._unused_for(key, now)
             if unused > self.idle_timeout or (unused > SEAT_GRACE and key[0] not in open_seats):
                 self._stop(key)
 
     def _unused_for(self, key: Key, now: float) -> float:
-        if keeper := self._keepers.get(key):
-            return 0 if keeper.busy else now - keeper.used
+        if supervisor := self._supervisors.get(key):
+            return 0 if supervisor.busy else now - supervisor.used
         return now - self._unclaimed.get(key, now)
 
     def _stop(self, key: Key) -> None:
@@ -132,7 +134,7 @@ class Streamers(LoggingConfigurable):
             finally:
                 del self._stopping[key]
 
-        self._keepers.pop(key, None)
+        self._supervisors.pop(key, None)
         if key not in self._stopping:
             self._stopping[key] = asyncio.create_task(stop())
 
@@ -141,7 +143,9 @@ class Streamers(LoggingConfigurable):
             await self._stopping[key]
         async with self._admitting:
             # Those that wait for an image have a place, though nothing runs for them yet.
-            starting = {k for k in self._admitted if k in self._keepers and self._keepers[k].busy}
+            starting = {
+                k for k in self._admitted if k in self._supervisors and self._supervisors[k].busy
+            }
             others = (starting | await self.runner.all()) - {key, *self._stopping}
             if len(others) >= self.max_running:
                 self._make_room(others)
@@ -158,7 +162,7 @@ class Streamers(LoggingConfigurable):
             )
         self._stop(longest)
 
-    def _plan(self, seat: Seat, tool: str, wish: Wish) -> Plan:
+    def _plan(self, seat: Seat, tool: str, request: StreamerRequest) -> Plan:
         self.runner.check()
         if tool not in self.tools(seat):
             raise AchError(
@@ -166,11 +170,11 @@ class Streamers(LoggingConfigurable):
                 "an Nsight on your own machine.",
                 status=404,
             )
-        if wish.transport not in self.transports():
+        if request.transport not in self.transports():
             raise AchError(f"The transport must be {' or '.join(self.transports())}.", status=400)
-        if wish.report is not None and not is_plain(wish.report):
+        if request.report is not None and not is_plain(request.report):
             raise AchError("A report's path must be plain, and in the workspace.", status=400)
-        common = partial(Plan, seat, tool, wish, self.own, memory=self.memory)
+        common = partial(Plan, seat, tool, request, self.own, memory=self.memory)
         password = self._password(seat.id, tool)
         if self.own:
             return common(image=self.image if self.runner.runs_images else "", password=password)

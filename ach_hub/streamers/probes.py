@@ -33,9 +33,9 @@ async def health(instance: Instance, plan: Plan) -> int | None:
 async def show_report(instance: Instance, plan: Plan) -> Window:
     if not plan.own:
         return Window(shown=True, version=tag_of(plan.image))
-    fields = {"version": plan.wish.version, "opening": plan.wish.opening}
-    wish = json.dumps({"report": plan.report_in(instance.workspace), **fields})
-    if response := await _fetch(instance, instance.control_port, plan, method="PUT", body=wish):
+    fields = {"version": plan.request.version, "opening": plan.request.opening}
+    request = json.dumps({"report": plan.report_in(instance.workspace), **fields})
+    if response := await _fetch(instance, instance.control_port, plan, method="PUT", body=request):
         with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
             reply = json.loads(response.body)
             shown, substitute = bool(reply["shown"]), reply["program"] != f"{plan.tool}-ui"

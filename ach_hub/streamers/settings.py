@@ -24,13 +24,13 @@ def desktop_settings(
 ) -> Settings:
     return Settings(
         tool=plan.tool,
-        transport=plan.wish.transport,
+        transport=plan.request.transport,
         address=address,
         port=port,
         control_port=control_port,
         password=plan.password,
         folder=f"{workspace}/tutorials/{plan.seat.launch.folder}",
         report=plan.report_in(workspace),
-        version=plan.wish.version,
-        opening=plan.wish.opening,
+        version=plan.request.version,
+        opening=plan.request.opening,
     )

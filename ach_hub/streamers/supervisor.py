@@ -26,7 +26,7 @@ class Status:
     window: Window = Window(shown=False)
 
 
-class Keeper:
+class Supervisor:
     def __init__(
         self, plan: Plan, runner: Runner, admit: Callable[[], Awaitable[None]], timeout: float
     ) -> None:
@@ -43,7 +43,7 @@ class Keeper:
 
     async def use(self, plan: Plan, patience: float) -> Status:
         """Work goes on after `patience` seconds, and the next call gets its failure."""
-        changed = plan.wish != self.plan.wish
+        changed = plan.request != self.plan.request
         afresh = changed or time.monotonic() > self.used + FAILURE_KEEPS
         self.plan, self.used = plan, time.monotonic()
         if changed:
@@ -68,7 +68,7 @@ class Keeper:
             found = await self.runner.find(plan.seat.id, plan.tool)
             if found and found.alive and found.key == plan.key and await self._answers(found, plan):
                 silences, window = 0, await show_report(found, plan)
-                ready = window.shown and plan.wish == self.plan.wish
+                ready = window.shown and plan.request == self.plan.request
                 self.status = Status(found, ready, self._opening, window=window)
                 if ready:
                     self._worked, self.used = found.started, time.monotonic()
@@ -118,7 +118,7 @@ class Keeper:
 
     async def _give_up(self, how: str, status: int) -> None:
         plan = self.plan
-        log = await self.runner.last_words(plan.seat.id, plan.tool)
+        log = await self.runner.log_tail(plan.seat.id, plan.tool)
         await self.runner.stop(plan.seat.id, plan.tool)
         self._deaths.clear()
         message = f"{TOOLS[plan.tool]} {how} Restart it, or show this to the operator."
@@ -129,4 +129,6 @@ class Keeper:
 
     @property
     def _opening(self) -> str:
-        return "Opening the report" if self.plan.wish.report else f"Opening {TOOLS[self.plan.tool]}"
+        return (
+            "Opening the report" if self.plan.request.report else f"Opening {TOOLS[self.plan.tool]}"
+        )

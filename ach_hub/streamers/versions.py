@@ -7,8 +7,8 @@ BUILD_ARGUMENTS = {"nsys": "NSIGHT_SYSTEMS", "ncu": "NSIGHT_COMPUTE"}
 
 
 def newer_report_warning(plan: Plan, viewer_version: str) -> str | None:
-    report, viewer = release_of(plan.wish.recorded_by), release_of(viewer_version)
-    if not (plan.wish.report and _is_newer(report, viewer)):
+    report, viewer = release_of(plan.request.recorded_by), release_of(viewer_version)
+    if not (plan.request.report and _is_newer(report, viewer)):
         return None
     return (
         f"This report is from {TOOLS[plan.tool]} {report}, and the viewer here is older "

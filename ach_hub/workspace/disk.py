@@ -84,7 +84,7 @@ class Disk:
                 (self.root / folder).rmdir()
 
     def free_name(self, path: str, label: str) -> str:
-        return next(name for name in names_beside(path, label) if self.absent([name]))
+        return next(name for name in copy_names(path, label) if self.absent([name]))
 
     def _set_aside(self, path: str) -> tuple[str, str]:
         name = self.free_name(path, "mine")
@@ -117,7 +117,7 @@ def blob_id(data: bytes) -> str:
     return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
 
 
-def names_beside(path: str, label: str) -> Iterator[str]:
+def copy_names(path: str, label: str) -> Iterator[str]:
     """For a.py and "new": a.new.py, a.new-2.py, and so on."""
     folder, name = posixpath.split(path)
     stem, suffix = posixpath.splitext(name)

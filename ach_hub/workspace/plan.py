@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from .disk import blob_id, names_beside
+from .disk import blob_id, copy_names
 from .journal import Change, Journal
 from .merge import has_work, merge_file
 from .moves import find_moves
@@ -128,9 +128,9 @@ class Plan:
             and (merged := merge_file(path, original, own, latest, self.journal.scratch()))
         ):
             if self._is(next(self._names(path, "new")), base):
-                self._put_beside(path, base)  # An earlier clash's copy must not go stale.
+                self._put_copy(path, base)  # An earlier clash's copy must not go stale.
             return merged.data, "noted" if merged.has_notes else "merged"
-        beside = self._put_beside(path, base)
+        beside = self._put_copy(path, base)
         self.changes.append(Change(path, "beside", beside, old if old != path else None))
         return None, None
 
@@ -144,7 +144,7 @@ class Plan:
         )
         return True
 
-    def _put_beside(self, path: str, base: Version | None) -> str:
+    def _put_copy(self, path: str, base: Version | None) -> str:
         new = self.new[path]
         for name in self._names(path, "new"):
             if self._is(name, new):
@@ -157,7 +157,7 @@ class Plan:
         return name
 
     def _names(self, path: str, label: str) -> Iterator[str]:
-        return (name for name in names_beside(path, label) if name not in self._claimed)
+        return (name for name in copy_names(path, label) if name not in self._claimed)
 
     def _is(self, path: str, version: Version | None) -> bool:
         found = self.disk.version(path)

@@ -23,7 +23,7 @@ from ach_hub.content.revisions import revision_of
 from ach_hub.content.source import read_source
 from ach_hub.gpu.model import Card, Gpu, Need
 from ach_hub.gpu.placement import Policy
-from ach_hub.gpu.pool import Standings
+from ach_hub.gpu.pool import Occupancy
 from ach_hub.launch.image import Image
 
 from ..rigs.needs import program
@@ -134,8 +134,8 @@ def test_no_cell_of_the_export_is_a_formula(text, delimiter):
     ],
 )
 def test_the_gpus_are_counted_as_the_pool_would_lend_them(need, policy, room, message):
-    standings = Standings([Card(Gpu(name, "L4", 2**34), seats=4) for name in "ab"], [])
-    check = check_gpus(standings, policy, need, "ours", 0, 10, insists=False)
+    occupancy = Occupancy([Card(Gpu(name, "L4", 2**34), seats=4) for name in "ab"], [])
+    check = check_gpus(occupancy, policy, need, "ours", 0, 10, insists=False)
     assert (check.room, check.fits) == (room, room == 10) and message in check.message
 
 

@@ -82,7 +82,7 @@ class ADayOfThePool(RuleBasedStateMachine):
     @rule(learner=st.sampled_from(LEARNERS), need=NEEDS)
     def ask(self, learner, need):
         pool, self.made = self.pool, self.made + 1
-        if not pool.refusal(pool.standings().cards, need, learner):
+        if not pool.refusal(pool.occupancy().cards, need, learner):
             try:
                 pool.request(str(self.made), learner, need)
                 self.wanted[str(self.made)] = need
@@ -99,7 +99,7 @@ class ADayOfThePool(RuleBasedStateMachine):
 
     @rule()
     def advance(self):
-        before = {lease for card in self.pool.standings().cards for lease in card.leases}
+        before = {lease for card in self.pool.occupancy().cards for lease in card.leases}
         after = {lease for card in self.pool.advance().cards for lease in card.leases}
         assert before <= after
         assert not {lease.uuid for lease in after - before} & {*self.lost, *self.drained, "MIG-e0"}
@@ -118,11 +118,11 @@ class ADayOfThePool(RuleBasedStateMachine):
 
     @invariant()
     def no_card_is_over_its_seats_and_no_lease_leaks(self):
-        standings = self.pool.standings()
-        assert all(card.taken <= card.seats for card in standings.cards)
-        leases = [lease for card in standings.cards for lease in card.leases]
+        occupancy = self.pool.occupancy()
+        assert all(card.taken <= card.seats for card in occupancy.cards)
+        leases = [lease for card in occupancy.cards for lease in card.leases]
         assert max(Counter(lease.user for lease in leases).values(), default=0) <= 4
-        waiting = {request.holder for request in standings.queue}
+        waiting = {request.holder for request in occupancy.queue}
         assert waiting <= self.wanted.keys()
         assert Counter(holder for holder, _ in {(x.holder, x.uuid) for x in leases}) == {
             holder: need.count for holder, need in self.wanted.items() if holder not in waiting
@@ -133,20 +133,20 @@ class ADayOfThePool(RuleBasedStateMachine):
         self.lost.clear()
         for uuid in self.drained:
             self.pool.bring_back(uuid)
-        standings = self.pool.standings()
-        for each in standings.queue:  # As a spawner does. A lost card's kind was unknown.
-            if self.pool.refusal(standings.cards, each.need, Learner(each.user, each.groups)):
+        occupancy = self.pool.occupancy()
+        for each in occupancy.queue:  # As a spawner does. A lost card's kind was unknown.
+            if self.pool.refusal(occupancy.cards, each.need, Learner(each.user, each.groups)):
                 self.pool.release(each.holder)
         for turn in range(3 * len(self.wanted) + 20):
             self.pool.request(f"late{turn}", Learner(f"late{turn}"), Need())
-            standings = self.pool.advance()
-            if not any(request.holder in self.wanted for request in standings.queue):
+            occupancy = self.pool.advance()
+            if not any(request.holder in self.wanted for request in occupancy.queue):
                 break
             with self.pool.state.transaction() as db:
                 (longest,) = db.execute("SELECT holder FROM leases ORDER BY rowid").fetchone()
             self.pool.release(longest)
         else:
-            pytest.fail(f"Starved: {standings.queue[0]}")
+            pytest.fail(f"Starved: {occupancy.queue[0]}")
         self.folder.cleanup()
 
 

@@ -18,7 +18,7 @@ def line(monkeypatch):
         def join(self, seat, counters, resumed=False):
             return self.enter_context(self.profiling.claim(seat, frozenset(counters), resumed))
 
-        def standings(self, *claims):
+        def occupancy(self, *claims):
             return [self.profiling.standing(claim) for claim in claims]
 
     with Line() as line:
@@ -38,30 +38,30 @@ def test_a_run_on_two_gpus_is_not_overtaken(line):
     claims = [
         line.join(*each) for each in [("1", "a"), ("2", "ab"), ("3", "b"), ("4", "c"), ("1", "a")]
     ]
-    assert line.standings(*claims) == [GO, {"ahead": 1}, {"ahead": 1}, GO, GO]
+    assert line.occupancy(*claims) == [GO, {"ahead": 1}, {"ahead": 1}, GO, GO]
 
 
 def test_the_limit_counts_only_while_someone_waits_and_binds_those_who_ignore_it(line):
     line.now = 10
     first = line.join("1", "a")
-    line.standings(first)
+    line.occupancy(first)
     line.now = 1000
     second = line.join("2", "a")
-    assert line.standings(first, second) == [GO, {"ahead": 1}]
+    assert line.occupancy(first, second) == [GO, {"ahead": 1}]
     line.now = 1101
-    assert line.standings(first, second) == [{"over": 100}, {"ahead": 1}]
+    assert line.occupancy(first, second) == [{"over": 100}, {"ahead": 1}]
     line.now += GRACE_SECONDS
-    assert line.standings(second) == [GO]
-    assert line.standings(line.join("3", "a")) == [{"ahead": 1}]
+    assert line.occupancy(second) == [GO]
+    assert line.occupancy(line.join("3", "a")) == [{"ahead": 1}]
 
 
 def test_a_run_keeps_its_turn_through_a_restart_and_only_then(line):
     waiter = line.join("1", "a")
-    assert line.standings(waiter) == [{"ahead": 0}]
+    assert line.occupancy(waiter) == [{"ahead": 0}]
     runner = line.join("2", "a", resumed=True)
     line.now = 10
     late = line.join("3", "a", resumed=True)
-    assert line.standings(runner, waiter, late) == [GO, {"ahead": 1}, {"ahead": 2}]
+    assert line.occupancy(runner, waiter, late) == [GO, {"ahead": 1}, {"ahead": 2}]
 
 
 def test_a_seat_has_only_so_many_runs(line):

@@ -2,7 +2,7 @@ import pytest
 from traitlets import TraitError
 
 from ach_hub.gpu.model import Driver, Gpu
-from ach_hub.launch.variants import fitting, layer_name
+from ach_hub.launch.variants import best_variant, layer_name
 from ach_hub.releases.settings import Releases
 
 ALL = ["cpu", "cuda11.8", "cuda12.4", "cuda12.9", "cuda13.1"]
@@ -24,7 +24,7 @@ ALL = ["cpu", "cuda11.8", "cuda12.4", "cuda12.9", "cuda13.1"]
 )
 def test_a_seat_gets_the_newest_variant_that_it_can_run(variants, capabilities, cuda, picked):
     gpus = [Gpu("GPU-a", "x", capability=each) for each in capabilities]
-    assert fitting(variants, gpus, Driver("1", cuda)) == picked
+    assert best_variant(variants, gpus, Driver("1", cuda)) == picked
 
 
 def test_packages_outlast_a_release_but_never_cross_to_another_image_or_variant():

@@ -27,10 +27,10 @@ def seen_by_streamer(server):
     return eventually(lambda: (reply := server.request("GET", "nsys/request")).ok and reply.json())
 
 
-def ask(server, tool="nsys", **wish):
+def ask(server, tool="nsys", **request):
     """The last answer: the streamer is ready, or it says why not."""
     route = f"ach/api/streamers/{tool}"
-    reply = server.request("PUT", route, json={"viewer": "test", "take_over": True, **wish})
+    reply = server.request("PUT", route, json={"viewer": "test", "take_over": True, **request})
     while reply.ok and not reply.json()["ready"]:
         reply = server.request("GET", f"{route}?viewer=test")
     return reply

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect
 
-from ach_hub.launch.streamers import Plan, Wish
+from ach_hub.launch.streamers import Plan, StreamerRequest
 from ach_hub.streamers.nvidia import tag_of
 from ach_hub.streamers.versions import newer_report_warning
 
@@ -19,8 +19,8 @@ from .test_nvidias import ask
 
 
 def warning(recorded_by, viewer, report="a.ncu-rep", own=False, image="image"):
-    wish = Wish("webrtc", report, recorded_by=recorded_by)
-    return newer_report_warning(Plan(SimpleNamespace(), "ncu", wish, own, image, "", 0), viewer)
+    request = StreamerRequest("webrtc", report, recorded_by=recorded_by)
+    return newer_report_warning(Plan(SimpleNamespace(), "ncu", request, own, image, "", 0), viewer)
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ class DockerBuilder(Builder):
         with contextlib.suppress(AchError):
             _wait_for(self.host.engine.call("remove_image", tag, noprune=True))
             if not self.find(image.id):
-                asyncio.run(self.host.fittings.forget(image.id))
+                asyncio.run(self.host.runtimes.forget(image.id))
 
     def tag(self, image_id: str, name: str, step: Step) -> None:
         self._docker(step, ["tag", image_id, name], f"{name} can't be tagged.")

@@ -112,7 +112,7 @@ def check_quotas(host: DockerHost) -> Iterator[Finding]:
 def check_runtime(classroom: Classroom, host: DockerHost) -> Iterator[Finding]:
     """Devices are set up as a container starts, so one that does nothing is a full test."""
     try:
-        gpus = [card.gpu for card in classroom.pool.standings().cards if not card.outage]
+        gpus = [card.gpu for card in classroom.pool.occupancy().cards if not card.outage]
     except AchError:
         gpus = []  # The driver's check says why.
     images = [image for image in _tutorial_images(classroom) if _is_here(host, image)]

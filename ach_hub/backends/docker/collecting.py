@@ -11,7 +11,7 @@ from ...server.account import UID
 from ..labels import COLLECTOR_LABEL
 from .containers import archive_of, helper, volume
 from .engine import Engine
-from .runtimes import Fitting
+from .runtimes import InstalledRuntime
 
 MOUNT = "/volume"
 PLAN = "ach-collect.json"
@@ -20,14 +20,14 @@ Volumes = Mapping[str, Mapping[str, str]]  # like a collection's folders, with v
 
 
 async def collect(
-    engine: Engine, image_id: str, fitting: Fitting, learners: Volumes, bytes_each: int
+    engine: Engine, image_id: str, runtime: InstalledRuntime, learners: Volumes, bytes_each: int
 ) -> AsyncGenerator[bytes, None]:
     names = [name for parts in learners.values() for name in parts.values()]
     folders = {
         learner: {part: f"/collected/{name}" for part, name in parts.items()}
         for learner, parts in learners.items()
     }
-    container = await engine.create(None, _body(image_id, fitting, names))
+    container = await engine.create(None, _body(image_id, runtime, names))
     try:
         plan = json.dumps({"learners": folders, "bytes_each": bytes_each}).encode()
         await engine.call("put_archive", container, "/", archive_of({PLAN: plan}, UID))
@@ -38,15 +38,15 @@ async def collect(
 
 
 async def snapshot(
-    engine: Engine, image_id: str, fitting: Fitting, name: str, output: IO[bytes]
+    engine: Engine, image_id: str, runtime: InstalledRuntime, name: str, output: IO[bytes]
 ) -> list[str]:
     """Writes a volume that is in use as a tar file. Returns what it left out, with the reasons."""
     body = helper(
         image_id,
         "0",  # with the right to read every file, and to ask whether it is being written
-        [fitting.python, "-s", "-m", "ach_hub.workspace.snapshot", MOUNT],
+        [runtime.python, "-s", "-m", "ach_hub.workspace.snapshot", MOUNT],
         CapAdd=["DAC_OVERRIDE", "LEASE"],
-        Mounts=[volume(fitting.volume, RUNTIME, read_only=True), volume(name, MOUNT, True)],
+        Mounts=[volume(runtime.volume, RUNTIME, read_only=True), volume(name, MOUNT, True)],
         LogConfig={"Type": "none"},
     )
     body["Env"].append(f"PYTHONPATH={RUNTIME}")
@@ -79,13 +79,13 @@ async def _output(
         raise AchError(message, log=said[-2000:].decode(errors="replace"))
 
 
-def _body(image_id: str, fitting: Fitting, volumes: list[str]) -> dict[str, Any]:
+def _body(image_id: str, runtime: InstalledRuntime, volumes: list[str]) -> dict[str, Any]:
     mounts = [volume(name, f"/collected/{name}", read_only=True) for name in volumes]
     body = helper(
         image_id,
         f"{UID}:{UID}",
-        [fitting.python, "-s", BOOT, "--collect", f"/{PLAN}"],
-        Mounts=[volume(fitting.volume, RUNTIME, read_only=True), *mounts],
+        [runtime.python, "-s", BOOT, "--collect", f"/{PLAN}"],
+        Mounts=[volume(runtime.volume, RUNTIME, read_only=True), *mounts],
         LogConfig={"Type": "none"},  # Its output is the archive.
     )
     return body | {"Labels": {COLLECTOR_LABEL: ""}}

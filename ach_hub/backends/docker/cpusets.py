@@ -16,7 +16,7 @@ from ...server.account import UID
 from ..labels import SEAT_LABEL
 from .containers import Body, archive_of, helper, volume
 from .engine import Engine
-from .runtimes import Fitting
+from .runtimes import InstalledRuntime
 
 CPUS_LABEL = "ach-hub.cpus"
 SCRIPT = f"{RUNTIME}/ach_hub/server/cores.py"
@@ -53,9 +53,9 @@ class Cpusets:
         self._reading: SharedWork[cores.Machine] = SharedWork()
         self._starting: dict[str, list[int]] = {}  # by seat, until its container is there
 
-    async def create(self, request: Body, limit: float | None, fitting: Fitting) -> Body:
+    async def create(self, request: Body, limit: float | None, runtime: InstalledRuntime) -> Body:
         """Create a server's container. It is left as asked if there is no CPU to keep it from."""
-        machine = await self._machine(request, limit, fitting) if limit else None
+        machine = await self._machine(request, limit, runtime) if limit else None
         if not (limit and machine):
             return dict(await self.engine.call("create_container", **request))
         async with self._reserved(request["labels"][SEAT_LABEL], machine, limit) as cpuset:
@@ -77,7 +77,9 @@ class Cpusets:
         finally:
             del self._starting[seat_id]
 
-    async def _machine(self, request: Body, limit: float, fitting: Fitting) -> cores.Machine | None:
+    async def _machine(
+        self, request: Body, limit: float, runtime: InstalledRuntime
+    ) -> cores.Machine | None:
         config, size = request["host_config"], (await self.engine.call("info"))["NCPU"]
         bounds = {key: config[key] for key in BOUNDS if config.get(key)}
         if math.ceil(limit) >= size and not bounds:
@@ -85,15 +87,15 @@ class Cpusets:
         key = json.dumps([size, bounds])  # A remote machine may be resized under a running hub.
         if key not in self._machines:
             self._machines[key] = await self._reading.join(
-                key, lambda: self._read(request["image"], fitting, bounds)
+                key, lambda: self._read(request["image"], runtime, bounds)
             )
         return self._machines[key]
 
-    async def _read(self, image: str, fitting: Fitting, bounds: Body) -> cores.Machine:
+    async def _read(self, image: str, runtime: InstalledRuntime, bounds: Body) -> cores.Machine:
         """In a container, since the engine's machine may not be the hub's."""
-        mounts = [volume(fitting.volume, RUNTIME, read_only=True)]
-        body = helper(image, str(UID), [fitting.python, "-I", SCRIPT], Mounts=mounts, **bounds)
-        name = f"{fitting.volume}-cpus-{digest(json.dumps(bounds))}"
+        mounts = [volume(runtime.volume, RUNTIME, read_only=True)]
+        body = helper(image, str(UID), [runtime.python, "-I", SCRIPT], Mounts=mounts, **bounds)
+        name = f"{runtime.volume}-cpus-{digest(json.dumps(bounds))}"
         await self.engine.remove(name)  # One that a crash left.
         container = await self.engine.create(name, body)
         try:

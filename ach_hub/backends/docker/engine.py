@@ -67,7 +67,7 @@ class Engine:
             return str(log.decode(errors="replace").strip()[-LOG_CHARACTERS:])
         return ""
 
-    async def last_words(self, container: str) -> str:
+    async def failure_log(self, container: str) -> str:
         found = await self.find("container", container)
         killed = bool(found and found["State"]["OOMKilled"])
         return await self.log_tail(container) + "\nIt ran out of memory." * killed

@@ -32,10 +32,10 @@ from .firewall import Destination, Firewall
 from .images import Images, Pull
 from .networks import PREFIX_LENGTH, create_network
 from .pins import Pins
-from .prune_guards import Keepers
+from .prune_guards import PruneGuards
 from .quotas import Quotas
 from .refreshing import Refresher
-from .runtimes import Fitting, Fittings
+from .runtimes import InstalledRuntime, Runtimes
 from .streamers import DockerRunner
 from .toolbox import Toolbox
 
@@ -133,10 +133,10 @@ class DockerHost(Host):
             self.toolbox, state, turn, self.allowed_networks, self.blocked_networks
         )
         self.images = Images(self.engine, self.pull_stall_timeout)
-        self.keepers = Keepers(self.toolbox, state)
-        self.fittings = Fittings(self.engine, state)
-        self.refresher = Refresher(self.images, self.fittings)
-        self.pins = Pins(self.refresher, self.keepers, state)
+        self.guards = PruneGuards(self.toolbox, state)
+        self.runtimes = Runtimes(self.engine, state)
+        self.refresher = Refresher(self.images, self.runtimes)
+        self.pins = Pins(self.refresher, self.guards, state)
         self.cpusets = Cpusets(self.engine)
         self.quota = int(self.disk_quota * 2**30)
         self.quotas = Quotas(self.engine, self.name, self.quota)
@@ -222,7 +222,7 @@ class DockerHost(Host):
 
     async def tend(self) -> None:
         async with explained("look after its machine"):
-            await self.keepers.tend()
+            await self.guards.tend()
             # Every start installs it. This restores it after a flush, and follows names' addresses.
             if time.monotonic() > self._check_firewall_at and await self.containers(SEAT_LABEL):
                 await self.firewall.install()
@@ -257,7 +257,7 @@ class DockerHost(Host):
     async def discard(self, workspace: str, home: str) -> None:
         async with explained("delete a workspace"):
             names = [self.volume(WORKSPACE, workspace), self.volume(HOME, home)]
-            await self.keepers.remove_volumes(names)
+            await self.guards.remove_volumes(names)
 
     async def cores(self) -> int:
         async with explained("measure its machine"):
@@ -319,7 +319,7 @@ class DockerHost(Host):
 
         async with explained("prepare the image"):
             image_id = await self.pins.ensure(image, self.pull_policy, watch)
-            await self.fittings.ensure(image.name, image_id)
+            await self.runtimes.ensure(image.name, image_id)
 
     async def spread(self, image: str, with_gpu: bool, report: Report = lambda step: None) -> None:
         async with explained("prepare an image"):
@@ -331,8 +331,8 @@ class DockerHost(Host):
     async def collect(self, work: ClassWork, bytes_each: int) -> AsyncGenerator[bytes, None]:
         async with explained("collect the class's work"):
             volumes = await self._volumes(work)
-            image_id, fitting = await self._any_image_of(work)
-            chunks = collecting.collect(self.engine, image_id, fitting, volumes, bytes_each)
+            image_id, runtime = await self._any_image_of(work)
+            chunks = collecting.collect(self.engine, image_id, runtime, volumes, bytes_each)
             async with contextlib.aclosing(chunks):
                 async for chunk in chunks:
                     yield chunk
@@ -346,9 +346,9 @@ class DockerHost(Host):
                 filters = {"label": COLLECTOR_LABEL, "volume": name, "status": idle}
                 for left in await self.engine.call("containers", all=True, filters=filters):
                     await self.engine.remove(left["Id"])  # The service died as it collected.
-            await self.keepers.remove_volumes(names)
+            await self.guards.remove_volumes(names)
             for image in work.every_image:
-                await self.keepers.release_image(image.pin)
+                await self.guards.release_image(image.pin)
 
     async def erase_hub(self) -> None:
         volumes = await self.engine.call("volumes", filters={"name": f"{self.name}-"})
@@ -370,15 +370,15 @@ class DockerHost(Host):
         existing = {each["Name"] for each in (await self.engine.call("volumes"))["Volumes"] or ()}
         return work.existing(self.volume, existing.__contains__)
 
-    async def _any_image_of(self, work: ClassWork) -> tuple[str, Fitting]:
+    async def _any_image_of(self, work: ClassWork) -> tuple[str, InstalledRuntime]:
         """A newer one that is broken must not keep the work from being collected."""
         for image in reversed(work.every_image):
             pinned = await in_thread(self.pinned_id, image)
             if pinned and await self.engine.find("image", pinned):
                 with contextlib.suppress(AchError):
-                    return pinned, await self.fittings.ensure(image.name, pinned)
+                    return pinned, await self.runtimes.ensure(image.name, pinned)
         image_id = await self.images.ensure(work.image.name, self.pull_policy)
-        return image_id, await self.fittings.ensure(work.image.name, image_id)
+        return image_id, await self.runtimes.ensure(work.image.name, image_id)
 
     async def containers(self, *labels: str) -> Any:
         filters = {"label": [f"{HUB_LABEL}={self.name}", *labels]}

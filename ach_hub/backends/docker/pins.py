@@ -7,16 +7,16 @@ from ...base.errors import AchError
 from ...base.state import State
 from ...launch.image import Image
 from .images import Watcher
-from .prune_guards import Keepers
+from .prune_guards import PruneGuards
 from .refreshing import Refresher, digest_from
 
 
 class Pins:
     """The hub and the service may both be first to need one. The first to record it decides."""
 
-    def __init__(self, refresher: Refresher, keepers: Keepers, state: State) -> None:
+    def __init__(self, refresher: Refresher, guards: PruneGuards, state: State) -> None:
         self.refresher, self.images, self.engine = refresher, refresher.images, refresher.engine
-        self.keepers, self.state = keepers, state
+        self.guards, self.state = guards, state
 
     def recorded(self, image: Image) -> dict[str, str] | None:
         """It blocks."""
@@ -38,7 +38,7 @@ class Pins:
             found = await self.images.ensure(pin["digest"], policy, watcher)
         except AchError as error:
             raise AchError(deleted, status=error.status, log=error.log) from None
-        await self.keepers.keep_image(image.pin, found)
+        await self.guards.keep_image(image.pin, found)
         return found
 
     async def _pin(self, image: Image, policy: str, watcher: Watcher) -> dict[str, str]:
@@ -48,5 +48,5 @@ class Pins:
         digests = (await self.engine.find("image", image_id)).get("RepoDigests") or ()
         mine = json.dumps({"id": image_id, "digest": digest_from(image.name, digests)})
         pin = json.loads(await in_thread(self.state.remember, image.fact, mine))
-        await self.keepers.keep_image(image.pin, pin["id"])
+        await self.guards.keep_image(image.pin, pin["id"])
         return dict(pin)

@@ -1,6 +1,6 @@
 """Holds what `docker system prune` would delete, with containers that only sleep.
 
-A prune removes stopped containers first, so only a running one holds anything. Keepers outlast the
+A prune removes stopped containers first, so only a running one holds anything. Guards outlast the
 hub, and come back with the engine. A class's image has one. Volumes need one only if they have no
 option, as an earlier ach-hub made them: see `quotas.py`.
 """
@@ -13,7 +13,7 @@ from docker.errors import APIError, NotFound
 from ...base.files import locked_async
 from ...base.names import digest
 from ...base.state import State
-from ..labels import HUB_LABEL, KEEPER_LABEL
+from ..labels import GUARD_LABEL, HUB_LABEL
 from .containers import Body, helper, volume
 from .toolbox import Toolbox, toolbox_body
 
@@ -28,7 +28,7 @@ LASTING: Body = {
 }
 
 
-class Keepers:
+class PruneGuards:
     """The hub, the service and commands take turns, by a lock."""
 
     def __init__(self, toolbox: Toolbox, state: State) -> None:
@@ -37,7 +37,7 @@ class Keepers:
         self.repository = f"{self.hub}-pinned"  # Its tags are the pins.
 
     async def tend(self) -> None:
-        """Start the keepers that are missing or stopped."""
+        """Start the guards that are missing or stopped."""
         async with self._alone():
             await self._keep_volumes(without=())
             tagged = {
@@ -74,28 +74,28 @@ class Keepers:
                     await self.engine.call("remove_volume", name)
 
     async def _keep_image(self, pin: str, image_id: str) -> None:
-        # An image that can't even sleep can't serve a class, and its fitting says why.
+        # An image that can't even sleep can't serve a class, and the runtime's check says why.
         with contextlib.suppress(APIError):
             await self._run(f"{self.repository}-{pin}", helper(image_id, NOBODY, SLEEP, **LASTING))
 
     async def _keep_volumes(self, without: Collection[str]) -> None:
-        """Mounts can't be changed, so a new keeper starts before the last one goes."""
+        """Mounts can't be changed, so a new guard starts before the last one goes."""
         found = await self.engine.call("volumes", filters={"label": f"{HUB_LABEL}={self.hub}"})
         bare = {each["Name"] for each in found["Volumes"] or () if not each.get("Options")}
         names, prefix = sorted(bare.difference(without)), f"{self.hub}-volumes-"
-        keeper = prefix + digest(*names)
+        guard = prefix + digest(*names)
         if names:
             mounts = [volume(name, f"/kept/{name}", read_only=True) for name in names]
             await self.toolbox.ensure_image()
-            await self._run(keeper, toolbox_body(NOBODY, SLEEP, Mounts=mounts, **LASTING))
+            await self._run(guard, toolbox_body(NOBODY, SLEEP, Mounts=mounts, **LASTING))
         for each in await self.engine.call("containers", all=True, filters={"name": prefix}):
-            if f"/{keeper}" not in each["Names"]:
+            if f"/{guard}" not in each["Names"]:
                 await self.engine.remove(each["Id"])
 
     async def _run(self, name: str, body: Body) -> None:
         if not (found := await self.engine.find("container", name)):
             # As a container's first process, `sleep` would ignore the usual signal.
-            ours = {"Labels": {KEEPER_LABEL: self.hub}, "StopSignal": "SIGKILL"}
+            ours = {"Labels": {GUARD_LABEL: self.hub}, "StopSignal": "SIGKILL"}
             await self.engine.create(name, body | ours)
         if not (found and found["State"]["Running"]):
             await self.engine.call("start", name)

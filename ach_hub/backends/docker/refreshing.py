@@ -13,7 +13,7 @@ from docker.utils import parse_repository_tag
 from ...base.errors import AchError
 from .engine import UNREACHABLE
 from .images import Images, Pull, Watcher
-from .runtimes import Fittings
+from .runtimes import Runtimes
 
 ASK_SECONDS = 30  # between questions to a registry about one image
 STALE_SECONDS = 3600
@@ -40,8 +40,8 @@ def digest_from(image: str, digests: Iterable[str]) -> str:
 class Refresher:
     """Asking costs one HEAD request, which registries don't count as a pull."""
 
-    def __init__(self, images: Images, fittings: Fittings) -> None:
-        self.images, self.engine, self.fittings = images, images.engine, fittings
+    def __init__(self, images: Images, runtimes: Runtimes) -> None:
+        self.images, self.engine, self.runtimes = images, images.engine, runtimes
         self._asked: dict[str, float] = {}
         self._pulls: dict[str, asyncio.Task[None]] = {}
         self._seen: set[tuple[str, str]] = set()
@@ -107,5 +107,5 @@ class Refresher:
                     found = await self.engine.find("image", image_id)
                     if found and not found["RepoTags"]:
                         await self.engine.call("remove_image", image_id)
-                        await self.fittings.forget(image_id)
+                        await self.runtimes.forget(image_id)
                     self._replaced.pop(image_id, None)

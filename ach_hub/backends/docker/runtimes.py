@@ -1,4 +1,4 @@
-"""Fits the runtime to an image, once, and finds out there and then whether the image can work."""
+"""Installs the runtime for an image, once, and finds out whether the image can work."""
 
 import contextlib
 import io
@@ -21,40 +21,42 @@ TIMEOUT = 300
 
 
 @dataclass(frozen=True)
-class Fitting:
+class InstalledRuntime:
     volume: str  # the runtime, with bytecode for this image's Python
     python: str
     passwd: str
     group: str
 
 
-class Fittings:
+class Runtimes:
     def __init__(self, engine: Engine, state: State) -> None:
         self.engine, self.state = engine, state
-        self._work: SharedWork[Fitting] = SharedWork()
+        self._work: SharedWork[InstalledRuntime] = SharedWork()
 
-    async def ensure(self, image: str, image_id: str) -> Fitting:
-        async def alone() -> Fitting:  # The service fits images too, for classes.
+    async def ensure(self, image: str, image_id: str) -> InstalledRuntime:
+        async def alone() -> InstalledRuntime:  # The service installs runtimes too, for classes.
             async with locked_async(self.state.path / f"fitting-{image_id[-12:]}.lock"):
                 return await self._ensure(image, image_id)
 
         return await self._work.join(image_id, alone)
 
-    async def _ensure(self, image: str, image_id: str) -> Fitting:
+    async def _ensure(self, image: str, image_id: str) -> InstalledRuntime:
         digest, archive = await in_thread(runtime_archive)
         name = f"{self.state.hub_name}-runtime-{digest}-{image_id[-12:]}"
         labels = {RUNTIME_LABEL: self.state.hub_name}
         known = await in_thread(self.state.recall, name)
         if known and await self.engine.find("volume", name):
-            return Fitting(**json.loads(known))
+            return InstalledRuntime(**json.loads(known))
         await in_thread(self.state.record, name, "")
         await self._remove_outdated(digest)
         await self.engine.call("create_volume", name, labels=labels)
-        fitting = await self._fit(image, image_id, name, archive)
-        await in_thread(self.state.record, name, json.dumps(asdict(fitting)))
-        return fitting
+        runtime = await self._install(image, image_id, name, archive)
+        await in_thread(self.state.record, name, json.dumps(asdict(runtime)))
+        return runtime
 
-    async def _fit(self, image: str, image_id: str, name: str, archive: bytes) -> Fitting:
+    async def _install(
+        self, image: str, image_id: str, name: str, archive: bytes
+    ) -> InstalledRuntime:
         check = [*PYTHON, "-s", BOOT, "--check"]
         body = helper(image_id, "0", check, Mounts=[volume(name, RUNTIME)])
         await self.engine.remove(name)  # One that a crash left.
@@ -67,7 +69,7 @@ class Fittings:
                 raise unfit(image, await self.engine.log_tail(container))
             output = await self.engine.call("logs", container, stderr=False)
             passwd, group = [await in_thread(self._read, container, f) for f in ("passwd", "group")]
-            return Fitting(name, output.decode().splitlines()[-1], passwd, group)
+            return InstalledRuntime(name, output.decode().splitlines()[-1], passwd, group)
         finally:
             await self.engine.remove(container)
 

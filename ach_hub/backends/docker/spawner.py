@@ -22,7 +22,7 @@ from .engine import UNREACHABLE, explained
 from .firewall import server_needs
 from .host import DockerHost
 from .images import Pull
-from .runtimes import Fitting
+from .runtimes import InstalledRuntime
 
 KEEP_SYS_ADMIN = f"{RUNTIME}/ach_hub/server/keep_sys_admin.py"
 
@@ -36,7 +36,7 @@ class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
 
     mem_limit: int
     cpu_limit: float
-    fitting: Fitting
+    runtime: InstalledRuntime
     image_variables: list[str]
     _ulimits_refused = False
 
@@ -69,7 +69,7 @@ class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
                 )
             self.image = image_id  # The tag may move before the container is made.
             self.steps.report(72, "Setting the image up")
-            self.fitting = await self.host.fittings.ensure(launch.image, image_id)
+            self.runtime = await self.host.runtimes.ensure(launch.image, image_id)
             image = await self.docker("inspect_image", image_id)
             self.image_variables = image["Config"].get("Env") or []
 
@@ -111,8 +111,8 @@ class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
         except UNREACHABLE:
             return None  # With `live-restore`, containers outlast their engine.
 
-    async def last_words(self, seat: Seat) -> str:
-        return await self.host.engine.last_words(self.host.container(seat.id))
+    async def log_tail(self, seat: Seat) -> str:
+        return await self.host.engine.failure_log(self.host.container(seat.id))
 
     def _network_needs(self) -> set[str]:
         """By the operator's settings alone: an image's variables open nothing."""
@@ -125,7 +125,7 @@ class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
     async def _run_container(self, firewall: asyncio.Future[None]) -> None:
         self.object_name = self.host.container(self.seat_id)
         self.object_id = (await self.create_object())["Id"]
-        account = containers.account_archive(self.fitting.passwd, self.fitting.group)
+        account = containers.account_archive(self.runtime.passwd, self.runtime.group)
         await self.docker("put_archive", self.object_id, "/", account)
         await firewall
         await self.start_object()
@@ -140,7 +140,7 @@ class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
             mounts=[
                 volume(host.workspace(seat), CHECKOUT),
                 volume(host.home(seat), HOME),
-                volume(self.fitting.volume, RUNTIME, read_only=True),
+                volume(self.runtime.volume, RUNTIME, read_only=True),
                 *containers.shared_mounts(seat.launch.shares),
             ],
             limits=replace(
@@ -157,7 +157,7 @@ class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
             # init to signal the server.
             ours["CapAdd"] = ["SYS_ADMIN", "SETUID", "SETGID", "KILL"]
             command, user = (
-                [self.fitting.python, "-I", "-S", KEEP_SYS_ADMIN, str(UID), *command],
+                [self.runtime.python, "-I", "-S", KEEP_SYS_ADMIN, str(UID), *command],
                 "0",
             )
         # A container that removes itself takes its log with it.
@@ -194,7 +194,7 @@ class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
         """DockerSpawner's sends every learner's calls through one thread."""
         if method == "create_container":
             request = self._completed(kwargs)
-            return await self.host.cpusets.create(request, self.cpu_limit, self.fitting)
+            return await self.host.cpusets.create(request, self.cpu_limit, self.runtime)
         if method == "exec_create":
             kwargs["user"] = f"{UID}:{UID}"
         return await self.host.engine.call(method, *args, **kwargs)
@@ -204,7 +204,7 @@ class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
         return False  # An old container would come back with its old token and GPU.
 
     async def get_command(self) -> list[str]:
-        return [*self.server_command([self.fitting.python], BOOT), *self.get_args()]
+        return [*self.server_command([self.runtime.python], BOOT), *self.get_args()]
 
     def get_env(self) -> dict[str, str]:
         if not self.seat_id:

@@ -54,9 +54,9 @@ class DockerRunner(Runner):
         fields = json.loads(found["Config"]["Labels"][INSTANCE_LABEL])
         return Instance(**fields | {"alive": found["State"]["Running"]})
 
-    async def last_words(self, seat_id: str, tool: str) -> str:
+    async def log_tail(self, seat_id: str, tool: str) -> str:
         async with explained("read the streamer's log"):
-            return await self.engine.last_words(self.host.container(seat_id, tool))
+            return await self.engine.failure_log(self.host.container(seat_id, tool))
 
     async def stop(self, seat_id: str, tool: str) -> None:
         async with explained("stop the streamer"):

@@ -7,7 +7,7 @@ from typing import IO, Any
 from ...base.background import in_thread
 from ...base.errors import AchError
 from ..base import Volumes, VolumeTakenIntoUse
-from ..labels import HUB_LABEL, KEEPER_LABEL, SEAT_LABEL, TOOL_LABEL
+from ..labels import GUARD_LABEL, HUB_LABEL, SEAT_LABEL, TOOL_LABEL
 from .collecting import MOUNT, snapshot
 from .containers import volume
 from .engine import Engine, explained
@@ -30,7 +30,7 @@ class EngineVolumes(Volumes):
                 hub = (found["Labels"] or {}).get(HUB_LABEL)
                 raise AchError(
                     f"The volume {name} exists, and may hold newer work. Restore on another "
-                    f"engine, or remove these: `docker ps -f label={KEEPER_LABEL}={hub}`, and "
+                    f"engine, or remove these: `docker ps -f label={GUARD_LABEL}={hub}`, and "
                     f"then `docker volume ls -f label={HUB_LABEL}={hub}`."
                 )
 
@@ -77,8 +77,8 @@ class HubVolumes(EngineVolumes):
         """The engine copies one that is at rest. One in use is read in its server's own image."""
         async with explained(f"read the volume {name}"):
             for server in await self._servers_using(name):
-                fitting = await self.host.fittings.ensure(server["Image"], server["ImageID"])
-                return await snapshot(self.engine, server["ImageID"], fitting, name, output)
+                runtime = await self.host.runtimes.ensure(server["Image"], server["ImageID"])
+                return await snapshot(self.engine, server["ImageID"], runtime, name, output)
             async with self._holder(name, True) as container:
                 chunks, _ = await self.engine.call("get_archive", container, MOUNT)
                 await in_thread(output.writelines, chunks)

@@ -126,7 +126,7 @@ class KubernetesHost(Host):
         found = await self.cluster.select("pods", f"{HOME_LABEL}={digest(home_claim)}")
         return next(filter(None, (pod["spec"].get("nodeName") for pod in found)), None)
 
-    async def last_words(self, pod: Body) -> str:
+    async def log_tail(self, pod: Body) -> str:
         """Of the container that failed, or else of the last."""
         ends = {each["name"]: each["state"].get("terminated", {}) for each in containers(pod)}
         failed = next((name for name, end in ends.items() if end.get("exitCode")), None)

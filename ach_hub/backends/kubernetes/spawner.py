@@ -111,7 +111,7 @@ class KubernetesTutorialSpawner(TutorialSpawner, KubeSpawner):
             raise AchError(DELETED, status=503)
         arrived = next((each for each in containers(pod) if each["name"] == pods.ARRIVAL), {})
         if status := arrived.get("state", {}).get("terminated", {}).get("exitCode"):
-            log = await self.host.last_words(pod)
+            log = await self.host.log_tail(pod)
             if status in NOT_ARRIVED:
                 raise AchError(NOT_ARRIVED[status], log=log)
             raise runtime.unfit(self.seat.launch.image, log)
@@ -145,9 +145,9 @@ class KubernetesTutorialSpawner(TutorialSpawner, KubeSpawner):
         except Exception as error:
             raise AchError(NO_ANSWER, status=503, log=str(error)) from None
 
-    async def last_words(self, seat: Seat) -> str:
+    async def log_tail(self, seat: Seat) -> str:
         pod = await self.host.server_pod(seat.id)
-        return await self.host.last_words(pod) if pod else "Its pod was deleted."
+        return await self.host.log_tail(pod) if pod else "Its pod was deleted."
 
     async def _claim_volumes(self) -> None:
         seat, storage = self.seat, self.host.storage(self.seat)

@@ -62,9 +62,9 @@ class KubernetesRunner(Runner):
         runs = pod["status"]["phase"] == "Running" and "deletionTimestamp" not in pod["metadata"]
         return replace(instance, alive=runs and bool(address_of(pod)), host=address_of(pod))
 
-    async def last_words(self, seat_id: str, tool: str) -> str:
+    async def log_tail(self, seat_id: str, tool: str) -> str:
         pod = await self.cluster.find("pods", self._name(seat_id, tool))
-        return await self.host.last_words(pod) if pod and containers(pod) else ""
+        return await self.host.log_tail(pod) if pod and containers(pod) else ""
 
     async def stop(self, seat_id: str, tool: str) -> None:
         await self.cluster.end_pods(f"{SEAT_LABEL}={seat_id}", f"{TOOL_LABEL}={tool}")

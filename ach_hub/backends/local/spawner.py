@@ -79,7 +79,7 @@ class LocalTutorialSpawner(TutorialSpawner, LocalProcessSpawner):
             await in_thread(self.classroom.pool.record_server, self.seat_id, self.pid)
         return ip, port
 
-    async def last_words(self, seat: Seat) -> str:
+    async def log_tail(self, seat: Seat) -> str:
         return await in_thread(read_tail, self.log_file(seat))
 
     async def poll(self) -> int | None:

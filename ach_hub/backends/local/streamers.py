@@ -49,7 +49,7 @@ class LocalRunner(Runner):
     async def find(self, seat_id: str, tool: str) -> Instance | None:
         return await in_thread(self._find, seat_id, tool)
 
-    async def last_words(self, seat_id: str, tool: str) -> str:
+    async def log_tail(self, seat_id: str, tool: str) -> str:
         return await in_thread(read_tail, self._record(seat_id, tool).with_suffix(".log"))
 
     async def stop(self, seat_id: str, tool: str) -> None:

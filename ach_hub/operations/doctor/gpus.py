@@ -15,7 +15,7 @@ DRIVER_PARAMETERS = Path("/proc/driver/nvidia/params")
 def check_driver(classroom: Classroom) -> Iterator[Finding]:
     pool = classroom.pool
     try:
-        cards = pool.standings().cards
+        cards = pool.occupancy().cards
     except BrokenDriver as error:
         fix = "Run nvidia-smi. After a driver upgrade, reboot. In a container, restart the hub."
         yield failure(error.fault, fix)

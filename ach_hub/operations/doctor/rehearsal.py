@@ -87,7 +87,7 @@ def _whole_card(classroom: Classroom, tutorial: Tutorial) -> Iterator[tuple[Gpu 
     pool = classroom.pool
     try:
         need = classroom.as_started([tutorial])[0].need(1, exclusive=True)
-        cards = pool.standings().cards
+        cards = pool.occupancy().cards
         refusal = pool.refusal(cards, need, DOCTOR)
         no_gpu = f"{tutorial.name} {refusal}." if refusal else ""
         no_gpu = no_gpu if cards else "There is no NVIDIA GPU here."

@@ -94,7 +94,7 @@ class Trials:
     def ncu(self) -> str:
         self._installed("ncu")
         gpu = self._gpu()
-        for card in self._classroom.pool.standings().cards:
+        for card in self._classroom.pool.occupancy().cards:
             if card.gpu != gpu and card.leases and counters_of([card.gpu]) == counters_of([gpu]):
                 raise Untried("Learners are on this chip, which has one profiler.", WITH_A_GPU)
         with self._clocks_at_risk():

@@ -46,7 +46,7 @@ class Streamer(AchHandler):
         await link.claim(viewer, bool(self.option("take_over", bool)))
         if path and offer:
             link.show(path, offer)
-        link.wish_for(bool(self.option("restart", bool)), **changes)
+        link.ask_for(bool(self.option("restart", bool)), **changes)
         await self._describe(link)
 
     @web.authenticated

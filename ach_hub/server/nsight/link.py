@@ -27,7 +27,7 @@ class StreamerLink:
 
     def __init__(self, hub: Hub, tool: str) -> None:
         self._hub, self._tool = hub, tool
-        self._wish: dict[str, str] = {}
+        self._request: dict[str, str] = {}
         self._status: Json | None = None
         self._heard = 0.0
         self._asking: SharedWork[Json] = SharedWork()
@@ -38,11 +38,13 @@ class StreamerLink:
 
     def show(self, path: str, offer: Offer) -> None:
         self.report = path
-        self.wish_for(**asdict(offer), opening=secrets.token_hex(4))
+        self.ask_for(**asdict(offer), opening=secrets.token_hex(4))
 
-    def wish_for(self, restart: bool = False, **changes: str) -> None:
+    def ask_for(self, restart: bool = False, **changes: str) -> None:
         """With no change, it still forgets what the hub last said."""
-        self._wish = self._wish | changes | ({"attempt": secrets.token_hex(4)} if restart else {})
+        self._request = (
+            self._request | changes | ({"attempt": secrets.token_hex(4)} if restart else {})
+        )
         self._status = self._failure = None
 
     def forgive(self) -> None:
@@ -68,7 +70,7 @@ class StreamerLink:
 
     async def status(self) -> Json:
         """The hub's answer. While the streamer starts, that takes up to a second."""
-        known, wish = self._status, self._wish
+        known, request = self._status, self._request
         if self._failure:
             raise self._failure.with_traceback(None)
         if known and known["ready"]:
@@ -77,14 +79,14 @@ class StreamerLink:
             if time.monotonic() < self._heard + lasts:
                 return known
         try:
-            return await self._asking.join(id(wish), lambda: self._ask(wish))
+            return await self._asking.join(id(request), lambda: self._ask(request))
         except AchError as error:
             if known and known["address"] and (self.sockets or isinstance(error, HubUnreachable)):
                 return known  # Trouble at the hub need not end a stream that runs.
-            if wish is self._wish and error.status in FAILED_TO_RUN:
+            if request is self._request and error.status in FAILED_TO_RUN:
                 # The hub says so once, and would start over if anyone asked again. The report
                 # may be the cause, so it must be asked for anew.
-                self._wish, self.report, self._failure = wish | {"report": ""}, None, error
+                self._request, self.report, self._failure = request | {"report": ""}, None, error
             raise
 
     async def status_for_proxy(self) -> Json:
@@ -103,9 +105,9 @@ class StreamerLink:
             except AchError:
                 await asyncio.sleep(5)
 
-    async def _ask(self, wish: dict[str, str]) -> Json:
-        status: Json = await in_thread(self._hub.ask, "POST", f"streamers/{self._tool}", **wish)
-        if wish is self._wish:
+    async def _ask(self, request: dict[str, str]) -> Json:
+        status: Json = await in_thread(self._hub.ask, "POST", f"streamers/{self._tool}", **request)
+        if request is self._request:
             self._status, self._heard = status, time.monotonic()
         return status
 

@@ -98,7 +98,7 @@ class StreamerProxy(ProxyHandler):
         try:
             await self.proxy(*self._status["address"], path)
         except OSError:
-            self._link.wish_for()
+            self._link.ask_for()
             show_notice(self, AchError("The streamer has stopped.", status=502), reload=True)
 
     async def open(self, tool: str, path: str) -> None:

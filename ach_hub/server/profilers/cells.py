@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .arguments import reads_counters
-from .turn import Turn
+from .turn import ProfilingTurn
 
 
 def enter_kernel(shell: Any, settings: str) -> None:
@@ -30,7 +30,7 @@ def enter_kernel(shell: Any, settings: str) -> None:
 class CellTurns:
     def __init__(self, tool: str, locks_clocks: bool) -> None:
         self.tool, self._locks_clocks = tool, locks_clocks
-        self._current: Turn | None = None
+        self._current: ProfilingTurn | None = None
         self._interrupting = threading.Lock()
 
     def is_needed_by(self, magic: str, line: str) -> bool:
@@ -42,7 +42,7 @@ class CellTurns:
         if self._current:  # A magic runs its body as a cell within the cell.
             yield
             return
-        with contextlib.closing(Turn(self._say, self._locks_clocks)) as turn:
+        with contextlib.closing(ProfilingTurn(self._say, self._locks_clocks)) as turn:
             turn.wait()
             try:
                 self._current = turn
@@ -53,7 +53,7 @@ class CellTurns:
                     self._current = None
                 turn.free_clocks(reset=True)  # ncu would keep them locked until the kernel ends.
 
-    def _give_way(self, turn: Turn, limit: float) -> None:
+    def _give_way(self, turn: ProfilingTurn, limit: float) -> None:
         with self._interrupting:
             if self._current is turn:
                 self._say(

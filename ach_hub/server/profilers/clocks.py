@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .programs import find_program
-from .turn import Turn
+from .turn import ProfilingTurn
 
 RETRY_SECONDS = 5
 
@@ -26,7 +26,7 @@ def keep_clocks_free(ask: Callable[..., Any], log: logging.Logger) -> None:
             time.sleep(RETRY_SECONDS)
             continue
         if left:
-            with contextlib.closing(Turn(log.info)) as turn:
+            with contextlib.closing(ProfilingTurn(log.info)) as turn:
                 turn.wait(behind_others=False)  # Every turn begins by freeing them.
             tried = left[-1] if turn.is_granted else tried
             time.sleep(1)

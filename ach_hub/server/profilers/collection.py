@@ -7,7 +7,7 @@ import time
 
 from .arguments import nsys_values
 from .programs import run_quietly
-from .turn import Say, Turn
+from .turn import ProfilingTurn, Say
 
 POLL_SECONDS = 1
 SECONDS_TO_STOP = 5  # A cell that is interrupted stops its own collection.
@@ -15,7 +15,7 @@ NOT_COLLECTING = ("Idle", "Launched", "Generation")
 
 
 def start_collection(nsys: str, arguments: list[str], say: Say) -> int:
-    turn = Turn(say)
+    turn = ProfilingTurn(say)
     turn.wait()
     status = subprocess.call([nsys, *arguments])
     if status == 0 and turn.is_granted and os.fork() == 0:
@@ -38,7 +38,7 @@ def collecting(listing: str, session: str) -> list[str]:
     return [row[0] for row in named or rows if row[2] not in NOT_COLLECTING]
 
 
-def _hold(turn: Turn, nsys: str, session: str) -> None:
+def _hold(turn: ProfilingTurn, nsys: str, session: str) -> None:
     over = threading.Event()
     turn.hold(lambda limit: over.set())
     while ids := collecting(run_quietly([nsys, "sessions", "list"]) or "", session):

@@ -9,7 +9,7 @@ from pathlib import Path
 from .. import WRAPPERS
 
 RESET_CLOCKS = ("--clock-control", "reset")
-ERRAND_SECONDS = 60
+COMMAND_SECONDS = 60
 # How a profiler gets into the programs that it runs. A second profiler must not inherit them.
 INJECTED = (
     *("LD_PRELOAD", "CUDA_INJECTION", "NVTX_INJECTION", "QUADD_", "NSYS_PROFILING_SESSION"),
@@ -40,7 +40,7 @@ def run_quietly(command: Sequence[str]) -> str | None:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             start_new_session=True,
-            timeout=ERRAND_SECONDS,
+            timeout=COMMAND_SECONDS,
             check=True,
         ).stdout.decode(errors="replace")
     except (OSError, subprocess.SubprocessError):

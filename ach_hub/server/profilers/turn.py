@@ -24,7 +24,7 @@ class Refused(Exception):
     pass
 
 
-class Turn:
+class ProfilingTurn:
     """The hub notes a run that `locks_clocks`. Unless it hears that they are free again, it has
     another run reset them, so it doesn't matter how this one dies.
     """

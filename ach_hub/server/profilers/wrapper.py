@@ -59,11 +59,11 @@ def run(tool: str, arguments: list[str]) -> NoReturn:
 
 def _profile(tool: str, program: str, arguments: list[str]) -> int:
     from .child import SECONDS_TO_END, Child
-    from .turn import Turn
+    from .turn import ProfilingTurn
 
     say, locks = partial(_say, tool), locks_clocks(tool, arguments)
     signal.signal(signal.SIGTSTP, lambda *_: say("Suspended, it would hold the GPU. Use Ctrl-C."))
-    turn = Turn(say, locks)
+    turn = ProfilingTurn(say, locks)
     turn.wait()
     unknown_to_hub = locks and not turn.is_granted
     child = Child([program, *arguments], [program, *RESET_CLOCKS] if unknown_to_hub else ())

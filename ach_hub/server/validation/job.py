@@ -22,13 +22,13 @@ SECONDS_TO_END = 5
 
 
 def carry_out(hub: Hub, workspace: Path, kernel_dirs: list[str]) -> None:
-    errand = _ask(hub, "GET")
-    for path in errand["paths"]:
+    job = _ask(hub, "GET")
+    for path in job["paths"]:
         file, began = workspace / path, time.monotonic()
-        pairs = errand["answers"].get(path, {}).items()
+        pairs = job["answers"].get(path, {}).items()
         answers = {str(workspace / exercise): str(workspace / answer) for exercise, answer in pairs}
         try:
-            result = _run(file, errand["arguments"], answers, errand["timeout"], kernel_dirs)
+            result = _run(file, job["arguments"], answers, job["timeout"], kernel_dirs)
         except (OSError, ValueError) as error:
             result = {"error": f"It can't be run: {error}"}
         _ask(hub, "POST", {"path": path, "seconds": time.monotonic() - began, **result})
@@ -98,5 +98,5 @@ def _ask(hub: Hub, method: str, body: object = None) -> Any:
     """A run goes on through a restart of the hub."""
     while True:
         with contextlib.suppress(HubUnreachable):
-            return hub.ask(method, "errand", body)
+            return hub.ask(method, "job", body)
         time.sleep(2)

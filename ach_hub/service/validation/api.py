@@ -27,7 +27,7 @@ KEPT_OUTPUT = 4000
 MAX_ASKED = 3  # unfinished runs of one person
 
 
-class Wish(forms.Source):
+class RunRequest(forms.Source):
     tutorial: forms.Word
     syllabus: forms.Word | None = None
     lessons: forms.Words = []
@@ -90,7 +90,7 @@ class TutorialRuns(RunsApi):
         catalog, name = self.classroom.catalog, self.get_query_argument("tutorial", "")
         await catalog.refresh(max_age=60)
         tutorial = find_tutorial(await in_thread(catalog.tutorials_at, self.ref), name)
-        gpus = Wish.read(
+        gpus = RunRequest.read(
             {"tutorial": name, "gpus": self.get_query_argument("gpus", "") or None}
         ).gpus
         image = await in_thread(self.classroom.image_for, tutorial, gpus)
@@ -98,7 +98,7 @@ class TutorialRuns(RunsApi):
 
     async def post(self) -> None:
         self.require_creator()
-        form = self.body(Wish)
+        form = self.body(RunRequest)
         tutorials = await lifecycle.find_tutorials(self.classroom, form.ref)
         tutorial = find_tutorial(tutorials, form.tutorial)
         scope = Scope(syllabus=form.syllabus, gpus=form.gpus)
@@ -133,7 +133,7 @@ class OneRun(RunsApi):
         self.write({})
 
 
-class Errand(SeatHandler):
+class Job(SeatHandler):
     run: Run
 
     async def prepare(self) -> None:
@@ -178,5 +178,5 @@ ROUTES: Routes = [
     ("api/validations", TutorialRuns),
     (r"api/validations/(\d{1,15})", OneRun),
     (f"{CLASS}/validations", ClassRuns),
-    ("api/errand", Errand),
+    ("api/job", Job),
 ]

@@ -20,7 +20,7 @@ GONE = "Its server stopped before the run was over. Try again, or see the hub's 
 SILENT = "Its server stopped reporting. Try again, or see the hub's log."
 
 
-class Conductor:
+class ValidationRunner:
     """All that it knows is in the database, so it carries on after a restart."""
 
     def __init__(self, classroom: Callable[[], Classroom]) -> None:

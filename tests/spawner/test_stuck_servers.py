@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from ach_hub.spawner.stuck_servers import Warden
+from ach_hub.spawner.stuck_servers import StuckServerMonitor
 
 from ..rigs.needs import eventually
 
@@ -56,11 +56,11 @@ class Dropped:
 
 
 def test_a_stop_that_hangs_holds_up_no_other(monkeypatch):
-    async def one_after_the_other(warden):
+    async def one_after_the_other(monitor):
         for spawner in (spawners := [Dropped(), Dropped()]):
-            warden.watch(spawner)
+            monitor.watch(spawner)
             await asyncio.wait_for(spawner.asked.wait(), 10)
         return [each.asked.is_set() for each in spawners]
 
     monkeypatch.setattr("ach_hub.spawner.stuck_servers.PAUSE", 0.001)
-    assert asyncio.run(one_after_the_other(Warden())) == [True, True]
+    assert asyncio.run(one_after_the_other(StuckServerMonitor())) == [True, True]

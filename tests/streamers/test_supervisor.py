@@ -8,10 +8,12 @@ from types import SimpleNamespace
 import pytest
 
 from ach_hub.base.errors import AchError
-from ach_hub.launch.streamers import Instance, Plan, Runner, Wish
-from ach_hub.streamers.supervisor import MAX_DEATHS, Keeper
+from ach_hub.launch.streamers import Instance, Plan, Runner, StreamerRequest
+from ach_hub.streamers.supervisor import MAX_DEATHS, Supervisor
 
-PLAN = Plan(SimpleNamespace(id="seat"), "ncu", Wish("webrtc"), False, "image", "s3cret", 0)
+PLAN = Plan(
+    SimpleNamespace(id="seat"), "ncu", StreamerRequest("webrtc"), False, "image", "s3cret", 0
+)
 
 
 class Listener(Runner):
@@ -33,7 +35,7 @@ class Listener(Runner):
     async def find(self, seat_id, tool):
         return self.instance
 
-    async def last_words(self, seat_id, tool):
+    async def log_tail(self, seat_id, tool):
         return "WEB_PASSWORD=s3cret"
 
     async def stop(self, seat_id, tool):
@@ -42,8 +44,8 @@ class Listener(Runner):
         self.instance = None
 
 
-def keeper(runner, timeout=30):
-    return Keeper(PLAN, runner, lambda: asyncio.sleep(0), timeout)
+def supervisor(runner, timeout=30):
+    return Supervisor(PLAN, runner, lambda: asyncio.sleep(0), timeout)
 
 
 def test_one_that_keeps_dying_is_given_up_on():
@@ -53,7 +55,7 @@ def test_one_that_keeps_dying_is_given_up_on():
 
     runner = Listener()
     with pytest.raises(AchError, match="keeps stopping") as error:
-        asyncio.run(use_and_kill(keeper(runner), runner))
+        asyncio.run(use_and_kill(supervisor(runner), runner))
     assert (runner.starts, runner.instance) == (MAX_DEATHS + 1, None)
     assert error.value.log == "WEB_PASSWORD=***"
 
@@ -67,18 +69,18 @@ def test_one_that_never_answers_is_removed_and_its_failure_kept_for_the_next_req
     runner = Listener()
     runner.status = 502
     with pytest.raises(AchError, match="did not come up"):
-        asyncio.run(ask_twice(keeper(runner, timeout=0.3)))
+        asyncio.run(ask_twice(supervisor(runner, timeout=0.3)))
     assert (runner.starts, runner.instance) == (1, None)
 
 
 def test_a_report_asked_for_during_the_start_is_the_one_that_is_shown():
-    second = replace(PLAN, wish=Wish("webrtc", "second.ncu-rep"))
+    second = replace(PLAN, request=StreamerRequest("webrtc", "second.ncu-rep"))
 
     async def change_mind(kept):
         await kept.use(PLAN, 0.01)
         return await kept.use(second, 30)
 
-    status = asyncio.run(change_mind(keeper(Listener())))
+    status = asyncio.run(change_mind(supervisor(Listener())))
     assert status.ready and status.instance.key == second.key != PLAN.key
 
 
@@ -86,5 +88,5 @@ def test_one_that_refuses_its_password_is_not_taken_for_ready():
     runner = Listener()
     runner.status = 401
     with pytest.raises(AchError, match="refuses the password"):
-        asyncio.run(keeper(runner).use(PLAN, 30))
+        asyncio.run(supervisor(runner).use(PLAN, 30))
     assert runner.instance is None
