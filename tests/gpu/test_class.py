@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from ..backends.docker.test_spawner import container_of
 from ..rigs import two_tabs
 from ..rigs.browser import Learner
 from ..rigs.classes import Board, Caller
@@ -15,7 +16,6 @@ from ..rigs.engine import seats_containers
 from ..rigs.hub import ANSWER_AT_ONCE, Server
 from ..rigs.needs import eventually
 from ..rigs.repository import LESSON
-from ..spawner.test_docker import container_of
 
 ONE_GPU = "GPU-aaaa -1 0 23034 0 0 - NVIDIA L4\n"
 

@@ -7,11 +7,11 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
+from ..backends.docker.test_spawner import container_of
 from ..gpu.test_class import jobs
 from ..rigs.classes import OWN_LOGINS, Board, greeted_logins
 from ..rigs.needs import eventually
 from ..rigs.repository import LESSON, SECOND, SOLUTION, adding
-from ..spawner.test_docker import container_of
 
 pytestmark = [pytest.mark.docker, pytest.mark.browser]
 

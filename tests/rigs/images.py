@@ -112,8 +112,10 @@ RECIPES = {
         lambda client: build(client, STREAMER, STANDINS / "streamer_image", base=TUTORIAL),
     ),
     PARALLEL: (
-        ["tests/standins/tutorial_image", "tests/spawner/parallel_image"],
-        lambda client: build(client, PARALLEL, ROOT / "tests/spawner/parallel_image", TUTORIAL),
+        ["tests/standins/tutorial_image", "tests/backends/docker/parallel_image"],
+        lambda client: build(
+            client, PARALLEL, ROOT / "tests/backends/docker/parallel_image", TUTORIAL
+        ),
     ),
     HUB: (["images/hub", "ach_hub", "pyproject.toml"], build_hub),
     OWN_STREAMER: (["images/streamer", "ach_hub/streamers/desktop.py"], build_own_streamer),

@@ -15,9 +15,9 @@ from ach_hub.server import WRAPPERS
 from ach_hub.server.profilers.arguments import for_mig, locks_clocks, reads_counters
 from ach_hub.server.profilers.collection import collecting
 
+from ..backends.docker.test_spawner import container_of
 from ..rigs.engine import STANDINS
 from ..rigs.needs import eventually
-from ..spawner.test_docker import container_of
 
 MIG = """GPU-bbbb -1 0 81920 0 0 m NVIDIA A100
 MIG-b000 0 0 9728 0 0 - NVIDIA A100 MIG 1g.10gb

@@ -12,11 +12,11 @@ import requests
 import websocket
 from playwright.sync_api import expect
 
+from ..backends.docker.test_spawner import address_of, container_of
 from ..rigs import images, nsight
 from ..rigs.browser import Learner
 from ..rigs.needs import eventually, missing, program
 from ..rigs.nsight import NOTEBOOKS, Tab, enter, streamers
-from ..spawner.test_docker import address_of, container_of
 
 pytestmark = pytest.mark.docker
 

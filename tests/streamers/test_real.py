@@ -9,10 +9,10 @@ from playwright.sync_api import expect
 
 from ach_hub.server.nsight.formats import recorded_by
 
+from ..backends.docker.test_spawner import address_of
 from ..rigs import images, nsight
 from ..rigs.needs import eventually, program
 from ..rigs.nsight import NOTEBOOKS, Tab, enter, streamers
-from ..spawner.test_docker import address_of
 
 pytestmark = [pytest.mark.streamer, pytest.mark.browser]
 in_docker = pytest.mark.image(images.OWN_STREAMER)

@@ -9,7 +9,7 @@ from ach_hub.launch.streamers import Plan, StreamerRequest
 from ach_hub.streamers.nvidia import tag_of
 from ach_hub.streamers.versions import newer_report_warning
 
-from ..doctor.test_doctor import doctor
+from ..operations.doctor.test_doctor import doctor
 from ..rigs import images
 from ..rigs.needs import eventually
 from ..rigs.nsight import NEWER_STREAMER, NOTEBOOKS, Tab, enter

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ..doctor.test_prove import ON_GPU, not_proved, said, untried
+from ..operations.doctor.test_prove import ON_GPU, not_proved, said, untried
 from ..rigs import nsight_systems
 from ..rigs.command import finished
 from ..rigs.upstream import IMAGES, marks

@@ -18,10 +18,10 @@ from ach_hub.operations.doctor import probe
 from ach_hub.operations.doctor.proof import CLAIMS
 from ach_hub.operations.doctor.trials import Trials, instructions_in
 
-from ..rigs import images, nsight
-from ..rigs.command import finished, launch
-from ..rigs.engine import STANDINS
-from ..rigs.needs import eventually, program
+from ...rigs import images, nsight
+from ...rigs.command import finished, launch
+from ...rigs.engine import STANDINS
+from ...rigs.needs import eventually, program
 
 CARDS = [f"GPU-{digit * 8}-0000-1111-2222-333333333333" for digit in "ab"]
 DTLS_1_2 = """openssl_conf = all

@@ -11,9 +11,9 @@ import requests
 from ach_hub.backends.docker.host import DockerHost
 from ach_hub.base.state import State
 
-from ..rigs import images
-from ..rigs.engine import seats_containers
-from ..rigs.hub import ANSWER_AT_ONCE
+from ...rigs import images
+from ...rigs.engine import seats_containers
+from ...rigs.hub import ANSWER_AT_ONCE
 
 pytestmark = pytest.mark.docker
 

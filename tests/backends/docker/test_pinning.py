@@ -1,8 +1,8 @@
 import pytest
 
-from ..rigs import images
-from ..rigs.classes import Caller
-from .test_docker import container_of
+from ...rigs import images
+from ...rigs.classes import Caller
+from .test_spawner import container_of
 
 pytestmark = pytest.mark.docker
 

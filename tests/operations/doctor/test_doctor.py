@@ -10,8 +10,8 @@ from ach_hub.operations.doctor import gpus as gpu_checks
 from ach_hub.operations.doctor.settings import check_settings
 from ach_hub.operations.up import read_config
 
-from ..rigs import images
-from ..rigs.hub import COMMAND
+from ...rigs import images
+from ...rigs.hub import COMMAND
 
 
 def doctor(*arguments, env=None):
@@ -61,7 +61,7 @@ def test_a_misspelt_setting_is_found(line, level, advice):
 
 
 def test_the_example_config_is_clean():
-    (finding,) = check_settings(read_config(Path(__file__).parents[2] / "jupyterhub_config.py"))
+    (finding,) = check_settings(read_config(Path(__file__).parents[3] / "jupyterhub_config.py"))
     assert finding.level == "ok"
 
 

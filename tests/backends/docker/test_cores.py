@@ -11,7 +11,7 @@ import pytest
 
 from ach_hub.server.cores import Machine, cpu_list
 
-from ..rigs import images
+from ...rigs import images
 
 HERE = sorted(os.sched_getaffinity(0))
 ONE_CPU = 'c.Catalog.overrides = {"*": {"cpus": 0.9}}\n'

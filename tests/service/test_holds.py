@@ -8,12 +8,12 @@ import pytest
 from ach_hub.classes.holds import holders
 from ach_hub.classes.model import Member
 
+from ..classes.test_parts import CLASS
 from ..rigs.classes import OWN_LOGINS, Caller, log_in
 from ..rigs.command import ach_hub, as_json
 from ..rigs.hub import Hub
 from ..rigs.needs import eventually
 from ..rigs.repository import LESSON, SLIDES, SOLUTION, Repository, course, notebook
-from .test_parts import CLASS
 
 VECTORS = "courses/vectors"
 SOLVED_SLIDES = [f"tutorials/vectors/slides/{x}.pdf" for x in ("solutions/one", "two_solutions")]

@@ -7,14 +7,14 @@ import platform
 import pytest
 import requests
 
-from ..rigs import images
-from ..rigs.classes import Caller
-from ..rigs.cluster import ADDRESS, FOLDER, NODES, REGISTRY_PORT, ROOT
-from ..rigs.command import finished
-from ..rigs.hub import ANSWER_AT_ONCE
-from ..rigs.needs import eventually
-from ..rigs.repository import LESSON
-from ..streamers.test_nvidias import ask
+from ...rigs import images
+from ...rigs.classes import Caller
+from ...rigs.cluster import ADDRESS, FOLDER, NODES, REGISTRY_PORT, ROOT
+from ...rigs.command import finished
+from ...rigs.hub import ANSWER_AT_ONCE
+from ...rigs.needs import eventually
+from ...rigs.repository import LESSON
+from ...streamers.test_nvidias import ask
 
 pytestmark = pytest.mark.kubernetes
 

@@ -13,9 +13,9 @@ from ach_hub.base.state import State
 from ach_hub.launch.image import Image
 from ach_hub.launch.runtime import add_file
 
-from ..rigs import images
-from ..rigs.classes import Caller
-from .test_docker import container_of
+from ...rigs import images
+from ...rigs.classes import Caller
+from .test_spawner import container_of
 
 pytestmark = pytest.mark.docker
 

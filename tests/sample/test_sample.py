@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from nbclient import NotebookClient
 
-TUTORIAL = Path(__file__).parents[1] / "ach_hub/sample/tutorials/array-computing"
+TUTORIAL = Path(__file__).parents[2] / "ach_hub/sample/tutorials/array-computing"
 NOTEBOOKS = TUTORIAL / "notebooks"
 LESSONS = sorted(NOTEBOOKS.glob("*/[0-9][0-9]__*.ipynb"))
 

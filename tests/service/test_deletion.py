@@ -9,11 +9,11 @@ from pathlib import Path
 from ach_hub.base.state import State
 from ach_hub.classes.store import KEPT_EVENTS, ClassStore
 
+from ..classes.test_parts import CLASS
 from ..rigs.classes import Caller
 from ..rigs.command import as_json
 from ..rigs.needs import eventually
 from ..rigs.repository import LESSON
-from .test_parts import CLASS
 from .test_teaching import report
 
 

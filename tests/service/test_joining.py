@@ -4,10 +4,10 @@ import json
 
 import pytest
 
+from ..classes.test_roster import CANVAS, workbook
 from ..rigs.classes import Caller, log_in
 from ..rigs.command import ach_hub, as_json
 from ..rigs.needs import eventually
-from .test_roster import CANVAS, workbook
 
 
 def names(class_):

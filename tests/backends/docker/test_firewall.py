@@ -13,11 +13,11 @@ from ach_hub.backends.docker.firewall import server_needs
 from ach_hub.backends.docker.host import DockerHost
 from ach_hub.base.state import State
 
-from ..rigs import images
-from ..rigs.engine import LINKS, RESOLVER, TO_OUTSIDE
-from ..rigs.needs import eventually, program
-from ..streamers.test_nvidias import ask
-from .test_docker import container_of
+from ...rigs import images
+from ...rigs.engine import LINKS, RESOLVER, TO_OUTSIDE
+from ...rigs.needs import eventually, program
+from ...streamers.test_nvidias import ask
+from .test_spawner import container_of
 
 MACHINE, NEIGHBOUR = (f"{LINKS[TO_OUTSIDE]}.{number}" for number in (1, 2))
 PRIVATE = ["169.254.77.2", "192.168.77.2", "172.31.77.2", "100.64.77.2"]

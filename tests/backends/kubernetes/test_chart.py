@@ -11,14 +11,14 @@ import pytest
 import requests
 import yaml
 
-from ..rigs import images
-from ..rigs.classes import Caller
-from ..rigs.cluster import ADDRESS, ROOT, node_address
-from ..rigs.git_server import git_daemon
-from ..rigs.hub import DeployedHub
-from ..rigs.needs import eventually, missing
-from ..rigs.nsight import NOTEBOOKS, Tab
-from ..rigs.repository import LESSON, adding
+from ...rigs import images
+from ...rigs.classes import Caller
+from ...rigs.cluster import ADDRESS, ROOT, node_address
+from ...rigs.git_server import git_daemon
+from ...rigs.hub import DeployedHub
+from ...rigs.needs import eventually, missing
+from ...rigs.nsight import NOTEBOOKS, Tab
+from ...rigs.repository import LESSON, adding
 from .test_cluster import said_to
 
 pytestmark = [pytest.mark.kubernetes, pytest.mark.browser]

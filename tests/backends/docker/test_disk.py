@@ -10,11 +10,11 @@ from ach_hub.base.state import State
 from ach_hub.classroom.classroom import Classroom
 from ach_hub.service.disk import GIB, MIB, Standing, judge, limit_for
 
-from ..rigs import images
-from ..rigs.classes import Caller
-from ..rigs.needs import eventually, program
-from ..rigs.repository import LESSON
-from .test_docker import container_of
+from ...rigs import images
+from ...rigs.classes import Caller
+from ...rigs.needs import eventually, program
+from ...rigs.repository import LESSON
+from .test_spawner import container_of
 
 BY_TESTS = "ach-test.prunable"  # A label, so that a prune spares the rig's cached images.
 QUOTA = "c.DockerHost.disk_quota = 0.1"

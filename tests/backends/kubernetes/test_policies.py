@@ -6,7 +6,7 @@ import yaml
 
 from ach_hub.backends.docker.firewall import NOT_THE_INTERNET
 
-FOLDER = Path(__file__).parents[2] / "deploy/kubernetes"
+FOLDER = Path(__file__).parents[3] / "deploy/kubernetes"
 
 
 def blocks(rules):
