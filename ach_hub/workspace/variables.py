@@ -6,7 +6,11 @@ import warnings
 from dataclasses import dataclass
 from functools import lru_cache
 
-MAGIC = re.compile(r"^([ \t]*)[%!].*", re.MULTILINE)
+from .writefile import written_file
+
+TIMED = re.compile(r"^([ \t]*)%time[ \t]+", re.MULTILINE)
+# A magic or a shell command, which may be assigned, or a call for help such as `np.sum?`.
+MAGIC = re.compile(r"^([ \t]*(?:\w+ *= *)?)([%!?].*|[\w.]+\?+$)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -17,19 +21,27 @@ class Names:
 
 @lru_cache(maxsize=1024)
 def names_in(code: str) -> Names:
-    """Code in another language, or with a syntax error, has none."""
+    """A file that `%%writefile` writes counts as a name, and a magic reads each of its words.
+
+    Code in another language, or with a syntax error, has no other names.
+    """
+    if file := written_file(code):
+        return Names(sets=frozenset([file]))
+    code = TIMED.sub(r"\1", code)
+    magics = " ".join(command for _, command in MAGIC.findall(code))
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            statements = ast.parse(MAGIC.sub(r"\1pass", code)).body
+            statements = ast.parse(MAGIC.sub(r"\1None", code)).body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return Names()
+        statements = []
     reads: set[str] = set()
     sets: set[str] = set()
     for statement in statements:
         found = _in_statement(statement)
         reads |= found.reads - sets
         sets |= found.sets
+    reads |= {*re.findall(r"\w+", magics), *re.findall(r"[\w./-]+", magics)} - sets
     return Names(frozenset(reads), frozenset(sets))
 
 

@@ -79,6 +79,22 @@ def test_a_placeholder_that_the_course_adds_does_not_overwrite_an_answer():
 
 
 @pytest.mark.parametrize(
+    ("answer", "placeholder", "use"),
+    [
+        ("%time total = sum(data)", FIXED, USE),
+        ("total = sum(data)\nsum?", FIXED, USE),
+        ("total = !wc -l data.txt", FIXED, USE),
+        ("total = sum(data)", FIXED, "%timeit 2 * total"),
+        ("%%writefile a.cu\nint main() {}", "%%writefile a.cu\n// TODO", "!nvcc -o b a.cu && ./b"),
+    ],
+)
+def test_an_answer_is_followed_through_magics_and_written_files(answer, placeholder, use):
+    base, mine = notebook(SET_UP, "pass", use), notebook(SET_UP, answer, "pass", use)
+    merged = merge(base, mine, notebook(SET_UP, "pass", placeholder, use))
+    assert shown(merged) == [SET_UP, answer, "pass", f"note: {placeholder}", use]
+
+
+@pytest.mark.parametrize(
     "new",
     [
         ["data = list(range(11))", EXERCISE, USE],
