@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 from .cells import Cell
 from .rows import Row, code, pieces, written
-from .variables import Names, names_in
+from .variables import Names, names_in, variable_of
 
 IMPORT = re.compile(r"^(?:from \S+ )?import [^(\n]*$", re.MULTILINE)
 COMMENT = re.compile(r"^\s*#.*", re.MULTILINE)
@@ -98,7 +98,11 @@ def _overwriting(rows: list[Row]) -> Iterator[Row]:
         new = names_in("\n".join(line for line in code(row.new).split("\n") if line not in imports))
         if row.edited:
             imports.update(IMPORT.findall(code(row.mine)))
-        if row.updated and (new.sets - new.reads) & answered & read_next[row]:
+        reset = (new.sets - new.reads) - (mine.sets - mine.reads)
+        if row.updated and any(
+            (names := {name, variable_of(name)}) & reset and names & read_next[row]
+            for name in answered
+        ):
             yield row
         answered = answered | mine.sets if row.edited else answered - (mine.sets - mine.reads)
 

@@ -32,17 +32,21 @@ def names_in(code: str) -> Names:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            statements = ast.parse(MAGIC.sub(r"\1None", code)).body
+            statements = [*map(_in_statement, ast.parse(MAGIC.sub(r"\1None", code)).body)]
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         statements = []
     reads: set[str] = set()
     sets: set[str] = set()
-    for statement in statements:
-        found = _in_statement(statement)
+    for found in statements:
         reads |= found.reads - sets
         sets |= found.sets
     reads |= {*re.findall(r"\w+", magics), *re.findall(r"[\w./-]+", magics)} - sets
     return Names(frozenset(reads), frozenset(sets))
+
+
+def variable_of(name: str) -> str:
+    """The variable that a name such as `out[0]` or `grid.size` is a part of."""
+    return re.split(r"[.\[]", name)[0]
 
 
 def _in_statement(statement: ast.stmt) -> Names:
@@ -50,8 +54,10 @@ def _in_statement(statement: ast.stmt) -> Names:
     for node in ast.walk(statement):
         if isinstance(node, ast.Name):
             (reads if isinstance(node.ctx, ast.Load) else sets).add(node.id)
-        elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
-            reads.add(node.target.id)
+        elif isinstance(node, ast.Subscript | ast.Attribute) and isinstance(node.value, ast.Name):
+            (reads if isinstance(node.ctx, ast.Load) else sets).add(ast.unparse(node))
+        elif isinstance(node, ast.AugAssign):
+            reads.add(ast.unparse(node.target))
         elif isinstance(node, ast.alias):
             sets.add(node.asname or node.name.partition(".")[0])
         elif isinstance(node, ast.arg):

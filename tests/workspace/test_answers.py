@@ -85,10 +85,12 @@ def test_a_placeholder_that_the_course_adds_does_not_overwrite_an_answer():
         ("total = sum(data)\nsum?", FIXED, USE),
         ("total = !wc -l data.txt", FIXED, USE),
         ("total = sum(data)", FIXED, "%timeit 2 * total"),
+        ("data[:] = [45]", "data[:] = [None]", "print(data)"),
+        ("data[:] = [45]", "data = [None] * 10", "print(data)"),
         ("%%writefile a.cu\nint main() {}", "%%writefile a.cu\n// TODO", "!nvcc -o b a.cu && ./b"),
     ],
 )
-def test_an_answer_is_followed_through_magics_and_written_files(answer, placeholder, use):
+def test_an_answer_is_followed_through_magics_items_and_written_files(answer, placeholder, use):
     base, mine = notebook(SET_UP, "pass", use), notebook(SET_UP, answer, "pass", use)
     merged = merge(base, mine, notebook(SET_UP, "pass", placeholder, use))
     assert shown(merged) == [SET_UP, answer, "pass", f"note: {placeholder}", use]
@@ -98,10 +100,11 @@ def test_an_answer_is_followed_through_magics_and_written_files(answer, placehol
     "new",
     [
         ["data = list(range(11))", EXERCISE, USE],
+        [SET_UP, EXERCISE, "data[0] = total", USE],
         [SET_UP, EXERCISE, "total = float(total)", USE],
         [SET_UP, EXERCISE, USE, "# TODO: now the squares\ntotal = None", "print(total)"],
     ],
-    ids=["other data", "a further step", "a new exercise with the same variable"],
+    ids=["other data", "a changed item", "a further step", "a new exercise with the same variable"],
 )
 def test_code_that_the_course_means_to_change_arrives_as_code(new):
     merged = merge(notebook(SET_UP, EXERCISE, USE), notebook(SET_UP, ANSWER, USE), notebook(*new))
