@@ -1,7 +1,7 @@
 """Finds the user names in a roster. Where it can't be sure, it asks."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import dropwhile
 
@@ -62,7 +62,12 @@ class Roster:
             if row is not self.heading:
                 self._leave_out(row, "it is a title or heading")
         self._take_names(body, n)
-        self._check_names(n, was_chosen=bool(column))
+        self._check_names()
+        for doubt in self._doubts(body, n):
+            if not column:
+                raise Question("column", f"{doubt} Does column {n} hold the user names?")
+            self.notes.append(doubt)
+        self._note_odd_names()
 
     def _choose_column(self, body: list[Row], column: str | None) -> int:
         filled = sorted({n for row in body for n, cell in enumerate(row.cells, 1) if cell})
@@ -86,11 +91,12 @@ class Roster:
                 *dropwhile(lambda x: " " in x.cell(n) or NO_NAME.fullmatch(x.cell(n)), rows)
             ] or rows
         top, *rest = rows
-        if rest and not re.search(r"[\d@]", first := top.cell(n)):
+        if rest and "@" not in (first := top.cell(n)):
             if any(_stands_out(top.cell(x), _values(rest, x)) for x in self.columns):
                 text = f'Is "{first}" a heading (line {top.line}), or is there none (line 0)?'
                 raise Question("heading_line", text)
-            self.notes.append(f'No heading was found, so "{first}" is a learner too.')
+            if not all(re.search(r"\d", row.cell(n)) for row in rows):
+                self.notes.append(f'No heading was found, so "{first}" is a learner too.')
         return rows
 
     def _take_names(self, body: list[Row], n: int) -> None:
@@ -117,7 +123,7 @@ class Roster:
     def _leave_out(self, row: Row, reason: str) -> None:
         self.left_out.append(f"Line {row.line} ({row.text}) is left out: {reason}.")
 
-    def _check_names(self, n: int, was_chosen: bool) -> None:
+    def _check_names(self) -> None:
         if not self.names:
             raise refusal(" ".join(["The roster has no names.", *self.left_out[:5]]))
         is_damaged = any("\ufffd" in cell for row in self.rows for cell in row.cells)
@@ -125,11 +131,26 @@ class Roster:
             raise refusal(f"The roster is not UTF-8, so its names can't be read safely. {SAVE_AS}")
         if len(self.names) > MAX_LEARNERS:
             raise refusal(f"The roster has over {MAX_LEARNERS} names. Split the class.")
+
+    def _doubts(self, body: list[Row], n: int) -> Iterator[str]:
+        """Signs that column `n` holds something else than user names, or not all of them."""
+        spaced = [name for name in self.names if " " in name]
+        if spaced and (spaced != self.names or len(self.columns) > 1):
+            yield f"These have spaces: {some_of(spaced)}."
+        width = len(self.heading.cells)
+        if width and (wide := [f"line {x.line} ({x.text})" for x in body if any(x.cells[width:])]):
+            yield f"These have more cells than there are headings: {some_of(wide)}."
+        rows = {row.cells for row in body if row.cell(n) in self.names}
+        if len(self.columns) > 1 and 2 * len(rows) >= 3 * len(self.names):
+            yield f"{len(rows)} different rows give only these: {some_of(self.names)}."
+
+    def _note_odd_names(self) -> None:
+        """Points out what may be a total, a title or a person's own name."""
         if spaced := [name for name in self.names if " " in name]:
-            if not was_chosen and (spaced != self.names or len(self.columns) > 1):
-                text = f"Does column {n} hold user names? These have spaces: {some_of(spaced)}."
-                raise Question("column", text)
             self.notes.append(f"Each of these is one user name, spaces and all: {some_of(spaced)}.")
+        odd = [name for name in self.names if name != name.lower() and "@" not in name]
+        if 0 < 2 * len(odd) < len(self.names):
+            self.notes.append(f"These are unlike the rest, but are learners too: {some_of(odd)}.")
 
 
 def read_roster(
@@ -156,9 +177,10 @@ def _is_like_login(cell: str) -> bool:
 
 def _stands_out(first: str, rest: list[str]) -> bool:
     """Whether a word lacks something that all below it have."""
-    if not first or not rest or re.search(r"[\d@]", first) or first.lower() in rest:
+    if not first or not rest or "@" in first or first.lower() in rest:
         return False
-    return any(all(map(has, rest)) and not has(first) for has in (_is_like_login, *TRAITS))
+    traits = (_is_like_login, str.islower, *TRAITS) if first[0].isalpha() else ()
+    return any(all(map(has, rest)) and not has(first) for has in traits)
 
 
 def _as_list(rows: list[Row]) -> list[Row]:

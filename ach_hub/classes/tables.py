@@ -19,7 +19,7 @@ ADDRESS = re.compile(r"[^\s<>()@,;:\"]{1,64}@[^\s<>()@,;:\"]{1,255}")
 SAVE_AS = 'Save it as "CSV UTF-8" or .xlsx.'
 # What stands round a value: a recipient's name or quotes, a list's bullet, or a number's format.
 WRAPPED = re.compile(
-    rf"(?:[^@]*<|[('])({ADDRESS.pattern})[>)']|mailto:(\S+)"
+    rf"(?:[^@]*[<(]|')({ADDRESS.pattern})[>)']|mailto:(\S+)"
     r'|(?:[-*•]|\d+[.)]) (\S+)|(\d+)\.0|="(\w+)"'
 )
 

@@ -144,6 +144,7 @@ def test_an_untidy_roster_gives_the_same_names(roster):
         ("Ada Lovelace\nBo Diddley", ["Ada Lovelace", "Bo Diddley"]),
         ('007\n="0042"', ["007", "0042"]),
         ("Ada\nbo\nada", ["Ada", "bo"]),
+        ("Ada L (ada@x.org)\nBo M (bo@x.org)", TWO),
         ("'ada@x.org'\nmailto:bo@x.org", TWO),
         (
             workbook(A=[["Login"], [12345], [12346.0], [78], ["9.0"]]),
@@ -163,6 +164,9 @@ def test_what_is_assumed_or_left_out_is_said():
     assert tester.startswith("Line 5 (Student, Test") and "test student" in tester
     assert "spaces and all" in read_roster("ada bo cy").notes[0]
     assert '"kennung" is a learner too' in read_roster("kennung\nada\nbo").notes[0]
+    assert '"cs101" is a learner too' in read_roster("cs101\nada\nbo").notes[0]
+    assert read_roster("Login,Mark\nada,1\nbo,2\nAverage,1.5").notes[-1].endswith("too: Average.")
+    assert "line 2 (ada, bo)" in read_roster("Login\nada,bo\ncy", column="1").notes[-1]
     said = read_roster("My list\nusername\nada\n#N/A\n1.23457E+11\nAda").left_out
     assert [each.rpartition(": ")[2] for each in said] == [
         "it is a title or heading.",
@@ -187,6 +191,11 @@ def test_what_is_assumed_or_left_out_is_said():
         ("Name,Tutor's email\nAda L,ada@x.org\nBo M,bo@x.org", "Which", {"column": "2"}, TWO),
         ("tunnus,nimi\nada,Ada L\nbo,Bo M", "a heading", {"heading_line": 1}, ["ada", "bo"]),
         ("Nimi;Posti\nL;ada@x.org\nM;bo@x.org", '"Posti" a heading', {"heading_line": 1}, TWO),
+        ("Email\nada@x.org, c@x.org\nbo@x.org", "line 2 .*c@x.org", {"column": "1"}, TWO),
+        ("Name,Login\nLovelace, Ada,ada\nBo M,bo", "line 2", {"column": "3"}, ["ada"]),
+        ("Nr,Login\n1,Ja\n2,Nein\n3,Ja", "only these: Ja, Nein", {"column": "1"}, ["1", "2", "3"]),
+        ("Column1\nada\nbo", '"Column1" a heading', {"heading_line": 1}, ["ada", "bo"]),
+        ("email1\nada@x.org\nbo@x.org", '"email1" a heading', {"heading_line": 1}, TWO),
         ("Kennung\nS123\nS124", "a heading", {"heading_line": 1}, ["S123", "S124"]),
         ("Tunnus\nada\nbo", '"Tunnus" a heading', {"heading_line": 1}, ["ada", "bo"]),
         ("Cy\nada\nbo", '"Cy" a heading', {"heading_line": 0}, ["Cy", "ada", "bo"]),
