@@ -20,6 +20,9 @@ from typing import IO
 import requests
 from jupyter_core import paths
 
+from ..workspace.checkout import MARKER
+from ..workspace.record import Record
+from ..workspace.store import PRIVATE
 from . import BOOT
 
 NOTICE = "ACH_HOME_NOTICE"
@@ -61,6 +64,22 @@ def set_aside_what_is_broken() -> None:
         _set_aside([variable for variable in found if found[variable]], files, reason)
 
 
+def set_aside_damaged_history(workspace: Path) -> bool:
+    """Renames the workspace's private folder if its record can't be read, and says if it did."""
+    private = workspace / PRIVATE
+    with contextlib.suppress(OSError):
+        if Record.load(workspace) or not (private / "record.json").exists():
+            return False
+    aside = private.rename(f"{private}-damaged-{int(time.time())}")
+    with contextlib.suppress(OSError):  # `.git` shares its packs, and must not hand them back.
+        (workspace / ".git" / MARKER).unlink()
+    _tell(
+        f"The folder {PRIVATE}, which holds your backups, was damaged. It is now {aside.name}, "
+        "and a new one was made. Your own files are as you left them."
+    )
+    return True
+
+
 def start_again_without_home(error: BaseException) -> None:
     """For a failure that no trial saw. It returns only if the home is set aside already."""
     used = [variable for variable in FOLDERS if _is_in_home(variable)]
@@ -74,13 +93,18 @@ def _is_in_home(variable: str) -> bool:
 
 
 def _set_aside(variables: list[str], files: list[Path], reason: str) -> None:
-    os.environ.update({variable: tempfile.mkdtemp(prefix="ach-") for variable in variables})
+    for variable in variables:
+        os.environ[variable] = tempfile.mkdtemp(prefix="ach-")
+        Path(os.environ[variable], "migrated").touch()  # Or Jupyter fills it from ~/.ipython.
     names = ", ".join(str(file).replace(str(Path.home()), "~", 1) for file in files[:10])
-    notice = (
+    _tell(
         f"Your server could not start with {names}, so it started without. The reason was: "
         f"{reason[:300]} Nothing was deleted. Mend or delete that in a terminal, then stop your "
         "server and start it again."
     )
+
+
+def _tell(notice: str) -> None:
     print(notice, file=sys.stderr)
     os.environ[NOTICE] = f"{os.environ.get(NOTICE, '')} {notice}".strip()
 

@@ -29,13 +29,13 @@ def start() -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     skip_slow_extras()
     workspace = Path(os.environ["ACH_WORKSPACE"])
-    home.unlock(Path.home(), workspace)
+    home.unlock(Path.home(), workspace, workspace / PRIVATE)
     _set_environment(workspace)
     limit_threads()
     hub = Hub(os.environ["ACH_SERVICE_URL"], os.environ["JUPYTERHUB_API_TOKEN"])
     with loading():
         with ThreadPoolExecutor(1) as pool:
-            opening = pool.submit(Session.open, hub, workspace)
+            opening = pool.submit(_open_session, hub, workspace)
             from jupyterhub.singleuser.extension import JupyterHubSingleUser
 
             from .extension import AchExtension
@@ -74,6 +74,15 @@ def start_trial() -> None:
     from jupyterhub.singleuser.extension import JupyterHubSingleUser
 
     JupyterHubSingleUser.initialize_server(_arguments()).start()
+
+
+def _open_session(hub: Hub, workspace: Path) -> Session:
+    try:
+        return Session.open(hub, workspace)
+    except (AchError, OSError):
+        if not home.set_aside_damaged_history(workspace):
+            raise
+    return Session.open(hub, workspace)
 
 
 def _arguments() -> list[str]:

@@ -3,8 +3,10 @@
 import pytest
 
 from ..rigs.backends import slowly_on_each
+from ..rigs.repository import LESSON
 
 SETTINGS = "~/.jupyter/jupyter_server_config.py"
+OLD_SETTINGS = "~/.ipython/profile_default/ipython_notebook_config.py"
 DATA = "~/.local/share/jupyter"
 
 
@@ -51,6 +53,7 @@ def test_broken_settings_are_set_aside_until_they_are_mended(repository, run_hub
         (write(f"{DATA}/labextensions/a/package.json", "{"), "labextensions/a"),
         (write(f"{DATA}/kernels/a/kernel.json", '{"argv": [1], "display_name": "A"}'), ""),
         (write("~/.gitconfig", "["), ""),
+        (write(OLD_SETTINGS, "raise SystemExit") + " && rm -rf ~/.jupyter", "~/.jupyter"),
         ("rm -rf ~/.jupyter && touch ~/.jupyter", "~/.jupyter"),
         ("rm -rf ~/.local && touch ~/.local", DATA),
         (f"cd {DATA}/runtime && rm -f jupyter_cookie_secret && mkdir jupyter_cookie_secret", ""),
@@ -61,8 +64,24 @@ def test_the_server_starts_whatever_is_in_the_home(repository, run_hub, command,
     assert named in restart_after(ada, command)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "rm -rf .ach && touch .ach",
+        "find .ach -type f | xargs chmod u+w && find .ach -type f | xargs truncate -s 0",
+    ],
+)
+def test_a_damaged_history_is_set_aside_and_the_work_stays(repository, run_hub, damage):
+    ada = run_hub(repository, "local").server("ada").start(tutorial="vectors")
+    edit = f"cd $ACH_WORKSPACE && sed -i s/TODO/ANSWER/ {LESSON}"
+    assert ".ach-damaged" in restart_after(ada, f"{edit} && {damage}")
+    assert "ANSWER" in ada.shell(f"cat $ACH_WORKSPACE/{LESSON}")
+
+
 @slowly_on_each
 def test_a_learner_cannot_lock_themselves_out_with_chmod(backend, repository, run_hub):
     ada = run_hub(repository, backend).server("ada").start(tutorial="vectors")
     broken = write(SETTINGS, "raise SystemExit")
-    assert SETTINGS in restart_after(ada, f"{broken} && chmod 0 {DATA} ~ $ACH_WORKSPACE")
+    folders = f"{DATA} $ACH_WORKSPACE/.ach $ACH_WORKSPACE ~"
+    assert SETTINGS in restart_after(ada, f"{broken} && chmod 0 {folders}")
