@@ -1,10 +1,13 @@
-"""Keeps slow work off the event loop."""
+"""Runs work in the background: in a thread, once for many callers, or at intervals."""
 
 import asyncio
+import logging
 import threading
 from collections.abc import Awaitable, Callable, Hashable
 from concurrent.futures import Future
 from typing import Generic, ParamSpec, TypeVar
+
+from .errors import AchError
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -29,15 +32,44 @@ def in_thread(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> asy
     return asyncio.wrap_future(future)
 
 
+async def repeat(
+    name: str,
+    job: Callable[[], Awaitable[object]],
+    seconds: float | Callable[[], float],
+    log: "logging.Logger | logging.LoggerAdapter[logging.Logger]",
+    *,
+    wait_first: bool = False,
+) -> None:
+    """Run `job` again and again, with a pause of `seconds` between runs, until cancelled.
+
+    A failure is logged under `name` and doesn't end the loop. The same failure twice in a row is
+    logged once, and only an unexpected one gets a traceback.
+    """
+    pause = seconds if callable(seconds) else lambda: seconds
+    last_failure = None
+    if wait_first:
+        await asyncio.sleep(pause())
+    while True:
+        try:
+            await job()
+            last_failure = None
+        except Exception as error:
+            if (failure := str(error) or repr(error)) != last_failure:
+                expected = isinstance(error, AchError | OSError)
+                log.warning("%s failed: %s", name, failure, exc_info=not expected)
+            last_failure = failure
+        await asyncio.sleep(pause())
+
+
 class SharedWork(Generic[T]):
-    """Runs one job per key at a time, for everyone who asks. It goes on if they give up."""
+    """Lets callers with the same key share one run of a job, which goes on if they cancel."""
 
     def __init__(self) -> None:
         self._running: dict[Hashable, asyncio.Future[T]] = {}
 
     async def join(self, key: Hashable, start: Callable[[], Awaitable[T]]) -> T:
-        # One that is done is forgotten only on the loop's next round. Joining it would not wait,
-        # so a caller who asks until they are content would never let that round come.
+        # A finished job is forgotten only on the event loop's next round. Awaiting it would not
+        # yield, so a caller that retries in a loop would never let that round come.
         if key not in self._running or self._running[key].done():
             self._running[key] = asyncio.ensure_future(start())
             self._running[key].add_done_callback(lambda task: self._forget(key, task))

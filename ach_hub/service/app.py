@@ -16,7 +16,7 @@ from tornado import web
 from tornado.log import app_log
 
 from ..base import metrics
-from ..base.background import in_thread
+from ..base.background import in_thread, repeat
 from ..base.errors import AchError
 from ..base.files import write_whole
 from ..base.limits import RateLimit, Slots
@@ -87,23 +87,23 @@ async def serve(folder: Path, address: str) -> None:
     async def leave_metrics() -> None:
         await in_thread(write_whole, folder / metrics.FILE, Figures(classroom(), syncs).text())
 
-    chores = [
-        _repeat("Clearing up", lambda: classroom().sweep(), SWEEP_SECONDS),
-        _repeat("Reading the GPUs", lambda: classroom().watch.follow(), WATCH_SECONDS),
-        _repeat("Checking seats against servers", Orphans(classroom).clear, ORPHAN_SECONDS),
-        _repeat("Tending classes", seating.tend, CLASS_SECONDS),
-        _repeat("Ending visits", lambda: end_lapsed(classroom()), VISIT_SECONDS),
-        _repeat("c.Classes.declared", lambda: apply_declarations(classroom()), ORPHAN_SECONDS),
-        _repeat("Erasing deleted classes", lambda: erase_due(classroom()), ORPHAN_SECONDS),
-        _repeat("Tending validation runs", ValidationRunner(classroom).tend, RUN_SECONDS),
-        _repeat("Scheduling validation runs", lambda: order_due(classroom()), ORPHAN_SECONDS),
-        _repeat("Looking at the disk", disk.look, RUN_SECONDS),
-        _repeat("Tending the back end", lambda: classroom().host.tend(), ORPHAN_SECONDS),
-        _repeat("Writing metrics", leave_metrics, SWEEP_SECONDS),
+    jobs: list[tuple[str, Callable[[], Awaitable[None]], float]] = [
+        ("Clearing up", lambda: classroom().sweep(), SWEEP_SECONDS),
+        ("Reading the GPUs", lambda: classroom().watch.follow(), WATCH_SECONDS),
+        ("Checking seats against servers", Orphans(classroom).clear, ORPHAN_SECONDS),
+        ("Tending classes", seating.tend, CLASS_SECONDS),
+        ("Ending visits", lambda: end_lapsed(classroom()), VISIT_SECONDS),
+        ("c.Classes.declared", lambda: apply_declarations(classroom()), ORPHAN_SECONDS),
+        ("Erasing deleted classes", lambda: erase_due(classroom()), ORPHAN_SECONDS),
+        ("Tending validation runs", ValidationRunner(classroom).tend, RUN_SECONDS),
+        ("Scheduling validation runs", lambda: order_due(classroom()), ORPHAN_SECONDS),
+        ("Looking at the disk", disk.look, RUN_SECONDS),
+        ("Tending the back end", lambda: classroom().host.tend(), ORPHAN_SECONDS),
+        ("Writing metrics", leave_metrics, SWEEP_SECONDS),
     ]
     in_thread(classroom().watch.follow_faults)
     with classroom().state.occupied_by("service"):
-        await asyncio.gather(*chores)
+        await asyncio.gather(*(repeat(name, job, seconds, log) for name, job, seconds in jobs))
 
 
 def _routes() -> list[Any]:
@@ -119,20 +119,3 @@ def _routes() -> list[Any]:
         *((root + path, handler) for path, handler in pages.SHORT_ROUTES),
         *tunnel.routes(prefix),
     ]
-
-
-def _repeat(name: str, chore: Callable[[], Awaitable[None]], seconds: float) -> asyncio.Task[None]:
-    async def forever() -> None:
-        last_failure = None
-        while True:
-            try:
-                await chore()
-                last_failure = None
-            except Exception as error:
-                if str(error) != last_failure:
-                    expected = isinstance(error, AchError | OSError)
-                    log.warning("%s failed: %s", name, error, exc_info=not expected)
-                last_failure = str(error)
-            await asyncio.sleep(seconds)
-
-    return asyncio.create_task(forever())
