@@ -14,6 +14,7 @@ from .rigs import images
 from .rigs.browser import chromium
 from .rigs.cluster import Cluster, Namespace, push
 from .rigs.engine import STANDINS, Engine, exclusive_use
+from .rigs.gpus import TWO_GPUS
 from .rigs.hub import Hub
 from .rigs.needs import eventually, program
 from .rigs.repository import Repository, course
@@ -23,7 +24,6 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-TWO_GPUS = "GPU-aaaa -1 0 23034 0 0 - NVIDIA L4\nGPU-bbbb -1 0 23034 0 0 - NVIDIA L4\n"
 BACKENDS = [
     "local",
     pytest.param("docker", marks=pytest.mark.docker),

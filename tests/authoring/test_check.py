@@ -1,25 +1,15 @@
-import json
-
 import pytest
 
+from ..rigs.authoring import PRINTED, SOLVED, findings
 from ..rigs.command import ach_hub, as_json
 from ..rigs.repository import COMPOSE, LESSON, SECOND, SOLUTION, Repository, cell, course, notebook
 
 BASICS = "tutorials/vectors/notebooks/basics"
 SYLLABUS = "tutorials/vectors/notebooks/syllabi/short__1_hour.ipynb"
-PRINTED = {"outputs": [{"output_type": "stream", "name": "stdout", "text": "42"}]}
-SOLVED = notebook("# Adding, solved", cell("print(42)") | PRINTED)
 
 
 def text(markdown):
     return notebook("# Scaling", cell("# x") | {"source": markdown})
-
-
-def findings(repository, *options):
-    result = ach_hub("check", repository, "--json", *options)
-    found = json.loads(result.stdout)["findings"]
-    assert result.exit_code == any(each["level"] == "error" for each in found)
-    return found
 
 
 @pytest.fixture

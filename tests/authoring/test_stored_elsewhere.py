@@ -8,11 +8,20 @@ from ach_hub.catalog.repository import Repository as Tutorials
 from ach_hub.content.mirror import Mirror
 from ach_hub.content.source import read_source
 
-from ..content.test_revisions import LIBRARY, add_submodule
+from ..rigs.authoring import SOLVED, findings
 from ..rigs.command import as_json
 from ..rigs.needs import program
-from ..rigs.repository import LESSON, SECOND, SOLUTION, Repository, course, git, notebook
-from .test_check import SOLVED, findings
+from ..rigs.repository import (
+    LESSON,
+    LIBRARY,
+    SECOND,
+    SOLUTION,
+    Repository,
+    add_submodule,
+    course,
+    git,
+    notebook,
+)
 
 FILES = course() | {SOLUTION: SOLVED}
 

@@ -22,10 +22,10 @@ from ach_hub.launch.variants import on_image
 from ach_hub.operations.doctor.rehearsal import choose_tutorial
 from ach_hub.spawner.form import render_form
 
-from ..launch.test_model import WAVES
 from ..rigs.command import as_json
 from ..rigs.engine import seats_containers
 from ..rigs.repository import COMPOSE, Repository, compose, course
+from ..rigs.tutorials import WAVES
 
 GIB = 2**30
 CUDA_13 = {"tutorials/vectors/brev/dockerfile": "FROM nvidia/cuda:13.1.0-devel-ubuntu22.04\n"}

@@ -1,12 +1,14 @@
-"""Cells are counted as themselves, wherever they stand."""
+"""A learner's progress through a lesson, and its export as CSV."""
 
+import csv
+import io
 import json
 import zlib
 
 import pytest
 from playwright.sync_api import expect
 
-from ach_hub.classes.progress import Progress, Step
+from ach_hub.classes.progress import Progress, Step, as_csv
 
 from ..rigs.classes import Caller
 from ..rigs.repository import LESSON, notebook
@@ -76,3 +78,30 @@ def test_the_board_counts_cells_that_are_put_above_others(repository, run_hub, l
     learner.run("three = 3", "# run")
     expect(mark).to_have_text("✓ 5/5")
     assert teacher.rows("counted")["ada"]["progress"][LESSON]["run"] == 5
+
+
+def test_an_error_stands_until_its_cell_or_a_later_one_runs_well():
+    progress, seen = Progress(0, 0), []
+    for cell, error in [(0, None), (2, "Oops"), (1, None), (1, None), (2, None)]:
+        progress = progress.after(Step("", 4, cell, error), 1)
+        seen.append(tuple(progress.describe()[key] for key in ("run", "error", "stuck")))
+    assert seen == [
+        (1, None, False),
+        (2, "Oops", True),
+        (3, "Oops", True),
+        (3, "Oops", True),
+        (3, "Oops", False),
+    ]
+    with_scratch_cell = progress.after(Step("", 5, 4, "Oops"), 2)
+    assert not with_scratch_cell.after(Step("", 4, 3), 3).describe()["stuck"]
+
+
+@pytest.mark.parametrize(
+    "text", ["=1+1", "+1", "-1", "@A1", "\t=1", " =1", "\r=1", 'a;"=1', "a\n=1"]
+)
+@pytest.mark.parametrize("delimiter", ",;")
+def test_no_cell_of_the_export_is_a_formula(text, delimiter):
+    data = as_csv([(text, text, text, Progress(0, 0, error=text))]).decode("utf-8-sig")
+    rows = list(csv.reader(io.StringIO(data), delimiter=delimiter))
+    assert len(rows) == 2 and text[-1] in "".join(rows[1])
+    assert not any(cell.lstrip(' "').startswith(tuple("=+-@")) for cell in rows[1])

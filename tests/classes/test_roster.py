@@ -2,7 +2,6 @@ import csv
 import io
 import zipfile
 
-import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,16 +10,12 @@ from ach_hub.base.errors import AchError
 from ach_hub.classes.roster import Question, read_roster
 from ach_hub.classes.tables import MAX_BYTES, MAX_UNPACKED_BYTES
 
+from ..rigs.rosters import CANVAS, workbook
+
 NAMES = ["ada", "bo", "josé"]
 TWO = ["ada@x.org", "bo@x.org"]
 THREE = ["ada@uni.example", "bo@uni.example", "cy@uni.example"]
 TABLE = "Full name,Username\nAda L,ada\nBo M,bo\nJosé N,josé\n"
-CANVAS = """Student,ID,SIS User ID,SIS Login ID,Section,Lab 1 (101)
-    Points Possible,,,,,10.00
-"Lovelace, Ada",11,S001,ada,CS1,9
-"O'Brien, Pat",12,S002,pobrien,CS1,8
-"Student, Test",13,,8f3a9c0d1e2b,CS1,
-"""
 EXPORTS = {
     "a name that ends in mail": ("ismail\nada\nbo\n", ["ismail", "ada", "bo"]),
     "the same in a table": (
@@ -67,17 +62,6 @@ EXPORTS = {
     "Outlook": ('Lovelace, Ada <ada@x.org>; "M, Bo" <bo@x.org>;', TWO),
     "Gmail": ("ada@x.org, Bo M <bo@x.org>", TWO),
 }
-
-
-def workbook(**sheets):
-    book, file = openpyxl.Workbook(), io.BytesIO()  # Its own first sheet stays empty.
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-        sheet["A4"].number_format = "00000"
-    book.save(file)
-    return file.getvalue()
 
 
 def zipped(name, data):

@@ -12,7 +12,7 @@ from ach_hub.gpu.model import Gpu, Learner
 from ach_hub.launch.model import choose, plan
 from ach_hub.service.orphans import Orphans
 
-from ..launch.test_model import TUTORIALS
+from ..rigs.tutorials import TUTORIALS
 
 
 @pytest.fixture

@@ -8,10 +8,19 @@ import pytest
 from ..rigs.command import ach_hub, as_json
 from ..rigs.git_server import serving
 from ..rigs.needs import program
-from ..rigs.repository import LESSON, SECOND, SLIDES, Repository, adding, git, notebook
+from ..rigs.repository import (
+    LESSON,
+    LIBRARY,
+    SECOND,
+    SLIDES,
+    Repository,
+    add_submodule,
+    adding,
+    git,
+    notebook,
+)
 
 FIGURE = "tutorials/vectors/notebooks/a figure, [big].png"
-LIBRARY = "tutorials/vectors/library"
 
 
 @pytest.fixture
@@ -107,14 +116,6 @@ def test_a_missing_lfs_file_is_named_and_the_rest_goes_on(with_lfs, workspace):
     (warning,) = sync(with_lfs, workspace)["warnings"]
     assert "a figure, [big].png" in warning
     assert (workspace / LESSON).exists()
-
-
-def add_submodule(repository, url, path, commit):
-    (repository.path / ".gitmodules").write_text(f'[submodule "a.b"]\npath = {path}\nurl = {url}\n')
-    repository.git("add", ".gitmodules")
-    repository.git("update-index", "--add", "--cacheinfo", f"160000,{commit},{path}")
-    repository.git("commit", "-qm", "Submodule")
-    return repository.git("rev-parse", "HEAD")
 
 
 def test_submodules_are_filled_with_the_same_credentials(repository, workspace, tmp_path):

@@ -16,12 +16,11 @@ from playwright.sync_api import expect
 from ach_hub.backends.docker.engine import Engine as Client
 from ach_hub.backends.docker.networks import host_address
 
-from ..conftest import TWO_GPUS
-from ..gpu.test_inventory import MIG
 from ..rigs import images, nsight, pebble
 from ..rigs.classes import Caller
 from ..rigs.engine import Engine
 from ..rigs.git_server import git_daemon
+from ..rigs.gpus import MIG, TWO_GPUS
 from ..rigs.hub import DeployedHub, make_certificate
 from ..rigs.needs import eventually
 from ..rigs.nsight import NOTEBOOKS, Tab

@@ -15,9 +15,9 @@ from ach_hub.base.state import State
 from ach_hub.gpu.model import Learner, Need
 from ach_hub.gpu.pool import GpuPool
 
-from ..rigs.hub import ANSWER_AT_ONCE
+from ..rigs.gpus import ONE_GPU
+from ..rigs.hub import ANSWER_AT_ONCE, waiting
 from ..rigs.needs import eventually, missing
-from .test_class import ONE_GPU, waiting
 
 GPUS = [{"uuid": f"GPU-{letter}"} for letter in "abc"]
 # It leases as another user, and holds on until its input closes.

@@ -7,32 +7,19 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from ..backends.docker.test_spawner import container_of
 from ..rigs import two_tabs
 from ..rigs.browser import Learner
 from ..rigs.classes import Board, Caller
 from ..rigs.command import finished
-from ..rigs.engine import seats_containers
-from ..rigs.hub import ANSWER_AT_ONCE, Server
+from ..rigs.engine import container_of, seats_containers
+from ..rigs.gpus import ONE_GPU, jobs
+from ..rigs.hub import ANSWER_AT_ONCE, Server, waiting
 from ..rigs.needs import eventually
 from ..rigs.repository import LESSON
-
-ONE_GPU = "GPU-aaaa -1 0 23034 0 0 - NVIDIA L4\n"
-
-
-def jobs(gpus, *rows):
-    """Each is (line of the GPU, pid, MiB, load)."""
-    draft = Path(f"{gpus['FAKE_NVML']}.new")
-    draft.write_text("".join(" ".join(map(str, row)) + "\n" for row in rows))
-    draft.replace(f"{gpus['FAKE_NVML']}.jobs")
 
 
 def gpu_of(server):
     return next(iter(server.get("ach/api/status")["gpus"]), {})
-
-
-def waiting(hub):
-    return [each["user"] for each in hub.pool()["queue"]]
 
 
 def server_pid(server):

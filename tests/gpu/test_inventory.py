@@ -7,14 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from ..rigs.gpus import MIG
 from ..rigs.hub import COMMAND
 
-MIG = """\
-GPU-aaaa -1 0 23034 512 4242 - NVIDIA L4
-GPU-bbbb -1 0 81920 0 0 m NVIDIA A100
-MIG-b000 1 0 9728 0 0 - NVIDIA A100 MIG 1g.10gb
-MIG-b003 1 3 40192 0 0 - NVIDIA A100 MIG 3g.40gb
-"""
 MIXED = f"""{MIG}\
 GPU-cccc -1 0 0 0 77 uw NVIDIA GB10
 GPU-dddd -1 0 0 0 0 l Fallen off the bus

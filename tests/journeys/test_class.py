@@ -7,9 +7,9 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
-from ..backends.docker.test_spawner import container_of
-from ..gpu.test_class import jobs
 from ..rigs.classes import OWN_LOGINS, Board, greeted_logins
+from ..rigs.engine import container_of
+from ..rigs.gpus import jobs
 from ..rigs.needs import eventually
 from ..rigs.repository import LESSON, SECOND, SOLUTION, adding
 

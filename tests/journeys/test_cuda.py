@@ -1,12 +1,9 @@
 """CUDA C++ in Lab's editors. Colours are compared with those of Lab's theme."""
 
-import subprocess
-import sys
-
 import pytest
 from playwright.sync_api import expect
 
-from ..rigs.engine import CACHE
+from ..rigs.labs import OLDER_LABS, config_for_lab
 from ..rigs.needs import eventually
 from ..rigs.nsight import NOTEBOOKS, enter
 from ..rigs.repository import notebook
@@ -59,18 +56,6 @@ def check_kernel(editor):
     assert built_ins < set(coloured(editor, "builtin"))
     assert coloured(editor, "comment") == ["// Not a launch: <<<threadIdx>>>"]
     assert coloured(editor, "string") == ['"warpSize"']
-
-
-def config_for_lab(version):
-    folder = CACHE / "labs" / version
-    if not folder.exists():
-        install = ["install", "-q", "--no-compile", "--target", folder, f"jupyterlab=={version}.*"]
-        subprocess.run([sys.executable, "-m", "pip", *install], check=True)
-    places = {"PYTHONPATH": str(folder), "JUPYTERLAB_DIR": f"{folder}/share/jupyter/lab"}
-    return f"c.Spawner.environment = {places}"
-
-
-OLDER_LABS = [pytest.param(f"4.{minor}", marks=pytest.mark.slow) for minor in range(2, 7)]
 
 
 @pytest.mark.parametrize("lab", [pytest.param("", id="installed"), *OLDER_LABS])

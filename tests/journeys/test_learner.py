@@ -5,9 +5,9 @@ from playwright.sync_api import expect
 
 from ..rigs import images
 from ..rigs.browser import Learner
+from ..rigs.labs import OLDER_LABS, config_for_lab
 from ..rigs.nsight import Tab
 from ..rigs.repository import LESSON, SOLUTION, Repository, adding, git, notebook, syllabus
-from .test_cuda import OLDER_LABS, config_for_lab
 
 pytestmark = pytest.mark.browser
 

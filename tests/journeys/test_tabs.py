@@ -10,9 +10,9 @@ from playwright.sync_api import expect
 
 from ..rigs.browser import Learner
 from ..rigs.classes import Caller
+from ..rigs.labs import OLDER_LABS, config_for_lab
 from ..rigs.needs import eventually
 from ..rigs.repository import LESSON, adding
-from .test_cuda import OLDER_LABS, config_for_lab
 
 pytestmark = pytest.mark.browser
 

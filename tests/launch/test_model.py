@@ -1,5 +1,5 @@
 import json
-from dataclasses import asdict, replace
+from dataclasses import asdict
 
 import pytest
 from hypothesis import given
@@ -8,19 +8,9 @@ from pydantic import TypeAdapter
 
 from ach_hub.base.errors import AchError
 from ach_hub.base.names import slug
-from ach_hub.catalog.model import Limits, Streamer, Syllabus, Tutorial
 from ach_hub.launch.model import CPU_HOST, Launch, choose, plan
 
-WAVES = Tutorial("waves", "r", "waves", "c", "", "", "i", Limits(), {}, (), (), (), "")
-VECTORS = replace(
-    WAVES,
-    name="vectors",
-    folder="vectors",
-    syllabi=(Syllabus("short", "", "", None, ()),),
-    limits=Limits(ulimits={"stack": (1, 2)}),
-    streamers={"ncu": Streamer("s")},
-)
-TUTORIALS = [WAVES, VECTORS]
+from ..rigs.tutorials import TUTORIALS, VECTORS, WAVES
 
 
 def test_form_link_and_api_options_agree():

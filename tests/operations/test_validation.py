@@ -16,10 +16,10 @@ from ach_hub.classroom.classroom import Classroom
 from ach_hub.gpu.pool import GpuPool
 from ach_hub.validation.store import Runs
 
-from ..conftest import TWO_GPUS
 from ..rigs import images
 from ..rigs.classes import Caller
 from ..rigs.command import ach_hub, finished, launch
+from ..rigs.gpus import TWO_GPUS
 from ..rigs.hub import Hub, command_line
 from ..rigs.needs import eventually
 from ..rigs.repository import SOLUTION, Repository, cell, course, notebook

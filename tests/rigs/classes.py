@@ -5,9 +5,13 @@ import re
 import requests
 from playwright.sync_api import expect
 
+from ach_hub.classes.model import Class
+from ach_hub.launch.image import Image
+
 from .needs import eventually
 
 OWN_LOGINS = 'del c.JupyterHub["authenticator_class"]'
+CLASS = Class("c", "C", "courses", "vectors", "CODE", ("",), (Image("image", "pin"),))
 
 
 class Caller:
@@ -104,3 +108,16 @@ class Board:
         with self.page.expect_download() as download:
             link.click()
         return download.value.path()
+
+
+def names(class_):
+    return [learner["name"] for learner in class_["learners"]]
+
+
+def slips(owner, name):
+    return {each["name"]: each["password"] for each in owner("GET", f"/{name}/logins")["logins"]}
+
+
+def report(server, path, **step):
+    body = {"steps": [{"path": path, "cells": 2, **step}]}
+    return server.request("POST", "ach/api/progress", json=body).json()["class"]

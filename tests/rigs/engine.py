@@ -210,3 +210,13 @@ def network_of(pid):
             yield
         finally:
             enter(home)
+
+
+def container_of(engine, user):
+    (container,) = engine.containers.list(filters={"label": f"ach-hub.user={user}"})
+    return container
+
+
+def address_of(container):
+    (network,) = container.attrs["NetworkSettings"]["Networks"].values()
+    return network["IPAddress"]

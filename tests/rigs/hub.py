@@ -280,3 +280,14 @@ class Server:
 
     def shell(self, command):
         return self.execute(f"import subprocess; print(subprocess.getoutput({command!r}))")
+
+
+def waiting(hub):
+    return [each["user"] for each in hub.pool()["queue"]]
+
+
+def said_to(server, words):
+    """The first event of its start that has them."""
+    with server.hub.request("GET", f"{server.control}/progress", stream=True) as progress:
+        events = (json.loads(x[5:]) for x in progress.iter_lines(1) if x.startswith(b"data:"))
+        return next(event for event in events if words in event.get("message", ""))

@@ -135,3 +135,17 @@ def real_reports(scratch):
         "constant.ncu-rep": samples["addConstDouble3"].read_bytes(),
         "nap.nsys-rep": (scratch / "nap.nsys-rep").read_bytes(),
     }
+
+
+def xdotool(streamer, words):
+    display = {"DISPLAY": ":0", "XAUTHORITY": "/home/ach/.Xauthority"}
+    return streamer.exec_run(f"xdotool {words}", environment=display).output.decode()
+
+
+def ask(server, tool="nsys", **request):
+    """The last answer: the streamer is ready, or it says why not."""
+    route = f"ach/api/streamers/{tool}"
+    reply = server.request("PUT", route, json={"viewer": "test", "take_over": True, **request})
+    while reply.ok and not reply.json()["ready"]:
+        reply = server.request("GET", f"{route}?viewer=test")
+    return reply

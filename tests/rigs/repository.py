@@ -8,6 +8,7 @@ SOLUTION = "tutorials/vectors/notebooks/basics/solutions/01__adding__SOLUTION.ip
 SECOND = "tutorials/vectors/notebooks/advanced/10__scaling.ipynb"
 SLIDES = "tutorials/vectors/slides/day one.pdf"
 COMPOSE = "tutorials/vectors/brev/docker-compose.yml"
+LIBRARY = "tutorials/vectors/library"
 
 
 def git(folder, *arguments, check=True):
@@ -117,3 +118,11 @@ class Repository:
         self.git("add", "-Af")
         self.git("commit", "-q", "--allow-empty", "-m", "Change")
         return self.git("rev-parse", "HEAD")
+
+
+def add_submodule(repository, url, path, commit):
+    (repository.path / ".gitmodules").write_text(f'[submodule "a.b"]\npath = {path}\nurl = {url}\n')
+    repository.git("add", ".gitmodules")
+    repository.git("update-index", "--add", "--cacheinfo", f"160000,{commit},{path}")
+    repository.git("commit", "-qm", "Submodule")
+    return repository.git("rev-parse", "HEAD")

@@ -15,8 +15,7 @@ from ach_hub.server import WRAPPERS
 from ach_hub.server.profilers.arguments import for_mig, locks_clocks, reads_counters
 from ach_hub.server.profilers.collection import collecting
 
-from ..backends.docker.test_spawner import container_of
-from ..rigs.engine import STANDINS
+from ..rigs.engine import STANDINS, container_of
 from ..rigs.needs import eventually
 
 MIG = """GPU-bbbb -1 0 81920 0 0 m NVIDIA A100

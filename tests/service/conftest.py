@@ -1,7 +1,7 @@
 import pytest
 
-from ..conftest import TWO_GPUS
 from ..rigs.classes import OWN_LOGINS, Caller
+from ..rigs.gpus import TWO_GPUS
 from ..rigs.hub import Hub
 from ..rigs.repository import Repository, course
 

@@ -9,12 +9,10 @@ from pathlib import Path
 from ach_hub.base.state import State
 from ach_hub.classes.store import KEPT_EVENTS, ClassStore
 
-from ..classes.test_parts import CLASS
-from ..rigs.classes import Caller
+from ..rigs.classes import CLASS, Caller, report
 from ..rigs.command import as_json
 from ..rigs.needs import eventually
 from ..rigs.repository import LESSON
-from .test_teaching import report
 
 
 def test_a_deleted_class_comes_back_whole_until_its_time_is_up(hub, owner):

@@ -6,11 +6,10 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from ..classes.test_roster import CANVAS, workbook
-from ..rigs.classes import Board, greeted_logins, log_in
+from ..rigs.classes import Board, greeted_logins, log_in, slips
 from ..rigs.needs import eventually
 from ..rigs.repository import LESSON, SECOND
-from .test_joining import slips
+from ..rigs.rosters import CANVAS, workbook
 
 
 @pytest.mark.browser

@@ -8,8 +8,7 @@ import pytest
 from ach_hub.classes.holds import holders
 from ach_hub.classes.model import Member
 
-from ..classes.test_parts import CLASS
-from ..rigs.classes import OWN_LOGINS, Caller, log_in
+from ..rigs.classes import CLASS, OWN_LOGINS, Caller, log_in
 from ..rigs.command import ach_hub, as_json
 from ..rigs.hub import Hub
 from ..rigs.needs import eventually

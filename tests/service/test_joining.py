@@ -4,18 +4,10 @@ import json
 
 import pytest
 
-from ..classes.test_roster import CANVAS, workbook
-from ..rigs.classes import Caller, log_in
+from ..rigs.classes import Caller, log_in, names, slips
 from ..rigs.command import ach_hub, as_json
 from ..rigs.needs import eventually
-
-
-def names(class_):
-    return [learner["name"] for learner in class_["learners"]]
-
-
-def slips(owner, name):
-    return {each["name"]: each["password"] for each in owner("GET", f"/{name}/logins")["logins"]}
+from ..rigs.rosters import CANVAS, workbook
 
 
 def test_a_clean_and_an_untidy_roster_make_the_same_class(hub, courses, tmp_path):

@@ -12,11 +12,9 @@ from ach_hub.classes.logins import Logins
 from ach_hub.classes.model import MAX_LEARNERS
 from ach_hub.classes.store import ClassStore
 
-from ..classes.test_parts import CLASS
-from ..rigs.classes import OWN_LOGINS, Caller, greeted_logins, log_in
+from ..rigs.classes import CLASS, OWN_LOGINS, Caller, greeted_logins, log_in, names, slips
 from ..rigs.command import as_json
 from ..rigs.needs import eventually
-from .test_joining import names, slips
 
 STORED = {
     "admin": "adminpasswd2",  # plain text, from `ach-hub login`

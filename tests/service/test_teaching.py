@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from ..rigs.classes import Caller
+from ..rigs.classes import Caller, report
 from ..rigs.command import ach_hub, as_json
 from ..rigs.needs import eventually
 from ..rigs.repository import LESSON, SECOND, SOLUTION, Repository, adding, course, notebook
@@ -20,11 +20,6 @@ def from_now(seconds):
 def arrive_at(server, commit):
     """As an open Lab does, it asks for the status."""
     eventually(lambda: server.get("ach/api/status") and server.session["commit"] == commit)
-
-
-def report(server, path, **step):
-    body = {"steps": [{"path": path, "cells": 2, **step}]}
-    return server.request("POST", "ach/api/progress", json=body).json()["class"]
 
 
 @pytest.fixture(scope="module")

@@ -12,11 +12,11 @@ import requests
 import websocket
 from playwright.sync_api import expect
 
-from ..backends.docker.test_spawner import address_of, container_of
 from ..rigs import images, nsight
 from ..rigs.browser import Learner
+from ..rigs.engine import address_of, container_of
 from ..rigs.needs import eventually, missing, program
-from ..rigs.nsight import NOTEBOOKS, Tab, enter, streamers
+from ..rigs.nsight import NOTEBOOKS, Tab, ask, enter, streamers
 
 pytestmark = pytest.mark.docker
 
@@ -25,15 +25,6 @@ AWKWARD = "it's $(touch x) ü.nsys-rep"
 
 def seen_by_streamer(server):
     return eventually(lambda: (reply := server.request("GET", "nsys/request")).ok and reply.json())
-
-
-def ask(server, tool="nsys", **request):
-    """The last answer: the streamer is ready, or it says why not."""
-    route = f"ach/api/streamers/{tool}"
-    reply = server.request("PUT", route, json={"viewer": "test", "take_over": True, **request})
-    while reply.ok and not reply.json()["ready"]:
-        reply = server.request("GET", f"{route}?viewer=test")
-    return reply
 
 
 def relays(server, peer):

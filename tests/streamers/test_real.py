@@ -9,10 +9,10 @@ from playwright.sync_api import expect
 
 from ach_hub.server.nsight.formats import recorded_by
 
-from ..backends.docker.test_spawner import address_of
 from ..rigs import images, nsight
+from ..rigs.engine import address_of
 from ..rigs.needs import eventually, program
-from ..rigs.nsight import NOTEBOOKS, Tab, enter, streamers
+from ..rigs.nsight import NOTEBOOKS, Tab, enter, streamers, xdotool
 
 pytestmark = [pytest.mark.streamer, pytest.mark.browser]
 in_docker = pytest.mark.image(images.OWN_STREAMER)
@@ -44,11 +44,6 @@ def seat(hub, learner, user, reports):
         server.write(f"{NOTEBOOKS}/{name}", data)
     enter(learner, hub, user)
     return server, Tab(learner, "ncu")
-
-
-def xdotool(streamer, words):
-    display = {"DISPLAY": ":0", "XAUTHORITY": "/home/ach/.Xauthority"}
-    return streamer.exec_run(f"xdotool {words}", environment=display).output.decode()
 
 
 def check_mouse_and_keyboard(tab, streamer):

@@ -7,8 +7,7 @@ from playwright.sync_api import expect
 
 from ..rigs import nsight, nsight_systems
 from ..rigs.needs import eventually, program
-from ..rigs.nsight import NOTEBOOKS, Tab, enter, streamers
-from .test_real import xdotool
+from ..rigs.nsight import NOTEBOOKS, Tab, enter, streamers, xdotool
 
 pytestmark = [pytest.mark.upstream, pytest.mark.docker, pytest.mark.image(nsight_systems.STREAMER)]
 

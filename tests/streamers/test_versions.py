@@ -9,13 +9,12 @@ from ach_hub.launch.streamers import Plan, StreamerRequest
 from ach_hub.streamers.nvidia import tag_of
 from ach_hub.streamers.versions import newer_report_warning
 
-from ..operations.doctor.test_doctor import doctor
 from ..rigs import images
+from ..rigs.doctor import doctor
 from ..rigs.needs import eventually
-from ..rigs.nsight import NEWER_STREAMER, NOTEBOOKS, Tab, enter
+from ..rigs.nsight import NEWER_STREAMER, NOTEBOOKS, Tab, ask, enter
 from ..rigs.repository import COMPOSE, compose
 from ..standins.reports import compressed, compute_report
-from .test_nvidias import ask
 
 
 def warning(recorded_by, viewer, report="a.ncu-rep", own=False, image="image"):

@@ -2,9 +2,9 @@
 
 import pytest
 
-from ..operations.doctor.test_prove import ON_GPU, not_proved, said, untried
 from ..rigs import nsight_systems
 from ..rigs.command import finished
+from ..rigs.doctor import ON_GPU, not_proved, said, untried
 from ..rigs.upstream import IMAGES, marks
 
 pytestmark = marks()

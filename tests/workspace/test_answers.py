@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from ach_hub.workspace import notes
 from ach_hub.workspace.cells import source
 
+from ..rigs.lessons import merge, sources
 from ..rigs.repository import cell, notebook
-from .test_notebooks import merge, sources
 
 SET_UP, USE = "data = list(range(10))", "double = 2 * total"
 EXERCISE, FIXED = "# TODO: add teh numbers\ntotal = None", "# TODO: add the numbers\ntotal = None"

@@ -17,10 +17,10 @@ from hypothesis import strategies as st
 from ach_hub.base.errors import AchError
 from ach_hub.workspace.journal import Journal
 
+from ..rigs.lessons import BOTH, FIXED, LESSON, LINES, WORKED
 from ..rigs.needs import missing
 from ..rigs.repository import notebook
 from ..rigs.workspace import Workspace
-from .test_sync import BOTH, FIXED, LESSON, LINES, WORKED
 
 CHANGING = ("os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.link", "subprocess.Popen")
 

@@ -2,29 +2,19 @@
 
 import json
 
-import nbformat
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ach_hub.workspace import notebooks, notes
+from ach_hub.workspace import notes
 from ach_hub.workspace.cells import source
 
+from ..rigs.lessons import merge, sources
 from ..rigs.repository import cell, notebook
 from ..rigs.workspace import run_all
 
 TITLE, TODO, PLOT = "# Adding", "# TODO: add x and y\ntotal = ...", "plot(total, colour='red')"
 ANSWER, FIXED = "# TODO: add x and y\ntotal = x + y", "plot(total, colour='blue')"
-
-
-def merge(base, mine, new):
-    merged, _ = notebooks.merge(*(notebooks.parse(text.encode()) for text in (base, mine, new)))
-    assert nbformat.validator.isvalid(json.loads(notebooks.serialise(merged)))
-    return merged
-
-
-def sources(merged):
-    return [source(each) for each in merged["cells"]]
 
 
 def with_ids(prefix, *texts):

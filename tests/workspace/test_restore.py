@@ -8,8 +8,8 @@ from ach_hub.base.errors import AchError
 from ach_hub.workspace.archive import zipped
 from ach_hub.workspace.restore import backups, follow_open_file, recover, restore
 
+from ..rigs.lessons import BOTH, FIXED, LESSON, WORKED
 from ..rigs.workspace import run_all
-from .test_sync import BOTH, FIXED, LESSON, WORKED
 
 
 def test_restoring_everything_can_be_undone(workspace):

@@ -5,15 +5,10 @@ import shutil
 
 import pytest
 
+from ..rigs.lessons import BOTH, FIXED, INTRO, LESSON, LINES, WORKED
 from ..rigs.repository import notebook
 from ..rigs.workspace import run_all
 
-LINES = "one\ntwo\nthree\nfour\nfive\n"
-INTRO = "# Adding vectors element by element"
-LESSON = notebook(INTRO, "# TODO", "plot(total)")
-WORKED = run_all(notebook(INTRO, "# TODO\nmine", "plot(total)"))
-FIXED = notebook(INTRO, "# TODO", "plot(total, fixed)")
-BOTH = [INTRO, "# TODO\nmine", "plot(total, fixed)"]
 OTHER = notebook("# Waves and how they travel", "sine = wave()", "listen(sine)")
 
 

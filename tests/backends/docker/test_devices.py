@@ -7,8 +7,8 @@ import pytest
 
 from ach_hub.launch.runtime import driver_capabilities
 
-from ...gpu.test_inventory import MIG
 from ...rigs import images
+from ...rigs.gpus import MIG
 
 CAPABILITIES = "NVIDIA_DRIVER_CAPABILITIES"
 

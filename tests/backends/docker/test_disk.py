@@ -12,9 +12,9 @@ from ach_hub.service.disk import GIB, MIB, Standing, judge, limit_for
 
 from ...rigs import images
 from ...rigs.classes import Caller
+from ...rigs.engine import container_of
 from ...rigs.needs import eventually, program
 from ...rigs.repository import LESSON
-from .test_spawner import container_of
 
 BY_TESTS = "ach-test.prunable"  # A label, so that a prune spares the rig's cached images.
 QUOTA = "c.DockerHost.disk_quota = 0.1"

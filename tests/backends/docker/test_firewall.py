@@ -14,10 +14,9 @@ from ach_hub.backends.docker.host import DockerHost
 from ach_hub.base.state import State
 
 from ...rigs import images
-from ...rigs.engine import LINKS, RESOLVER, TO_OUTSIDE
+from ...rigs.engine import LINKS, RESOLVER, TO_OUTSIDE, container_of
 from ...rigs.needs import eventually, program
-from ...streamers.test_nvidias import ask
-from .test_spawner import container_of
+from ...rigs.nsight import ask
 
 MACHINE, NEIGHBOUR = (f"{LINKS[TO_OUTSIDE]}.{number}" for number in (1, 2))
 PRIVATE = ["169.254.77.2", "192.168.77.2", "172.31.77.2", "100.64.77.2"]

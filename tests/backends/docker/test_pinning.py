@@ -2,7 +2,7 @@ import pytest
 
 from ...rigs import images
 from ...rigs.classes import Caller
-from .test_spawner import container_of
+from ...rigs.engine import container_of
 
 pytestmark = pytest.mark.docker
 

@@ -15,7 +15,7 @@ from ach_hub.launch.runtime import add_file
 
 from ...rigs import images
 from ...rigs.classes import Caller
-from .test_spawner import container_of
+from ...rigs.engine import container_of
 
 pytestmark = pytest.mark.docker
 

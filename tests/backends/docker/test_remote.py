@@ -9,10 +9,9 @@ from ach_hub.backends.docker.checks import check_route
 from ach_hub.backends.docker.host import DockerHost
 from ach_hub.base.state import State
 
-from ...rigs.engine import HUB_ADDRESS, TO_HUB, TO_OUTSIDE
+from ...rigs.engine import HUB_ADDRESS, TO_HUB, TO_OUTSIDE, address_of, container_of
+from ...rigs.nsight import ask
 from ...rigs.repository import LESSON
-from ...streamers.test_nvidias import ask
-from .test_spawner import address_of, container_of
 
 CONFIG = f"""
 c.JupyterHub.hub_ip = {HUB_ADDRESS!r}

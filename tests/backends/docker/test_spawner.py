@@ -12,20 +12,10 @@ from ach_hub.backends.docker.host import DockerHost
 from ach_hub.base.state import State
 
 from ...rigs import images
-from ...rigs.engine import seats_containers
+from ...rigs.engine import address_of, container_of, seats_containers
 from ...rigs.hub import ANSWER_AT_ONCE
 
 pytestmark = pytest.mark.docker
-
-
-def container_of(engine, user):
-    (container,) = engine.containers.list(filters={"label": f"ach-hub.user={user}"})
-    return container
-
-
-def address_of(container):
-    (network,) = container.attrs["NetworkSettings"]["Networks"].values()
-    return network["IPAddress"]
 
 
 def test_sys_admin_is_for_gpu_holders_when_the_operator_says_so(engine, repository, gpus, run_hub):

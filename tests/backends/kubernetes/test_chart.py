@@ -15,11 +15,10 @@ from ...rigs import images
 from ...rigs.classes import Caller
 from ...rigs.cluster import ADDRESS, ROOT, node_address
 from ...rigs.git_server import git_daemon
-from ...rigs.hub import DeployedHub
+from ...rigs.hub import DeployedHub, said_to
 from ...rigs.needs import eventually, missing
 from ...rigs.nsight import NOTEBOOKS, Tab
 from ...rigs.repository import LESSON, adding
-from .test_cluster import said_to
 
 pytestmark = [pytest.mark.kubernetes, pytest.mark.browser]
 

@@ -11,21 +11,14 @@ from ...rigs import images
 from ...rigs.classes import Caller
 from ...rigs.cluster import ADDRESS, FOLDER, NODES, REGISTRY_PORT, ROOT
 from ...rigs.command import finished
-from ...rigs.hub import ANSWER_AT_ONCE
+from ...rigs.hub import ANSWER_AT_ONCE, said_to
 from ...rigs.needs import eventually
+from ...rigs.nsight import ask
 from ...rigs.repository import LESSON
-from ...streamers.test_nvidias import ask
 
 pytestmark = pytest.mark.kubernetes
 
 OTHER_CPU = "arm64" if platform.machine() == "x86_64" else "amd64"
-
-
-def said_to(server, words):
-    """The first event of its start that has them."""
-    with server.hub.request("GET", f"{server.control}/progress", stream=True) as progress:
-        events = (json.loads(x[5:]) for x in progress.iter_lines(1) if x.startswith(b"data:"))
-        return next(event for event in events if words in event.get("message", ""))
 
 
 def test_a_pod_is_restricted_and_has_what_a_container_has(namespace, repository, run_hub):

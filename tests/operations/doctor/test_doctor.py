@@ -1,6 +1,3 @@
-import json
-import os
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -11,23 +8,7 @@ from ach_hub.operations.doctor.settings import check_settings
 from ach_hub.operations.up import read_config
 
 from ...rigs import images
-from ...rigs.hub import COMMAND
-
-
-def doctor(*arguments, env=None):
-    """What is not well, by check."""
-    command = [COMMAND, "doctor", "--json", *map(str, arguments)]
-    result = subprocess.run(command, env=os.environ | (env or {}), capture_output=True, text=True)
-    assert result.stdout, result.stderr
-    report = json.loads(result.stdout)
-    assert result.returncode == (not report["ok"])
-    assert all(row["fix"] for row in report["checks"] if row["level"] != "ok")
-    found = {}
-    for row in report["checks"]:
-        found[row["check"]] = found.get(row["check"], "") + "{level}: {message} {fix}\n".format(
-            **row
-        )
-    return found
+from ...rigs.doctor import doctor
 
 
 @pytest.mark.parametrize(

@@ -15,11 +15,11 @@ from ach_hub.backends.findings import Untried, failure
 from ach_hub.base.errors import AchError
 from ach_hub.gpu.model import Gpu
 from ach_hub.operations.doctor import probe
-from ach_hub.operations.doctor.proof import CLAIMS
 from ach_hub.operations.doctor.trials import Trials, instructions_in
 
 from ...rigs import images, nsight
 from ...rigs.command import finished, launch
+from ...rigs.doctor import NAMES, ON_GPU, ON_NCU, not_proved, said, untried
 from ...rigs.engine import STANDINS
 from ...rigs.needs import eventually, program
 
@@ -32,32 +32,13 @@ system_default = defaults
 [defaults]
 MaxProtocol = DTLSv1.2
 """
-NAMES = [claim.name for claim in CLAIMS]
 STREAMS = ("nsys-stream", "ncu-stream")
-ON_NCU = ("unprivileged", "turns", "idle-ncu", "interrupt", "clocks")
-ON_GPU = ("isolation", "cuda", "nsys-cuda", "ncu", *ON_NCU)
 # Where the tests run as root, so do seats on the local back end.
 LOCALLY = dict.fromkeys([*STREAMS, *["unprivileged"] * (os.getuid() == 0)], "untried")
 
 
-def untried(*names):
-    return dict.fromkeys(names, "untried")
-
-
 def failed(*names):
     return dict.fromkeys(names, "failure")
-
-
-def not_proved(report):
-    rows = [row for row in report["checks"] if row["check"] in NAMES]
-    assert [row["check"] for row in rows] == NAMES
-    assert all(row["fix"] for row in rows if row["level"] != "ok")
-    print(*(f"{row['check']}: {row['message']}" for row in rows), sep="\n")
-    return {row["check"]: row["level"] for row in rows if row["level"] != "ok"}
-
-
-def said(report, check):
-    return next(row["message"] for row in report["checks"] if row["check"] == check)
 
 
 @pytest.fixture
