@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+from platformdirs import user_cache_path
 
 from ..base.errors import AchError
-from ..base.files import cache_folder
 from .output import json_option, print_json, print_table, printable, warn
 
 if TYPE_CHECKING:
@@ -27,7 +27,8 @@ def fetched(repository: str, ref: str | None, *nearby: Path) -> Iterator["Mirror
 
     source = read_source({"url": repository, "ref": ref})
     with tempfile.TemporaryDirectory() as scratch:
-        mirror = Mirror(source, Path(scratch) if source.is_local else cache_folder() / "mirrors")
+        folder = Path(scratch) if source.is_local else user_cache_path("ach-hub") / "mirrors"
+        mirror = Mirror(source, folder)
         if source.is_local:
             mirror.borrow_objects(Path(source.url), Path(source.url, ".git"), *nearby)
         fetch_or_warn(mirror)

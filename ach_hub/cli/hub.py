@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlparse
 
 import click
+from platformdirs import user_data_path
 
 from ..base.errors import AchError
-from ..base.files import data_folder
 from .output import printable, warn
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def _checked_backend(name: str) -> str:
 
 
 def default_state(port: int = DEFAULT_PORT) -> Path:
-    return data_folder() / str(port)
+    return user_data_path("ach-hub") / str(port)
 
 
 def config_options(command: Callable[..., None]) -> Callable[..., None]:

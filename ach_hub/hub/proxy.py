@@ -14,10 +14,11 @@ from typing import Any
 
 import psutil
 from jupyterhub.proxy import ConfigurableHTTPProxy
+from platformdirs import user_cache_path
 
 from ..base.errors import AchError
 from ..base.exposure import is_private
-from ..base.files import cache_folder, locked
+from ..base.files import locked
 
 PROGRAM = "configurable-http-proxy"
 ROUTE_TABLE = ["--storage-backend", str(Path(__file__).with_name("proxy_routes.cjs"))]
@@ -83,7 +84,7 @@ def proxy_command() -> list[str]:
     if (found := shutil.which(PROGRAM)) and _is_node_script(Path(found)):
         return [found]
     version = _version_for(node)
-    folder = cache_folder() / f"proxy-{version}"
+    folder = user_cache_path("ach-hub") / f"proxy-{version}"
     with locked(folder.with_suffix(".lock")):
         if not folder.exists():
             _install(version, folder)

@@ -8,10 +8,10 @@ import os
 import time
 from pathlib import Path
 
+from platformdirs import user_data_path
 from traitlets.config import Config
 
 from ..base.errors import AchError
-from ..base.files import data_folder
 from ..base.names import digest
 from ..base.state import State
 from ..classroom.classroom import SETTINGS_FILE
@@ -53,7 +53,7 @@ def _has_run(folder: Path) -> bool:
 
 def _link(folder: str, config_file: Path) -> Path:
     """It leads to the folder that this config file last ran with."""
-    return data_folder() / "configs" / digest(str(config_file.resolve()), folder)
+    return user_data_path("ach-hub") / "configs" / digest(str(config_file.resolve()), folder)
 
 
 def _carry_on_at_port(folder: Path) -> None:
