@@ -1,7 +1,9 @@
 """A run's report as JUnit XML."""
 
+import io
 import re
-from xml.etree import ElementTree as xml
+
+from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
 
 from .verdict import Json
 
@@ -10,36 +12,38 @@ PROPERTIES = ("commit", "image", "image_id", "driver")
 
 
 def junit(report: Json) -> bytes:
-    root, name = xml.Element("testsuites"), report["tutorial"]
-    suite = _add(root, "testsuite", name=name, time=report["seconds"])
-    properties = _add(suite, "properties")
+    suite = TestSuite(name := _clean(report["tutorial"]))
     about = {key: report[key] for key in PROPERTIES} | {"gpus": ", ".join(report["gpus"]) or None}
     for key, value in [*about.items(), *report["parameters"].items(), *report["metrics"].items()]:
         if value is not None:
-            _add(properties, "property", name=key, value=value)
+            suite.add_property(_clean(key), _clean(value))
     for each in report["notebooks"]:
-        case = _add(suite, "testcase", classname=name, name=each["path"], time=each["seconds"])
+        suite.append(case := TestCase(_clean(each["path"]), name, each["seconds"]))
         if each["result"] == "not_run":
-            _add(case, "skipped", message=each["error"])
+            _set_result(case, Skipped, each["error"])
         elif each["result"] == "needs_gpu":
-            _add(case, "skipped", each["error"], message=f"Cell {each['cell']} needs a GPU.")
+            _set_result(case, Skipped, f"Cell {each['cell']} needs a GPU.", each["error"])
         elif not each["ok"]:
             where = f"Cell {each['cell']}: " if each["cell"] else ""
             text = "\n\n".join(filter(None, [each["source"], each["output"]]))
-            _add(case, "failure", text, message=where + each["error"])
+            _set_result(case, Failure, where + each["error"], text)
     if failure := report["failure"] or report["state"] == "cancelled" and "It was cancelled.":
-        case = _add(suite, "testcase", classname=name, name="the run", time=0)
-        _add(case, "error", failure, message=failure.splitlines()[0])
-    counted = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
-    for attribute, tag in counted.items():
-        suite.set(attribute, str(len([*suite.iter(tag)])))
-    xml.indent(root)
-    return bytes(xml.tostring(root, encoding="utf-8", xml_declaration=True))
+        suite.append(case := TestCase("the run", name, 0))
+        _set_result(case, Error, failure.splitlines()[0], failure)
+    suite.update_statistics()
+    document, output = JUnitXml(), io.BytesIO()
+    document.add_testsuite(suite)
+    document.write(output, pretty=True)
+    return output.getvalue()
 
 
-def _add(parent: xml.Element, tag: str, text: str = "", **attributes: object) -> xml.Element:
-    element = xml.SubElement(
-        parent, tag, {key: NOT_IN_XML.sub("?", str(value)) for key, value in attributes.items()}
-    )
-    element.text = NOT_IN_XML.sub("?", text)
-    return element
+def _set_result(
+    case: TestCase, kind: type[Skipped | Failure | Error], message: str, text: str = ""
+) -> None:
+    case.append(result := kind(_clean(message)))
+    result.text = _clean(text)
+
+
+def _clean(value: object) -> str:
+    """Replace the characters that XML can't hold, which junitparser would write as they are."""
+    return NOT_IN_XML.sub("?", str(value))
