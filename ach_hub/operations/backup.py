@@ -14,6 +14,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
+# The standard library has filters only from 3.10.12 and 3.11.4 on. Debian 12 has Python 3.11.2.
+from backports import tarfile as filtered_tarfile
+
 from ..backends.base import Volumes, VolumeTakenIntoUse, backend_named
 from ..base.errors import AchError
 from ..base.files import replacing
@@ -29,6 +32,7 @@ MANIFEST, STATE = "manifest.json", "state.tar"
 RESTORING = ".restoring"
 # At the top of the state folder: what belongs to running processes.
 PASSING = (".lock", ".pid", ".log", "-journal", "-wal", "-shm", "logs", "links", RESTORING)
+DAMAGE = (zipfile.BadZipFile, zlib.error, filtered_tarfile.TarError, KeyError, ValueError)
 
 
 def back_up(classroom: Classroom, volumes: Volumes, file: Path) -> list[str]:
@@ -75,9 +79,8 @@ def restore(file: Path, state: State) -> None:
         volumes = _volumes_of(manifest)
         asyncio.run(volumes.check_absent(manifest["volumes"]))
         undo.callback(shutil.rmtree, draft, ignore_errors=True)
-        with tarfile.open(fileobj=archive.open(STATE), mode="r|") as tar:
-            tar.extraction_filter = _inside  # Learners' links, which may lead anywhere, must stay.
-            tar.extractall(draft, (_inside(each, "") for each in tar), numeric_owner=True)
+        with filtered_tarfile.open(fileobj=archive.open(STATE), mode="r|") as tar:
+            tar.extractall(draft, numeric_owner=True, filter=_with_own_mode)
         for name, labels in manifest["volumes"].items():
             undo.callback(lambda name: asyncio.run(volumes.remove(name)), name)
             asyncio.run(volumes.write(name, labels, archive.open(f"volumes/{name}.tar")))
@@ -118,10 +121,12 @@ def _copy_database(path: Path, copy: str) -> None:
         source.backup(target)
 
 
-def _inside(member: tarfile.TarInfo, path: str) -> tarfile.TarInfo:
-    if member.name.startswith("/") or ".." in member.name.split("/"):
-        raise tarfile.TarError(f"it has the path {member.name[:200]}")
-    return member
+def _with_own_mode(member: Any, folder: str) -> Any:
+    """Apply tarfile's "tar" filter, which refuses any path outside `folder`, but keep the mode.
+
+    Its "data" filter would also drop owners, and refuse learners' links, which may lead anywhere.
+    """
+    return filtered_tarfile.tar_filter(member, folder).replace(mode=member.mode, deep=False)
 
 
 @contextlib.contextmanager
@@ -134,7 +139,7 @@ def _opened(file: Path) -> Iterator[tuple[zipfile.ZipFile, Any]]:
             if damaged := archive.testzip():
                 raise zipfile.BadZipFile(f"{damaged} is damaged")
             yield archive, manifest
-    except (zipfile.BadZipFile, zlib.error, tarfile.TarError, KeyError, ValueError) as error:
+    except DAMAGE as error:
         raise AchError(f"{file} is not a whole backup: {error}. Use another.") from None
     except OSError as error:
         raise AchError(f"Nothing was restored: {error}. Put that right, and try again.") from None
