@@ -19,7 +19,7 @@ from .progress import Progress, Step
 KEPT_EVENTS = 2000  # of each kind, so that messages can't push a visit out of the log
 LIVE = "json_extract(classes.data, '$.kept_until') IS NULL"
 
-_CLASS, _MEMBER = TypeAdapter(Class), TypeAdapter(Member)
+_CLASS, _MEMBER, _PROGRESS = TypeAdapter(Class), TypeAdapter(Member), TypeAdapter(Progress)
 
 
 class ClassStore:
@@ -157,8 +157,9 @@ class ClassStore:
         with self.state.transaction() as db:
             for step in steps:
                 row = db.execute(query, [name, user, step.path]).fetchone()
-                before = Progress(**json.loads(row["data"])) if row else Progress(now, now)
-                values = [name, user, step.path, json.dumps(vars(before.after(step, now)))]
+                before = _PROGRESS.validate_json(row["data"]) if row else Progress(now, now)
+                data = _PROGRESS.dump_json(before.after(step, now)).decode()
+                values = [name, user, step.path, data]
                 db.execute("INSERT OR REPLACE INTO progress VALUES (?, ?, ?, ?)", values)
             _change_members(db, name, [user], lambda m: replace(m, lesson=steps[-1].path))
 
@@ -168,7 +169,7 @@ class ClassStore:
         arguments = (query, name) if user is None else (f"{query} AND user = ?", name, user)
         found: dict[str, dict[str, Progress]] = defaultdict(dict)
         for learner, lesson, data in self.state.read(*arguments):
-            found[learner][lesson] = Progress(**json.loads(data))
+            found[learner][lesson] = _PROGRESS.validate_json(data)
         return found
 
     # The log.

@@ -3,13 +3,16 @@
 import json
 import sqlite3
 from collections.abc import Iterable
-from dataclasses import asdict
+
+from pydantic import TypeAdapter
 
 from .model import Lease, Need, Outage, Request
 
+_NEED = TypeAdapter(Need)
+
 
 class Ledger:
-    """Within one transaction."""
+    """Reads and writes the pool's tables, within the caller's transaction."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
@@ -22,7 +25,7 @@ class Ledger:
 
     def queue(self) -> list[Request]:
         return [
-            Request(row["holder"], row["user"], Need(**json.loads(row["need"])), _groups(row))
+            Request(row["holder"], row["user"], _NEED.validate_json(row["need"]), _groups(row))
             for row in self.db.execute("SELECT * FROM queue ORDER BY place")
         ]
 
@@ -36,9 +39,10 @@ class Ledger:
         return {row["uuid"]: Outage(row["kind"], row["detail"]) for row in rows}
 
     def enqueue(self, request: Request) -> None:
+        need = _NEED.dump_json(request.need).decode()
         self.db.execute(
             "INSERT INTO queue (holder, user, need, groups) VALUES (?, ?, ?, ?)",
-            [request.holder, request.user, json.dumps(asdict(request.need)), _json(request.groups)],
+            [request.holder, request.user, need, _json(request.groups)],
         )
 
     def grant(self, leases: Iterable[Lease]) -> None:

@@ -86,22 +86,6 @@ class Launch:
         """A run starts from nothing. No class has a space in its name."""
         return f"run {self.run}" if self.run else self.class_name
 
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Launch":
-        ulimits = {name: tuple(pair) for name, pair in data["limits"]["ulimits"].items()}
-        limits = Limits(**data["limits"] | {"ulimits": ulimits})
-        streamers = {tool: Streamer(each["image"]) for tool, each in data["streamers"].items()}
-        pinned = Image(**data["pinned"]) if data.get("pinned") else None
-        fields: dict[str, Any] = {
-            **data,
-            "limits": limits,
-            "streamers": streamers,
-            "pinned": pinned,
-            "architectures": tuple(data.get("architectures", ())),
-            "shares": Shares(**data.get("shares", {})),
-        }
-        return cls(**fields)
-
 
 def choose(
     options: Mapping[str, Any], tutorials: Sequence[Tutorial], last: Mapping[str, Any]

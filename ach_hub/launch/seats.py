@@ -4,15 +4,19 @@ import hashlib
 import json
 import secrets
 import sqlite3
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
+
+from pydantic import TypeAdapter
 
 from ..base.errors import AchError
 from ..base.state import State
 from .model import Launch
 
 USED_BACKEND = "backend"  # in the state's facts: where seats were last opened
+
+_LAUNCH = TypeAdapter(Launch)
 
 
 @dataclass(frozen=True)
@@ -37,13 +41,14 @@ class Seat:
 
 
 class Seats:
-    """Every method blocks."""
+    """Reads and writes seats, and each user's last choice, in the database. Methods block."""
 
     def __init__(self, state: State) -> None:
         self.state = state
 
     def open(self, user: str, server: str, token: str, launch: Launch) -> Seat:
         seat = Seat(secrets.token_hex(6), user, server, launch.workspace(user), launch)
+        stored = _LAUNCH.dump_json(launch).decode()
         with self.state.transaction() as db:
             query = "SELECT server FROM seats WHERE workspace = ?"
             if other := db.execute(query, [seat.workspace]).fetchone():
@@ -55,7 +60,7 @@ class Seats:
             db.execute(
                 "INSERT INTO seats (id, user, server, workspace, token_hash, launch)"
                 " VALUES (?, ?, ?, ?, ?, ?)",
-                [seat.id, user, server, seat.workspace, _hash(token), json.dumps(asdict(launch))],
+                [seat.id, user, server, seat.workspace, _hash(token), stored],
             )
         return seat
 
@@ -123,8 +128,8 @@ def _hash(token: str) -> str:
 
 @lru_cache(maxsize=256)
 def _launch(stored: str) -> Launch:
-    """A class's seats have the same one."""
-    return Launch.from_json(json.loads(stored))
+    """Parse a stored launch. All of a class's seats have the same one, hence the cache."""
+    return _LAUNCH.validate_json(stored)
 
 
 def _seat(row: sqlite3.Row) -> Seat:

@@ -1,8 +1,9 @@
 """What has been released. Every method blocks."""
 
-import json
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
+
+from pydantic import TypeAdapter
 
 from ..base.state import State
 from ..catalog.model import Tutorial
@@ -31,18 +32,21 @@ class Published:
         return f"{self.image.rpartition(':')[0]}:{self.variant}"
 
 
+_json = TypeAdapter(Published)
+
+
 class ReleaseStore:
     def __init__(self, state: State) -> None:
         self.state = state
 
     def add(self, published: Published) -> None:
         sql = "INSERT INTO releases (folder, data) VALUES (?, ?)"
-        self.state.execute(sql, published.folder, json.dumps(asdict(published)))
+        self.state.execute(sql, published.folder, _json.dump_json(published).decode())
 
     def history(self, folder: str) -> list[Published]:
         """Oldest first."""
         rows = self.state.read("SELECT data FROM releases WHERE folder = ? ORDER BY id", folder)
-        return [Published(**json.loads(row["data"])) for row in rows]
+        return [_json.validate_json(row["data"]) for row in rows]
 
     def standing(self, tutorial: Tutorial) -> list[Published]:
         """None once the tutorial, its branch or an override names another image."""
@@ -58,5 +62,5 @@ class ReleaseStore:
             for each in chosen:
                 db.execute(
                     "UPDATE releases SET data = ? WHERE json_extract(data, '$.run') = ?",
-                    [json.dumps(asdict(replace(each, withdrawn=True))), each.run],
+                    [_json.dump_json(replace(each, withdrawn=True)).decode(), each.run],
                 )

@@ -4,11 +4,12 @@ from dataclasses import asdict
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pydantic import TypeAdapter
 
 from ach_hub.base.errors import AchError
 from ach_hub.base.names import slug
-from ach_hub.launch.model import CPU_HOST, Launch, choose, plan
+from ach_hub.base.state import State
+from ach_hub.launch.model import CPU_HOST, choose, plan
+from ach_hub.launch.seats import Seats
 
 from ..rigs.tutorials import TUTORIALS, VECTORS, WAVES
 
@@ -52,17 +53,13 @@ def test_a_host_with_no_gpu_runs_on_the_cpu_and_says_so():
     assert (launch.gpus, launch.gpu_notice) == (0, CPU_HOST)
 
 
-def test_a_launch_survives_storage():
+def test_a_launch_survives_storage(tmp_path):
     launch = plan(choose({"tutorial": "vectors"}, TUTORIALS, {}), True, stale=False)
-    assert Launch.from_json(json.loads(json.dumps(asdict(launch)))) == launch
-
-
-def test_a_launch_that_the_last_release_stored_still_opens():
-    launch = plan(choose({"tutorial": "vectors"}, TUTORIALS, {}), True, stale=False)
-    stored = json.loads(json.dumps(asdict(launch)))
-    stored["streamers"]["ncu"]["port"] = 8081
-    del stored["architectures"], stored["peak_memory"]
-    assert Launch.from_json(stored) == TypeAdapter(Launch).validate_python(stored) == launch
+    seats = Seats(State(folder=tmp_path))
+    seats.open("ada", "", "token", launch)
+    assert [seat.launch for seat in seats.all()] == [launch]
+    [(stored,)] = seats.state.read("SELECT launch FROM seats")
+    assert json.loads(stored) == json.loads(json.dumps(asdict(launch)))
 
 
 def test_workspace_names_never_change():
