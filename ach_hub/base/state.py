@@ -4,7 +4,7 @@ import fcntl
 import secrets
 import sqlite3
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -13,105 +13,11 @@ from typing import Any
 from traitlets import CUnicode
 from traitlets.config import Configurable
 
-from . import passwords
+from . import schema
 from .errors import AchError
 from .files import locked, try_lock
 
 IDLE_READERS = 4
-
-
-def _protect_passwords(db: sqlite3.Connection, folder: Path) -> None:
-    """Those that were plain text become hashes, or encrypted slips where a class made them."""
-    query = "SELECT user, slip, origin FROM logins WHERE slip IS NOT NULL"
-    if rows := db.execute(query).fetchall():
-        cipher = passwords.SlipCipher(folder)
-    for user, word, origin in rows:
-        stored = (cipher.encrypt(word), None) if origin else (None, passwords.hashed(word))
-        db.execute("UPDATE logins SET slip = ?, hash = ? WHERE user = ?", [*stored, user])
-
-
-# Each entry takes the database one version further. Add to the end; never edit one.
-MIGRATIONS: list[list[str | Callable[[sqlite3.Connection, Path], None]]] = [
-    [
-        "CREATE TABLE facts (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
-        "CREATE TABLE choices (user TEXT PRIMARY KEY, options TEXT NOT NULL)",
-        """CREATE TABLE seats (
-            id TEXT PRIMARY KEY,
-            user TEXT NOT NULL,
-            server TEXT NOT NULL,
-            workspace TEXT NOT NULL UNIQUE,
-            token_hash TEXT NOT NULL,
-            launch TEXT NOT NULL,
-            revision TEXT,
-            closing INTEGER NOT NULL DEFAULT 0,
-            UNIQUE (user, server)
-        )""",
-        "CREATE INDEX seats_by_token ON seats (token_hash)",
-        # A row for each GPU. `uuid` is null where a scheduler picks the device.
-        """CREATE TABLE leases (
-            holder TEXT NOT NULL,
-            user TEXT NOT NULL,
-            uuid TEXT,
-            name TEXT NOT NULL,
-            exclusive INTEGER NOT NULL
-        )""",
-    ],
-    [
-        "ALTER TABLE leases ADD COLUMN groups TEXT NOT NULL DEFAULT '[]'",
-        """CREATE TABLE queue (
-            place INTEGER PRIMARY KEY AUTOINCREMENT,
-            holder TEXT NOT NULL UNIQUE,
-            user TEXT NOT NULL,
-            need TEXT NOT NULL,
-            groups TEXT NOT NULL
-        )""",
-        "CREATE TABLE outages (uuid TEXT PRIMARY KEY, kind TEXT NOT NULL, detail TEXT NOT NULL)",
-    ],
-    [
-        "ALTER TABLE seats ADD COLUMN phase TEXT NOT NULL DEFAULT ''",
-        # `data` is JSON, of the types in classes/model.py and classes/progress.py.
-        "CREATE TABLE classes (name TEXT PRIMARY KEY, code TEXT UNIQUE, data TEXT)",
-        "CREATE TABLE members (class TEXT, user TEXT, data TEXT, PRIMARY KEY (class, user))",
-        "CREATE INDEX members_by_user ON members (user)",
-        """CREATE TABLE progress (
-            class TEXT, user TEXT, lesson TEXT, data TEXT, PRIMARY KEY (class, user, lesson)
-        )""",
-        """CREATE TABLE events (
-            id INTEGER PRIMARY KEY AUTOINCREMENT,
-            class TEXT, time REAL, actor TEXT, kind TEXT, learner TEXT, text TEXT
-        )""",
-        "CREATE INDEX events_by_kind ON events (class, kind)",
-        """CREATE TABLE visits (
-            seat TEXT, class TEXT, user TEXT, server TEXT, visitor TEXT, until REAL,
-            PRIMARY KEY (seat, visitor)
-        )""",
-        "CREATE TABLE logins (user TEXT PRIMARY KEY, password TEXT, hash TEXT, origin TEXT)",
-    ],
-    [
-        # `data` is JSON, of the types in validation/model.py and releases/store.py.
-        """CREATE TABLE runs (
-            id INTEGER PRIMARY KEY AUTOINCREMENT,
-            repository TEXT, folder TEXT, ended INTEGER NOT NULL DEFAULT 0, data TEXT
-        )""",
-        "CREATE INDEX runs_by_tutorial ON runs (repository, folder)",
-        "CREATE INDEX unfinished_runs ON runs (id) WHERE NOT ended",
-        "CREATE TABLE releases (id INTEGER PRIMARY KEY AUTOINCREMENT, folder TEXT, data TEXT)",
-    ],
-    [
-        "ALTER TABLE logins RENAME COLUMN password TO slip",
-        _protect_passwords,
-        "ALTER TABLE logins ADD COLUMN self_made REAL",
-        "ALTER TABLE logins ADD COLUMN logged_out REAL",
-        # When they were made was not recorded. 0 is also when the classes of that time were.
-        """UPDATE logins SET self_made = 0 WHERE (origin, user) IN (SELECT class, user FROM members)
-            AND user NOT IN (SELECT user FROM members WHERE json_extract(data, '$.rostered'))""",
-        """UPDATE classes SET data = json_set(data, '$.has_roster', json('true'))
-            WHERE name IN (SELECT class FROM members WHERE json_extract(data, '$.rostered'))""",
-        # False was the default, so it doesn't show that anyone chose to leave a link open.
-        """UPDATE classes SET data = json_remove(data, '$.roster_only')
-            WHERE NOT json_extract(data, '$.roster_only')""",
-    ],
-]
 
 
 class State(Configurable):
@@ -141,7 +47,7 @@ class State(Configurable):
 
     @cached_property
     def _database(self) -> Path:
-        """It holds secrets, and the folder may have been made by someone else."""
+        """The database file. Only its owner may read it, whoever made the folder."""
         path = self.path / "ach.sqlite"
         # Never opened once it exists: closing any descriptor would drop this process's locks on it.
         with suppress(FileExistsError):
@@ -150,7 +56,7 @@ class State(Configurable):
 
     @contextmanager
     def occupied_by(self, process: str) -> Iterator[None]:
-        """Held for as long as that process runs."""
+        """Hold the lock that tells others that `process` ("hub", "service") is running."""
         with open(self.lock_of(process), "w") as lock:
             with self._one_look_at_a_time():
                 is_ours = try_lock(lock.fileno())
@@ -168,7 +74,7 @@ class State(Configurable):
         return bool(self.read("SELECT 1 FROM seats LIMIT 1"))
 
     def hub_is_up(self) -> bool:
-        """Commands, `jupyterhub token` among them, may run beside it."""
+        """Whether the hub's service is running, which it does only under a running hub."""
         return self.is_occupied_by("service")
 
     def is_occupied_by(self, process: str) -> bool:
@@ -184,17 +90,17 @@ class State(Configurable):
         return False
 
     def _one_look_at_a_time(self) -> AbstractContextManager[None]:
-        """Only taking a lock shows that it is free. Nobody else may try it during that moment."""
+        """Serialise tests of the locks: a test takes the lock briefly, and would fool another."""
         return locked(self.lock_of("looking"))
 
     @cached_property
     def hub_name(self) -> str:
-        """Tells this hub's volumes and containers from those of others on the same engine."""
+        """A random name that tells this hub's volumes and containers from other hubs'."""
         return self.remember("hub", f"ach-{secrets.token_hex(4)}")
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
-        """All or nothing, and one writer at a time across processes. It blocks."""
+        """Open a write transaction. It waits for any other process's to end."""
         with closing(sqlite3.connect(self._database, timeout=30)) as db, db:
             db.row_factory = sqlite3.Row
             db.execute("PRAGMA secure_delete = ON")  # What is deleted leaves the file too.
@@ -210,14 +116,14 @@ class State(Configurable):
             return db.execute(sql, values).fetchall()
 
     def read(self, sql: str, *values: object) -> list[sqlite3.Row]:
-        """Readers don't wait for one another, which matters with a whole room asking."""
+        """Run a query without the write lock, so that readers don't wait for one another."""
         try:
             db = self._readers.pop()  # A new connection would parse the schema all over again.
         except IndexError:
             db = sqlite3.connect(self._database, timeout=30, check_same_thread=False)
             db.row_factory = sqlite3.Row
         try:
-            if db.execute("PRAGMA user_version").fetchall()[0][0] == len(MIGRATIONS):
+            if db.execute("PRAGMA user_version").fetchall()[0][0] == schema.VERSION:
                 return db.execute(sql, values).fetchall()
         finally:
             if len(self._readers) < IDLE_READERS:
@@ -234,25 +140,26 @@ class State(Configurable):
         self.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", key, value)
 
     def remember(self, key: str, first_value: str) -> str:
-        """The value that `key` was first given."""
+        """Store `first_value` unless `key` has a value already, and return the stored one."""
         self.execute("INSERT OR IGNORE INTO facts VALUES (?, ?)", key, first_value)
         return self.recall(key) or first_value
 
     def _migrate(self, db: sqlite3.Connection) -> bool:
-        """Returns whether an older version had written the database."""
+        """Create or upgrade the tables if need be. Returns whether existing data was migrated."""
         (version,) = db.execute("PRAGMA user_version").fetchone()
-        if version > len(MIGRATIONS):
+        if version == schema.VERSION:
+            return False
+        if version > schema.VERSION:
             raise AchError(f"{self.path} was written by a newer ach-hub. Upgrade ach-hub.")
-        if 0 < version < len(MIGRATIONS) and self.hub_is_up():
+        if 0 < version < schema.FIRST_VERSION:
+            raise AchError(
+                f"{self.path} was written before ach-hub's first release, and can't be opened. "
+                "It is unchanged. Use another --state-dir."
+            )
+        if version and self.hub_is_up():
             raise AchError(f"An older ach-hub is running from {self.path}. Restart it first.")
-        for reached, statements in enumerate(MIGRATIONS[version:], start=version + 1):
-            for statement in statements:
-                if isinstance(statement, str):
-                    db.execute(statement)
-                else:
-                    statement(db, self.path)
-            db.execute(f"PRAGMA user_version = {reached}")
-        return bool(0 < version < len(MIGRATIONS))
+        schema.upgrade(db, version, self.path)
+        return bool(version)
 
 
 def _close_all(connections: list[sqlite3.Connection]) -> None:

@@ -1,6 +1,8 @@
 import asyncio
+import logging
 
-from ach_hub.base.background import SharedWork
+from ach_hub.base.background import SharedWork, repeat
+from ach_hub.base.errors import AchError
 
 
 def test_work_that_has_just_ended_is_begun_anew():
@@ -15,3 +17,25 @@ def test_work_that_has_just_ended_is_begun_anew():
         assert await first == "old"
 
     asyncio.run(run())
+
+
+def test_a_repeated_job_outlives_its_failures_and_logs_each_once(caplog):
+    async def run():
+        failures = [AchError("down"), AchError("down"), None, AchError("down"), KeyError("bug")]
+        finished = asyncio.Event()
+
+        async def job():
+            if not failures:
+                finished.set()
+            elif failure := failures.pop(0):
+                raise failure
+
+        task = asyncio.create_task(repeat("Sweeping", job, lambda: 0, logging.getLogger("jobs")))
+        await finished.wait()
+        task.cancel()
+        await asyncio.wait([task])
+        assert task.cancelled()
+
+    asyncio.run(run())
+    logged = [(record.message, bool(record.exc_info)) for record in caplog.records]
+    assert logged == [("Sweeping failed: down", False)] * 2 + [("Sweeping failed: 'bug'", True)]

@@ -5,9 +5,7 @@ from contextlib import closing
 import pytest
 
 from ach_hub.base.errors import AchError
-from ach_hub.base.state import MIGRATIONS, State
-from ach_hub.gpu.model import Lease
-from ach_hub.gpu.pool import GpuPool
+from ach_hub.base.state import State
 
 
 def test_a_failed_transaction_leaves_nothing(tmp_path):
@@ -23,15 +21,13 @@ def test_a_hub_keeps_its_name(tmp_path):
     assert names[0] == names[1] != names[2]
 
 
-def test_leases_from_the_first_format_open_whole(tmp_path):
-    with closing(sqlite3.connect(tmp_path / "ach.sqlite")) as db:
-        lease = "INSERT INTO leases VALUES ('seat', 'ada', 'GPU-a', 'L4', 1)"
-        db.executescript(";".join([*MIGRATIONS[0], lease, "PRAGMA user_version = 1"]))
-    with State(folder=tmp_path).occupied_by("service"), pytest.raises(AchError, match="Restart"):
+def test_state_from_before_the_first_release_is_refused_and_left_alone(tmp_path):
+    with closing(sqlite3.connect(file := tmp_path / "ach.sqlite")) as db:
+        db.executescript("CREATE TABLE facts (key, value); PRAGMA user_version = 3")
+    before = file.read_bytes()
+    with pytest.raises(AchError, match="before ach-hub's first release"):
         State(folder=tmp_path).recall("a")
-    assert GpuPool(State(folder=tmp_path)).held_by("seat") == [
-        Lease("seat", "ada", "GPU-a", "L4", True)
-    ]
+    assert file.read_bytes() == before
 
 
 def test_state_from_a_newer_version_is_left_alone(tmp_path):

@@ -1,9 +1,6 @@
 """How passwords are stored, and what ends someone's access."""
 
-import sqlite3
-from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
@@ -16,41 +13,10 @@ from ..rigs.classes import CLASS, OWN_LOGINS, Caller, greeted_logins, log_in, na
 from ..rigs.command import as_json
 from ..rigs.needs import eventually
 
-STORED = {
-    "admin": "adminpasswd2",  # plain text, from `ach-hub login`
-    "ada": "adaslipword3",  # plain text, on an unused slip
-    "cy": "cyslipword55",  # the same, of a class that was deleted
-    "bo": "boslipword44",  # scrypt, from a used slip
-    "walker": "one of my own",  # scrypt, self-made
-}
-
 
 def is_readable(folder, password):
     files = (path for path in folder.iterdir() if path.is_file())
     return any(password.encode() in file.read_bytes() for file in files)
-
-
-def test_what_the_last_release_stored_opens_whole_and_is_no_longer_readable(tmp_path):
-    with closing(sqlite3.connect(tmp_path / "ach.sqlite")) as db:
-        db.executescript(Path(__file__).with_name("state_v4.sql").read_text())
-        db.execute("PRAGMA secure_delete = OFF")  # as SQLite is built by default
-        db.execute("INSERT INTO facts VALUES ('freed', ?)", [STORED["bo"] * 2000])
-        db.execute("DELETE FROM facts")
-        db.commit()
-    assert is_readable(tmp_path, STORED["bo"])
-    state = State(folder=tmp_path)
-    logins, store = Logins(state), ClassStore(state)
-    assert logins.unused_slips("monday") == {"ada": STORED["ada"]}
-    assert not any(is_readable(tmp_path, password) for password in STORED.values())
-    for user, password in STORED.items():
-        assert not logins.verify(logins.find(user), f"{password}é")
-        assert logins.verify(logins.find(user), password)
-        assert logins.find(user).hash.startswith("$argon2id$v=19$m=19456,t=2")
-        assert logins.verify(logins.find(user), password)
-    held = {user: [c.name for c, _ in x] for user, x in store.holders([*STORED]).items() if x}
-    assert held == {"ada": ["monday"], "bo": ["monday"], "walker": ["monday"]}
-    store.enrol("open", ["dee"], rostered=True)
-    assert [class_.is_roster_only for class_ in store.all()] == [True, True]
 
 
 def test_a_password_that_is_reset_while_it_is_checked_is_refused(tmp_path):

@@ -1,0 +1,99 @@
+"""The tables of ach.sqlite, and the migrations that bring a database up to date."""
+
+import sqlite3
+from collections.abc import Callable
+from pathlib import Path
+
+from . import passwords
+
+Statement = str | Callable[[sqlite3.Connection, Path], None]  # A function gets the state folder.
+
+# A new database starts from this schema, which is the first release's, and is then migrated.
+FIRST_VERSION = 4
+SCHEMA: list[Statement] = [
+    "CREATE TABLE facts (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    "CREATE TABLE choices (user TEXT PRIMARY KEY, options TEXT NOT NULL)",
+    """CREATE TABLE seats (
+        id TEXT PRIMARY KEY, user TEXT NOT NULL, server TEXT NOT NULL,
+        workspace TEXT NOT NULL UNIQUE, token_hash TEXT NOT NULL, launch TEXT NOT NULL,
+        revision TEXT, closing INTEGER NOT NULL DEFAULT 0, phase TEXT NOT NULL DEFAULT '',
+        UNIQUE (user, server)
+    )""",
+    "CREATE INDEX seats_by_token ON seats (token_hash)",
+    # A row for each GPU. `uuid` is null where a scheduler picks the device.
+    """CREATE TABLE leases (
+        holder TEXT NOT NULL, user TEXT NOT NULL, uuid TEXT, name TEXT NOT NULL,
+        exclusive INTEGER NOT NULL, groups TEXT NOT NULL DEFAULT '[]'
+    )""",
+    """CREATE TABLE queue (
+        place INTEGER PRIMARY KEY AUTOINCREMENT, holder TEXT NOT NULL UNIQUE,
+        user TEXT NOT NULL, need TEXT NOT NULL, groups TEXT NOT NULL
+    )""",
+    "CREATE TABLE outages (uuid TEXT PRIMARY KEY, kind TEXT NOT NULL, detail TEXT NOT NULL)",
+    # `data` is JSON, of the types in classes/model.py and classes/progress.py.
+    "CREATE TABLE classes (name TEXT PRIMARY KEY, code TEXT UNIQUE, data TEXT)",
+    "CREATE TABLE members (class TEXT, user TEXT, data TEXT, PRIMARY KEY (class, user))",
+    "CREATE INDEX members_by_user ON members (user)",
+    """CREATE TABLE progress (
+        class TEXT, user TEXT, lesson TEXT, data TEXT, PRIMARY KEY (class, user, lesson)
+    )""",
+    """CREATE TABLE events (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        class TEXT, time REAL, actor TEXT, kind TEXT, learner TEXT, text TEXT
+    )""",
+    "CREATE INDEX events_by_kind ON events (class, kind)",
+    """CREATE TABLE visits (
+        seat TEXT, class TEXT, user TEXT, server TEXT, visitor TEXT, until REAL,
+        PRIMARY KEY (seat, visitor)
+    )""",
+    "CREATE TABLE logins (user TEXT PRIMARY KEY, password TEXT, hash TEXT, origin TEXT)",
+    # `data` is JSON, of the types in validation/model.py and releases/store.py.
+    """CREATE TABLE runs (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        repository TEXT, folder TEXT, ended INTEGER NOT NULL DEFAULT 0, data TEXT
+    )""",
+    "CREATE INDEX runs_by_tutorial ON runs (repository, folder)",
+    "CREATE INDEX unfinished_runs ON runs (id) WHERE NOT ended",
+    "CREATE TABLE releases (id INTEGER PRIMARY KEY AUTOINCREMENT, folder TEXT, data TEXT)",
+]
+
+
+def _protect_passwords(db: sqlite3.Connection, folder: Path) -> None:
+    """Those that were plain text become hashes, or encrypted slips where a class made them."""
+    query = "SELECT user, slip, origin FROM logins WHERE slip IS NOT NULL"
+    if rows := db.execute(query).fetchall():
+        cipher = passwords.SlipCipher(folder)
+    for user, word, origin in rows:
+        stored = (cipher.encrypt(word), None) if origin else (None, passwords.hashed(word))
+        db.execute("UPDATE logins SET slip = ?, hash = ? WHERE user = ?", [*stored, user])
+
+
+# Each entry takes the database one version past FIRST_VERSION. Add to the end; never edit one.
+MIGRATIONS: list[list[Statement]] = [
+    [
+        "ALTER TABLE logins RENAME COLUMN password TO slip",
+        _protect_passwords,
+        "ALTER TABLE logins ADD COLUMN self_made REAL",
+        "ALTER TABLE logins ADD COLUMN logged_out REAL",
+        # When they were made was not recorded. 0 is also when the classes of that time were.
+        """UPDATE logins SET self_made = 0 WHERE (origin, user) IN (SELECT class, user FROM members)
+            AND user NOT IN (SELECT user FROM members WHERE json_extract(data, '$.rostered'))""",
+        """UPDATE classes SET data = json_set(data, '$.has_roster', json('true'))
+            WHERE name IN (SELECT class FROM members WHERE json_extract(data, '$.rostered'))""",
+        # False was the default, so it doesn't show that anyone chose to leave a link open.
+        """UPDATE classes SET data = json_remove(data, '$.roster_only')
+            WHERE NOT json_extract(data, '$.roster_only')""",
+    ],
+]
+VERSION = FIRST_VERSION + len(MIGRATIONS)
+
+
+def upgrade(db: sqlite3.Connection, version: int, folder: Path) -> None:
+    """Bring a database of that version, or an empty one (version 0), to VERSION."""
+    steps = MIGRATIONS[version - FIRST_VERSION :] if version else [SCHEMA, *MIGRATIONS]
+    for statement in (statement for step in steps for statement in step):
+        if isinstance(statement, str):
+            db.execute(statement)
+        else:
+            statement(db, folder)
+    db.execute(f"PRAGMA user_version = {VERSION}")
