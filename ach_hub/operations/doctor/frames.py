@@ -10,7 +10,6 @@ from importlib.util import find_spec
 from typing import Any
 
 import aiohttp
-import websocket
 
 from ...backends.findings import Untried
 from ...base.errors import AchError
@@ -25,18 +24,18 @@ PICTURE_KINDS = (b"\3", b"\4")  # The first byte of a JPEG or a video frame, fro
 
 
 def receive_picture(seat: TrialSeat, tool: str, own: bool, say: Callable[[str], None]) -> str:
-    """Says what came. Ours speak Selkies 2's protocol, and NVIDIA's that of Selkies 1."""
+    """Receive one frame and describe it. Our streamers run Selkies 2, and NVIDIA's Selkies 1."""
     if not (own or find_spec("aiortc")):
         raise Untried("Receiving it needs aiortc.", "pip install aiortc")
     _start(seat, tool, WEBSOCKET if own else WEBRTC, say)
     if own:
-        return f"a frame of {_over_websocket(seat, tool):,} bytes over a WebSocket"
+        return f"a frame of {asyncio.run(_over_websocket(seat, tool)):,} bytes over a WebSocket"
     width, height = asyncio.run(_over_webrtc(seat, tool, seat.ask("GET", f"{tool}/turn")))
     return f"a frame of {width} by {height} through the relay"
 
 
 def _start(seat: TrialSeat, tool: str, transport: str, say: Callable[[str], None]) -> None:
-    """The hub gives up on one that doesn't come up, so this needs no limit of its own."""
+    """Start the streamer and wait for it. The hub fails the request if it takes too long."""
     route = f"ach/api/streamers/{tool}"
     try:
         status = seat.ask("PUT", route, json={"viewer": VIEWER, "transport": transport})
@@ -50,20 +49,22 @@ def _start(seat: TrialSeat, tool: str, transport: str, say: Callable[[str], None
         status = seat.ask("GET", route, params={"viewer": VIEWER})
 
 
-def _over_websocket(seat: TrialSeat, tool: str) -> int:
+async def _over_websocket(seat: TrialSeat, tool: str) -> int:
+    """Return the size in bytes of the first frame that Selkies 2 sends."""
     size = {"displayId": "primary", "initialClientWidth": WIDTH, "initialClientHeight": HEIGHT}
-    deadline = time.monotonic() + FRAME_SECONDS
-    with (
-        contextlib.closing(seat.connect(f"{tool}/api/websockets")) as stream,
-        contextlib.suppress(websocket.WebSocketException),
-    ):
-        stream.settimeout(FRAME_SECONDS)
-        while time.monotonic() < deadline and stream.connected:
-            kind, message = stream.recv_data(control_frame=True)  # Or pings would keep it waiting.
-            if kind == websocket.ABNF.OPCODE_BINARY and message[:1] in PICTURE_KINDS:
-                return len(message)
-            if message.startswith(b"MODE "):
-                stream.send(f"SETTINGS,{json.dumps(size)}")
+
+    async def first_frame(stream: aiohttp.ClientWebSocketResponse) -> int:
+        async for message in stream:
+            if message.type is aiohttp.WSMsgType.BINARY and message.data[:1] in PICTURE_KINDS:
+                return len(message.data)
+            if message.type is aiohttp.WSMsgType.TEXT and message.data.startswith("MODE "):
+                await stream.send_str(f"SETTINGS,{json.dumps(size)}")
+        return 0
+
+    async with seat.connect(f"{tool}/api/websockets") as stream:
+        with contextlib.suppress(asyncio.TimeoutError):
+            if length := await asyncio.wait_for(first_frame(stream), FRAME_SECONDS):
+                return length
     raise AchError("It started, but sent no frame.")
 
 
@@ -112,10 +113,7 @@ async def _signal(seat: TrialSeat, tool: str, peer: Any) -> None:
     from aiortc.sdp import candidate_from_sdp
 
     screen = base64.b64encode(json.dumps({"res": f"{WIDTH}x{HEIGHT}", "scale": 1}).encode())
-    async with (
-        aiohttp.ClientSession(headers=seat.login) as http,
-        http.ws_connect(f"{seat.url}{tool}/webrtc/signalling/") as channel,
-    ):
+    async with seat.connect(f"{tool}/webrtc/signalling/") as channel:
         await channel.send_str(f"HELLO 1 {screen.decode()}")
         early: list[dict[str, Any]] = []
         async for frame in channel:

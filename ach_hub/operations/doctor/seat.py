@@ -1,19 +1,18 @@
 """A server on a throwaway hub, and the programs that `doctor` runs in it. Every call blocks."""
 
 import ast
+import asyncio
 import contextlib
 import json
-import queue
 import re
 import secrets
-import threading
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 from typing import Any
 
+import aiohttp
 import requests
-import websocket
 
 from ...base.errors import AchError
 from ..throwaway import Throwaway
@@ -22,7 +21,7 @@ from . import probe
 ANSWER_SECONDS = 120
 JOB_SECONDS = 180
 SHOWN_CHARACTERS = 1500
-UNREACHABLE = (requests.RequestException, websocket.WebSocketException, OSError)
+UNREACHABLE = (requests.RequestException, aiohttp.ClientError, OSError)
 # The first cell. Commands run from a kernel, so that they have a learner's variables.
 SET_UP = """
 import json, os, pathlib, subprocess, sys, tempfile
@@ -43,8 +42,7 @@ def look(job):
 class TrialSeat:
     def __init__(self, hub: Throwaway, user: str) -> None:
         self.url, self._hub, self._user = f"{hub.url}user/{user}/", hub, user
-        self.login = {"Authorization": f"Bearer {hub.token}"}
-        self._replies: queue.Queue[dict[str, Any]] = queue.Queue()
+        self._login = {"Authorization": f"Bearer {hub.token}"}
 
     def start(self, options: dict[str, object], say: Callable[[str], None]) -> None:
         account = f"{self._hub.url}hub/api/users/{self._user}"
@@ -57,29 +55,31 @@ class TrialSeat:
                 say(last.get("message", ""))
         if not last.get("ready"):
             raise AchError(last["message"])
-        kernel = self.ask("POST", "api/kernels", json={"name": "python3"})["id"]
-        self._channel = self.connect(f"api/kernels/{kernel}/channels")
-        threading.Thread(target=self._listen, daemon=True).start()
+        self._kernel = self.ask("POST", "api/kernels", json={"name": "python3"})["id"]
         set_up = SET_UP.format(source=Path(probe.__file__).read_text())
         self._python = self.evaluate("sys.executable", after=set_up)
 
     def ask(self, method: str, path: str, **options: Any) -> Any:
         return self._request(method, self.url + path, **options).json()
 
-    def connect(self, path: str) -> websocket.WebSocket:
-        url = self.url.replace("http", "ws", 1) + path
-        return websocket.create_connection(
-            url, ANSWER_SECONDS, header=self.login, http_no_proxy=["127.0.0.1"]
-        )
+    @contextlib.asynccontextmanager
+    async def connect(self, path: str) -> AsyncIterator[aiohttp.ClientWebSocketResponse]:
+        """Open a WebSocket to the seat's server."""
+        async with (
+            aiohttp.ClientSession(headers=self._login) as http,
+            http.ws_connect(self.url + path, max_msg_size=0) as socket,
+        ):
+            yield socket
 
     def evaluate(self, expression: str, after: str = "") -> Any:
-        """In the kernel, `after` running that code."""
-        header = {"msg_id": secrets.token_hex(8), "msg_type": "execute_request", "version": "5.3"}
+        """Run the code `after` in the seat's kernel, and return the value of `expression`."""
         wanted = {"value": f"json.dumps({expression})"}
         content = {"code": after, "silent": True, "user_expressions": wanted}
-        request = {"header": header, "content": content, "channel": "shell"}
-        self._channel.send(json.dumps(request | {"parent_header": {}, "metadata": {}}))
-        reply = self._reply_to(header["msg_id"])
+        try:
+            reply = asyncio.run(asyncio.wait_for(self._execute(content), ANSWER_SECONDS))
+        except asyncio.TimeoutError:
+            message = f"The seat's kernel did not answer within {ANSWER_SECONDS} seconds."
+            raise AchError(message) from None
         result = reply["user_expressions"]["value"] if reply["status"] == "ok" else reply
         if result["status"] != "ok":
             raise AchError(f"A cell failed: {result.get('ename')}: {result.get('evalue')}")
@@ -97,7 +97,7 @@ class TrialSeat:
     def _request(self, method: str, url: str, **options: Any) -> requests.Response:
         http = requests.Session()
         http.trust_env = False  # No web proxy reaches our loopback.
-        response = http.request(method, url, headers=self.login, timeout=ANSWER_SECONDS, **options)
+        response = http.request(method, url, headers=self._login, timeout=ANSWER_SECONDS, **options)
         if not response.ok:
             is_json = "json" in response.headers.get("Content-Type", "")
             said = response.json() if is_json else {}
@@ -105,21 +105,18 @@ class TrialSeat:
             raise AchError(message, status=response.status_code, log=said.get("log") or "")
         return response
 
-    def _listen(self) -> None:
-        """Always, because the server drops a connection that doesn't answer its pings."""
-        with contextlib.suppress(*UNREACHABLE):
-            self._channel.settimeout(None)
-            while frame := self._channel.recv():
-                if (message := json.loads(frame))["msg_type"] == "execute_reply":
-                    self._replies.put(message)
-
-    def _reply_to(self, request: str) -> Any:
-        with contextlib.suppress(queue.Empty):
-            while True:
-                message = self._replies.get(timeout=ANSWER_SECONDS)
-                if message["parent_header"]["msg_id"] == request:
+    async def _execute(self, content: dict[str, Any]) -> Any:
+        """Send the kernel one request, and return its reply."""
+        id_ = secrets.token_hex(8)
+        header = {"msg_id": id_, "msg_type": "execute_request", "version": "5.3"}
+        request = {"header": header, "content": content, "channel": "shell"}
+        async with self.connect(f"api/kernels/{self._kernel}/channels?session_id={id_}") as channel:
+            await channel.send_json(request | {"parent_header": {}, "metadata": {}})
+            async for frame in channel:
+                message = frame.json() if frame.type is aiohttp.WSMsgType.TEXT else {}
+                if message.get("msg_type") == "execute_reply":  # Only its sender gets a reply.
                     return message["content"]
-        raise AchError(f"The seat's kernel did not answer within {ANSWER_SECONDS} seconds.")
+        raise AchError("The seat's server hung up before its kernel answered.")
 
 
 class Job:
