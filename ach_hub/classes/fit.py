@@ -45,13 +45,13 @@ def check_gpus(
     more = _learners(room, more=bool(seated))
     if room == waiting:
         return Check(
-            "GPUs", room, True, f"There are GPU seats for {more}{_sharing(occupancy, need)}."
+            "GPUs", room, True, f"There are GPU slots for {more}{_sharing(occupancy, need)}."
         )
     return Check(
         "GPUs",
         room,
         False,
-        f"There are GPU seats for {more}, and {waiting - room} would queue. The operator can "
+        f"There are GPU slots for {more}, and {waiting - room} would queue. The operator can "
         "raise c.GpuPool.seats_per_gpu.",
     )
 
@@ -86,7 +86,7 @@ def room_in(checks: Sequence[Check]) -> int:
 
 def _sharing(occupancy: Occupancy, need: Need) -> str:
     cards = [card for card in occupancy.cards if not card.outage and need.fits(card.gpu)]
-    shares = [card.gpu.memory / card.seats for card in cards if card.gpu.memory and card.seats > 1]
+    shares = [card.gpu.memory / card.slots for card in cards if card.gpu.memory and card.slots > 1]
     if need.exclusive or not shares:
         return ""
     return f". On a full card, each has {gib(min(shares))} of its memory"

@@ -145,7 +145,7 @@ def _row(card: "Card", watch: "GpuWatch") -> dict[str, Any]:
         "load": usage and usage.load,
         "state": card.outage.kind if card.outage else "ready",
         "detail": card.outage.detail if card.outage else "",
-        "seats": card.seats,
+        "seats": card.slots,
         "free": card.free,
         "holders": [lease.user for lease in card.leases],
         "memory_by_holder": [watch.memory(card, lease.holder) for lease in card.leases],
@@ -169,7 +169,7 @@ def _print(rows: list[dict[str, Any]], queue: list[dict[str, Any]]) -> None:
         ]
 
     if rows:
-        print_table(["GPU", "Name", "Free seats", "GiB", "Load", "Holders"], map(cells, rows))
+        print_table(["GPU", "Name", "Free slots", "GiB", "Load", "Holders"], map(cells, rows))
     else:
         click.echo("This machine has no NVIDIA GPU.")
     if queue:

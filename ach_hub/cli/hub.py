@@ -10,6 +10,7 @@ import click
 from platformdirs import user_data_path
 
 from ..base.errors import AchError
+from ..base.messages import counted
 from .output import printable, warn
 
 if TYPE_CHECKING:
@@ -137,7 +138,8 @@ def _greet(welcome: "Welcome") -> None:
     classroom = welcome.classroom
     try:
         cards = [card for card in classroom.pool.occupancy().cards if not card.outage]
-        gpu_line = f"{len(cards)}, seating {sum(c.seats for c in cards)}" if cards else "none"
+        slots = counted(sum(card.slots for card in cards), "slot")
+        gpu_line = f"{len(cards)}, with {slots}" if cards else "none"
         for uuid in classroom.pool.unknown_exclusions():
             warn(f"c.GpuPool.exclude names {uuid}, which is not here. Check its spelling.")
     except AchError as error:

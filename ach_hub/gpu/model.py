@@ -1,4 +1,4 @@
-"""GPUs, and what is asked of them."""
+"""GPUs, and what is asked of them. A *slot* is one learner's share of a GPU."""
 
 import re
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ class Gpu:
 
     @property
     def uuids(self) -> set[str]:
-        """What is said of a card holds for its instances."""
+        """Its own UUID and, for a MIG instance, its card's: a rule about either applies to it."""
         return {self.uuid, self.card or self.uuid}
 
 
@@ -37,7 +37,7 @@ class Need:
     capability: float = 0
 
     def fits(self, gpu: Gpu) -> bool:
-        """What a GPU doesn't report is not held against it."""
+        """Whether `gpu` meets this need. A figure that the GPU doesn't report counts as met."""
         return (
             (gpu.memory is None or gpu.memory >= self.memory * USABLE_SHARE)
             and (gpu.capability is None or gpu.capability >= self.capability)
@@ -68,7 +68,7 @@ class Learner:
 
 @dataclass(frozen=True)
 class Request:
-    """A place in the queue."""
+    """A seat's place in the queue for GPUs. `holder` is the seat's id, or a run's."""
 
     holder: str
     user: str
@@ -78,7 +78,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Lease:
-    """One seat on one GPU, or all of its seats if `exclusive`."""
+    """A seat's hold on one slot of a GPU, or on all of its slots if `exclusive`."""
 
     holder: str
     user: str
@@ -98,28 +98,30 @@ class Outage:
 
 @dataclass(frozen=True)
 class Card:
+    """A GPU in the pool, with its number of slots and the leases on them."""
+
     gpu: Gpu
-    seats: int
+    slots: int
     leases: tuple[Lease, ...] = ()
     outage: Outage | None = None
 
     @property
     def excluded(self) -> bool:
-        """Any other outage may pass."""
+        """Whether the config leaves it out of the pool. Every other outage is temporary."""
         return self.outage is not None and self.outage.kind == "excluded"
 
     @property
     def is_out_of_service(self) -> bool:
-        """It belongs to the pool, but only an operator can bring it back."""
+        """Whether it is in the pool, but out of use until an operator brings it back."""
         return self.outage is not None and self.outage.kind not in ("excluded", "taken")
 
     @property
     def taken(self) -> int:
-        return sum(self.seats if lease.exclusive else 1 for lease in self.leases)
+        return sum(self.slots if lease.exclusive else 1 for lease in self.leases)
 
     @property
     def free(self) -> int:
-        return 0 if self.outage else max(0, self.seats - self.taken)
+        return 0 if self.outage else max(0, self.slots - self.taken)
 
 
 def capability(value: object) -> float:

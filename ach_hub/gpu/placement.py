@@ -10,7 +10,7 @@ from .model import Card, Learner, Lease, Need, Request
 
 @dataclass(frozen=True)
 class Policy:
-    reserved: Mapping[str, int] = field(default_factory=dict)  # seats, by group
+    reserved: Mapping[str, int] = field(default_factory=dict)  # slots, by group
     max_per_user: int | None = None
     whole_card_groups: frozenset[str] | None = None  # None is everyone
 
@@ -18,11 +18,11 @@ class Policy:
         groups = self.whole_card_groups
         return groups is None or learner.admin or bool(groups & learner.groups)
 
-    def leaves_room(self, seats: int, cards: Iterable[Card], groups: frozenset[str]) -> bool:
-        """Whether a member of `groups` could have that many, were the cards empty."""
+    def leaves_room(self, slots: int, cards: Iterable[Card], groups: frozenset[str]) -> bool:
+        """Whether a member of `groups` could have that many slots if the cards were empty."""
         others = sum(count for group, count in self.reserved.items() if group not in groups)
         own = max((self.reserved.get(group, 0) for group in groups), default=0)
-        return not others or seats <= max(own, sum(card.seats for card in cards) - others)
+        return not others or slots <= max(own, sum(card.slots for card in cards) - others)
 
 
 def refusal(cards: Sequence[Card], need: Need, learner: Learner, policy: Policy) -> str | None:
@@ -38,18 +38,18 @@ def refusal(cards: Sequence[Card], need: Need, learner: Learner, policy: Policy)
         return f"needs {need}, and the hub has {offer}{models}"
     if policy.max_per_user is not None and need.count > policy.max_per_user:
         return f"needs {need}, and one learner may hold {policy.max_per_user}"
-    if need.exclusive and fitting[0].seats > 1 and not policy.allows_whole_cards(learner):
+    if need.exclusive and fitting[0].slots > 1 and not policy.allows_whole_cards(learner):
         return f"needs {need}, and you may only share one"
-    if not policy.leaves_room(_cost(need, fitting[0].seats), pool, learner.groups):
-        return f"needs {need}, and too many of the hub's seats are reserved for others"
+    if not policy.leaves_room(_cost(need, fitting[0].slots), pool, learner.groups):
+        return f"needs {need}, and too many of the hub's GPU slots are reserved for others"
     return None
 
 
 def obstacle(cards: Sequence[Card], request: Request, policy: Policy) -> str | None:
-    """Why cards that are out of service would keep it waiting even if every learner stopped."""
+    """Say how cards out of service block `request` even if every learner stops, or None."""
     need, out = request.need, [card for card in cards if card.is_out_of_service]
     usable = (card for card in cards if not (card.excluded or card.is_out_of_service))
-    emptied = [Card(card.gpu, card.seats) for card in usable]
+    emptied = [Card(card.gpu, card.slots) for card in usable]
     if not (need.count and out) or schedule(emptied, [request], policy):
         return None
     working = sum(need.fits(card.gpu) for card in emptied)
@@ -68,44 +68,44 @@ def obstacle(cards: Sequence[Card], request: Request, policy: Policy) -> str | N
 def schedule(cards: Sequence[Card], queue: Iterable[Request], policy: Policy) -> list[Lease]:
     """The leases that can be granted now, in the queue's order.
 
-    A request that must wait earmarks the seats nearest to being its own. Later ones may pass it,
-    but only to other seats, so small requests never starve a large one.
+    If a request must wait, we keep the least loaded GPUs that fit it for it. Later requests can
+    start only on other slots, so small requests never starve a large one.
     """
-    seating = _Seating(cards, policy)
-    return [lease for request in queue for lease in seating.serve(request)]
+    allocator = _Allocator(cards, policy)
+    return [lease for request in queue for lease in allocator.serve(request)]
 
 
 def free_for(
     cards: Sequence[Card], queue: Iterable[Request], learner: Learner, policy: Policy
 ) -> int:
-    """How many seats this learner could take now, given reservations and those who wait."""
-    seating = _Seating(cards, policy)
+    """How many slots this learner could take now, given reservations and those who wait."""
+    allocator = _Allocator(cards, policy)
     for request in queue:
-        seating.serve(request)
+        allocator.serve(request)
     one, count = Request("", learner.name, Need(), learner.groups), 0
-    while seating.serve(one):
+    while allocator.serve(one):
         count += 1
     return count
 
 
-class _Seating:
-    """Counts seats on the cards that are in service. A load has one count for each card."""
+class _Allocator:
+    """Hands out the slots of the cards in service. A *load* counts the slots used on each card."""
 
     def __init__(self, cards: Sequence[Card], policy: Policy) -> None:
         self.policy = policy
-        # Of two that are equally loaded, the better is left for someone who needs it.
+        # Weakest first: of two equally loaded cards, the better stays free for those who need it.
         self.cards = sorted(
             (card for card in cards if not card.outage),
             key=lambda card: (card.gpu.capability or 0, card.gpu.memory or 0),
         )
         self.claimed = [card.taken for card in self.cards]  # leased or earmarked
-        # For its group's own seats, a request waits behind that group alone.
+        # For its group's own slots, a request waits behind that group alone.
         self.claimed_for = {group: [*self.claimed] for group in policy.reserved}
         self.owed = Counter(policy.reserved)
         for card in cards if policy.reserved else ():
             for lease in card.leases:
                 for group in lease.groups:
-                    self.owed[group] -= card.seats if lease.exclusive else 1
+                    self.owed[group] -= card.slots if lease.exclusive else 1
         self._fitting: dict[Need, list[int]] = {}
 
     def serve(self, request: Request) -> list[Lease]:
@@ -113,14 +113,14 @@ class _Seating:
         nearest = self._least_loaded(self.claimed, need)
         if not nearest:
             return []
-        cost = _cost(need, self.cards[nearest[0]].seats)
+        cost = _cost(need, self.cards[nearest[0]].slots)
         if self._has_room(self.claimed, nearest, need) and self._can_spare(cost, groups):
             return self._grant(request, nearest, cost)
         for group in sorted(groups):
             own = self._least_loaded(self.claimed_for[group], need)
             if cost <= self.owed[group] and self._has_room(self.claimed_for[group], own, need):
                 return self._grant(request, own, cost)
-        # One that waits for a card to come back into service would hold the others for nothing.
+        # Keep no slots for a request that waits for a card to come back into service.
         if self.policy.leaves_room(cost, self.cards, request.groups):
             self._claim(nearest, need, groups)
         return []
@@ -132,12 +132,12 @@ class _Seating:
         return best if len(best) == need.count else []
 
     def _has_room(self, load: list[int], chosen: list[int], need: Need) -> bool:
-        return all(load[n] < (1 if need.exclusive else self.cards[n].seats) for n in chosen)
+        return all(load[n] < (1 if need.exclusive else self.cards[n].slots) for n in chosen)
 
-    def _can_spare(self, seats: int, groups: set[str]) -> bool:
+    def _can_spare(self, slots: int, groups: set[str]) -> bool:
         kept = sum(max(0, count) for group, count in self.owed.items() if group not in groups)
         loads = zip(self.cards, self.claimed, strict=True)
-        return not kept or sum(max(0, card.seats - load) for card, load in loads) - seats >= kept
+        return not kept or sum(max(0, card.slots - load) for card, load in loads) - slots >= kept
 
     def _grant(self, request: Request, chosen: list[int], cost: int) -> list[Lease]:
         self._claim(chosen, request.need, self.claimed_for)
@@ -149,8 +149,8 @@ class _Seating:
     def _claim(self, chosen: list[int], need: Need, groups: Iterable[str]) -> None:
         for load in (self.claimed, *(self.claimed_for[group] for group in groups)):
             for n in chosen:
-                load[n] += self.cards[n].seats if need.exclusive else 1
+                load[n] += self.cards[n].slots if need.exclusive else 1
 
 
-def _cost(need: Need, seats_per_card: int) -> int:
-    return need.count * (seats_per_card if need.exclusive else 1)
+def _cost(need: Need, slots_per_card: int) -> int:
+    return need.count * (slots_per_card if need.exclusive else 1)

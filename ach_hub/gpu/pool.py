@@ -48,11 +48,11 @@ class Occupancy:
     def obstacle_to(self, request: Request) -> str | None:
         return obstacle(self.cards, request, self.policy)
 
-    # Everyone who waits asks the same occupancy.
+    # These are cached, because every waiting learner is answered from the same occupancy.
 
     @cached_property
     def obstacles(self) -> dict[str, str]:
-        """By holder, for those in the queue whose wait only an operator can end."""
+        """Why each waiting holder is blocked, where only an operator can end the wait."""
         alike = {(each.need, each.groups): each for each in self.queue}
         found = {kind: self.obstacle_to(request) for kind, request in alike.items()}
         return {x.holder: why for x in self.queue if (why := found[x.need, x.groups])}
@@ -84,7 +84,7 @@ class GpuPool(Configurable):
     )
 
     reserved_seats = Dict(
-        Integer(min=0), help="By JupyterHub group: seats that are kept free for its members."
+        Integer(min=0), help="By JupyterHub group: GPU slots that are kept free for its members."
     ).tag(config=True)
 
     max_per_user = Integer(
@@ -141,7 +141,7 @@ class GpuPool(Configurable):
 
     @cached_property
     def name(self) -> str:
-        """Among this machine's pools. A backup that is restored beside its hub has another."""
+        """Its name among this machine's pools. A backup restored beside its hub gets another."""
         return f"{self.state.hub_name}-{digest(str(self.state.path.resolve()))}"
 
     @cached_property
@@ -161,7 +161,7 @@ class GpuPool(Configurable):
         return read_silent_cards() if self._listed is None else []
 
     def unknown_exclusions(self) -> list[str]:
-        """A misspelt one would leave its card in the pool."""
+        """The UUIDs in `exclude` that match no GPU. A misspelt one leaves its card in the pool."""
         return sorted({*self.exclude}.difference(*(gpu.uuids for gpu in self.inventory())))
 
     def occupancy(self, gpus: Sequence[Gpu] | None = None) -> Occupancy:
@@ -186,7 +186,7 @@ class GpuPool(Configurable):
             ledger.enqueue(Request(holder, learner.name, need, learner.groups))
 
     def advance(self) -> Occupancy:
-        """Grant what can be granted."""
+        """Grant every waiting request that can be granted now, and return the pool's new state."""
         gpus, claims = self.inventory(), self._claims
         with self._ledger() as ledger, claims.alone() if claims else contextlib.nullcontext():
             ledger.grant(schedule(self._cards(gpus, ledger), ledger.queue(), self.policy))
@@ -195,7 +195,7 @@ class GpuPool(Configurable):
             return Occupancy(self._cards(gpus, ledger), ledger.queue(), self.policy)
 
     def record_server(self, holder: str, pid: int) -> None:
-        """While that process runs, other hubs leave its GPUs alone, even if this one is down."""
+        """Note a server's process, so that other hubs avoid its GPUs even if ours is down."""
         with self._ledger() as ledger:
             if self._claims:
                 self._claims.publish(ledger.leases(), {holder: pid})
@@ -211,12 +211,13 @@ class GpuPool(Configurable):
             self._renew_claims(ledger)
 
     def release_seatless(self) -> None:
+        """Release the leases and requests whose seat or validation run no longer exists."""
         with self._ledger() as ledger:
             ledger.release_seatless()
             self._renew_claims(ledger)
 
     def take_out(self, uuid: str, outage: Outage) -> None:
-        """Those who hold it keep it. A fault stays on record until it is brought back."""
+        """Stop lending a GPU. Its leases stay, and a later outage doesn't replace a fault."""
         with self._ledger() as ledger:
             if ledger.outages().get(uuid, Outage("")).kind != "faulty":
                 ledger.take_out(uuid, outage)
@@ -226,7 +227,7 @@ class GpuPool(Configurable):
             ledger.bring_back(uuid)
 
     def _renew_claims(self, ledger: Ledger) -> None:
-        """A failure must not keep a seat from ending. The next start with a GPU reports it."""
+        """Tell other hubs our leases. A failure must not block a stop: the next start reports it."""
         if self._claims:
             with contextlib.suppress(AchError):
                 self._claims.publish(ledger.leases())

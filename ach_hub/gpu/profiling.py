@@ -28,7 +28,7 @@ def counters_of(gpus: Iterable[Gpu]) -> frozenset[str]:
 
 
 @dataclass(eq=False)
-class Claim:
+class TurnRequest:
     """A seat's place in line. All its runs share it, since MPI ranks wait for one another."""
 
     seat: str
@@ -48,17 +48,17 @@ class Profiling(Configurable):
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self._line: list[Claim] = []
+        self._line: list[TurnRequest] = []
         # After a restart, runs that were under way claim their turns again before any is granted.
         self._opens = time.monotonic() + RESUMING_SECONDS
 
     @contextlib.contextmanager
     def claim(
         self, seat: str, counters: frozenset[str], resumed: bool, run: str = ""
-    ) -> Iterator[Claim]:
+    ) -> Iterator[TurnRequest]:
         claim = next((each for each in self._line if each.seat == seat), None)
         if claim is None:
-            claim = Claim(seat, counters)
+            claim = TurnRequest(seat, counters)
             first = resumed and time.monotonic() < self._opens
             self._line.insert(0 if first else len(self._line), claim)
         if len(claim.runs) >= MAX_RUNS:
@@ -71,7 +71,7 @@ class Profiling(Configurable):
             if not claim.runs:
                 self._line.remove(claim)
 
-    def standing(self, claim: Claim) -> dict[str, Any]:
+    def standing(self, claim: TurnRequest) -> dict[str, Any]:
         """`ahead` learners go first. Then it may `go`, until it is `over` the limit."""
         if claim.granted is None:
             rivals = self._rivals(claim, self._line[: self._line.index(claim)])
@@ -92,12 +92,12 @@ class Profiling(Configurable):
         claimed = any(claim.counters & counters for claim in self._line)
         return not claimed and time.monotonic() >= self._opens
 
-    def _overrun(self, claim: Claim) -> float:
+    def _overrun(self, claim: TurnRequest) -> float:
         waiting = self._rivals(claim, self._line[self._line.index(claim) + 1 :])
         if claim.granted is None or not waiting:
             return 0
         return time.monotonic() - max(claim.granted, waiting[0].made) - self.turn_limit
 
     @staticmethod
-    def _rivals(claim: Claim, others: list[Claim]) -> list[Claim]:
+    def _rivals(claim: TurnRequest, others: list[TurnRequest]) -> list[TurnRequest]:
         return [each for each in others if each.counters & claim.counters]

@@ -59,7 +59,7 @@ class Launch:
     compute_capability: float = 0
     class_name: str = ""
     pinned: Image | None = None  # a class's image
-    group: str = ""  # whose reserved seats it may take
+    group: str = ""  # whose reserved GPU slots it may take
     shares: Shares = field(default_factory=Shares)
     run: int = 0  # the validation run that it is for
     architectures: tuple[str, ...] = ()  # that the image is built for, if that is known

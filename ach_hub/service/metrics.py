@@ -27,14 +27,14 @@ class Figures(Collector):
         by_gpu = {
             name: GaugeMetricFamily(f"ach_gpu_{name}", about, labels=["uuid", "name"])
             for name, about in {
-                "seats": "Seats on each GPU; 0 while it is out of service.",
-                "seats_taken": "Seats that learners hold.",
+                "seats": "Slots on each GPU; 0 while it is out of service.",
+                "seats_taken": "Slots that learners hold.",
                 "memory_used_bytes": "Memory in use, by anyone.",
             }.items()
         }
         for card in watch.occupancy.cards:
             labels, usage = [card.gpu.uuid, card.gpu.name], watch.usage.get(card.gpu.uuid)
-            by_gpu["seats"].add_metric(labels, 0 if card.outage else card.seats)
+            by_gpu["seats"].add_metric(labels, 0 if card.outage else card.slots)
             by_gpu["seats_taken"].add_metric(labels, card.taken)
             if usage and usage.memory is not None:
                 by_gpu["memory_used_bytes"].add_metric(labels, usage.memory)

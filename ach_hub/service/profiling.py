@@ -13,7 +13,7 @@ from ..base.background import in_thread
 from ..base.errors import AchError
 from ..gpu.clocks import ClockLocks
 from ..gpu.model import Gpu
-from ..gpu.profiling import Claim, counters_of
+from ..gpu.profiling import TurnRequest, counters_of
 from .handlers import SeatHandler
 from .web import Routes
 
@@ -69,7 +69,7 @@ class ProfilerTurn(ProfilingHandler):
         ):
             await self._follow(claim, run)
 
-    async def _follow(self, claim: Claim, run: str) -> None:
+    async def _follow(self, claim: TurnRequest, run: str) -> None:
         said: dict[str, Any] = {"ahead": None}
         repeat_at = 0.0
         while not self.gone.is_set():

@@ -20,7 +20,7 @@ from ach_hub.gpu.pool import Occupancy
     ],
 )
 def test_the_gpus_are_counted_as_the_pool_would_lend_them(need, policy, room, message):
-    occupancy = Occupancy([Card(Gpu(name, "L4", 2**34), seats=4) for name in "ab"], [])
+    occupancy = Occupancy([Card(Gpu(name, "L4", 2**34), slots=4) for name in "ab"], [])
     check = check_gpus(occupancy, policy, need, "ours", 0, 10, insists=False)
     assert (check.room, check.fits) == (room, room == 10) and message in check.message
 

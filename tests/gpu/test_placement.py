@@ -14,9 +14,9 @@ ONE, TWO, WHOLE = Need(), Need(2), Need(exclusive=True)
 STAFF = frozenset({"staff"})
 
 
-def cards(*loads, seats=1, groups=frozenset()):
+def cards(*loads, slots=1, groups=frozenset()):
     return [
-        Card(replace(L4, uuid=uuid), seats, (Lease("", "", uuid, "", False, groups),) * load)
+        Card(replace(L4, uuid=uuid), slots, (Lease("", "", uuid, "", False, groups),) * load)
         for uuid, load in zip("abcdefgh", loads, strict=False)
     ]
 
@@ -32,19 +32,19 @@ def grants(pool, *needs, reserved=0):
 
 
 def test_sixty_learners_spread_over_six_cards():
-    pool = cards(*[0] * 8, seats=10)
+    pool = cards(*[0] * 8, slots=10)
     pool[6:] = [replace(card, outage=Outage("excluded")) for card in pool[6:]]
     assert grants(pool, *[ONE] * 61) == [*"abcdef" * 10, ""]
 
 
 def test_a_whole_card_is_shared_with_nobody():
-    assert grants(cards(1, 0, seats=2), WHOLE, ONE, ONE) == ["b", "a", ""]
+    assert grants(cards(1, 0, slots=2), WHOLE, ONE, ONE) == ["b", "a", ""]
 
 
 def test_those_behind_a_large_request_leave_it_its_seats():
     assert grants(cards(0, 1), TWO, ONE) == ["", ""]
-    assert grants(cards(0, 2, seats=2), TWO, ONE, ONE) == ["", "a", ""]
-    assert grants(cards(1, 2, seats=3), WHOLE, ONE, ONE) == ["", "b", ""]
+    assert grants(cards(0, 2, slots=2), TWO, ONE, ONE) == ["", "a", ""]
+    assert grants(cards(1, 2, slots=3), WHOLE, ONE, ONE) == ["", "b", ""]
 
 
 def test_a_request_for_a_scarce_card_holds_up_nobody_else():
@@ -66,7 +66,7 @@ def test_a_request_that_an_outage_and_a_reservation_rule_out_holds_up_nobody():
 
 
 def test_a_member_who_waits_does_not_use_the_reservation_up():
-    found = grants(cards(*[10] * 6, seats=11), [WHOLE], *[ONE] * 5, [ONE], reserved=2)
+    found = grants(cards(*[10] * 6, slots=11), [WHOLE], *[ONE] * 5, [ONE], reserved=2)
     assert found == ["", "b", "c", "d", "", "", "e"]
 
 
@@ -75,8 +75,8 @@ def test_reserved_seats_are_kept_for_their_group_who_pass_the_queue():
     assert grants(cards(0, 1, groups=STAFF), ONE, [ONE], reserved=1) == ["a", ""]
     assert grants(cards(0, 1), [TWO], [ONE], reserved=2) == ["", ""]
     policy = Policy({"staff": 1})
-    assert free_for(cards(0, 0, seats=2), [], Learner("ada"), policy) == 3
-    assert free_for(cards(0, 0, seats=2), [], Learner("bo", STAFF), policy) == 4
+    assert free_for(cards(0, 0, slots=2), [], Learner("ada"), policy) == 3
+    assert free_for(cards(0, 0, slots=2), [], Learner("bo", STAFF), policy) == 4
 
 
 @pytest.mark.parametrize(

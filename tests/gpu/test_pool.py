@@ -119,7 +119,7 @@ class ADayOfThePool(RuleBasedStateMachine):
     @invariant()
     def no_card_is_over_its_seats_and_no_lease_leaks(self):
         occupancy = self.pool.occupancy()
-        assert all(card.taken <= card.seats for card in occupancy.cards)
+        assert all(card.taken <= card.slots for card in occupancy.cards)
         leases = [lease for card in occupancy.cards for lease in card.leases]
         assert max(Counter(lease.user for lease in leases).values(), default=0) <= 4
         waiting = {request.holder for request in occupancy.queue}

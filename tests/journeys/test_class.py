@@ -59,7 +59,7 @@ def test_a_class_from_start_to_end(engine, repository, gpus, run_hub, learner):
     board.shows(ada="Not here", bo="Not here")
 
     # Prepare.
-    expect(board.open("Prepare")).to_contain_text("There are GPU seats for 2 learners")
+    expect(board.open("Prepare")).to_contain_text("There are GPU slots for 2 learners")
     instructor.photograph("class-prepare")
     board.confirm()
     board.shows(ada="Ready", bo="Ready")

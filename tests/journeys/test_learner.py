@@ -22,7 +22,7 @@ def test_work_and_update_are_both_there_after_a_restart(
 ):
     hub, page = run_hub(repository, backend, env=gpus, base_url="/class/"), learner.page
     learner.log_in(hub.url, "ada")
-    expect(page.locator("#ach-form")).to_contain_text("2 of 2 GPU seats free")
+    expect(page.locator("#ach-form")).to_contain_text("2 of 2 GPU slots free")
     learner.start("Vectors", "Back & Forth")
     learner.sees_heading("Back & Forth")
     expect(learner.panel.locator(".ach-lesson")).to_have_text(["Scaling", "Adding vectors"])

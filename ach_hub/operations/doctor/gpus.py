@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...backends.findings import Finding, failure, ok, warning
+from ...base.messages import counted
 from ...classroom.classroom import Classroom
 from ...gpu.inventory import BrokenDriver
 from ...gpu.model import Learner
@@ -24,7 +25,8 @@ def check_driver(classroom: Classroom) -> Iterator[Finding]:
         yield ok(f"c.GpuPool.gpus lists {len(cards)}. Their health is not watched.")
     elif cards:
         ready = [card for card in cards if not card.outage]
-        yield ok(f"{len(ready)} in the pool, seating {sum(card.seats for card in ready)}.")
+        slots = counted(sum(card.slots for card in ready), "slot")
+        yield ok(f"{len(ready)} in the pool, with {slots}.")
     else:
         yield warning(
             "There is no NVIDIA GPU here, so everyone will work on the CPU.",
