@@ -133,7 +133,7 @@ export interface Packages {
 }
 
 /** The server said no, and why. Any other failure may pass by itself. */
-export class Refusal extends Error {
+export class ApiError extends Error {
   constructor(
     message: string,
     readonly status: number,
@@ -168,9 +168,9 @@ export async function request<T>(
     const { message, log } = (await response
       .clone()
       .json()
-      .catch(() => ({}))) as Partial<Refusal>;
+      .catch(() => ({}))) as Partial<ApiError>;
     if (message !== undefined && log !== undefined) {
-      throw new Refusal(message, response.status, log);
+      throw new ApiError(message, response.status, log);
     }
     throw await ServerConnection.ResponseError.create(response);
   }

@@ -2,7 +2,7 @@ import { ILabShell } from '@jupyterlab/application';
 import { Cell, isCodeCellModel } from '@jupyterlab/cells';
 import { Notebook, NotebookActions, NotebookPanel } from '@jupyterlab/notebook';
 
-import { Refusal, request, Status } from './api';
+import { ApiError, request, Status } from './api';
 import { Course } from './course';
 
 interface Step {
@@ -39,7 +39,7 @@ export function reportProgress(shell: ILabShell, course: Course): void {
       steps.splice(0, batch.length);
       course.set({ class: status.class });
     } catch (error) {
-      const status = error instanceof Refusal ? error.status : 503;
+      const status = error instanceof ApiError ? error.status : 503;
       if (status < 500 && status !== 429) {
         steps.splice(0, batch.length); // They would be refused again.
       }

@@ -36,7 +36,8 @@ RETURNED = re.compile(
 LAB_PAGE = re.compile(r"(lab|doc)(/(tree|workspaces)(/.*)?)?/?")
 KERNELS = "api/kernelspecs"
 NSIGHT = re.compile(r"(ach/api/streamers|ncu|nsys)/.*")
-PRELUDE = f"<head><script>{Path(__file__).with_name('sandbox.js').read_text()}</script>".encode()
+_SANDBOX_SCRIPT = (Path(__file__).with_name("static") / "sandbox.js").read_text()
+PRELUDE = f"<head><script>{_SANDBOX_SCRIPT}</script>".encode()
 
 MAX_PAGE_BYTES = 2 * 2**20
 MAX_MESSAGE_BYTES = 16 * 2**20

@@ -8,7 +8,7 @@ import React from 'react';
 import { Tool } from '../api';
 import { noticePresenceIn } from '../presence';
 import { TOOLS } from './tools';
-import { Failure, Viewing, Wish } from './viewing';
+import { Failure, StreamerRequest, Viewing } from './viewing';
 
 const UNSEEN_MS = 60_000;
 const LEAST_WIDTH = 1180;
@@ -64,8 +64,8 @@ export class NsightTab extends ReactWidget {
     return this.viewing.report;
   }
 
-  open(wish: Wish): void {
-    this.viewing.wish(wish);
+  open(request: StreamerRequest): void {
+    this.viewing.addRequest(request);
     if (this.isSeen || this.viewing.active) {
       this.viewing.start();
     }

@@ -1,7 +1,7 @@
 import { UUID } from '@lumino/coreutils';
 import { Signal } from '@lumino/signaling';
 
-import { Refusal, request, serverUrl, Tool } from '../api';
+import { ApiError, request, serverUrl, Tool } from '../api';
 import { Transport, usableTransports } from './transport';
 
 interface Status {
@@ -15,7 +15,7 @@ interface Status {
   warning: string | null;
 }
 
-export interface Wish {
+export interface StreamerRequest {
   report?: string;
   restart?: boolean;
   take_over?: boolean;
@@ -54,7 +54,7 @@ export class Viewing {
 
   private run: object | null = null;
   private transports: Transport[] = [];
-  private unsent: Wish = {};
+  private unsent: StreamerRequest = {};
   private dismissed = false;
 
   constructor(
@@ -66,13 +66,13 @@ export class Viewing {
     return this.run !== null;
   }
 
-  /** It takes effect at the next `start`. */
-  wish(wish: Wish): void {
-    this.unsent = { ...this.unsent, ...wish };
-    this.report = wish.report ?? this.report;
+  /** Note what the learner asks for. The next `start` sends it. */
+  addRequest(wanted: StreamerRequest): void {
+    this.unsent = { ...this.unsent, ...wanted };
+    this.report = wanted.report ?? this.report;
     this.failure = null;
-    this.dismissed &&= !wish.report;
-    if (wish.restart) {
+    this.dismissed &&= !wanted.report;
+    if (wanted.restart) {
       this.transports = [];
       this.frame = null;
     }
@@ -94,7 +94,7 @@ export class Viewing {
     this.follow(run).catch((error: Error) => {
       if (run === this.run) {
         const { log, status } =
-          error instanceof Refusal ? error : { log: '', status: 0 };
+          error instanceof ApiError ? error : { log: '', status: 0 };
         this.failure = { message: error.message, log, status };
         this.stop();
       }
@@ -115,9 +115,9 @@ export class Viewing {
     if (run !== this.run) {
       return;
     }
-    const wish = { ...this.unsent, transport: this.transports[0] };
+    const wanted = { ...this.unsent, transport: this.transports[0] };
     let status = await request<Status>('PUT', route, {
-      ...wish,
+      ...wanted,
       viewer: VIEWER
     });
     if (run === this.run) {
@@ -135,7 +135,7 @@ export class Viewing {
       } catch (error) {
         // The hub's proxy may be restarting.
         if (
-          error instanceof Refusal ||
+          error instanceof ApiError ||
           Date.now() > heard + OUTAGE_PATIENCE_MS
         ) {
           throw error;

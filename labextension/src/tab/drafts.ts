@@ -19,7 +19,7 @@ export interface Draft {
   last_modified: string;
 }
 
-/** Where a draft went. If its file had changed, that is beside the file. */
+/** Where a draft was saved. If its file had changed, `path` names a copy next to it. */
 export interface Saved {
   path: string;
   last_modified: string;
@@ -30,8 +30,8 @@ const PREFIX = `ach-hub:drafts:${WORKSPACE}:`;
 
 /** Keeps this tab's drafts in the browser while it has no server to save them to. */
 export class Drafts {
-  /** The names of the drafts that were saved beside their files. */
-  readonly beside: string[] = [];
+  /** The names under which drafts were saved as copies, because their files had changed. */
+  readonly savedCopies: string[] = [];
   /** False if the browser had no room for them, or keeps nothing for this site. */
   isStored = true;
   private prefix = `${PREFIX}${UUID.uuid4()}:`;
@@ -88,7 +88,7 @@ export class Drafts {
       if (saved?.path === draft.path) {
         this.savedAt.set(context, saved.last_modified);
       } else if (saved) {
-        this.beside.push(PathExt.basename(saved.path));
+        this.savedCopies.push(PathExt.basename(saved.path));
       }
       if (saved && context.model.toString() === draft.text) {
         context.model.dirty = false;

@@ -142,7 +142,7 @@ export class Notices {
   }
 
   private aboutDrafts(): string[] {
-    const { unsaved, beside, isStored } = this.drafts;
+    const { unsaved, savedCopies, isStored } = this.drafts;
     const changes = `Your unsaved changes to ${unsaved.join(', ')}`;
     return [
       unsaved.length === 0
@@ -150,7 +150,7 @@ export class Notices {
         : isStored
           ? `${changes} are kept in this browser. They are saved when you next open this workspace in it.`
           : `${changes} are only in this tab. Copy them before you leave it.`,
-      ...beside.map(
+      ...savedCopies.map(
         name => `A file had changed on disk, so this tab's version is ${name}.`
       )
     ];

@@ -1,181 +1,117 @@
-// The learner-by-lesson table.
-import { h, show } from './dom.js';
-import { inWords, kind, STATES, trouble } from './room.js';
-
+// The board's table, with a row for each learner and a column for each lesson.
+import { h, render } from './dom.js';
+import { currentError, describeProgress, progressKind, STATES } from './summaries.js';
 const WIDE_ONLY = { class: 'd-none d-sm-table-cell' };
-const gib = bytes => (bytes / 2 ** 30).toFixed(1);
-
+const MARKS = { none: '', opened: '', stuck: '!', done: '✓' };
+const gib = (bytes) => (bytes / 2 ** 30).toFixed(1);
 export class Grid {
-  /** `on` has `select`, `open`, `help` and `leave`. */
-  constructor(table, on) {
-    this.table = table;
-    this.on = on;
-    this.rows = new Map();
-  }
-
-  draw(lessons, learners, selected) {
-    const hasGpus = learners.some(each => each.gpus.length);
-    const all =
-      learners.length > 0 && learners.every(each => selected.has(each.name));
-    this.table.classList.toggle('ach-long', lessons.length > 12);
-    this.names = learners.map(each => each.name);
-    show(this.table.tHead, [lessons, hasGpus, all], () => [
-      this.heading(lessons, hasGpus, all)
-    ]);
-    const paths = lessons.map(each => each.path);
-    const rows = learners.map(learner => {
-      const row =
-        this.rows.get(learner.name) ??
-        h('tr', { 'data-learner': learner.name });
-      const checked = selected.has(learner.name);
-      this.rows.set(learner.name, row);
-      show(row, [learner, checked, paths, hasGpus], () =>
-        this.cells(learner, checked, lessons, hasGpus)
-      );
-      return row;
-    });
-    const body = this.table.tBodies[0];
-    [...body.rows]
-      .filter(row => !rows.includes(row))
-      .forEach(row => row.remove());
-    rows.forEach(
-      (row, n) =>
-        body.rows[n] === row || body.insertBefore(row, body.rows[n] ?? null)
-    );
-  }
-
-  heading(lessons, hasGpus, all) {
-    const column = (text, more) => h('th', { scope: 'col', ...more }, text);
-    return h(
-      'tr',
-      {},
-      column([
-        this.box('Select all who are shown', all, () => this.names),
-        'Learner'
-      ]),
-      column('State'),
-      hasGpus && column('GPU'),
-      column('Version', WIDE_ONLY),
-      lessons.map(({ title }, n) =>
-        column(`${n + 1}`, { class: 'ach-lesson', title })
-      ),
-      column('Trouble', { class: 'ps-3' }),
-      column(h('span', { class: 'visually-hidden' }, 'Help'))
-    );
-  }
-
-  cells(learner, checked, lessons, hasGpus) {
-    const { name, detail } = learner;
-    const [label, colour] = STATES[learner.state];
-    const why =
-      trouble(learner) ??
-      learner.gpus.find(gpu => gpu.warning)?.warning ??
-      detail;
-    const isBad = why && (why !== detail || learner.state === 'failed');
-    return [
-      h(
-        'th',
-        { scope: 'row' },
-        this.box(`Select ${name}`, checked, () => [name]),
-        h(
-          'button',
-          {
-            class: 'btn btn-link ach-clipped',
-            onclick: () => this.on.open(name)
-          },
-          name
-        ),
-        learner.hand !== null &&
-          h('span', { class: 'badge text-bg-warning ms-2' }, 'Hand up')
-      ),
-      h('td', {}, h('span', { class: `badge ${colour}` }, label)),
-      hasGpus && h('td', {}, learner.gpus.map(gpu)),
-      h('td', WIDE_ONLY, version(learner)),
-      lessons.map(lesson =>
-        h('td', { class: 'ach-lesson' }, square(learner, lesson))
-      ),
-      h(
-        'td',
-        {
-          class: `ps-3 ${isBad ? 'text-danger-emphasis' : 'text-body-secondary'}`
-        },
-        h('span', { class: 'ach-clipped', title: why }, why.split('\n')[0])
-      ),
-      h('td', { class: 'text-end' }, this.helpButtons(learner))
-    ];
-  }
-
-  helpButtons({ name, state, joined, visitors, hand }) {
-    const button = (text, label, style, onclick) =>
-      h(
-        'button',
-        { class: `btn btn-sm btn-${style} ms-1`, 'aria-label': label, onclick },
-        text
-      );
-    const style = hand === null ? 'outline-secondary' : 'warning';
-    return [
-      visitors.length > 0 &&
-        button('Done', `Done helping ${name}`, 'secondary', () =>
-          this.on.leave(name)
-        ),
-      joined &&
-        ['in', 'ready'].includes(state) &&
-        button('Help', `Help ${name}`, style, () => this.on.help(name))
-    ];
-  }
-
-  box(label, checked, names) {
-    return h('input', {
-      type: 'checkbox',
-      class: 'form-check-input me-2',
-      'aria-label': label,
-      checked,
-      onchange: ({ target }) => this.on.select(names(), target.checked)
-    });
-  }
+    constructor(table, on) {
+        this.table = table;
+        this.on = on;
+        this.rows = new Map();
+        this.shownNames = [];
+    }
+    /** Update the table. Rows that have not changed stay in place, and so keep the focus. */
+    draw(lessons, learners, selected) {
+        const hasGpus = learners.some(each => each.gpus.length);
+        const all = learners.length > 0 && learners.every(each => selected.has(each.name));
+        this.table.classList.toggle('ach-long', lessons.length > 12);
+        this.shownNames = learners.map(each => each.name);
+        render(this.table.tHead, [lessons, hasGpus, all], () => [
+            this.heading(lessons, hasGpus, all)
+        ]);
+        const paths = lessons.map(each => each.path);
+        const rows = learners.map(learner => {
+            const row = this.rows.get(learner.name) ??
+                h('tr', { 'data-learner': learner.name });
+            const checked = selected.has(learner.name);
+            this.rows.set(learner.name, row);
+            render(row, [learner, checked, paths, hasGpus], () => this.cells(learner, checked, lessons, hasGpus));
+            return row;
+        });
+        const body = this.table.tBodies[0];
+        [...body.rows]
+            .filter(row => !rows.includes(row))
+            .forEach(row => row.remove());
+        rows.forEach((row, n) => body.rows[n] === row || body.insertBefore(row, body.rows[n] ?? null));
+    }
+    heading(lessons, hasGpus, all) {
+        const column = (text, more) => h('th', { scope: 'col', ...more }, text);
+        return h('tr', {}, column([
+            this.selectBox('Select all who are shown', all, () => this.shownNames),
+            'Learner'
+        ]), column('State'), hasGpus && column('GPU'), column('Version', WIDE_ONLY), lessons.map(({ title }, n) => column(`${n + 1}`, { class: 'ach-lesson', title })), column('Trouble', { class: 'ps-3' }), column(h('span', { class: 'visually-hidden' }, 'Help')));
+    }
+    cells(learner, checked, lessons, hasGpus) {
+        const { name, detail } = learner;
+        const { label, style } = STATES[learner.state];
+        const trouble = currentError(learner) ??
+            learner.gpus.find(gpu => gpu.warning)?.warning ??
+            detail;
+        const isBad = trouble && (trouble !== detail || learner.state === 'failed');
+        return [
+            h('th', { scope: 'row' }, this.selectBox(`Select ${name}`, checked, () => [name]), h('button', {
+                class: 'btn btn-link ach-clipped',
+                onclick: () => this.on.open(name)
+            }, name), learner.hand !== null &&
+                h('span', { class: 'badge text-bg-warning ms-2' }, 'Hand up')),
+            h('td', {}, h('span', { class: `badge ${style}` }, label)),
+            hasGpus && h('td', {}, learner.gpus.map(gpuLine)),
+            h('td', WIDE_ONLY, version(learner)),
+            lessons.map(lesson => h('td', { class: 'ach-lesson' }, progressSquare(learner, lesson))),
+            h('td', {
+                class: `ps-3 ${isBad ? 'text-danger-emphasis' : 'text-body-secondary'}`
+            }, h('span', { class: 'ach-clipped', title: trouble }, trouble.split('\n')[0])),
+            h('td', { class: 'text-end' }, this.helpButtons(learner))
+        ];
+    }
+    helpButtons({ name, state, joined, visitors, hand }) {
+        const button = (text, label, style, onclick) => h('button', { class: `btn btn-sm btn-${style} ms-1`, 'aria-label': label, onclick }, text);
+        const style = hand === null ? 'outline-secondary' : 'warning';
+        return [
+            visitors.length > 0 &&
+                button('Done', `Done helping ${name}`, 'secondary', () => this.on.endHelp(name)),
+            joined &&
+                ['in', 'ready'].includes(state) &&
+                button('Help', `Help ${name}`, style, () => this.on.help(name))
+        ];
+    }
+    selectBox(label, checked, names) {
+        return h('input', {
+            type: 'checkbox',
+            class: 'form-check-input me-2',
+            'aria-label': label,
+            checked,
+            onchange: ({ target }) => this.on.select(names(), target.checked)
+        });
+    }
 }
-
-function gpu({ uuid, name, your_memory: own, memory }) {
-  const use =
-    own === null || memory === null ? '' : `${gib(own)} of ${gib(memory)} GiB`;
-  return h(
-    'div',
-    { title: uuid },
-    name.replace(/^NVIDIA /, ''),
-    h('span', { class: 'text-body-secondary ms-2' }, use)
-  );
+function gpuLine({ uuid, name, your_memory: own, memory }) {
+    const use = own === null || memory === null ? '' : `${gib(own)} of ${gib(memory)} GiB`;
+    return h('div', { title: uuid }, name.replace(/^NVIDIA /, ''), h('span', { class: 'text-body-secondary ms-2' }, use));
 }
-
 function version({ commit, due_commit: due, state, old_image: oldImage }) {
-  const note = text => h('span', { class: 'text-warning-emphasis ms-1' }, text);
-  const behind = commit && commit !== due;
-  return [
-    h('span', { class: 'font-monospace' }, commit?.slice(0, 7)),
-    behind && note(['in', 'ready'].includes(state) ? 'updating' : 'old'),
-    oldImage && note('restart for its image')
-  ];
+    const note = (text) => h('span', { class: 'text-warning-emphasis ms-1' }, text);
+    const behind = commit && commit !== due;
+    return [
+        h('span', { class: 'font-monospace' }, commit?.slice(0, 7)),
+        behind && note(['in', 'ready'].includes(state) ? 'updating' : 'old'),
+        oldImage && note('restart for its image')
+    ];
 }
-
-function square(learner, { path, title }) {
-  const progress = learner.progress[path];
-  const label = `${title}: ${inWords(progress)}`;
-  const element = h(
-    'span',
-    {
-      class: 'ach-cell',
-      role: 'img',
-      title: label,
-      'aria-label': label,
-      'data-kind': kind(progress),
-      'data-here': learner.state === 'in' && learner.lesson === path
-    },
-    { stuck: '!', done: '✓' }[kind(progress)]
-  );
-  if (progress?.cells) {
-    element.style.setProperty(
-      '--run',
-      `${(100 * progress.run) / progress.cells}%`
-    );
-  }
-  return element;
+function progressSquare(learner, { path, title }) {
+    const progress = learner.progress[path];
+    const label = `${title}: ${describeProgress(progress)}`;
+    const square = h('span', {
+        class: 'ach-cell',
+        role: 'img',
+        title: label,
+        'aria-label': label,
+        'data-kind': progressKind(progress),
+        'data-here': learner.state === 'in' && learner.lesson === path
+    }, MARKS[progressKind(progress)]);
+    if (progress?.cells) {
+        square.style.setProperty('--run', `${(100 * progress.run) / progress.cells}%`);
+    }
+    return square;
 }

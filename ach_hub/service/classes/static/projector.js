@@ -1,14 +1,17 @@
+// The projector page: it counts who has joined, and reloads when the class's link changes.
 import { call, poll } from './api.js';
-import { byId, count, say } from './dom.js';
-
-const counter = byId('ach-count');
-
+import { count, find, showText } from './dom.js';
+const POLL_MS = 3000;
+const counter = find('#ach-count');
 poll(async () => {
-  const now = await call('GET', `classes/${counter.dataset.class}`);
-  const shown = byId('ach-link')?.href.split('/').pop();
-  if (shown !== (now.link_open && !now.ended ? now.code : undefined)) {
-    location.reload();
-  }
-  const joined = now.learners.filter(each => each.joined).length;
-  say(counter, joined ? `${count(joined, 'learner')} joined` : null);
-}, 3000);
+    const data = await call('GET', `classes/${counter.dataset.class}`);
+    const shown = document
+        .querySelector('#ach-link')
+        ?.href.split('/')
+        .pop();
+    if (shown !== (data.link_open && !data.ended ? data.code : undefined)) {
+        location.reload();
+    }
+    const joined = data.learners.filter(each => each.joined).length;
+    showText(counter, joined ? `${count(joined, 'learner')} joined` : null);
+}, POLL_MS);

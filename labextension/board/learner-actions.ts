@@ -1,12 +1,26 @@
 // What an instructor does for everyone, or for the learners that they have selected.
 import { service } from './api.js';
-import { ask, commitOnEnter, count, field, h, say, tick } from './dom.js';
-import { inWords, STATES } from './room.js';
+import type { Board } from './board.js';
+import { openDialog, sideButton } from './dialog.js';
+import {
+  checkbox,
+  Child,
+  commitOnEnter,
+  count,
+  field,
+  find,
+  h,
+  Input,
+  setChildren,
+  showText
+} from './dom.js';
+import { describeProgress, STATES } from './summaries.js';
+import type { ChangedFile, Changes, ClassLesson, Lesson } from './types.js';
 
-export function message(board) {
+function message(board: Board): void {
   const { learners } = board;
-  ask({
-    title: `Message to ${board.whom}`,
+  openDialog<{ text: HTMLTextAreaElement }>({
+    title: `Message to ${board.audience}`,
     body: field(
       'Message',
       { name: 'text', rows: 3, required: true, maxlength: 2000 },
@@ -18,36 +32,36 @@ export function message(board) {
   });
 }
 
-export function publish(board) {
-  const { learners, now } = board;
+function publish(board: Board): void {
+  const { learners, data } = board;
   const preview = h('div', { role: 'status' });
-  let shown = null;
+  let shown: { ref: string; commit: string } | null = null;
 
-  async function look() {
-    const ref = form.elements.ref.value.trim();
+  async function previewChanges(): Promise<void> {
+    const ref = dialog.controls.ref.value.trim();
     shown = null;
     preview.replaceChildren(h('p', {}, 'Looking for changes…'));
     const found = await board
-      .call('GET', `/changes?${new URLSearchParams({ ref })}`)
+      .call<Changes>('GET', `/changes?${new URLSearchParams({ ref })}`)
       .catch(error => {
         preview.replaceChildren();
         throw error;
       });
-    if (ref === form.elements.ref.value.trim()) {
+    if (ref === dialog.controls.ref.value.trim()) {
       shown = { ref, commit: found.commit };
-      preview.replaceChildren(...changes(found, board).filter(Boolean));
+      setChildren(preview, describeChanges(found, board));
     }
   }
 
-  const form = ask({
-    title: `Publish to ${board.whom}`,
+  const dialog = openDialog<{ ref: Input; image?: Input }>({
+    title: `Publish to ${board.audience}`,
     body: [
       field('Branch, tag or commit', {
         name: 'ref',
-        value: now.ref,
-        placeholder: now.ref ?? "The hub's own",
+        value: data.ref,
+        placeholder: data.ref ?? "The hub's own",
         onkeydown: commitOnEnter,
-        onchange: () => form.attempt(look)
+        onchange: (): Promise<void> => dialog.attempt(previewChanges)
       }),
       preview
     ],
@@ -63,11 +77,11 @@ export function publish(board) {
       });
     }
   });
-  form.attempt(look);
+  void dialog.attempt(previewChanges);
 }
 
-function changes(found, board) {
-  const file = ({ path, kind, lesson, opened_by: opened }) =>
+function describeChanges(found: Changes, board: Board): Child[] {
+  const file = ({ path, kind, lesson, opened_by: opened }: ChangedFile) =>
     h(
       'li',
       { title: path },
@@ -75,7 +89,7 @@ function changes(found, board) {
       ` ${kind}`,
       opened > 0 && `, and opened by ${count(opened, 'learner')}`
     );
-  const isOther = found.image !== board.now.image.name;
+  const isOther = found.image !== board.data.image.name;
   return [
     h(
       'p',
@@ -103,7 +117,7 @@ function changes(found, board) {
         found.more_files > 0 && h('li', {}, `and ${found.more_files} more`)
       ),
     board.hasImages &&
-      tick(
+      checkbox(
         isOther
           ? `This commit names another image, ${found.image}. Take it too, for later starts.`
           : `Take the newest ${found.image} too, for later starts.`,
@@ -112,12 +126,12 @@ function changes(found, board) {
   ];
 }
 
-export function rollBack(board) {
+function rollBack(board: Board): void {
   const { learners } = board;
-  const choice = (value, label, checked) =>
-    tick(label, { type: 'radio', name: 'what', value, checked });
-  ask({
-    title: `Roll back for ${board.whom}`,
+  const choice = (value: string, label: string, checked: boolean) =>
+    checkbox(label, { type: 'radio', name: 'what', value, checked });
+  openDialog<{ what: RadioNodeList | Input }>({
+    title: `Roll back for ${board.audience}`,
     body: [
       h('p', {}, 'Go back to what was published before. Work is kept.'),
       choice('content', 'The lessons. They change at once.', true),
@@ -130,21 +144,21 @@ export function rollBack(board) {
   });
 }
 
-export function solutions(board) {
-  const { learners, now } = board;
-  const chosen = now.learners.filter(each => learners?.includes(each.name));
-  const lessons = now.lessons.filter(each => each.solution);
-  const isGiven = ({ held, path }) =>
+function solutions(board: Board): void {
+  const { learners, data } = board;
+  const chosen = data.learners.filter(each => learners?.includes(each.name));
+  const lessons = data.lessons.filter(each => each.solution);
+  const isGiven = ({ held, path }: ClassLesson) =>
     !held ||
     (chosen.length > 0 && chosen.every(each => each.released.includes(path)));
   const boxes = lessons.map(lesson =>
-    tick(lesson.title, {
+    checkbox(lesson.title, {
       checked: isGiven(lesson),
       disabled: Boolean(learners) && !lesson.held
     })
   );
-  ask({
-    title: `Solutions for ${board.whom}`,
+  openDialog({
+    title: `Solutions for ${board.audience}`,
     body: [
       h(
         'p',
@@ -160,7 +174,7 @@ export function solutions(board) {
       for (const released of [true, false]) {
         const changed = lessons.filter(
           (lesson, n) =>
-            boxes[n].firstChild.checked === released &&
+            find<Input>('input', boxes[n]).checked === released &&
             isGiven(lesson) !== released
         );
         if (changed.length) {
@@ -176,60 +190,76 @@ export function solutions(board) {
   });
 }
 
-export function confirmRelease(lesson, release) {
-  ask({
+export function releaseSolution(board: Board, lesson: Lesson): void {
+  openDialog({
     title: 'Release the solution?',
     body: h('p', {}, `Everyone gets the solution of ${lesson.title}.`),
     confirm: 'Release',
-    submit: release
+    submit: () => board.call('POST', '/solutions', { lessons: [lesson.path] })
   });
 }
 
-const confirmed = (verb, route, text, danger) => board => {
-  const { learners } = board;
-  ask({
-    title: `${verb} ${board.whom}?`,
-    body: h('p', {}, text),
-    confirm: verb,
-    danger,
-    submit: () => board.call('POST', route, { learners })
-  });
-};
+/** Make an action that asks for confirmation, and then posts the selected learners to `route`. */
+const confirmed =
+  (verb: string, route: string, text: string, danger = false) =>
+  (board: Board) => {
+    const { learners } = board;
+    openDialog({
+      title: `${verb} ${board.audience}?`,
+      body: h('p', {}, text),
+      confirm: verb,
+      danger,
+      submit: () => board.call('POST', route, { learners })
+    });
+  };
 const KEPT = 'Files are kept, with the edits in open tabs. Variables are not.';
 
-export const start = confirmed(
+const start = confirmed(
   'Start',
   '/start',
   'Seats start, and take their GPUs or queue.'
 );
-export const restart = confirmed(
+const restart = confirmed(
   'Restart',
   '/restart',
   `${KEPT} A restart joins the back of the GPU queue, if there is one.`,
   true
 );
-export const stop = confirmed(
+const stop = confirmed(
   'Stop',
   '/stop',
   `${KEPT} The link starts a seat again.`,
   true
 );
-export const remove = confirmed(
+const remove = confirmed(
   'Remove',
   '/remove',
   "Their seats stop, their slips end, and they can't rejoin until you take them back under Roster. Their work is kept.",
   true
 );
 
-export const lowerHands = board =>
+const lowerHands = (board: Board) =>
   board.call('POST', '/lower-hands', { learners: board.learners });
 
-export async function help(board, name) {
-  const { url } = await board.call(
+/** The board's buttons that act on the selected learners, or on everyone if none is selected. */
+export const FOR_SELECTED = {
+  message,
+  publish,
+  rollBack,
+  solutions,
+  start,
+  restart,
+  stop,
+  remove,
+  lowerHands
+};
+
+export async function help(board: Board, name: string): Promise<void> {
+  const { url } = await board.call<{ url: string }>(
     'POST',
     `/visits/${encodeURIComponent(name)}`
   );
-  const form = ask({
+  const dialog = openDialog({
     title: `Help ${name}`,
     body: [
       h(
@@ -245,7 +275,7 @@ export async function help(board, name) {
           href: url,
           target: '_blank',
           autofocus: true,
-          onclick: () => form.closest('dialog').close()
+          onclick: (): void => dialog.close()
         },
         'Open their server'
       )
@@ -253,11 +283,11 @@ export async function help(board, name) {
   });
 }
 
-export const leave = (board, name) =>
+export const endHelp = (board: Board, name: string) =>
   board.call('DELETE', `/visits/${encodeURIComponent(name)}`);
 
-export function details(board, name) {
-  const learner = board.now.learners.find(each => each.name === name);
+export function details(board: Board, name: string): void {
+  const learner = board.data.learners.find(each => each.name === name)!;
   const user = encodeURIComponent(name);
   const password = h('p', {
     class: 'alert alert-info mt-3',
@@ -265,19 +295,22 @@ export function details(board, name) {
     hidden: true
   });
   const reset = async () => {
-    const login = await board.call('POST', `/logins/${user}`);
-    say(
+    const login = await board.call<{ password: string }>(
+      'POST',
+      `/logins/${user}`
+    );
+    showText(
       password,
       `They are logged out everywhere. Their password is now ${login.password}`
     );
   };
-  const form = ask({
+  const dialog = openDialog({
     title: name,
     body: [
       h(
         'p',
         {},
-        STATES[learner.state][0],
+        STATES[learner.state].label,
         learner.image && `, with the image ${learner.image}`
       ),
       learner.detail &&
@@ -294,12 +327,12 @@ export function details(board, name) {
       h(
         'ol',
         {},
-        board.now.lessons.map(({ path, title }) =>
+        board.data.lessons.map(({ path, title }) =>
           h(
             'li',
             {},
             h('strong', {}, `${title}: `),
-            inWords(learner.progress[path])
+            describeProgress(learner.progress[path])
           )
         )
       ),
@@ -315,14 +348,8 @@ export function details(board, name) {
         'Download their work'
       ),
       board.hasLogins &&
-        h(
-          'button',
-          {
-            type: 'button',
-            class: 'btn btn-outline-secondary',
-            onclick: () => form.attempt(reset)
-          },
-          'Reset their password'
+        sideButton('Reset their password', (): Promise<void> =>
+          dialog.attempt(reset)
         ),
       password
     ]

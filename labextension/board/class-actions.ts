@@ -1,35 +1,46 @@
-// What an instructor does to a class as a whole.
-import { call, service } from './api.js';
-import { ask, byId, commitOnEnter, count, field, h, tick } from './dom.js';
-import * as fields from './fields.js';
+// What an instructor does to a class as a whole. Each export is one of the board's buttons.
+import { call, Method, service } from './api.js';
+import type { Board } from './board.js';
+import { confirmationField, openDialog, sideButton } from './dialog.js';
+import {
+  checkbox,
+  commitOnEnter,
+  count,
+  EventAt,
+  field,
+  find,
+  h,
+  Input
+} from './dom.js';
+import { readRules, RuleControls, SWITCHES, SyllabusField } from './fields.js';
 import { RosterField } from './roster.js';
+import type { Fit, Tutorial } from './types.js';
 
-const copyOf = id => [byId(id).content.cloneNode(true)];
+const copyOfTemplate = (selector: string) =>
+  find<HTMLTemplateElement>(selector).content.cloneNode(true);
 
-export function link(board) {
-  const { join_url: url, link_open: open } = board.now;
-  const button = (label, ...request) =>
-    h(
-      'button',
-      {
-        type: 'button',
-        class: 'btn btn-outline-secondary me-2',
-        onclick: () =>
-          form.attempt(async () => {
-            await board.call(...request);
-            form.closest('dialog').close();
-            link(board);
-          })
-      },
-      label
+export function link(board: Board): void {
+  const { join_url: url, link_open: open } = board.data;
+  const button = (
+    label: string,
+    method: Method,
+    route: string,
+    body?: object
+  ): HTMLElement =>
+    sideButton(label, () =>
+      dialog.attempt(async () => {
+        await board.call(method, route, body);
+        dialog.close();
+        link(board);
+      })
     );
-  const form = ask({
+  const dialog = openDialog({
     title: open ? "The class's link" : 'The link is closed',
     body: [
       field('Link', {
         value: url,
         readonly: true,
-        onfocus: ({ target }) => target.select()
+        onfocus: ({ target }: EventAt<Input>) => target.select()
       }),
       h(
         'p',
@@ -47,12 +58,13 @@ export function link(board) {
   });
 }
 
-export function roster(board) {
-  const takeBack = name => async () => {
-    await board.call('POST', '/take-back', { learners: [name] });
-    form.closest('dialog').close();
-  };
-  const removed = board.now.removed.map(name =>
+export function roster(board: Board): void {
+  const takeBack = (name: string) =>
+    dialog.attempt(async () => {
+      await board.call('POST', '/take-back', { learners: [name] });
+      dialog.close();
+    });
+  const removed = board.data.removed.map(name =>
     h(
       'li',
       { class: 'list-group-item d-flex gap-2 align-items-center py-1' },
@@ -63,16 +75,16 @@ export function roster(board) {
           type: 'button',
           class: 'btn btn-sm btn-outline-secondary',
           'aria-label': `Take back ${name}`,
-          onclick: () => form.attempt(takeBack(name))
+          onclick: (): Promise<void> => takeBack(name)
         },
         'Take back'
       )
     )
   );
-  const form = ask({
+  const dialog = openDialog({
     title: 'Add learners',
     body: [
-      ...copyOf('ach-roster-fields'),
+      copyOfTemplate('#ach-roster-fields'),
       removed.length > 0 &&
         h('h3', { class: 'h6' }, 'Removed, and left out of any roster'),
       removed.length > 0 && h('ul', { class: 'list-group' }, removed)
@@ -80,77 +92,75 @@ export function roster(board) {
     confirm: 'Add',
     submit: async () => board.call('POST', '/roster', await added.value())
   });
-  const added = new RosterField(
-    form,
-    `classes/${board.now.name}/roster-preview`
+  const added: RosterField = new RosterField(
+    dialog.form,
+    `classes/${board.name}/roster-preview`
   );
 }
 
-export async function settings(board) {
-  const { now } = board;
-  const tutorial = await board.call('GET', '/tutorial');
-  const read = controls => ({
+export async function settings(board: Board): Promise<void> {
+  const { data } = board;
+  const tutorial = await board.call<Tutorial>('GET', '/tutorial');
+  const read = (): Record<string, unknown> => ({
     title: controls.title.value,
     instructors: controls.instructors.value
       .split(',')
       .map(each => each.trim())
       .filter(Boolean),
     ...syllabus.value,
-    ...fields.rules(controls)
+    ...readRules(controls)
   });
-  const form = ask({
+  const { form, controls, attempt } = openDialog<
+    RuleControls & { title: Input; instructors: Input }
+  >({
     title: 'Settings',
-    body: copyOf('ach-settings-fields'),
+    body: copyOfTemplate('#ach-settings-fields'),
     confirm: 'Save',
-    submit(controls) {
-      // Only what was changed here: a colleague may have changed the rest.
-      const after = Object.entries(read(controls));
-      const differs = ([key, value]) =>
-        JSON.stringify(value) !== JSON.stringify(before[key]);
-      return board.call('PATCH', '', Object.fromEntries(after.filter(differs)));
+    submit() {
+      // Send only what was changed here: a colleague may have changed the rest.
+      const changed = Object.entries(read()).filter(
+        ([key, value]) => JSON.stringify(value) !== JSON.stringify(before[key])
+      );
+      return board.call('PATCH', '', Object.fromEntries(changed));
     }
   });
-  const controls = form.elements;
   const source = () => ({
-    tutorial: now.tutorial,
-    ref: now.commit,
+    tutorial: data.tutorial,
+    ref: data.commit,
     title: controls.title.value
   });
-  const syllabus = new fields.SyllabusField(form, source, form.attempt);
-  const own =
-    now.composed && now.lessons.length
-      ? now.lessons.map(each => each.path)
+  const syllabus = new SyllabusField(form, source, attempt);
+  const composed =
+    data.composed && data.lessons.length
+      ? data.lessons.map(each => each.path)
       : null;
-  const known = tutorial.syllabi.some(each => each.name === now.syllabus);
-  syllabus.offer(tutorial, known ? now.syllabus : '', own);
-  controls.title.value = now.title;
-  controls.instructors.value = now.instructors.join(', ');
-  controls.gpus.value = now.gpus ?? '';
-  fields.SWITCHES.forEach(name => (controls[name].checked = now[name]));
-  const before = read(controls);
+  const known = tutorial.syllabi.find(each => each.name === data.syllabus);
+  syllabus.offer(tutorial, known?.name ?? '', composed);
+  controls.title.value = data.title;
+  controls.instructors.value = data.instructors.join(', ');
+  controls.gpus.value = `${data.gpus ?? ''}`;
+  SWITCHES.forEach(name => (controls[name].checked = data[name]));
+  const before = read();
 }
 
-export function prepare(board) {
-  const { learners, preparation: plan, now } = board.now;
+export function prepare(board: Board): void {
+  const { learners, preparation: plan, now } = board.data;
   const checks = h(
     'div',
     { role: 'status' },
     h('p', {}, 'Checking whether the class fits…')
   );
-  const scheduled = plan?.state === 'scheduled';
-  const begins =
-    plan && plan.begins > now
-      ? plan.begins
-      : (Math.floor(now / 3600) + 2) * 3600;
+  const isPending = plan !== null && plan.begins > now;
+  const begins = isPending ? plan.begins : (Math.floor(now / 3600) + 2) * 3600;
   let fits = true;
 
-  async function check(size) {
-    const found = await board.call(
+  async function checkFit(size: number): Promise<void> {
+    const found = await board.call<Fit>(
       'GET',
       `/fit?learners=${Math.max(size, learners.length)}`
     );
     fits = found.fits;
-    form.elements.accept.textContent = fits
+    dialog.controls.accept.textContent = fits
       ? 'Prepare'
       : 'Prepare as many as fit';
     checks.replaceChildren(
@@ -165,7 +175,16 @@ export function prepare(board) {
     );
   }
 
-  const form = ask({
+  async function callOff(): Promise<void> {
+    await board.call('DELETE', '/preparation');
+    dialog.close();
+  }
+
+  const dialog = openDialog<{
+    at: Input;
+    begins: Input;
+    accept: HTMLButtonElement;
+  }>({
     title: 'Prepare the class',
     body: [
       h(
@@ -182,13 +201,14 @@ export function prepare(board) {
         max: 1000,
         value: learners.length,
         onkeydown: commitOnEnter,
-        onchange: ({ target }) => form.attempt(() => check(target.value))
+        onchange: ({ target }: EventAt<Input>): Promise<void> =>
+          dialog.attempt(() => checkFit(Number(target.value)))
       }),
       checks,
       field('Prepare at (leave it empty for now)', {
         type: 'datetime-local',
         name: 'at',
-        value: scheduled && local(plan.at)
+        value: plan?.state === 'scheduled' && asLocalTime(plan.at)
       }),
       field(
         'The class begins at (no seat is stopped for being idle before then)',
@@ -196,24 +216,11 @@ export function prepare(board) {
           type: 'datetime-local',
           name: 'begins',
           required: true,
-          value: local(begins)
+          value: asLocalTime(begins)
         }
       ),
-      plan &&
-        plan.begins > now &&
-        h(
-          'button',
-          {
-            type: 'button',
-            class: 'btn btn-outline-secondary',
-            onclick: () =>
-              form.attempt(async () => {
-                await board.call('DELETE', '/preparation');
-                form.closest('dialog').close();
-              })
-          },
-          'Call it off'
-        )
+      isPending &&
+        sideButton('Call it off', (): Promise<void> => dialog.attempt(callOff))
     ],
     confirm: 'Prepare',
     submit: ({ at, begins }) =>
@@ -223,19 +230,17 @@ export function prepare(board) {
         anyway: !fits
       })
   });
-  form.attempt(() => check(learners.length));
+  void dialog.attempt(() => checkFit(learners.length));
 }
 
-/** As a datetime-local input wants it. */
-function local(seconds) {
-  const time = new Date(seconds * 1000);
-  return new Date(time - time.getTimezoneOffset() * 60_000)
-    .toISOString()
-    .slice(0, 16);
+/** Write a time as a datetime-local input takes it. */
+function asLocalTime(seconds: number): string {
+  const offset = new Date(seconds * 1000).getTimezoneOffset() * 60;
+  return new Date((seconds - offset) * 1000).toISOString().slice(0, 16);
 }
 
-export function end(board) {
-  ask({
+export function end(board: Board): void {
+  openDialog<{ release?: Input }>({
     title: 'End the class?',
     body: [
       h(
@@ -244,8 +249,8 @@ export function end(board) {
         'Every seat stops, and nobody can start one. Work is kept: you can collect it, and ',
         'learners can download their own.'
       ),
-      board.now.hold_solutions &&
-        tick(
+      board.data.hold_solutions &&
+        checkbox(
           'Release all solutions. Otherwise they stay held from these learners, also outside the class.',
           { name: 'release' }
         )
@@ -260,8 +265,8 @@ export function end(board) {
   });
 }
 
-export function releaseAll(board) {
-  ask({
+export function releaseAll(board: Board): void {
+  openDialog({
     title: 'Release all solutions?',
     body: h(
       'p',
@@ -273,25 +278,22 @@ export function releaseAll(board) {
   });
 }
 
-export const reopen = board => board.call('PATCH', '', { ended: false });
+export const reopen = (board: Board) =>
+  board.call('PATCH', '', { ended: false });
 
-export function deleteClass(board) {
-  ask({
+export function deleteClass(board: Board): void {
+  openDialog<{ confirm: Input }>({
     title: 'Delete the class?',
     body: [
       h(
         'p',
         {},
-        `You can restore it from the Classes page for ${count(board.now.days_recoverable, 'day')}. `,
+        `You can restore it from the Classes page for ${count(board.data.days_recoverable, 'day')}. `,
         "Then its progress, its log and every learner's files in it are erased for good.",
-        board.now.hold_solutions &&
+        board.data.hold_solutions &&
           ' The solutions that it holds are released at once.'
       ),
-      field(`Type ${board.name} to confirm`, {
-        name: 'confirm',
-        required: true,
-        autocomplete: 'off'
-      })
+      confirmationField(board.name)
     ],
     confirm: 'Delete',
     danger: true,

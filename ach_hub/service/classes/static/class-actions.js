@@ -1,0 +1,197 @@
+// What an instructor does to a class as a whole. Each export is one of the board's buttons.
+import { call, service } from './api.js';
+import { confirmationField, openDialog, sideButton } from './dialog.js';
+import { checkbox, commitOnEnter, count, field, find, h } from './dom.js';
+import { readRules, SWITCHES, SyllabusField } from './fields.js';
+import { RosterField } from './roster.js';
+const copyOfTemplate = (selector) => find(selector).content.cloneNode(true);
+export function link(board) {
+    const { join_url: url, link_open: open } = board.data;
+    const button = (label, method, route, body) => sideButton(label, () => dialog.attempt(async () => {
+        await board.call(method, route, body);
+        dialog.close();
+        link(board);
+    }));
+    const dialog = openDialog({
+        title: open ? "The class's link" : 'The link is closed',
+        body: [
+            field('Link', {
+                value: url,
+                readonly: true,
+                onfocus: ({ target }) => target.select()
+            }),
+            h('p', {}, 'A closed link admits no newcomers, and still lets learners back in. After renewing, ', 'the old link works for nobody. ', h('a', { href: url, target: '_blank' }, 'Join as a learner'), ' to see what they see.'),
+            button(open ? 'Close the link' : 'Open the link', 'PATCH', '', {
+                link_open: !open
+            }),
+            button('Renew the link', 'POST', '/link')
+        ]
+    });
+}
+export function roster(board) {
+    const takeBack = (name) => dialog.attempt(async () => {
+        await board.call('POST', '/take-back', { learners: [name] });
+        dialog.close();
+    });
+    const removed = board.data.removed.map(name => h('li', { class: 'list-group-item d-flex gap-2 align-items-center py-1' }, h('span', { class: 'flex-grow-1' }, name), h('button', {
+        type: 'button',
+        class: 'btn btn-sm btn-outline-secondary',
+        'aria-label': `Take back ${name}`,
+        onclick: () => takeBack(name)
+    }, 'Take back')));
+    const dialog = openDialog({
+        title: 'Add learners',
+        body: [
+            copyOfTemplate('#ach-roster-fields'),
+            removed.length > 0 &&
+                h('h3', { class: 'h6' }, 'Removed, and left out of any roster'),
+            removed.length > 0 && h('ul', { class: 'list-group' }, removed)
+        ],
+        confirm: 'Add',
+        submit: async () => board.call('POST', '/roster', await added.value())
+    });
+    const added = new RosterField(dialog.form, `classes/${board.name}/roster-preview`);
+}
+export async function settings(board) {
+    const { data } = board;
+    const tutorial = await board.call('GET', '/tutorial');
+    const read = () => ({
+        title: controls.title.value,
+        instructors: controls.instructors.value
+            .split(',')
+            .map(each => each.trim())
+            .filter(Boolean),
+        ...syllabus.value,
+        ...readRules(controls)
+    });
+    const { form, controls, attempt } = openDialog({
+        title: 'Settings',
+        body: copyOfTemplate('#ach-settings-fields'),
+        confirm: 'Save',
+        submit() {
+            // Send only what was changed here: a colleague may have changed the rest.
+            const changed = Object.entries(read()).filter(([key, value]) => JSON.stringify(value) !== JSON.stringify(before[key]));
+            return board.call('PATCH', '', Object.fromEntries(changed));
+        }
+    });
+    const source = () => ({
+        tutorial: data.tutorial,
+        ref: data.commit,
+        title: controls.title.value
+    });
+    const syllabus = new SyllabusField(form, source, attempt);
+    const composed = data.composed && data.lessons.length
+        ? data.lessons.map(each => each.path)
+        : null;
+    const known = tutorial.syllabi.find(each => each.name === data.syllabus);
+    syllabus.offer(tutorial, known?.name ?? '', composed);
+    controls.title.value = data.title;
+    controls.instructors.value = data.instructors.join(', ');
+    controls.gpus.value = `${data.gpus ?? ''}`;
+    SWITCHES.forEach(name => (controls[name].checked = data[name]));
+    const before = read();
+}
+export function prepare(board) {
+    const { learners, preparation: plan, now } = board.data;
+    const checks = h('div', { role: 'status' }, h('p', {}, 'Checking whether the class fits…'));
+    const isPending = plan !== null && plan.begins > now;
+    const begins = isPending ? plan.begins : (Math.floor(now / 3600) + 2) * 3600;
+    let fits = true;
+    async function checkFit(size) {
+        const found = await board.call('GET', `/fit?learners=${Math.max(size, learners.length)}`);
+        fits = found.fits;
+        dialog.controls.accept.textContent = fits
+            ? 'Prepare'
+            : 'Prepare as many as fit';
+        checks.replaceChildren(...found.checks.map(({ name, fits, message }) => h('p', { class: `alert py-2 mb-2 alert-${fits ? 'success' : 'danger'}` }, h('strong', {}, `${name}: ${fits ? 'fits' : "doesn't fit"}. `), message)));
+    }
+    async function callOff() {
+        await board.call('DELETE', '/preparation');
+        dialog.close();
+    }
+    const dialog = openDialog({
+        title: 'Prepare the class',
+        body: [
+            h('p', {}, 'This fetches the image and the lessons', learners.length
+                ? `, and starts the seats of ${count(learners.length, 'learner')}.`
+                : '. With a roster, it starts the seats too.'),
+            field('Learners that you expect', {
+                type: 'number',
+                min: learners.length,
+                max: 1000,
+                value: learners.length,
+                onkeydown: commitOnEnter,
+                onchange: ({ target }) => dialog.attempt(() => checkFit(Number(target.value)))
+            }),
+            checks,
+            field('Prepare at (leave it empty for now)', {
+                type: 'datetime-local',
+                name: 'at',
+                value: plan?.state === 'scheduled' && asLocalTime(plan.at)
+            }),
+            field('The class begins at (no seat is stopped for being idle before then)', {
+                type: 'datetime-local',
+                name: 'begins',
+                required: true,
+                value: asLocalTime(begins)
+            }),
+            isPending &&
+                sideButton('Call it off', () => dialog.attempt(callOff))
+        ],
+        confirm: 'Prepare',
+        submit: ({ at, begins }) => board.call('PUT', '/preparation', {
+            at: at.value ? new Date(at.value).toISOString() : null,
+            begins: new Date(begins.value).toISOString(),
+            anyway: !fits
+        })
+    });
+    void dialog.attempt(() => checkFit(learners.length));
+}
+/** Write a time as a datetime-local input takes it. */
+function asLocalTime(seconds) {
+    const offset = new Date(seconds * 1000).getTimezoneOffset() * 60;
+    return new Date((seconds - offset) * 1000).toISOString().slice(0, 16);
+}
+export function end(board) {
+    openDialog({
+        title: 'End the class?',
+        body: [
+            h('p', {}, 'Every seat stops, and nobody can start one. Work is kept: you can collect it, and ', 'learners can download their own.'),
+            board.data.hold_solutions &&
+                checkbox('Release all solutions. Otherwise they stay held from these learners, also outside the class.', { name: 'release' })
+        ],
+        confirm: 'End the class',
+        danger: true,
+        submit: ({ release }) => board.call('PATCH', '', {
+            ended: true,
+            ...(release?.checked ? { hold_solutions: false } : {})
+        })
+    });
+}
+export function releaseAll(board) {
+    openDialog({
+        title: 'Release all solutions?',
+        body: h('p', {}, 'Its learners get them when they start the tutorial by themselves, or in another class.'),
+        confirm: 'Release',
+        submit: () => board.call('PATCH', '', { hold_solutions: false })
+    });
+}
+export const reopen = (board) => board.call('PATCH', '', { ended: false });
+export function deleteClass(board) {
+    openDialog({
+        title: 'Delete the class?',
+        body: [
+            h('p', {}, `You can restore it from the Classes page for ${count(board.data.days_recoverable, 'day')}. `, "Then its progress, its log and every learner's files in it are erased for good.", board.data.hold_solutions &&
+                ' The solutions that it holds are released at once.'),
+            confirmationField(board.name)
+        ],
+        confirm: 'Delete',
+        danger: true,
+        async submit({ confirm }) {
+            await call('DELETE', `classes/${board.name}`, {
+                confirm: confirm.value.trim()
+            });
+            location.assign(new URL('classes', service));
+        }
+    });
+}

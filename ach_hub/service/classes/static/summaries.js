@@ -1,0 +1,85 @@
+export const STATES = {
+    in: { label: 'In', style: 'ach-in' },
+    ready: { label: 'Ready', style: 'text-bg-info' },
+    starting: { label: 'Starting', style: 'text-bg-primary' },
+    queued: { label: 'Queued', style: 'text-bg-warning' },
+    failed: { label: 'Failed', style: 'text-bg-danger' },
+    elsewhere: { label: 'Elsewhere', style: 'text-bg-warning' },
+    stopping: { label: 'Stopping', style: 'text-bg-secondary' },
+    stopped: { label: 'Stopped', style: 'text-bg-secondary' },
+    absent: { label: 'Not here', style: 'text-bg-secondary' }
+};
+export const FILTERS = [
+    { label: 'Everyone', matches: () => true },
+    { label: 'Hands up', matches: learner => learner.hand !== null },
+    { label: 'Stuck', matches: learner => Boolean(currentError(learner)) },
+    ...Object.entries(STATES).map(([state, { label }]) => ({
+        label,
+        matches: (learner) => learner.state === state
+    }))
+];
+export function progressKind(progress) {
+    if (!progress) {
+        return 'none';
+    }
+    if (progress.stuck) {
+        return 'stuck';
+    }
+    return progress.run >= progress.cells ? 'done' : 'opened';
+}
+/** Return the error that a learner is stuck on, in the lesson that they are working in. */
+export function currentError(learner) {
+    const here = learner.progress[learner.lesson ?? ''];
+    return learner.state === 'in' && here?.stuck ? here.error : null;
+}
+export function describeProgress(progress) {
+    if (!progress) {
+        return 'not opened';
+    }
+    const error = progress.error &&
+        `; ${progress.stuck ? 'stuck on' : 'got past'} ${progress.error}`;
+    return `${progress.run} of ${progress.cells} cells run${error ?? ''}`;
+}
+export function summarise(lesson, learners) {
+    const counts = { done: 0, opened: 0, stuck: 0, none: 0 };
+    const errors = new Map();
+    for (const { progress } of learners) {
+        const own = progress[lesson.path];
+        counts[progressKind(own)]++;
+        if (own?.stuck && own.error) {
+            errors.set(own.error, (errors.get(own.error) ?? 0) + 1);
+        }
+    }
+    const [commonestError] = [...errors]
+        .map(([text, times]) => ({ text, times }))
+        .sort((a, b) => b.times - a.times);
+    const here = learners.filter(each => each.state === 'in' && each.lesson === lesson.path).length;
+    return { ...counts, here, commonestError };
+}
+const EVENT_TEXTS = {
+    create: text => `created the class ${text}`,
+    settings: text => `changed: ${text}`,
+    link: () => 'renewed the link',
+    roster: text => `added ${text} from a roster`,
+    prepare: () => 'had the class prepared',
+    publish: text => `published ${text}`,
+    'roll-back': text => `rolled back the ${text}`,
+    release: text => `released solutions: ${text}`,
+    hold: text => `held solutions: ${text}`,
+    message: text => `wrote “${text}”`,
+    visit: () => 'opened a server to help',
+    password: () => 'reset a password',
+    start: () => 'started seats',
+    restart: () => 'restarted seats',
+    stop: () => 'stopped seats',
+    remove: () => 'removed a learner',
+    'take-back': () => 'took a learner back',
+    collect: () => 'collected work',
+    end: () => 'ended the class',
+    reopen: () => 'reopened the class',
+    delete: () => 'deleted the class',
+    restore: () => 'restored the class'
+};
+export function describeEvent({ actor, kind, text, learner }) {
+    return `${actor} ${EVENT_TEXTS[kind]?.(text) ?? kind}${learner ? ` (${learner})` : ''}`;
+}

@@ -1,0 +1,123 @@
+// Turns the board's data into labels, counts and sentences. Nothing here touches the page.
+import type {
+  Learner,
+  Lesson,
+  LogEvent,
+  Progress,
+  SeatState
+} from './types.js';
+
+type ProgressKind = 'none' | 'opened' | 'stuck' | 'done';
+
+interface Filter {
+  label: string;
+  matches: (learner: Learner) => boolean;
+}
+
+/** How many learners have each kind of progress in one lesson. */
+export interface LessonSummary extends Record<ProgressKind, number> {
+  /** How many are working in it now. */
+  here: number;
+  commonestError?: { text: string; times: number };
+}
+
+export const STATES: Record<SeatState, { label: string; style: string }> = {
+  in: { label: 'In', style: 'ach-in' },
+  ready: { label: 'Ready', style: 'text-bg-info' },
+  starting: { label: 'Starting', style: 'text-bg-primary' },
+  queued: { label: 'Queued', style: 'text-bg-warning' },
+  failed: { label: 'Failed', style: 'text-bg-danger' },
+  elsewhere: { label: 'Elsewhere', style: 'text-bg-warning' },
+  stopping: { label: 'Stopping', style: 'text-bg-secondary' },
+  stopped: { label: 'Stopped', style: 'text-bg-secondary' },
+  absent: { label: 'Not here', style: 'text-bg-secondary' }
+};
+
+export const FILTERS: Filter[] = [
+  { label: 'Everyone', matches: () => true },
+  { label: 'Hands up', matches: learner => learner.hand !== null },
+  { label: 'Stuck', matches: learner => Boolean(currentError(learner)) },
+  ...Object.entries(STATES).map(([state, { label }]) => ({
+    label,
+    matches: (learner: Learner) => learner.state === state
+  }))
+];
+
+export function progressKind(progress?: Progress): ProgressKind {
+  if (!progress) {
+    return 'none';
+  }
+  if (progress.stuck) {
+    return 'stuck';
+  }
+  return progress.run >= progress.cells ? 'done' : 'opened';
+}
+
+/** Return the error that a learner is stuck on, in the lesson that they are working in. */
+export function currentError(learner: Learner): string | null {
+  const here = learner.progress[learner.lesson ?? ''];
+  return learner.state === 'in' && here?.stuck ? here.error : null;
+}
+
+export function describeProgress(progress?: Progress): string {
+  if (!progress) {
+    return 'not opened';
+  }
+  const error =
+    progress.error &&
+    `; ${progress.stuck ? 'stuck on' : 'got past'} ${progress.error}`;
+  return `${progress.run} of ${progress.cells} cells run${error ?? ''}`;
+}
+
+export function summarise(lesson: Lesson, learners: Learner[]): LessonSummary {
+  const counts = { done: 0, opened: 0, stuck: 0, none: 0 };
+  const errors = new Map<string, number>();
+  for (const { progress } of learners) {
+    const own = progress[lesson.path];
+    counts[progressKind(own)]++;
+    if (own?.stuck && own.error) {
+      errors.set(own.error, (errors.get(own.error) ?? 0) + 1);
+    }
+  }
+  const [commonestError] = [...errors]
+    .map(([text, times]) => ({ text, times }))
+    .sort((a, b) => b.times - a.times);
+  const here = learners.filter(
+    each => each.state === 'in' && each.lesson === lesson.path
+  ).length;
+  return { ...counts, here, commonestError };
+}
+
+const EVENT_TEXTS: Partial<Record<string, (text: string) => string>> = {
+  create: text => `created the class ${text}`,
+  settings: text => `changed: ${text}`,
+  link: () => 'renewed the link',
+  roster: text => `added ${text} from a roster`,
+  prepare: () => 'had the class prepared',
+  publish: text => `published ${text}`,
+  'roll-back': text => `rolled back the ${text}`,
+  release: text => `released solutions: ${text}`,
+  hold: text => `held solutions: ${text}`,
+  message: text => `wrote “${text}”`,
+  visit: () => 'opened a server to help',
+  password: () => 'reset a password',
+  start: () => 'started seats',
+  restart: () => 'restarted seats',
+  stop: () => 'stopped seats',
+  remove: () => 'removed a learner',
+  'take-back': () => 'took a learner back',
+  collect: () => 'collected work',
+  end: () => 'ended the class',
+  reopen: () => 'reopened the class',
+  delete: () => 'deleted the class',
+  restore: () => 'restored the class'
+};
+
+export function describeEvent({
+  actor,
+  kind,
+  text,
+  learner
+}: LogEvent): string {
+  return `${actor} ${EVENT_TEXTS[kind]?.(text) ?? kind}${learner ? ` (${learner})` : ''}`;
+}

@@ -1,0 +1,229 @@
+// The JSON of the classes API, as far as these pages read it. docs/classes-api.md has all of it.
+// Times are seconds since 1970, and sizes are bytes.
+
+export interface Lesson {
+  path: string;
+  title: string;
+  solution: string | null;
+  /** The notebook that validation runs for this lesson. */
+  validated: string | null;
+}
+
+export interface ClassLesson extends Lesson {
+  /** Whether the class still holds its solution back. */
+  held: boolean;
+}
+
+export interface Syllabus {
+  name: string;
+  title: string;
+  lessons: string[];
+}
+
+export interface Tutorial {
+  name: string;
+  title: string;
+  commit: string;
+  image: string;
+  lessons: Lesson[];
+  syllabi: Syllabus[];
+}
+
+/** The settings that are check boxes. */
+export type Switch =
+  'exclusive' | 'hold_solutions' | 'class_only' | 'roster_only';
+
+export interface Preparation {
+  at: number;
+  begins: number;
+  state: 'scheduled' | 'running' | 'done' | 'failed';
+  detail: string;
+}
+
+export interface Member {
+  name: string;
+  joined: boolean;
+}
+
+export interface Class extends Record<Switch, boolean> {
+  name: string;
+  title: string;
+  tutorial: string;
+  ref: string | null;
+  commit: string;
+  syllabus: string | null;
+  /** Whether the instructor composed the syllabus. */
+  composed: boolean;
+  gpus: number | null;
+  instructors: string[];
+  code: string;
+  join_url: string;
+  link_open: boolean;
+  ended: boolean;
+  image: { name: string; id: string | null };
+  preparation: Preparation | null;
+  learners: Member[];
+  removed: string[];
+}
+
+export interface ClassList {
+  classes: Class[];
+  deleted: { name: string }[];
+}
+
+/** What the reply to a change may tell the instructor. */
+export interface Notes {
+  notes?: string[];
+}
+
+export interface Progress {
+  run: number;
+  cells: number;
+  error: string | null;
+  stuck: boolean;
+}
+
+export interface Gpu {
+  uuid: string;
+  name: string;
+  memory: number | null;
+  your_memory: number | null;
+  warning: string | null;
+}
+
+export type SeatState =
+  | 'in'
+  | 'ready'
+  | 'starting'
+  | 'queued'
+  | 'failed'
+  | 'elsewhere'
+  | 'stopping'
+  | 'stopped'
+  | 'absent';
+
+export interface Learner extends Member {
+  state: SeatState;
+  detail: string;
+  /** When they raised their hand. */
+  hand: number | null;
+  gpus: Gpu[];
+  commit: string | null;
+  due_commit: string;
+  image: string | null;
+  old_image: boolean;
+  /** The lessons whose solutions were released to this learner in particular. */
+  released: string[];
+  /** The path of the lesson that they are working in. */
+  lesson: string | null;
+  /** By the path of each lesson that they have opened. */
+  progress: Partial<Record<string, Progress>>;
+  visitors: string[];
+  /** The other classes that hold solutions from them. */
+  held_by: string[];
+}
+
+export interface LogEvent {
+  time: number;
+  actor: string;
+  kind: string;
+  learner: string | null;
+  text: string;
+}
+
+export interface BoardData extends Class {
+  tutorial_title: string;
+  lessons: ClassLesson[];
+  learners: Learner[];
+  events: LogEvent[];
+  problem: string | null;
+  image_step: string | null;
+  disk: { message: string; urgent: boolean } | null;
+  days_recoverable: number;
+  /** The time on the hub's clock. */
+  now: number;
+}
+
+export interface Fit {
+  fits: boolean;
+  checks: { name: string; fits: boolean; message: string }[];
+}
+
+export interface ChangedFile {
+  path: string;
+  kind: string;
+  lesson: string | null;
+  opened_by: number;
+}
+
+/** What publishing a commit would change. */
+export interface Changes {
+  from: string;
+  commit: string;
+  commits: { subject: string }[];
+  files: ChangedFile[];
+  more_files: number;
+  image: string;
+  warnings: string[];
+}
+
+/** The settings that say how to read a roster. */
+export type RosterChoice =
+  'roster_sheet' | 'roster_heading_line' | 'roster_column';
+
+export interface RosterPreview {
+  names: string[];
+  left_out: string[];
+  problem: string | null;
+  /** The choice that would settle `problem`. */
+  asks_for: RosterChoice | null;
+  sheets: string[];
+  lines: { line: number; text: string }[];
+  heading_line: number | null;
+  columns: { number: number; text: string }[];
+  column: number | null;
+}
+
+export interface NotebookOutcome {
+  path: string;
+  ok: boolean;
+  result: 'failed' | 'not_run' | 'needs_gpu' | 'passed';
+  seconds: number;
+  slow: boolean;
+  usual_seconds: number | null;
+  error: string | null;
+  /** The cell that failed, counted from 1. */
+  cell: number | null;
+  source: string;
+  output: string;
+}
+
+export interface Run {
+  id: number;
+  ok: boolean;
+  slow: boolean;
+  state:
+    'waiting' | 'running' | 'cancelled' | 'passed' | 'needs_gpu' | 'failed';
+  step: string | null;
+  failure: string | null;
+  commit: string;
+  image: string | null;
+  gpus: string[];
+  driver: string | null;
+  asker: string;
+  may_cancel: boolean;
+  ended: number | null;
+  seconds: number;
+  total: number;
+  parameters: Record<string, string>;
+  metrics: Record<string, number | null>;
+  notes: string[];
+  notebooks: NotebookOutcome[];
+  left_out: string[];
+}
+
+export interface RunHistory {
+  runs: Run[];
+  /** The runs on the very commit and image that were asked about. */
+  own_runs: Run[];
+}
