@@ -14,6 +14,7 @@ from ..classes.model import Class, Member
 from ..classes.progress import Progress
 from ..gpu.model import Request
 from ..launch.seats import Seat
+from . import editions
 from .classroom import Classroom
 from .seating import Seating
 
@@ -68,7 +69,7 @@ async def board(classroom: Classroom, seating: Seating, class_: Class, join_url:
     about: Json = {"tutorial_title": class_.folder, "lessons": [], "problem": None}
     paths, held_by = {}, {}
     try:
-        edition = await classroom.edition(class_)
+        edition = await editions.of_class(classroom, class_)
         paths, about["tutorial_title"] = _paths(edition), edition.original.title
         is_held = edition.holds.is_held
         about["lessons"] = [asdict(x) | {"held": is_held(x)} for x in edition.lessons]
@@ -110,7 +111,8 @@ async def _held_elsewhere(classroom: Classroom, edition: Edition) -> dict[str, l
     rivals = {
         name
         for name, other in others.items()
-        if name != class_.name and is_taught_by(other, await classroom.pinned(other), tutorial)
+        if name != class_.name
+        and is_taught_by(other, await editions.pinned_tutorial(classroom, other), tutorial)
     }
     return {
         user: [

@@ -16,7 +16,7 @@ from ..gpu.model import Learner
 from ..launch.image import Image
 from ..launch.model import Choice, check_syllabus, find_tutorial
 from ..launch.variants import CPU, on_image, variant_of
-from . import enrolment
+from . import editions, enrolment, launches
 from .classroom import Classroom
 from .rosters import roster_in
 
@@ -82,7 +82,7 @@ async def change(
 ) -> Class:
     fields = dict(given)
     if given.keys() - {"ended", "hold_solutions"}:  # Its content may have gone.
-        tutorial = (await classroom.edition(class_)).original
+        tutorial = (await editions.of_class(classroom, class_)).original
         fields = await _checked(classroom, class_, tutorial, given)
     if given.get("gpus", class_.gpus) != class_.gpus:
         fields |= await _variant_for(classroom, class_, given["gpus"])
@@ -155,5 +155,5 @@ async def _checked(
             on_image(tutorial, class_.images[-1].name), None, wanted.gpus, wanted.exclusive
         )
         learner = Learner("").joining(class_.group)
-        await classroom.checked_launch(choice, learner, stale=False, asker="Each learner")
+        await launches.checked(classroom, choice, learner, stale=False, asker="Each learner")
     return fields

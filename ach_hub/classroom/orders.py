@@ -13,6 +13,7 @@ from ..launch.model import Choice, Launch, check_syllabus
 from ..launch.scope import Scope
 from ..validation import verdict
 from ..validation.model import Order, Run
+from . import editions, launches
 from .classroom import Classroom
 
 SCRIPT = "test.bash"
@@ -34,7 +35,7 @@ async def for_tutorial(
     `lessons` take the place of a syllabus. `only` are parts of the paths of the solutions to run.
     """
     choice = Choice(tutorial, check_syllabus(tutorial, scope.syllabus), scope.gpus, False)
-    launch = await classroom.launch_alone(choice, Learner(""), "This run", image=image)
+    launch = await launches.alone(classroom, choice, Learner(""), "This run", image=image)
     by_path = {lesson.path: lesson for lesson in tutorial.lessons}
     paths = next(
         (each.lessons for each in tutorial.syllabi if each.name == choice.syllabus), by_path
@@ -51,8 +52,8 @@ async def for_tutorial(
 
 async def for_class(classroom: Classroom, class_: Class, asker: str) -> Order:
     """With its commit, image, GPUs and shared folders, but no solution held."""
-    edition = await classroom.edition(class_)
-    launch = await classroom.launch_in_class(edition, Learner(""), class_.gpus)
+    edition = await editions.of_class(classroom, class_)
+    launch = await launches.in_class(classroom, edition, Learner(""), class_.gpus)
     syllabus = None if class_.lessons else launch.syllabus
     launch = replace(launch, class_name="", syllabus=syllabus)
     return await _order(classroom, edition.original, launch, [*_runs(edition.lessons)], asker, None)

@@ -10,6 +10,7 @@ from ..classes import forms
 from ..classes.changes import FileChange, changed_files, commits_between
 from ..classes.edition import ANYONE, Edition
 from ..classes.model import Class, Member
+from . import editions
 from .classroom import Classroom
 from .lifecycle import lesson_keys, new_image, tutorial_at
 
@@ -22,7 +23,10 @@ STALE = "The repository can't be reached just now, so this is the hub's last goo
 
 async def preview(classroom: Classroom, class_: Class, ref: str | None) -> dict[str, Any]:
     repository = classroom.catalog.repository(class_.repository)
-    now, tutorial = await classroom.edition(class_), await tutorial_at(classroom, class_, ref)
+    now, tutorial = (
+        await editions.of_class(classroom, class_),
+        await tutorial_at(classroom, class_, ref),
+    )
     span = (repository.mirror, class_.commits[-1], tutorial.commit, class_.folder)
     files = await in_thread(changed_files, *span)
     then = Edition(replace(class_, moves=_moves(class_, tutorial, files)), ANYONE, tutorial)
@@ -55,7 +59,9 @@ async def publish(
     span = (mirror, class_.commits[-1], tutorial.commit, class_.folder)
     moves = _moves(class_, tutorial, await in_thread(changed_files, *span))
     # Built first, so that a commit that can't be served changes nothing.
-    await classroom.revision(tutorial, Edition(replace(class_, moves=moves), ANYONE, tutorial))
+    await editions.revision(
+        classroom, tutorial, Edition(replace(class_, moves=moves), ANYONE, tutorial)
+    )
     name = await in_thread(classroom.image_for, tutorial, class_.gpus) if form.image else None
     images = (new_image(name, newest=True),) if name else ()
 
@@ -123,7 +129,7 @@ async def release(
     """Returns the lessons' titles."""
     if not class_.hold_solutions:
         raise AchError("This class holds no solutions back. Set hold_solutions first.", status=409)
-    edition = await classroom.edition(class_)
+    edition = await editions.of_class(classroom, class_)
     paths = [each.path for each in edition.lessons] if form.lessons is None else form.lessons
     keys = {*lesson_keys(class_, edition.original, paths)}
     if users and not form.released and keys & {*class_.released}:

@@ -13,7 +13,7 @@ from ..classes import fit
 from ..classes.model import Class, Member, Preparation, Stage
 from ..launch.image import Image
 from ..launch.seats import Seat
-from . import hub_api, stops
+from . import editions, hub_api, stops
 from .classroom import Classroom
 
 STOPS_AT_ONCE = 20
@@ -24,7 +24,7 @@ async def check_fit(
     classroom: Classroom, class_: Class, size: int | None = None
 ) -> list[fit.Check]:
     """For its learners, or for a class of that `size`."""
-    tutorial = (await classroom.edition(class_)).tutorial
+    tutorial = (await editions.of_class(classroom, class_)).tutorial
     seats = await in_thread(classroom.seats.all)
     seated = sum(seat.launch.class_name == class_.name for seat in seats)
     if size is None:
@@ -197,8 +197,8 @@ class Seating:
         classroom, notes = self._classroom(), []
         class_ = await in_thread(classroom.classes.get, name)
         await say("Fetching the lessons")
-        edition = await classroom.edition(class_)
-        notes += (await classroom.revision(edition.original, edition)).warnings
+        edition = await editions.of_class(classroom, class_)
+        notes += (await editions.revision(classroom, edition.original, edition)).warnings
         await say("Fetching the image")
         image = class_.images[-1]
         await asyncio.shield(self.fetch(image))

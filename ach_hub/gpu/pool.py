@@ -227,7 +227,7 @@ class GpuPool(Configurable):
             ledger.bring_back(uuid)
 
     def _renew_claims(self, ledger: Ledger) -> None:
-        """Tell other hubs our leases. A failure must not block a stop: the next start reports it."""
+        """Tell other hubs our leases. A failure doesn't block a stop: the next start shows it."""
         if self._claims:
             with contextlib.suppress(AchError):
                 self._claims.publish(ledger.leases())

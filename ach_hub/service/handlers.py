@@ -16,7 +16,7 @@ from ..base.background import SharedWork, in_thread
 from ..base.errors import AchError
 from ..classes.edition import Edition
 from ..classes.holds import Holds
-from ..classroom import board
+from ..classroom import board, editions
 from ..content import revisions
 from ..content.mirror import Mirror, Position
 from ..launch.model import check_syllabus
@@ -57,7 +57,7 @@ class SeatHandler(Handler):
 
         Either lacks what any class holds from the seat's user. A validation run lacks nothing.
         """
-        if edition := await self.classroom.edition_for(self.seat):
+        if edition := await editions.for_seat(self.classroom, self.seat):
             return edition
         catalog, launch = self.classroom.catalog, self.seat.launch
         if launch.run:
@@ -68,7 +68,7 @@ class SeatHandler(Handler):
             if repository.contents is None:  # No age is too old for a start, but it needs a copy.
                 await repository.refresh(0, catalog.fetch_patience)
         if tutorial := catalog.find(launch.repository, launch.folder):
-            return await self.classroom.holds_on(self.seat.user, tutorial)
+            return await editions.holds_on(self.classroom, self.seat.user, tutorial)
         raise AchError(
             f"The newest version of {launch.tutorial} is missing or broken. Your workspace is as "
             "it was. Tell your instructor.",
@@ -95,7 +95,7 @@ class SeatInfo(SeatHandler):
     async def get(self) -> None:
         # A server asks this before it serves, so no visitor of its last seat gets into this one.
         await visits.end_lapsed(self.classroom, self.seat.user)
-        launch, edition = self.seat.launch, await self.classroom.edition_for(self.seat)
+        launch, edition = self.seat.launch, await editions.for_seat(self.classroom, self.seat)
         leases = await in_thread(self.classroom.pool.held_by, self.seat.id)
         known = self.classroom.host.picks_devices
         self.write(
@@ -120,7 +120,7 @@ class Status(SeatHandler):
         classroom, seat = self.classroom, self.seat
         status = classroom.watch.report(seat.id) | {"idle": classroom.reclaim.for_servers()}
         status["disk"] = self.settings["disk"].for_seat(seat)
-        if edition := await classroom.edition_for(seat):
+        if edition := await editions.for_seat(classroom, seat):
             if seat.phase == "ready" and self.get_query_argument("watched", ""):
                 await in_thread(classroom.seats.reach, seat, "in")
                 await self.tell_class(joined=True)
@@ -142,7 +142,7 @@ class Content(SeatHandler):
         """The revision for this seat, and the tutorial as it stands there."""
         offer, launch = await self.offered(MAX_AGES[purpose]), self.seat.launch
         edition, holds = offer if isinstance(offer, Edition) else None, _holds_of(offer)
-        revision = await self.classroom.revision(tutorial := offer.tutorial, offer)
+        revision = await editions.revision(self.classroom, tutorial := offer.tutorial, offer)
         if purpose != "look":
             await in_thread(self.classroom.seats.offer, self.seat, revision.id)
         repository = self.classroom.catalog.repository(launch.repository)

@@ -21,7 +21,7 @@ from ..base.errors import AchError
 from ..base.metrics import phase
 from ..base.names import digest
 from ..base.processes import SEAT_VARIABLE
-from ..classroom import renaming
+from ..classroom import editions, launches, renaming
 from ..classroom.classroom import Classroom
 from ..gpu.model import Learner, Lease
 from ..launch.model import Launch, one_value
@@ -120,8 +120,8 @@ class TutorialSpawner(Spawner):
             self.steps.report(10, "Preparing the lessons")
             with phase("content"):
                 await self._reach("content")
-                edition = await self.classroom.edition_for(self.seat)
-                await self.classroom.revision(self.seat.launch, edition)
+                edition = await editions.for_seat(self.classroom, self.seat)
+                await editions.revision(self.classroom, self.seat.launch, edition)
             with phase("image"):
                 await self._reach("image")
                 await self.prepare()
@@ -176,7 +176,7 @@ class TutorialSpawner(Spawner):
         self._was_stopped, self._deadline = False, math.inf
         await self._look_for_earlier_name()
         try:
-            choice, launch = await classroom.decide(self.learner, self.user_options)
+            choice, launch = await launches.decide(classroom, self.learner, self.user_options)
         except AchError:
             self.orm_spawner.user_options = {}  # Or a start with no options would reuse these.
             raise
@@ -185,7 +185,7 @@ class TutorialSpawner(Spawner):
             classroom.open_seat, user, self.name, self.api_token, choice, launch
         )
         self.seat_id = self.seat.id
-        options = classroom.own_options(self.user_options)
+        options = launches.own_options(classroom, self.user_options)
         self._same_again = choice.as_options() if choice else options
         if "mem_limit" not in self._configured | self._assigned:
             # The default depends on the tutorial, and a hook may have read it before there was one.
@@ -348,7 +348,9 @@ class TutorialSpawner(Spawner):
             with contextlib.suppress(AchError):
                 if name := one_value("class", self.user_options.get("class")):
                     await self._tell_board(name, failure)
-                elif run := await self.classroom.run_for(self.user.name, self.user_options):
+                elif run := await launches.run_for(
+                    self.classroom, self.user.name, self.user_options
+                ):
                     await self._tell(run.order.launch, failure)
             raise
 

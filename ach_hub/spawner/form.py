@@ -6,6 +6,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..base.background import in_thread
 from ..base.errors import AchError
+from ..classroom import launches
 from ..classroom.classroom import Classroom
 from ..gpu.model import Learner, Need, Request
 from ..gpu.placement import free_for
@@ -26,7 +27,7 @@ async def render_form(classroom: Classroom, learner: Learner, hub_url: str) -> s
     memberships = (await in_thread(classroom.classes.memberships, learner.name)).values()
     tutorials = catalog.tutorials()
     in_class_only = {t.name for t in tutorials} - {
-        t.name for t in classroom.for_self_study(memberships)
+        t.name for t in launches.for_self_study(classroom, memberships)
     }
     last = await in_thread(classroom.seats.last_choice, learner.name)
     try:

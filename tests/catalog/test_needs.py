@@ -15,6 +15,7 @@ from ach_hub.backends.docker.needs import check_needs
 from ach_hub.base.errors import AchError
 from ach_hub.catalog.recipe import cuda_major
 from ach_hub.classes.fit import check_peak
+from ach_hub.classroom import launches
 from ach_hub.classroom.classroom import Classroom
 from ach_hub.gpu.model import Gpu, Learner
 from ach_hub.launch.runtime import add_file
@@ -52,7 +53,9 @@ def hub(tmp_path, monkeypatch):
 
 
 def start(classroom, **options):
-    return asyncio.run(classroom.decide(Learner("ada"), {"tutorial": "vectors", **options}))[1]
+    return asyncio.run(
+        launches.decide(classroom, Learner("ada"), {"tutorial": "vectors", **options})
+    )[1]
 
 
 def form(classroom):

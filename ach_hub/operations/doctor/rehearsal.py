@@ -11,6 +11,7 @@ from typing import Any
 from ...backends.findings import Finding, failure, ok
 from ...base.errors import AchError
 from ...catalog.model import Tutorial
+from ...classroom import launches
 from ...classroom.classroom import Classroom
 from ...gpu.inventory import BrokenDriver
 from ...gpu.model import Gpu, Learner
@@ -97,7 +98,7 @@ def _whole_card(classroom: Classroom, tutorial: Tutorial) -> Iterator[tuple[Gpu 
         yield None, no_gpu
         return
     # The pool keeps a lease for a seat or a run, and a run ends even if its command is killed.
-    launch = asyncio.run(classroom.launch_alone(Choice(tutorial, None, 1, True), DOCTOR))
+    launch = asyncio.run(launches.alone(classroom, Choice(tutorial, None, 1, True), DOCTOR))
     order = Order(replace(launch, folder=NO_TUTORIAL), (NO_TUTORIAL,), 0, DOCTOR.name)
     classroom.runs.end_abandoned()
     pool.release_seatless()

@@ -4,6 +4,7 @@ import os
 from urllib.parse import quote, urlencode
 
 from ...base.background import in_thread
+from ...classroom import editions
 from ..web import Routes
 from . import visits
 from .pages import PersonalPage, Static
@@ -17,7 +18,7 @@ class Help(PersonalPage):
         tunnel = visits.enter(seat, self.person.name, self.hub_auth.get_token(self))
         # In a layout of its own, so that the learner's tabs stay as they are.
         lab = f"{tunnel.root}lab/workspaces/help-{tunnel.seat.id}"
-        if edition := await classroom.edition_for(tunnel.seat):
+        if edition := await editions.for_seat(classroom, tunnel.seat):
             for lesson in edition.original.lessons:
                 if class_.key(lesson.path) == edition.member.lesson:
                     lab += f"/tree/{quote(lesson.path)}"

@@ -13,7 +13,7 @@ from ...classes import forms
 from ...classes.edition import Edition
 from ...classes.model import Member
 from ...classes.progress import LAYOUT, MAX_CELLS, Step
-from ...classroom import stops
+from ...classroom import editions, stops
 from ..handlers import SeatHandler
 from ..web import Routes
 
@@ -32,7 +32,7 @@ class Steps(Form):
 
 class ClassSeatHandler(SeatHandler):
     async def edition(self) -> Edition:
-        if edition := await self.classroom.edition_for(self.seat):
+        if edition := await editions.for_seat(self.classroom, self.seat):
             return edition
         raise AchError("This server is in no class.", status=409)
 

@@ -6,7 +6,7 @@ from urllib.parse import quote, urlencode
 
 from ...base.background import in_thread
 from ...base.errors import AchError
-from ...classroom import hub_api, stops
+from ...classroom import hub_api, launches, stops
 from ...classroom.switching import asks_for_other_gpus, has_same_workspace, title_of
 from ...gpu.model import Learner
 from ...launch.model import Choice, Launch
@@ -93,7 +93,7 @@ class Switch(PersonalPage):
     async def _decide(self, options: Mapping[str, Any]) -> tuple[Choice | None, Launch]:
         person, is_admin = self.person, bool(self.current_user.get("admin"))
         learner = Learner(person.name, frozenset(person.groups), is_admin)
-        return await self.classroom.decide(learner, options)
+        return await launches.decide(self.classroom, learner, options)
 
     async def _launch_of(self, server: hub_api.Json) -> Launch | None:
         of_server = self.classroom.seats.of_server

@@ -12,13 +12,13 @@ from ...base.messages import without_colours
 from ...catalog.model import Tutorial
 from ...classes import forms
 from ...classes.settings import ADMIN
-from ...classroom import lifecycle, orders
+from ...classroom import editions, lifecycle, orders
 from ...launch.model import find_tutorial
 from ...launch.scope import Scope
 from ...validation import verdict
 from ...validation.model import Conditions, Order, Outcome, Run
 from ..classes.access import Forbidden
-from ..classes.api import CLASS, Api, ClassApi
+from ..classes.api.base import CLASS, Api, ClassApi
 from ..handlers import SeatHandler
 from ..web import Routes
 
@@ -54,7 +54,7 @@ class RunsApi(Api):
             known.get(run.id) or await in_thread(orders.report, classroom, run)
             for run in (await in_thread(orders.runs_on, classroom, tutorial, image_id))[:SHOWN_RUNS]
         ]
-        holds = await classroom.holds_on(self.person.name, tutorial)
+        holds = await editions.holds_on(classroom, self.person.name, tutorial)
         given = {x.validated for x in tutorial.lessons if not holds.is_held(x)}
         is_holding = bool(holds.holds or holds.copies)
 
@@ -112,7 +112,7 @@ class TutorialRuns(RunsApi):
 class ClassRuns(ClassApi, RunsApi):
     async def get(self, name: str) -> None:
         tutorial, image = (
-            (await self.classroom.edition(self.class_)).original,
+            (await editions.of_class(self.classroom, self.class_)).original,
             self.class_.images[-1],
         )
         image_id = await in_thread(self.classroom.host.pinned_id, image)

@@ -1,0 +1,73 @@
+"""Finds the version of a tutorial that a class or a learner gets, with the holds on it."""
+
+import contextlib
+from dataclasses import replace
+
+from ..base.background import in_thread
+from ..base.errors import AchError
+from ..catalog.model import Tutorial
+from ..classes.edition import ANYONE, Edition
+from ..classes.holds import Hold, Holds, copies_of, is_taught_by
+from ..classes.model import Class, Member
+from ..content.mirror import Position
+from ..content.revisions import Overlay, Revision, file_ids, revision_of
+from ..launch.model import (
+    Launch,
+)
+from ..launch.seats import Seat
+from .classroom import Classroom
+
+
+async def of_class(classroom: Classroom, class_: Class, member: Member = ANYONE) -> Edition:
+    """The class's edition, with only its own holds. `for_seat` adds other classes' holds."""
+    position = Position(member.commit_in(class_), None)
+    tutorial = await classroom.catalog.at(class_.repository, class_.folder, position)
+    return Edition(class_, member, tutorial)
+
+
+async def for_seat(classroom: Classroom, seat: Seat) -> Edition | None:
+    """The edition that a seat's learner may have, or None if the seat is in no class."""
+    if not (name := seat.launch.class_name):
+        return None
+    membership = (await in_thread(classroom.classes.memberships, seat.user)).get(name)
+    if membership is None:
+        raise AchError(f"The class {name} has been deleted. Stop this server.", status=409)
+    edition = await of_class(classroom, *membership)
+    return replace(edition, elsewhere=await holds_on(classroom, seat.user, edition.original, name))
+
+
+async def holds_on(classroom: Classroom, user: str, tutorial: Tutorial, but: str = "") -> Holds:
+    """What classes hold from `user` in `tutorial`, apart from the class called `but`."""
+    holders = (await in_thread(classroom.classes.holders, [user]))[user]
+    holds = []
+    copies: dict[str, Class] = {}
+    for class_, member in (each for each in holders if each[0].name != but):
+        pinned = await pinned_tutorial(classroom, class_, member)
+        if is_taught_by(class_, pinned, tutorial):
+            holds.append(Hold(class_, member, tutorial))
+        elif pinned:
+            ids = [await in_thread(_solution_ids, classroom, each) for each in (pinned, tutorial)]
+            copies |= dict.fromkeys(copies_of(Hold(class_, member, pinned), *ids), class_)
+    return Holds(tutorial, holds, copies)
+
+
+async def pinned_tutorial(
+    classroom: Classroom, class_: Class, member: Member = ANYONE
+) -> Tutorial | None:
+    """The class's own version of its tutorial. None if that can't be read any more."""
+    with contextlib.suppress(AchError):
+        return (await of_class(classroom, class_, member)).original
+    return None
+
+
+def _solution_ids(classroom: Classroom, tutorial: Tutorial) -> dict[str, str]:
+    mirror = classroom.catalog.repository(tutorial.repository).mirror
+    return file_ids(mirror, tutorial.commit, tutorial.solutions)
+
+
+async def revision(
+    classroom: Classroom, tutorial: Tutorial | Launch, overlay: Overlay | None
+) -> Revision:
+    mirror = classroom.catalog.repository(tutorial.repository).mirror
+    commit = (overlay.original if isinstance(overlay, Edition) else tutorial).commit
+    return await in_thread(revision_of, mirror, commit, tutorial.folder, overlay)

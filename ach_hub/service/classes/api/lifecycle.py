@@ -1,0 +1,177 @@
+"""Routes that create, show, change, prepare and delete a class."""
+
+import asyncio
+import time
+from dataclasses import asdict
+
+from ....base.background import in_thread
+from ....base.errors import AchError
+from ....classes import forms
+from ....classes.codes import new_code
+from ....classes.model import MAX_LEARNERS, Member, Preparation
+from ....classroom import board, deletion, lifecycle
+from ....classroom.seating import check_fit
+from ...web import Routes
+from .. import visits
+from .base import CLASS, Api, ClassApi
+
+KEPT_SECONDS, MAX_KEPT_DAYS = 2 * 3600, 7
+PIN_PATIENCE = 1
+STILL_HELD = "Until you release them, solutions stay held from its learners, even out of class."
+
+
+class ClassesHandler(Api):
+    async def get(self) -> None:
+        store, runs = self.classroom.classes, self.person.runs
+        own = filter(runs, await in_thread(store.all))
+        deleted = filter(runs, await in_thread(store.deleted))
+        self.write(
+            {
+                "classes": [await board.describe(self.classroom, c, self.join_url(c)) for c in own],
+                "deleted": [*map(board.describe_deleted, deleted)],
+            }
+        )
+
+    async def post(self) -> None:
+        self.require_creator()
+        form = self.body(forms.NewClass)
+        notes = await lifecycle.create(self.classroom, self.person, form)
+        class_ = await in_thread(self.classroom.classes.get, form.name)
+        await self.log(class_, "create", f"at {class_.commits[-1][:7]}")
+        await asyncio.wait([self.seating.fetch(class_.images[-1])], timeout=PIN_PATIENCE)
+        self.set_status(201)
+        await self.reply_with(form.name, notes=notes)
+
+
+class ClassHandler(ClassApi):
+    async def get(self, name: str) -> None:
+        await self.reply_with(self.class_.name)
+
+    async def patch(self, name: str) -> None:
+        before, given = self.class_, self.body(forms.Change).model_dump(exclude_unset=True)
+        if given.get("instructors") == [] and self.person.name in before.instructors:
+            raise AchError("Name at least one instructor.", status=400)
+        after = await lifecycle.change(self.classroom, self.person, before, given)
+        if changed := [key for key in given if getattr(before, key) != getattr(after, key)]:
+            text = ", ".join(key.replace("_", " ") for key in changed if key != "ended")
+            if text:
+                await self.log(after, "settings", text)
+            if "ended" in changed:
+                await self.log(after, "end" if after.ended else "reopen", "")
+        dismissed = {*before.instructors} - {*after.instructors}
+        await visits.end_those(self.classroom, after, lambda visit: visit.visitor in dismissed)
+        members = await self.members(None)
+        if after.ended:
+            self.seating.cancel_preparation(after.name)
+            seats = await in_thread(self.classroom.seats.of_class, after.name)
+            names = [member.name for member in members]
+            self.seating.stop(after.name, names, seats)
+            await in_thread(self.classroom.classes.set_members, after.name, names, hand=None)
+        notes = []
+        if "hold_solutions" in changed and after.hold_solutions:
+            notes = _already_given(members)
+        if "ended" in changed and after.ended and after.hold_solutions:
+            notes = [STILL_HELD]
+        await self.reply_with(after.name, notes=notes)
+
+    async def delete(self, name: str) -> None:
+        self.require_confirmation(self.class_, "This deletes the class and everyone's work.")
+        deleted = await deletion.delete(self.classroom, self.class_)
+        await self.log(deleted, "delete", "")
+        self.classroom.log.warning("%s deleted the class %s.", self.person.name, deleted.name)
+        self.write(board.describe_deleted(deleted))
+
+
+def _already_given(members: list[Member]) -> list[str]:
+    count = sum(member.has_commit is not None for member in members)
+    note = f"{count} of the learners had the solutions already, and keep them in Git's history."
+    return [note] * bool(count)
+
+
+class DeletedClassHandler(Api):
+    async def delete(self, name: str) -> None:
+        class_ = await self.own_class(name, deleted=True)
+        self.require_confirmation(class_, "This erases everyone's work for good.")
+        await deletion.erase(self.classroom, class_.name)
+        self.classroom.log.warning("%s erased the class %s.", self.person.name, class_.name)
+        self.write({})
+
+
+class RestoreHandler(Api):
+    async def post(self, name: str) -> None:
+        class_ = await self.own_class(name, deleted=True)
+        await deletion.restore(self.classroom, class_)
+        await self.log(class_, "restore", "")
+        await self.reply_with(class_.name)
+
+
+class BoardHandler(ClassApi):
+    async def get(self, name: str) -> None:
+        join_url = self.join_url(self.class_)
+        shown = await board.board(self.classroom, self.seating, self.class_, join_url)
+        self.write(shown | {"disk": self.settings["disk"].report(self.class_.name)})
+
+
+class LogHandler(ClassApi):
+    async def get(self, name: str) -> None:
+        events = await in_thread(self.classroom.classes.events, self.class_.name)
+        self.write({"events": [*map(asdict, events)]})
+
+
+class LinkHandler(ClassApi):
+    async def post(self, name: str) -> None:
+        name = self.class_.name
+        await in_thread(self.classroom.classes.set, name, code=new_code(), link_open=True)
+        await self.log(self.class_, "link", "")
+        await self.reply_with(name)
+
+
+class FitHandler(ClassApi):
+    async def get(self, name: str) -> None:
+        size = self.get_query_argument("learners", "")
+        if size and not (size.isdecimal() and len(size) < 9 and int(size) <= MAX_LEARNERS):
+            raise AchError(f"learners must be a count, up to {MAX_LEARNERS}.", status=400)
+        checks = await check_fit(self.classroom, self.class_, int(size) if size else None)
+        self.write({"fits": all(each.fits for each in checks), "checks": [*map(asdict, checks)]})
+
+
+class PreparationHandler(ClassApi):
+    async def put(self, name: str) -> None:
+        self.require_running()
+        form, now, name = self.body(forms.Schedule), time.time(), self.class_.name
+        at = form.at.timestamp() if form.at else now
+        begins = form.begins.timestamp() if form.begins else max(at, now) + KEPT_SECONDS
+        if at < now - 120:
+            raise AchError("That time has passed. Give a later one, or none for now.", status=400)
+        if not max(at, now) < begins <= at + MAX_KEPT_DAYS * 86400:
+            raise AchError(
+                f"The class must begin after it is prepared, and within {MAX_KEPT_DAYS} days.",
+                status=400,
+            )
+        checks = await check_fit(self.classroom, self.class_)
+        if (lacking := [each.message for each in checks if not each.fits]) and not form.anyway:
+            advice = 'To start as many seats as fit, say "anyway".'
+            raise AchError(f"The class doesn't fit. {' '.join(lacking)} {advice}", status=409)
+        self.seating.cancel_preparation(name)
+        await in_thread(self.classroom.classes.set, name, preparation=Preparation(at, begins))
+        await self.log(self.class_, "prepare", "")
+        await self.seating.tend()
+        await self.reply_with(name, checks=[*map(asdict, checks)])
+
+    async def delete(self, name: str) -> None:
+        await in_thread(self.classroom.classes.set, self.class_.name, preparation=None)
+        self.seating.cancel_preparation(self.class_.name)
+        await self.reply_with(self.class_.name)
+
+
+ROUTES: Routes = [
+    ("api/classes", ClassesHandler),
+    ("api/deleted-classes/([^/]+)", DeletedClassHandler),
+    ("api/deleted-classes/([^/]+)/restore", RestoreHandler),
+    (CLASS, ClassHandler),
+    (f"{CLASS}/board", BoardHandler),
+    (f"{CLASS}/log", LogHandler),
+    (f"{CLASS}/link", LinkHandler),
+    (f"{CLASS}/fit", FitHandler),
+    (f"{CLASS}/preparation", PreparationHandler),
+]
