@@ -1,0 +1,91 @@
+"""Commands that publish content to a class, release its solutions, and download its files."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ...base.errors import AchError
+from .shared import (
+    LEARNERS,
+    LESSONS,
+    NAME,
+    REF,
+    Json,
+    command,
+    only_given,
+    say,
+    summarise,
+    tabulate,
+)
+
+if TYPE_CHECKING:
+    from ..service import Service
+
+OUTPUT = click.option(
+    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="The file to write."
+)
+
+
+@command(NAME, REF)
+def changes(service: "Service", name: str, ref: str | None) -> Json:
+    """Preview what publishing would change."""
+    found: Json = service.ask("GET", "classes", name, "changes", ref=ref)
+    say(f"From {found['from'][:7]} to {found['commit']}, which names {found['image']}")
+    for each in found["commits"]:
+        say(f"  {each['commit'][:7]} {each['subject']}")
+    rows = [[each["kind"], each["path"], each["opened_by"] or ""] for each in found["files"]]
+    rows += [["", f"and {found['more_files']} more", ""]] * bool(found["more_files"])
+    tabulate(["Change", "File", "Opened by"], rows)
+    return found | {"notes": found["warnings"]}
+
+
+@command(
+    NAME,
+    REF,
+    click.option("--commit", help="The one that `changes` showed, in case the branch has moved."),
+    click.option("--image", is_flag=True, help="Pin its image too, for later starts."),
+    LEARNERS,
+)
+def publish(service: "Service", name: str, **given: Any) -> Json:
+    """Give learners a newer commit."""
+    class_: Json = service.ask("POST", "classes", name, "publish", body=only_given(given))
+    say(f"Published {class_['published'][:7]}.")
+    return class_
+
+
+@command(NAME, click.argument("what", type=click.Choice(["content", "image"])), LEARNERS)
+def roll_back(service: "Service", name: str, **given: Any) -> Json:
+    """Go back to the content or the image that was published before."""
+    return summarise(service.ask("POST", "classes", name, "roll-back", body=only_given(given)))
+
+
+def _add_solutions(verb: str, about: str) -> None:
+    def run(service: "Service", name: str, **given: Any) -> Json:
+        body = only_given(given) | {"released": verb == "release"}
+        return dict(service.ask("POST", "classes", name, "solutions", body=body))
+
+    run.__doc__ = about
+    command(NAME, LESSONS, LEARNERS, name=verb)(run)
+
+
+def _add_download(verb: str, route: str, default: str, about: str, *options: Any) -> None:
+    def run(service: "Service", name: str, output: Path | None, learners: Any = ()) -> Json:
+        output = output or Path(default.format(name.replace("/", "")))
+        if output.exists():
+            raise AchError(f"{output} exists. Move it, or name another with -o.")
+        service.download(output, "classes", name, route, learner=learners)
+        say(f"Wrote {output}")
+        return {"path": str(output)}
+
+    run.__doc__ = about
+    command(NAME, OUTPUT, *options, name=verb)(run)
+
+
+_add_solutions("release", "Give out the solutions of some lessons, or of all.")
+_add_solutions("hold", "Take back solutions that were released.")
+_add_download(
+    "collect", "work.zip", "{}-work.zip", "Write learners' work as one archive.", LEARNERS
+)
+_add_download("progress", "progress.csv", "{}-progress.csv", "Write learners' progress as CSV.")
+_add_download("syllabus", "syllabus.ipynb", "{}.ipynb", "Write the syllabus as a notebook.")

@@ -1,0 +1,109 @@
+"""Commands for a class's learners: the board, the roster, passwords, messages and seats."""
+
+from typing import IO, TYPE_CHECKING, Any
+
+import click
+
+from ...base.messages import gib
+from .shared import (
+    LEARNERS,
+    NAME,
+    ROSTER_CHOICES,
+    ROSTER_ONLY,
+    Json,
+    command,
+    only_given,
+    roster_body,
+    say,
+    summarise,
+    tabulate,
+)
+
+if TYPE_CHECKING:
+    from ..service import Service
+
+
+@command(NAME)
+def board(service: "Service", name: str) -> Json:
+    """Show who is in, and how far they are."""
+    found: Json = service.ask("GET", "classes", name, "board")
+    titles = {lesson["path"]: lesson["title"] for lesson in found["lessons"]}
+
+    def gpu(held: Json) -> str:
+        own = held["your_memory"]
+        return str(held["name"]) + (f" ({gib(own)})" if own else "")
+
+    def row(learner: Json) -> list[object]:
+        here = learner["progress"].get(learner["lesson"])
+        return [
+            learner["name"] + " (hand up)" * bool(learner["hand"]),
+            learner["state"],
+            ", ".join(map(gpu, learner["gpus"])),
+            (learner["commit"] or "")[:7],
+            titles.get(learner["lesson"], ""),
+            f"{here['run']}/{here['cells']}" if here else "",
+            here["error"] if here and here["stuck"] else learner["detail"].partition("\n")[0],
+        ]
+
+    headings = ["Learner", "State", "GPU", "Version", "Lesson", "Cells", "Trouble"]
+    tabulate(headings, [*map(row, found["learners"])])
+    if plan := found["preparation"]:
+        say(f"Preparation: {plan['state']}. {plan['detail']}")
+    holders = sorted({name for learner in found["learners"] for name in learner["held_by"]})
+    if holders:
+        say(f"Other classes hold solutions from some of these learners: {', '.join(holders)}")
+    return found | {"notes": [*filter(None, (found["problem"], found["image_step"]))]}
+
+
+@command(NAME, click.argument("file", type=click.File("rb")), ROSTER_CHOICES, ROSTER_ONLY)
+def roster(service: "Service", name: str, file: IO[bytes], **given: Any) -> Json:
+    """Add the learners in FILE, or - for standard input. Those who were removed stay out."""
+    body = roster_body(file) | only_given(given)
+    return summarise(service.ask("POST", "classes", name, "roster", body=body))
+
+
+@command(NAME, click.option("--learner", "learners", multiple=True, required=True))
+def take_back(service: "Service", name: str, **given: Any) -> Json:
+    """Let learners who were removed into the class again."""
+    return summarise(service.ask("POST", "classes", name, "take-back", body=given))
+
+
+@command(NAME, click.option("--reset", metavar="LEARNER", help="Give this one a new password."))
+def logins(service: "Service", name: str, reset: str | None) -> Json:
+    """List the passwords that were made for a roster, and are not yet used."""
+    if reset:
+        found: Json = {"logins": [service.ask("POST", "classes", name, "logins", reset)]}
+    else:
+        found = service.ask("GET", "classes", name, "logins")
+    for heading, key in (("Name", "logins"), ("Instructor", "instructors")):
+        tabulate([heading, "Password"], [[x["name"], x["password"]] for x in found.get(key, ())])
+    return found
+
+
+@command(NAME, click.argument("text"), LEARNERS)
+def message(service: "Service", name: str, **given: Any) -> Json:
+    """Show a message in learners' Lab."""
+    return dict(service.ask("POST", "classes", name, "messages", body=only_given(given)))
+
+
+@command(NAME, click.argument("learner"))
+def end_visits(service: "Service", name: str, learner: str) -> Json:
+    """Close instructors' access to a learner's server."""
+    return dict(service.ask("DELETE", "classes", name, "visits", learner))
+
+
+def _add_action(verb: str, about: str) -> None:
+    def run(service: "Service", name: str, **given: Any) -> Json:
+        done: Json = service.ask("POST", "classes", name, verb, body=only_given(given))
+        say(f"For: {', '.join(done['learners']) or 'nobody'}")
+        return done
+
+    run.__doc__ = about
+    command(NAME, LEARNERS, name=verb)(run)
+
+
+_add_action("start", "Start learners' seats.")
+_add_action("restart", "Restart learners' running seats.")
+_add_action("stop", "Stop learners' seats.")
+_add_action("lower-hands", "Lower raised hands.")
+_add_action("remove", "Take learners off a class. Their work stays.")

@@ -1,0 +1,213 @@
+"""Commands that create, show, change, prepare, end and delete a class."""
+
+import time
+from datetime import datetime
+from typing import IO, TYPE_CHECKING, Any
+
+import click
+
+from ...base.errors import AchError
+from ..output import local_time, print_json, printable
+from .shared import (
+    LESSONS,
+    NAME,
+    REF,
+    ROSTER_CHOICES,
+    ROSTER_ONLY,
+    Json,
+    combined,
+    command,
+    is_for_people,
+    only_given,
+    roster_body,
+    say,
+    summarise,
+    switch,
+    tabulate,
+)
+
+if TYPE_CHECKING:
+    from ..service import Service
+
+STOP_PATIENCE = 300
+CONFIRM = click.option("--confirm", default="", metavar="NAME", help="Its name, once more.")
+SETTINGS = combined(
+    click.option("--title"),
+    click.option("--syllabus", help='One of the tutorial\'s; "" is all lessons.'),
+    LESSONS,
+    click.option(
+        "--gpus", metavar="N", help='For each learner; 0 is CPU-only, and "" the default.'
+    ),
+    switch("--exclusive/--shared", "Whole GPUs."),
+    click.option(
+        "--instructor",
+        "instructors",
+        multiple=True,
+        help="A user. Repeat it for all of them: it replaces the list.",
+    ),
+    switch("--hold-solutions/--give-solutions", "Hold solutions until they are released."),
+    switch("--class-only/--self-study", "Keep its learners from starting the tutorial alone."),
+    ROSTER_ONLY,
+    switch("--link-open/--link-closed", "Whether newcomers may join."),
+)
+
+
+def _time(context: click.Context, option: click.Parameter, text: str | None) -> str | None:
+    try:
+        return text and datetime.fromisoformat(text.replace("Z", "+00:00")).astimezone().isoformat()
+    except ValueError:
+        raise click.BadParameter("Write it like 2030-01-31T08:30, in local time.") from None
+
+
+@command(
+    NAME,
+    click.option("--tutorial", required=True),
+    REF,
+    click.option("--roster", type=click.File("rb"), help="A list of names, CSV or .xlsx."),
+    ROSTER_CHOICES,
+    SETTINGS,
+)
+def create(service: "Service", roster: IO[bytes] | None, **given: Any) -> Json:
+    """Make a class, pinned to today's content and image."""
+    return summarise(service.ask("POST", "classes", body=only_given(given) | roster_body(roster)))
+
+
+@command(name="list")
+def list_(service: "Service") -> Json:
+    """List the classes."""
+    found: Json = service.ask("GET", "classes")
+    rows = [
+        [c["name"], c["tutorial"], len(c["learners"]), "ended" if c["ended"] else c["join_url"]]
+        for c in found["classes"]
+    ]
+    tabulate(["Class", "Tutorial", "Learners", "Link"], rows)
+    rows = [[c["name"], local_time(c["kept_until"])] for c in found["deleted"]]
+    tabulate(["Deleted class", "Can be restored until"], rows)
+    return found
+
+
+@command(NAME)
+def show(service: "Service", name: str) -> Json:
+    """Show a class's link, content and learners."""
+    class_ = summarise(service.ask("GET", "classes", name))
+    for learner in class_["learners"]:
+        say(f"    {learner['name']}")
+    for removed in class_["removed"]:
+        say(f"    {removed} (removed)")
+    return class_
+
+
+@command(NAME)
+def log(service: "Service", name: str) -> Json:
+    """Show who did what."""
+    found: Json = service.ask("GET", "classes", name, "log")
+    rows = [
+        [
+            f"{datetime.fromtimestamp(e['time']):%F %T}",
+            e["actor"],
+            e["kind"],
+            e["learner"] or "",
+            e["text"],
+        ]
+        for e in reversed(found["events"])
+    ]
+    tabulate(["Time", "By", "Did", "For", "Detail"], rows)
+    return found
+
+
+@command(NAME, SETTINGS, name="set")
+def set_(service: "Service", name: str, **given: Any) -> Json:
+    """Change a class's settings."""
+    return summarise(service.ask("PATCH", "classes", name, body=only_given(given)))
+
+
+@command(NAME)
+def renew_link(service: "Service", name: str) -> Json:
+    """Give a class a new code. The old link stops working."""
+    return summarise(service.ask("POST", "classes", name, "link"))
+
+
+@command(NAME, click.option("--learners", type=click.IntRange(0), help="Default: its roster."))
+def fit(service: "Service", name: str, learners: int | None) -> Json:
+    """Say whether a class fits the GPUs and the memory. It exits 1 if not."""
+    found: Json = service.ask("GET", "classes", name, "fit", learners=learners)
+    tabulate(
+        ["", "Fits", ""],
+        [[c["name"], "yes" if c["fits"] else "no", c["message"]] for c in found["checks"]],
+    )
+    if not found["fits"]:
+        if not is_for_people():
+            print_json(found)
+        raise click.exceptions.Exit(1)
+    return found
+
+
+@command(
+    NAME,
+    click.option("--at", callback=_time, metavar="TIME", help="Default: now."),
+    click.option(
+        "--begins",
+        callback=_time,
+        metavar="TIME",
+        help="No seat is idle till then. Default: 2 hours on.",
+    ),
+    click.option("--anyway", is_flag=True, help="If it doesn't fit, start as many as do."),
+    click.option("--cancel", is_flag=True, help="Call a preparation off."),
+)
+def prepare(service: "Service", name: str, cancel: bool, **plan: Any) -> Json:
+    """Fetch the image and the lessons, and start every learner's seat."""
+    if cancel:
+        return dict(service.ask("DELETE", "classes", name, "preparation"))
+    class_: Json = service.ask("PUT", "classes", name, "preparation", body=plan)
+    for check in class_["checks"]:
+        say(check["message"])
+    say(f"Follow it with: ach-hub class board {name}")
+    return class_
+
+
+@command(NAME, click.option("--release", is_flag=True, help="Release every held solution too."))
+def end(service: "Service", name: str, release: bool) -> Json:
+    """Close a class, and wait until its seats have stopped. All work stays."""
+    body = {"ended": True} | ({"hold_solutions": False} if release else {})
+    class_: Json = service.ask("PATCH", "classes", name, body=body)
+    if class_["hold_solutions"]:
+        advice = f"To release all its solutions: ach-hub class end {class_['name']} --release"
+        class_["notes"].append(advice)
+    deadline = time.monotonic() + STOP_PATIENCE
+    while running := service.ask("GET", "classes", name)["running"]:
+        if time.monotonic() > deadline:
+            raise AchError(
+                f"It has ended, but {running} seats have not stopped. See the hub's log."
+            )
+        time.sleep(0.5)
+    return summarise(class_ | {"running": 0})
+
+
+@command(NAME)
+def reopen(service: "Service", name: str) -> Json:
+    """Let an ended class go on."""
+    return summarise(service.ask("PATCH", "classes", name, body={"ended": False}))
+
+
+@command(NAME, CONFIRM)
+def delete(service: "Service", name: str, confirm: str) -> Json:
+    """Delete an ended class and its learners' work. It can be restored for some days."""
+    if not confirm:
+        raise click.UsageError(f"This deletes everyone's work. Add --confirm {printable(name)}.")
+    deleted: Json = service.ask("DELETE", "classes", name, body={"confirm": confirm})
+    say(f"Until {local_time(deleted['kept_until'])}, undo it with: ach-hub class restore {confirm}")
+    return deleted
+
+
+@command(NAME)
+def restore(service: "Service", name: str) -> Json:
+    """Bring a deleted class back, with all its work."""
+    return summarise(service.ask("POST", "deleted-classes", name, "restore"))
+
+
+@command(NAME, CONFIRM)
+def erase(service: "Service", name: str, confirm: str) -> Json:
+    """Erase a deleted class now, for good. That frees its disk space and its name."""
+    if not confirm:
+        raise click.UsageError(f"This can't be undone. Add --confirm {printable(name)}.")
+    return dict(service.ask("DELETE", "deleted-classes", name, body={"confirm": confirm}))
