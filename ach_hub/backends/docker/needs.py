@@ -8,7 +8,8 @@ from traitlets import TraitError
 from traitlets.config import Config
 
 from ...base.messages import gib
-from ...classroom.classroom import OTHER_IMAGE, Classroom
+from ...classroom.classroom import Classroom
+from ...classroom.launches import OTHER_IMAGE
 from ...launch.model import wrong_architecture
 from ..findings import Finding, failure, warning
 from .host import DockerHost
