@@ -7,20 +7,24 @@ from ...classroom.classroom import Classroom
 from ..findings import Finding, failure, ok, warning
 from .host import KubernetesHost
 
-NEEDED = {
-    "pods": ("get", "list", "watch", "create", "delete"),
-    "pods/log": ("get",),
-    "events": ("list",),
-    "persistentvolumeclaims": ("list", "create", "patch", "delete"),
-    "daemonsets": ("get", "list", "create", "delete"),
-    "networkpolicies": ("create",),
+NEEDED = {  # verbs, by API group and resource
+    ("", "pods"): ("get", "list", "watch", "create", "delete"),
+    ("", "pods/log"): ("get",),
+    ("", "events"): ("list",),
+    ("", "persistentvolumeclaims"): ("list", "create", "patch", "delete"),
+    ("apps", "daemonsets"): ("get", "list", "create", "delete"),
+    ("networking.k8s.io", "networkpolicies"): ("create",),
 }
 
 
 def check_cluster(classroom: Classroom, host: KubernetesHost) -> Iterator[Finding]:
     async def lacking() -> list[str]:
-        acts = ((verb, resource) for resource, verbs in NEEDED.items() for verb in verbs)
-        return [" ".join(act) for act in acts if not await host.cluster.may(*act)]
+        return [
+            f"{verb} {resource}"
+            for (group, resource), verbs in NEEDED.items()
+            for verb in verbs
+            if not await host.cluster.may(verb, group, resource)
+        ]
 
     if acts := asyncio.run(lacking()):
         fix = "Apply deploy/kubernetes, in the hub's namespace."

@@ -49,7 +49,7 @@ async def collect(
             async with _explained(learner):
                 with tempfile.TemporaryFile() as file:
                     await _download(url, password, file)
-                    await host.cluster.delete("pods", name)
+                    await host.cluster.pods.delete(name)
                     chunks = merger.add(file)
                     while chunk := await in_thread(next, chunks, b""):
                         yield chunk
@@ -58,8 +58,8 @@ async def collect(
         for task in started:
             task.cancel()
         await asyncio.gather(*started, return_exceptions=True)
-        for pod in await host.cluster.metadata("pods", f"{COLLECTOR_LABEL}={batch}"):
-            await host.cluster.delete("pods", pod["name"])
+        for pod in await host.cluster.pods.metadata(f"{COLLECTOR_LABEL}={batch}"):
+            await host.cluster.pods.delete(pod["name"])
 
 
 async def _start(
@@ -86,8 +86,8 @@ async def _start(
         spec = pods.on_node(host.placement(None), await host.node_with(claims.get(HOME, "")))
         spec["volumes"] = [pods.claimed(part, claim) for part, claim in claims.items()]
         spec["activeDeadlineSeconds"] = SECONDS_TO_LIVE
-        await host.cluster.create("pods", pods.helper(name, labels, container, spec))
-        pod = await host.waiting.until_begun(partial(host.cluster.find, "pods", name))
+        await host.cluster.pods.create(pods.helper(name, labels, container, spec))
+        pod = await host.waiting.until_begun(partial(host.cluster.pods.find, name))
     return learner, name, f"http://{fmt_ip_url(address_of(pod))}:{collector.PORT}/", password
 
 

@@ -119,11 +119,11 @@ class KubernetesHost(Host):
         return nodes if with_gpu is False else self.gpus.reaching(nodes, selecting=bool(with_gpu))
 
     async def server_pod(self, seat_id: str) -> Body | None:
-        found = await self.cluster.select("pods", f"{SEAT_LABEL}={seat_id}", f"!{TOOL_LABEL}")
+        found = await self.cluster.pods.select(f"{SEAT_LABEL}={seat_id}", f"!{TOOL_LABEL}")
         return next(iter(found), None)
 
     async def node_with(self, home_claim: str) -> str | None:
-        found = await self.cluster.select("pods", f"{HOME_LABEL}={digest(home_claim)}")
+        found = await self.cluster.pods.select(f"{HOME_LABEL}={digest(home_claim)}")
         return next(filter(None, (pod["spec"].get("nodeName") for pod in found)), None)
 
     async def log_tail(self, pod: Body) -> str:
@@ -140,7 +140,7 @@ class KubernetesHost(Host):
     async def helper(self) -> str:
         if self.helper_image:
             return self.helper_image
-        if not (pod := await self.cluster.find("pods", socket.gethostname())):
+        if not (pod := await self.cluster.pods.find(socket.gethostname())):
             raise AchError("The hub is not in a pod here. Set c.KubernetesHost.helper_image.")
         return str(pod["spec"]["containers"][0]["image"])
 
@@ -149,13 +149,13 @@ class KubernetesHost(Host):
         await self.claims.drop_unused(seat_id)
 
     async def occupied_seats(self) -> set[str]:
-        found = await self.cluster.metadata("pods", *self.ours(SEAT_LABEL))
+        found = await self.cluster.pods.metadata(*self.ours(SEAT_LABEL))
         return {each["labels"][SEAT_LABEL] for each in found}
 
     async def take_over(self) -> None:
         await self.images.drop_abandoned()
-        for pod in await self.cluster.metadata("pods", *self.ours(COLLECTOR_LABEL)):
-            await self.cluster.delete("pods", pod["name"])
+        for pod in await self.cluster.pods.metadata(*self.ours(COLLECTOR_LABEL)):
+            await self.cluster.pods.delete(pod["name"])
 
     async def image_of(self, seat_id: str) -> str | None:
         pod = await self.server_pod(seat_id)

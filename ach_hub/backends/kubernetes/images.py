@@ -97,25 +97,25 @@ class Images:
         spec = {"selector": {"matchLabels": labels}, "template": pod}
         try:
             body = {"metadata": {"name": name, "labels": labels}, "spec": spec}
-            await self.cluster.create("daemonsets", body)
+            await self.cluster.daemon_sets.create(body)
             await self._until_everywhere(image, name, labels[PULL_LABEL], report)
         finally:
-            await self.cluster.delete("daemonsets", name, propagationPolicy="Background")
+            await self.cluster.daemon_sets.delete(name, propagationPolicy="Background")
 
     async def drop_abandoned(self) -> None:
         """The pulls of a service that has died."""
-        for each in await self.cluster.metadata("daemonsets", *self.host.ours(PULL_LABEL)):
-            await self.cluster.delete("daemonsets", each["name"], propagationPolicy="Background")
+        for each in await self.cluster.daemon_sets.metadata(*self.host.ours(PULL_LABEL)):
+            await self.cluster.daemon_sets.delete(each["name"], propagationPolicy="Background")
 
     async def _digest(self, image: str, policy: str) -> str:
         pod = self._pod(image, ":", self.host.placement(None))
         pod["spec"]["containers"][0]["imagePullPolicy"] = policy
         name = pod["metadata"]["name"]
         try:
-            await self.cluster.create("pods", pod)
-            begun = await self.host.waiting.until_begun(partial(self.cluster.find, "pods", name))
+            await self.cluster.pods.create(pod)
+            begun = await self.host.waiting.until_begun(partial(self.cluster.pods.find, name))
         finally:
-            await self.cluster.delete("pods", name)
+            await self.cluster.pods.delete(name)
         digest = containers(begun)[0].get("imageID", "").rpartition("://")[2]
         # One that was put on a node by hand has no name by which another could pull it.
         return digest if "@" in digest and "/import-" not in digest else image
@@ -124,8 +124,8 @@ class Images:
         began, waiting = time.monotonic(), self.host.waiting
         while True:
             await asyncio.sleep(POLL_SECONDS)
-            status = (await self.cluster.find("daemonsets", name) or {}).get("status", {})
-            found = await self.cluster.select("pods", f"{PULL_LABEL}={token}")
+            status = (await self.cluster.daemon_sets.find(name) or {}).get("status", {})
+            found = await self.cluster.pods.select(f"{PULL_LABEL}={token}")
             waits = [wait for pod in found if (wait := wait_of(pod, waiting.gpu_resource))]
             done, nodes = len(found) - len(waits), status.get("desiredNumberScheduled", 0)
             if status.get("observedGeneration") and done >= nodes:

@@ -86,7 +86,7 @@ class KubernetesTutorialSpawner(TutorialSpawner, KubeSpawner):
             self.image = await host.images.newest(launch.image, launch.commit)
         await self._keep_watching()
         await self._claim_volumes()
-        if not await host.cluster.create("pods", await self._manifest()):
+        if not await host.cluster.pods.create(await self._manifest()):
             raise AchError(f"A pod named {self.pod_name} is in the way. Tell the operator.")
         self._created, self._phase = time.monotonic(), "image"
         try:

@@ -44,18 +44,18 @@ class KubernetesRunner(Runner):
         name, labels = self._name(seat.id, plan.tool), self.host.labels(seat)
         pod = streamer_pod(plan, name, labels, server, self.host.storage(seat).workspace)
         if self.host.seat_policies:
-            await self.cluster.create("networkpolicies", _owned(seat_policy(labels), server))
+            await self.cluster.network_policies.create(_owned(seat_policy(labels), server))
         try:
-            await self.cluster.create("pods", _owned(pod, server))
+            await self.cluster.pods.create(_owned(pod, server))
             limits = dict.fromkeys([For.ROOM, For.PLACE], SECONDS_FOR_ROOM)
-            look = partial(self.cluster.find, "pods", name)
+            look = partial(self.cluster.pods.find, name)
             await self.host.waiting.until_begun(look, report, limits)
         except AchError:
             await self.stop(seat.id, plan.tool)
             raise
 
     async def find(self, seat_id: str, tool: str) -> Instance | None:
-        pod = await self.cluster.find("pods", self._name(seat_id, tool))
+        pod = await self.cluster.pods.find(self._name(seat_id, tool))
         if pod is None:
             return None
         instance = Instance(**json.loads(pod["metadata"]["annotations"][INSTANCE_LABEL]))
@@ -63,14 +63,14 @@ class KubernetesRunner(Runner):
         return replace(instance, alive=runs and bool(address_of(pod)), host=address_of(pod))
 
     async def log_tail(self, seat_id: str, tool: str) -> str:
-        pod = await self.cluster.find("pods", self._name(seat_id, tool))
+        pod = await self.cluster.pods.find(self._name(seat_id, tool))
         return await self.host.log_tail(pod) if pod and containers(pod) else ""
 
     async def stop(self, seat_id: str, tool: str) -> None:
         await self.cluster.end_pods(f"{SEAT_LABEL}={seat_id}", f"{TOOL_LABEL}={tool}")
 
     async def all(self) -> set[tuple[str, str]]:
-        found = await self.cluster.metadata("pods", *self.host.ours(TOOL_LABEL))
+        found = await self.cluster.pods.metadata(*self.host.ours(TOOL_LABEL))
         return {(each["labels"][SEAT_LABEL], each["labels"][TOOL_LABEL]) for each in found}
 
     def _name(self, seat_id: str, tool: str) -> str:
