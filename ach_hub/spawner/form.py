@@ -68,3 +68,10 @@ async def render_form(classroom: Classroom, learner: Learner, hub_url: str) -> s
         isolated=classroom.host.isolates,
         hub_url=hub_url,
     )
+
+
+def options_in(form: dict[str, list[str]]) -> dict[str, str | list[str]]:
+    """Turn a submitted form into user options, as the REST API would give them."""
+    return {
+        k: values[0] if len(values) == 1 else values for k, values in form.items() if k != "_xsrf"
+    }

@@ -1,21 +1,17 @@
-"""A Docker engine as the place where seats run."""
+"""The Docker back end's settings, the names of what it makes, and its `Host` methods."""
 
 import asyncio
 import contextlib
 import ipaddress
 import re
-import shutil
 import time
-from collections import Counter, defaultdict
 from collections.abc import AsyncGenerator
-from functools import partial
 from typing import Any
 
 from docker.errors import APIError, NotFound
 from traitlets import Bool, Dict, Float, List, TraitError, Unicode, validate
 
-from ...base.background import SharedWork, in_thread
-from ...base.errors import AchError
+from ...base.background import in_thread
 from ...base.state import State
 from ...launch.host import Disk, DiskUse, Host, Report
 from ...launch.image import Image
@@ -24,18 +20,19 @@ from ...launch.work import ClassWork
 from ...server.account import UID
 from ...streamers.turn import Turn
 from ...workspace.collection import HOME, WORKSPACE
-from ..labels import CLASS_LABEL, COLLECTOR_LABEL, HUB_LABEL, SEAT_LABEL, TUTORIAL_LABEL, USER_LABEL
-from . import collecting, usage
+from ..labels import HUB_LABEL, SEAT_LABEL, USER_LABEL
+from . import class_work, usage
 from .cpusets import Cpusets
 from .engine import Engine, explained
 from .firewall import Destination, Firewall
 from .images import Images, Pull
-from .networks import PREFIX_LENGTH, create_network
+from .networks import PREFIX_LENGTH
 from .pins import Pins
 from .prune_guards import PruneGuards
 from .quotas import Quotas
 from .refreshing import Refresher
-from .runtimes import InstalledRuntime, Runtimes
+from .runtimes import Runtimes
+from .seats import RunningContainers
 from .streamers import DockerRunner
 from .toolbox import Toolbox
 
@@ -141,10 +138,8 @@ class DockerHost(Host):
         self.quota = int(self.disk_quota * 2**30)
         self.quotas = Quotas(self.engine, self.name, self.quota)
         self.runner = DockerRunner(self)
+        self.running = RunningContainers(self.engine, self.name)
         self._architectures: frozenset[str] = frozenset()
-        self._looking: SharedWork[None] = SharedWork()
-        self._running: set[str] = set()
-        self._looked = float("-inf")
         self._check_firewall_at = time.monotonic() + FIREWALL_SECONDS
 
     def labels(self, seat: Seat) -> dict[str, str]:
@@ -177,30 +172,6 @@ class DockerHost(Host):
         routed = ports if self.hub_interface else ()
         return {f"{port}/tcp": [{"HostIp": "127.0.0.1", "HostPort": ""}] for port in routed}
 
-    async def furnish(self, seat: Seat) -> None:
-        """Make the seat's network, and the learner's volumes unless they have them."""
-        owner = {HUB_LABEL: self.name, USER_LABEL: seat.user}
-        if seat.launch.class_name:
-            owner[CLASS_LABEL] = seat.launch.class_name
-        tutorial = {TUTORIAL_LABEL: f"{seat.launch.repository}/{seat.launch.folder}"}
-        create = partial(self.engine.call, "create_volume", driver_opts=await self.quotas.options())
-        results = await asyncio.gather(
-            create(self.home(seat), labels=owner),
-            create(self.workspace(seat), labels=owner | tutorial),
-            create_network(
-                self.engine,
-                self.name,
-                self.network(seat.id),
-                self.subnet_pool,
-                self.labels(seat),
-                self.hub_interface,
-            ),
-            return_exceptions=True,  # All must have ended before a failure is cleared up.
-        )
-        for result in results:
-            if isinstance(result, BaseException):
-                raise result
-
     async def clear(self, seat_id: str) -> None:
         async with explained("remove a server"):
             containers = await self.containers(f"{SEAT_LABEL}={seat_id}")
@@ -227,19 +198,6 @@ class DockerHost(Host):
             if time.monotonic() > self._check_firewall_at and await self.containers(SEAT_LABEL):
                 await self.firewall.install()
                 self._check_firewall_at = time.monotonic() + FIREWALL_SECONDS
-
-    async def was_running(self, seat_id: str, max_age: float) -> bool:
-        """One listing answers for every server, however many are polled."""
-
-        async def look() -> None:
-            began, filters = time.monotonic(), {"label": f"{HUB_LABEL}={self.name}"}
-            found = await self.engine.call("containers", filters=filters)
-            self._running = {name for each in found for name in each["Names"]}
-            self._looked = began
-
-        if time.monotonic() > self._looked + max_age:
-            await self._looking.join(None, look)
-        return f"/{self.container(seat_id)}" in self._running
 
     async def processes(self, seat_id: str) -> dict[int, str]:
         async with explained("list a server's processes"):
@@ -274,35 +232,16 @@ class DockerHost(Host):
             return int((await self.engine.call("info"))["MemTotal"])
 
     async def disk(self) -> Disk:
-        """In a container, the hub can't see the engine's folder, but its state is on that disk."""
-
-        def look() -> Disk:
-            disks = {}
-            for folder in (self.state.path, *self.engine.folders):
-                with contextlib.suppress(OSError):
-                    disks[folder.stat().st_dev] = shutil.disk_usage(folder)
-            free = min((each.free for each in disks.values()), default=0)
-            return Disk(free, sum(each.used for each in disks.values()), self.quota)
-
         async with explained("measure its disk"):
-            return await in_thread(look)
+            return await in_thread(usage.shared_disk, self.engine, self.state.path, self.quota)
 
     async def disk_use(self) -> dict[str, dict[str, int]]:
         async with explained("measure workspaces"):
-            filters = {"label": [f"{HUB_LABEL}={self.name}", CLASS_LABEL]}
-            volumes = (await self.engine.call("volumes", filters=filters))["Volumes"] or ()
-            _, sizes = await usage.measure(self.toolbox, (x["Mountpoint"] for x in volumes))
-        used: dict[str, Counter[str]] = defaultdict(Counter)
-        for each in volumes:
-            labels = each["Labels"]
-            used[labels[CLASS_LABEL]][labels[USER_LABEL]] += sizes[each["Mountpoint"]]
-        return dict(used)
+            return await usage.measure_classes(self.toolbox, self.name)
 
     async def disk_use_by_seat(self) -> DiskUse:
         async with explained("measure servers' disk use"):
-            filters = {"label": f"{HUB_LABEL}={self.name}"}
-            running = await self.engine.call("containers", size=True, filters=filters)
-            return await usage.measure_seats(self.toolbox, self.name, running)
+            return await usage.measure_seats(self.toolbox, self.name)
 
     async def signal_programs(self, seat_id: str, signal: str) -> None:
         command = ["/bin/sh", "-c", usage.SIGNAL_PROGRAMS, "sh", signal]
@@ -328,27 +267,11 @@ class DockerHost(Host):
     def pinned_id(self, image: Image) -> str | None:
         return (self.pins.recorded(image) or {}).get("id")
 
-    async def collect(self, work: ClassWork, bytes_each: int) -> AsyncGenerator[bytes, None]:
-        async with explained("collect the class's work"):
-            volumes = await self._volumes(work)
-            image_id, runtime = await self._any_image_of(work)
-            chunks = collecting.collect(self.engine, image_id, runtime, volumes, bytes_each)
-            async with contextlib.aclosing(chunks):
-                async for chunk in chunks:
-                    yield chunk
+    def collect(self, work: ClassWork, bytes_each: int) -> AsyncGenerator[bytes, None]:
+        return class_work.collect(self, work, bytes_each)
 
     async def erase(self, work: ClassWork) -> None:
-        async with explained("delete the class's work"):
-            learners = await self._volumes(work)
-            names = [name for parts in learners.values() for name in parts.values()]
-            for name in names:
-                idle = ["created", "exited", "dead"]
-                filters = {"label": COLLECTOR_LABEL, "volume": name, "status": idle}
-                for left in await self.engine.call("containers", all=True, filters=filters):
-                    await self.engine.remove(left["Id"])  # The service died as it collected.
-            await self.guards.remove_volumes(names)
-            for image in work.every_image:
-                await self.guards.release_image(image.pin)
+        await class_work.erase(self, work)
 
     async def erase_hub(self) -> None:
         volumes = await self.engine.call("volumes", filters={"name": f"{self.name}-"})
@@ -364,21 +287,6 @@ class DockerHost(Host):
     @property
     def grants_sys_admin(self) -> bool:
         return self.allow_sys_admin
-
-    async def _volumes(self, work: ClassWork) -> dict[str, dict[str, str]]:
-        """Those that exist: mounting any other would make it."""
-        existing = {each["Name"] for each in (await self.engine.call("volumes"))["Volumes"] or ()}
-        return work.existing(self.volume, existing.__contains__)
-
-    async def _any_image_of(self, work: ClassWork) -> tuple[str, InstalledRuntime]:
-        """A newer one that is broken must not keep the work from being collected."""
-        for image in reversed(work.every_image):
-            pinned = await in_thread(self.pinned_id, image)
-            if pinned and await self.engine.find("image", pinned):
-                with contextlib.suppress(AchError):
-                    return pinned, await self.runtimes.ensure(image.name, pinned)
-        image_id = await self.images.ensure(work.image.name, self.pull_policy)
-        return image_id, await self.runtimes.ensure(work.image.name, image_id)
 
     async def containers(self, *labels: str) -> Any:
         filters = {"label": [f"{HUB_LABEL}={self.name}", *labels]}

@@ -16,6 +16,7 @@ from ...launch.seats import Seat
 from ...launch.sharing import missing
 from ...server.account import HOME, UID
 from ...spawner.base import TutorialSpawner
+from ...spawner.environment import server_command
 from . import containers
 from .containers import volume
 from .engine import UNREACHABLE, explained
@@ -23,6 +24,7 @@ from .firewall import server_needs
 from .host import DockerHost
 from .images import Pull
 from .runtimes import InstalledRuntime
+from .seats import create_network_and_volumes
 
 KEEP_SYS_ADMIN = f"{RUNTIME}/ach_hub/server/keep_sys_admin.py"
 
@@ -78,7 +80,7 @@ class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
             # The firewall goes up while the container is made, and before it starts.
             firewall = asyncio.ensure_future(self.host.firewall.install(self._network_needs()))
             try:
-                await self.host.furnish(self.seat)
+                await create_network_and_volumes(self.host, self.seat)
                 await self._run_container(firewall)
             except APIError as error:
                 for folder in self.seat.launch.shares.folders:
@@ -105,7 +107,8 @@ class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
     async def poll(self) -> Any:
         # One that is starting or stopping is asked after by itself, and so is one that seems gone.
         try:
-            if self.ready and await self.host.was_running(self.seat_id, self.poll_interval / 2):
+            name = self.host.container(self.seat_id)
+            if self.ready and await self.host.running.has(name, self.poll_interval / 2):
                 return None
             return await super().poll()
         except UNREACHABLE:
@@ -204,7 +207,7 @@ class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
         return False  # An old container would come back with its old token and GPU.
 
     async def get_command(self) -> list[str]:
-        return [*self.server_command([self.runtime.python], BOOT), *self.get_args()]
+        return [*server_command(self.cmd, [self.runtime.python], BOOT), *self.get_args()]
 
     def get_env(self) -> dict[str, str]:
         if not self.seat_id:

@@ -1,13 +1,17 @@
 """Measures what learners keep on the engine's disk, from outside their containers."""
 
 import asyncio
+import contextlib
 import re
-from collections import Counter
+import shutil
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
-from ...launch.host import DiskUse
-from ..labels import HUB_LABEL, SEAT_LABEL, USER_LABEL
+from ...launch.host import Disk, DiskUse
+from ..labels import CLASS_LABEL, HUB_LABEL, SEAT_LABEL, USER_LABEL
+from .engine import Engine
 from .toolbox import MACHINE, Toolbox
 
 SECONDS = 600
@@ -58,8 +62,35 @@ async def measure(
     return free, sizes
 
 
-async def measure_seats(toolbox: Toolbox, hub: str, containers: list[Any]) -> DiskUse:
-    """`containers` are running, and are listed with their sizes."""
+def shared_disk(engine: Engine, state_folder: Path, quota: int) -> Disk:
+    """Measure the disks that hold the engine's data and the hub's state. This blocks.
+
+    A hub in a container can't see the engine's folder, but its state is on the same disk.
+    """
+    disks = {}
+    for folder in (state_folder, *engine.folders):
+        with contextlib.suppress(OSError):
+            disks[folder.stat().st_dev] = shutil.disk_usage(folder)
+    free = min((each.free for each in disks.values()), default=0)
+    return Disk(free, sum(each.used for each in disks.values()), quota)
+
+
+async def measure_classes(toolbox: Toolbox, hub: str) -> dict[str, dict[str, int]]:
+    """Return the bytes in learners' volumes, by class and learner."""
+    filters = {"label": [f"{HUB_LABEL}={hub}", CLASS_LABEL]}
+    volumes = (await toolbox.engine.call("volumes", filters=filters))["Volumes"] or ()
+    _, sizes = await measure(toolbox, (each["Mountpoint"] for each in volumes))
+    used: dict[str, Counter[str]] = defaultdict(Counter)
+    for each in volumes:
+        labels = each["Labels"]
+        used[labels[CLASS_LABEL]][labels[USER_LABEL]] += sizes[each["Mountpoint"]]
+    return dict(used)
+
+
+async def measure_seats(toolbox: Toolbox, hub: str) -> DiskUse:
+    """Add up each running seat's containers, volumes and deleted files that are still open."""
+    filters = {"label": f"{HUB_LABEL}={hub}"}
+    containers = await toolbox.engine.call("containers", size=True, filters=filters)
     inspected = await asyncio.gather(
         *(toolbox.engine.find("container", each["Id"]) for each in containers)
     )
@@ -71,7 +102,7 @@ async def measure_seats(toolbox: Toolbox, hub: str, containers: list[Any]) -> Di
             pids[found["State"]["Pid"]] = seat_id = listed["Labels"][SEAT_LABEL]
             used[seat_id] += max(0, listed.get("SizeRw", 0))
             folders |= {(seat_id, x["Source"]) for x in found["Mounts"] if _is_learners(x, hub)}
-    volumes = await toolbox.engine.call("volumes", filters={"label": f"{HUB_LABEL}={hub}"})
+    volumes = await toolbox.engine.call("volumes", filters=filters)
     others = {
         (each["Labels"][SEAT_LABEL], volume["Mountpoint"])
         for volume in volumes["Volumes"] or ()

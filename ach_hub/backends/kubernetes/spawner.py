@@ -14,6 +14,7 @@ from ...launch import runtime
 from ...launch.seats import Seat
 from ...launch.sharing import missing
 from ...spawner.base import TutorialSpawner
+from ...spawner.environment import server_command
 from ..labels import CLASS_LABEL, SEAT_LABEL, TUTORIAL_LABEL, USER_LABEL
 from . import arrival, pods
 from .cluster import NO_ANSWER, Body
@@ -37,6 +38,7 @@ class KubernetesTutorialSpawner(TutorialSpawner, KubeSpawner):
     """The pod is made before `start`, since waiting for a GPU or a pull has no place in it."""
 
     backend = "kubernetes"
+    is_paced = False  # The pod is loading already, and on a node of its own.
 
     mem_limit: int
     mem_guarantee: int
@@ -103,7 +105,7 @@ class KubernetesTutorialSpawner(TutorialSpawner, KubeSpawner):
                     if '"ach-shared"' in wait.detail
                     else failure(pod, wait)
                 )
-            if time.monotonic() > self._deadline - 2:
+            if time.monotonic() > self.deadline - 2:
                 event = await self.host.cluster.last_event(pod)
                 raise failure(pod, Wait(For.NODE, event.get("message", "")))
             await asyncio.sleep(0.1)
@@ -131,7 +133,7 @@ class KubernetesTutorialSpawner(TutorialSpawner, KubeSpawner):
                 return status
             pod = await self.host.server_pod(self.seat_id)
         except AchError as error:
-            self.log.warning("%s is taken to be running. %s", self._log_name, error)
+            self.log.warning("%s is taken to be running. %s", self.log_name, error)
             return None if self.seat_id else 0
         return status if pod is None or has_ended(pod) else None
 
@@ -172,7 +174,7 @@ class KubernetesTutorialSpawner(TutorialSpawner, KubeSpawner):
         given = await self.get_pod_manifest()
         given.spec.containers[0].args = None
         # The image's own entrypoint runs the workspace's scripts.
-        command = [*self.server_command(runtime.PYTHON, runtime.BOOT), *self.get_args()]
+        command = [*server_command(self.cmd, runtime.PYTHON, runtime.BOOT), *self.get_args()]
         given.spec.containers[0].command = command
         if self.modify_pod_hook:
             given = await maybe_future(self.modify_pod_hook(self, given))
@@ -207,7 +209,7 @@ class KubernetesTutorialSpawner(TutorialSpawner, KubeSpawner):
             self._without_gpu.setdefault(self.seat_id)
             place = [*self._without_gpu].index(self.seat_id) + 1
             cause = NODES_OUT if wait.has_nodes_out else "Every GPU of the cluster is in use."
-            self._show_place(cause, place, is_blocked=wait.has_nodes_out)
+            self.show_place(cause, place, is_blocked=wait.has_nodes_out)
         else:
             self._without_gpu.pop(self.seat_id, None)
         if wait.cause is For.ROOM:
@@ -219,12 +221,9 @@ class KubernetesTutorialSpawner(TutorialSpawner, KubeSpawner):
         phase = "room" if wait.cause in (For.GPU, For.ROOM) else "image"
         if phase != self._phase:
             if phase == "room":
-                self.log.info("%s waits for the scheduler: %s", self._log_name, wait.detail)
+                self.log.info("%s waits for the scheduler: %s", self.log_name, wait.detail)
             self._phase = phase
-            await self._reach(phase)
-
-    async def _wait_for_turn(self) -> None:
-        """The pod is loading already, and on a node of its own."""
+            await self.record_phase(phase)
 
     def get_env(self) -> dict[str, Any]:
         if not self.seat_id:

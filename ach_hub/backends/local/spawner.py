@@ -19,6 +19,7 @@ from ...launch.seats import Seat
 from ...launch.sharing import missing
 from ...server import BOOT
 from ...spawner.base import TutorialSpawner
+from ...spawner.environment import server_command
 from . import folders
 from .exposure import check_exposure
 
@@ -32,6 +33,7 @@ class LocalTutorialSpawner(TutorialSpawner, LocalProcessSpawner):
         the hub's user, and read everyone's work and the hub's secrets.""",
     ).tag(config=True)
 
+    cmd: list[str]
     popen_kwargs: dict[str, Any]
 
     @default("interrupt_timeout")
@@ -70,7 +72,7 @@ class LocalTutorialSpawner(TutorialSpawner, LocalProcessSpawner):
             (self.shared / name).symlink_to(folder)
 
     async def start_server(self) -> tuple[str, int]:
-        self.cmd = self.server_command([sys.executable], str(BOOT))
+        self.cmd = server_command(self.cmd, [sys.executable], str(BOOT))
         with await in_thread(open, self.log_file(self.seat), "wb") as log:
             streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
             self.popen_kwargs = self.popen_kwargs | streams | {"cwd": self.home}
