@@ -14,25 +14,25 @@ class FoundImage:
 
 
 class Builder:
-    """Every method blocks. Those that take a step keep to its time limit, and write to its log."""
+    """Every method blocks. One that takes a `step` uses its time limit and its log."""
 
     def check(self, to_build: bool = False) -> None:
-        """Raise if it can't be reached or, with `to_build`, lacks a program."""
+        """Raise `AchError` if the engine doesn't answer or, with `to_build`, lacks a program."""
         raise NotImplementedError
 
     def find(self, name: str) -> FoundImage | None:
-        """By name or by id."""
+        """Look for an image on this machine, by name or by id."""
         raise NotImplementedError
 
     def download(self, name: str, watch: Callable[[int, float], None]) -> None:
-        """`watch` is given the image's size, and how much of it has arrived, from 0 to 1."""
+        """Pull an image, calling `watch` with its size and the fraction that has arrived."""
         raise NotImplementedError
 
     def build(self, build: Build, tag: str, step: Step) -> FoundImage:
         raise NotImplementedError
 
     def discard(self, tag: str, image: FoundImage) -> None:
-        """Drop the tag that it was built under. Its layers stay, for the next build."""
+        """Drop the tag that an image was built under. Its layers stay, for the next build."""
         raise NotImplementedError
 
     def tag(self, image_id: str, name: str, step: Step) -> None:

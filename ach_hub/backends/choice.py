@@ -1,28 +1,32 @@
-"""Which back end a hub runs on."""
+"""Which back end is used where the operator names none.
 
-from jupyterhub.app import JupyterHub
+This is the only module that knows the built-in back ends. Any other is used when it is named.
+"""
+
 from traitlets import TraitError
 from traitlets.config import Config
 
 from ..base.errors import AchError
 from ..base.messages import counted
 from ..base.state import State
-from ..launch.backends import backend_names
+from ..launch.backends import backend_names, host_class
 from ..launch.seats import USED_BACKEND
-from .base import backend_named
+from .base import backend_named, load_spawner
 from .docker.host import DockerHost
 from .docker.networks import streamer_ranges
 from .docker.setup import docker_or_local
 from .local import folders
+from .local.host import LocalHost
 
 BUILDS_IMAGES = "docker"  # `ach-hub images` uses it, whichever back end runs the servers.
+FALLBACK = "local"  # It needs nothing installed or running.
 
 
 def choose_backend(c: Config, state: State) -> tuple[str, str]:
-    """The back end, and the reason for it, which names any work that is kept by another.
+    """Return the back end's name, and the reason for it, which mentions work kept by another.
 
-    A hub keeps to Docker or Kubernetes once it has work there. It keeps to the local back end,
-    which isolates nothing, only while servers run on it.
+    A hub keeps to the back end where it has work. The local one isolates nothing, so the hub keeps
+    to that only while servers run on it.
     """
     last, is_busy = state.recall(USED_BACKEND), state.has_seats()
     down = f"ach-hub down --state-dir {state.path}"
@@ -32,7 +36,7 @@ def choose_backend(c: Config, state: State) -> tuple[str, str]:
             raise AchError(
                 f"Servers are still running on the {last} back end. Stop them first: {down}"
             )
-    elif last and last != "local":
+    elif last and last != FALLBACK:
         backend, reason = last, "this hub's workspaces are there"
     elif last and is_busy:
         backend, reason = last, f"servers still run on it. It is chosen anew after `{down}`"
@@ -43,20 +47,20 @@ def choose_backend(c: Config, state: State) -> tuple[str, str]:
 
 def _work_elsewhere(state: State, last: str | None, backend: str) -> str:
     local = folders.workspace(state, "")
-    if backend != "local" and (count := len([*local.glob("*")])):
+    if not issubclass(host_class(backend), LocalHost) and (count := len([*local.glob("*")])):
         return (
             f". Learners won't see the {counted(count, 'workspace')} that the local back end keeps "
             f"in {local}: `--backend local` opens that work"
         )
-    if last and last not in (backend, "local"):
+    if last and last not in (backend, FALLBACK):
         return f". Learners won't see their work on {last}: `--backend {last}` opens it"
     return ""
 
 
 def backend_of(spawner_class: object) -> str:
+    """Return the name of the back end that a c.JupyterHub.spawner_class belongs to."""
     try:
-        spawner = JupyterHub.spawner_class.validate(None, spawner_class)
-        return str(spawner.backend)
+        return str(load_spawner(spawner_class).backend)
     except ImportError as error:
         raise AchError(
             f"{spawner_class} can't be loaded: {error}. For Kubernetes: "
@@ -71,5 +75,5 @@ def backend_of(spawner_class: object) -> str:
 
 
 def default_streamer_ranges(subnet_pool: str | None) -> list[str]:
-    """Where a relay that is told of no peers expects streamers: on Docker."""
+    """Return the addresses of streamers on Docker, for a relay that is given no peers."""
     return [*streamer_ranges(subnet_pool or str(DockerHost.subnet_pool.default_value))]

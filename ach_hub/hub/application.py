@@ -37,7 +37,7 @@ def attach(hub: JupyterHub) -> None:
 
 
 def _set_up_services(change: Any) -> None:
-    """JupyterHub completes these settings after it makes its services, and before they start."""
+    """Adjust our services. JupyterHub assigns these settings just before it starts them."""
     services = change.owner._service_map if "oauth_no_confirm_list" in change.new else {}
     if SERVICE in services:
         # A service's own `oauth_no_confirm` does the same, with a warning at every start.

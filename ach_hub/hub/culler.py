@@ -11,6 +11,7 @@ from pathlib import Path
 
 from traitlets.config import Config
 
+from ..base.background import repeat
 from ..base.processes import end_with_hub
 from ..launch.reclaim import Reclaim
 
@@ -34,12 +35,10 @@ async def cull(settings: Path) -> None:
     def is_due(inactive: timedelta, **_: object) -> bool:
         return reclaim().is_due(inactive.total_seconds(), time.monotonic() - began)
 
-    while True:
-        await asyncio.sleep(reclaim().interval)
-        try:
-            await cull_idle(url, token, reclaim().idle_timeout, log, cull_arbiter=is_due)
-        except Exception as error:
-            log.warning("Looking for idle servers failed: %r", error)
+    async def look() -> None:
+        await cull_idle(url, token, reclaim().idle_timeout, log, cull_arbiter=is_due)
+
+    await repeat("Looking for idle servers", look, lambda: reclaim().interval, log, wait_first=True)
 
 
 if __name__ == "__main__":

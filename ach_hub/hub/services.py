@@ -25,10 +25,8 @@ from .revocations import announce_revocations
 SERVICE = "ach"
 SERVICE_SCOPE = f"access:services!service={SERVICE}"
 COMMAND = "ach-command"
-# What the service needs of the hub's environment, to reach Git, its back end and NVML.
-PASSED_ON = re.compile(
-    r"HOME$|KUBE|(DOCKER|GIT|LD|SSH|SSL|XDG)_|(HTTPS?|NO)_PROXY$|.*NVML", re.IGNORECASE
-)
+# What the service needs of the hub's environment, to reach Git and NVML.
+PASSED_ON = re.compile(r"HOME$|(GIT|LD|SSH|SSL|XDG)_|(HTTPS?|NO)_PROXY$|.*NVML", re.IGNORECASE)
 
 
 def default_scopes(role: str) -> list[str]:
@@ -58,7 +56,11 @@ def add_own_service(c: Config, state: State, backend: Backend, bind: str, connec
         "name": SERVICE,
         "url": url,
         "command": [sys.executable, "-m", "ach_hub.service", str(state.path), bind],
-        "environment": {k: v for k, v in os.environ.items() if PASSED_ON.match(k)},
+        "environment": {
+            k: v
+            for k, v in os.environ.items()
+            if PASSED_ON.match(k) or k.startswith(backend.variable_prefixes)
+        },
         "oauth_no_confirm": False,  # See application.py. The database may have kept True.
         "oauth_client_allowed_scopes": [CREATE, RUN, ADMIN],
     }

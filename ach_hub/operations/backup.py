@@ -17,7 +17,8 @@ from typing import IO, Any
 # The standard library has filters only from 3.10.12 and 3.11.4 on. Debian 12 has Python 3.11.2.
 from backports import tarfile as filtered_tarfile
 
-from ..backends.base import Volumes, VolumeTakenIntoUse, backend_named
+from ..backends.base import backend_named
+from ..backends.volumes import Volumes, VolumeTakenIntoUse
 from ..base.errors import AchError
 from ..base.files import replacing
 from ..base.state import State

@@ -15,9 +15,7 @@ from ..hub.repository_names import use_kept_names
 
 def on_top_of_published(given: Config, folder: Path) -> Config:
     c = Config(json.loads((folder / SETTINGS_FILE).read_bytes()))
-    backend = backend_named(c.Classroom.backend)
-    backend.complete_published(c)
-    c.JupyterHub.spawner_class = backend.spawner
+    c.JupyterHub.spawner_class = backend_named(c.Classroom.backend).spawner
     c.merge(given)
     return c
 

@@ -10,7 +10,7 @@ from typing import Any
 from jupyter_server.serverapp import ServerApp
 from tornado import httputil, web
 
-from ..base.background import SharedWork, in_thread
+from ..base.background import SharedWork, in_thread, repeat
 from ..base.errors import AchError
 from . import events
 from .jobs import Jobs
@@ -75,19 +75,19 @@ class Activity:
         return float(self._idle["timeout"] - idle.total_seconds())
 
     async def follow(self) -> None:
-        """A cell or a job goes on when the browser has left."""
+        """Count running cells and programs as activity: they go on when the browser has left."""
         jobs = Jobs(by_device=any(gpu["uuid"] is None for gpu in self._session.seat["gpus"]))
-        while True:
+
+        async def look() -> None:
+            await self._refresh()
+            if self._idle["timeout"] and await in_thread(jobs.are_at_work):
+                self._record("ach-program", 0)
+
+        def pause() -> float:
             in_class = self._session.seat.get("class")
-            await asyncio.sleep(
-                min(self._idle["interval"], CLASS_SECONDS if in_class else math.inf)
-            )
-            try:
-                await self._refresh()
-                if self._idle["timeout"] and await in_thread(jobs.are_at_work):
-                    self._record("ach-program", 0)
-            except RuntimeError as error:  # The learner's programs have left no room for a thread.
-                self._app.log.warning("Can't look for activity just now: %s", error)
+            return float(min(self._idle["interval"], CLASS_SECONDS if in_class else math.inf))
+
+        await repeat("Looking for activity", look, pause, self._app.log, wait_first=True)
 
     async def _refresh(self) -> None:
         kernels: Any = self._app.kernel_manager

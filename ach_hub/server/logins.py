@@ -9,7 +9,9 @@ from jupyterhub.httpclient import fetch
 from jupyterhub.singleuser.extension import JupyterHubIdentityProvider
 from tornado.web import HTTPError
 from tornado.websocket import WebSocketHandler
+from traitlets import default
 
+from ..base.background import repeat
 from ..base.oauth import BrowserAuth
 
 CHECK_SECONDS = 1
@@ -23,7 +25,8 @@ class Logins(JupyterHubIdentityProvider):
         super().__init__(**kwargs)
         self._sockets: WeakKeyDictionary[WebSocketHandler, str] = WeakKeyDictionary()
 
-    def _hub_auth_default(self) -> BrowserAuth:
+    @default("hub_auth")
+    def _browser_auth(self) -> BrowserAuth:
         return BrowserAuth(parent=self)
 
     async def get_user(self, handler: Any) -> Any:
@@ -40,7 +43,8 @@ class Logins(JupyterHubIdentityProvider):
         return is_own and "X-Forwarded-For" in handler.request.headers
 
     async def watch(self) -> None:
-        await asyncio.gather(self._hear_of_revocations(), self._close_dead_sockets())
+        closing = repeat("Checking open sockets", self._close_dead_sockets, CHECK_SECONDS, self.log)
+        await asyncio.gather(self._hear_of_revocations(), closing)
 
     async def _hear_of_revocations(self) -> None:
         """The service holds each request until it has news, so the hub is asked only then."""
@@ -64,11 +68,9 @@ class Logins(JupyterHubIdentityProvider):
         return await (await fetch(url, params=heard, headers=headers)).json()
 
     async def _close_dead_sockets(self) -> None:
-        while True:
-            await asyncio.sleep(CHECK_SECONDS)
-            for socket, token in [*self._sockets.items()]:
-                if socket.ws_connection and await self._is_dead(token):
-                    _cut_off(socket)
+        for socket, token in [*self._sockets.items()]:
+            if socket.ws_connection and await self._is_dead(token):
+                _cut_off(socket)
 
     async def _is_dead(self, token: str) -> bool:
         auth = self.hub_auth

@@ -1,13 +1,12 @@
 """Asks a streamer how it is. A learner can run programs in one, so its answers are not trusted."""
 
+import asyncio
+import base64
 import contextlib
 import json
 from dataclasses import dataclass
-from typing import Any
 
-from tornado.httpclient import HTTPClientError, HTTPResponse
-from tornado.httputil import HTTPInputError
-from tornado.simple_httpclient import SimpleAsyncHTTPClient
+import aiohttp
 
 from ..launch.streamers import Instance, Plan
 from .desktop import USER
@@ -24,10 +23,16 @@ class Window:
     version: str = ""  # of the viewer, if it is known
 
 
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    body: bytes
+
+
 async def health(instance: Instance, plan: Plan) -> int | None:
-    """Its HTTP status, unless it is down. NVIDIA's containers live on when Selkies has died."""
+    """Return a streamer's HTTP status, or None if it is down. NVIDIA's outlive their Selkies."""
     response = await _fetch(instance, instance.port, plan, "api/health" if plan.own else "health")
-    return response.code if response and response.code < 500 else None
+    return response.status if response and response.status < 500 else None
 
 
 async def show_report(instance: Instance, plan: Plan) -> Window:
@@ -44,19 +49,21 @@ async def show_report(instance: Instance, plan: Plan) -> Window:
 
 
 async def _fetch(
-    instance: Instance, port: int, plan: Plan, path: str = "", **request: Any
-) -> HTTPResponse | None:
-    # A client each, so that no probe queues behind another.
-    client = SimpleAsyncHTTPClient(force_instance=True, max_body_size=MAX_BYTES)
-    with contextlib.closing(client), contextlib.suppress(OSError, HTTPClientError, HTTPInputError):
-        return await client.fetch(
-            f"http://{instance.host}:{port}/{path}",
-            auth_username=USER,
-            auth_password=plan.password,
-            raise_error=False,
-            follow_redirects=False,
-            decompress_response=False,
-            request_timeout=TIMEOUT,
-            **request,
-        )
+    instance: Instance, port: int, plan: Plan, path: str = "", method: str = "GET", body: str = ""
+) -> Reply | None:
+    """Return None unless a whole reply of at most MAX_BYTES comes in time."""
+    url, timeout = f"http://{instance.host}:{port}/{path}", aiohttp.ClientTimeout(total=TIMEOUT)
+    login = base64.b64encode(f"{USER}:{plan.password}".encode()).decode()
+    headers = {"Authorization": f"Basic {login}", "Accept-Encoding": "identity"}
+    with contextlib.suppress(OSError, aiohttp.ClientError, asyncio.TimeoutError):
+        # A session each, so that no probe queues behind another.
+        async with (
+            aiohttp.ClientSession(headers=headers, timeout=timeout, auto_decompress=False) as http,
+            http.request(method, url, data=body or None, allow_redirects=False) as response,
+        ):
+            received = b""
+            async for chunk in response.content.iter_any():
+                if len(received := received + chunk) > MAX_BYTES:
+                    return None
+            return Reply(response.status, received)
     return None

@@ -7,9 +7,10 @@ from traitlets.config import Config
 from ...base.state import State
 from ...classroom.classroom import Classroom
 from ...launch.host import Host
-from ..base import Backend, Volumes
+from ..base import Backend
 from ..builder import Builder
 from ..findings import Results
+from ..volumes import Volumes
 from .builder import DockerBuilder
 from .checks import check_docker
 from .engine import Engine
@@ -22,13 +23,10 @@ from .volumes import EngineVolumes, HubVolumes
 class DockerBackend(Backend):
     spawner = "ach"
     host_class = DockerHost
+    variable_prefixes = ("DOCKER_",)
 
     def read_config(self, c: Config) -> None:
         c.DockerHost.client_kwargs, c.DockerHost.pull_policy = docker_settings(c), pull_policy(c)
-
-    def complete_published(self, c: Config) -> None:
-        c.DockerSpawner.client_kwargs = c.DockerHost.get("client_kwargs", {})
-        c.DockerSpawner.pull_policy = c.DockerHost.get("pull_policy", "ifnotpresent")
 
     def configure(self, c: Config, state: State) -> list[dict[str, Any]]:
         return relay_services(c, state)

@@ -16,16 +16,18 @@ from .networks import host_address
 
 SOCKET = Path("/var/run/docker.sock")
 SAMPLE_IMAGE = "ach-hub-cpu:1"
+# The later ones win. Settings that a hub has published have only the first.
+SECTIONS = ("DockerHost", "DockerSpawner", "DockerTutorialSpawner")
 
 
 def docker_settings(c: Config) -> dict[str, Any]:
-    spawners = (c.DockerSpawner, c.DockerTutorialSpawner)
-    return {k: v for each in spawners for k, v in resolved(each, "client_kwargs", {}).items()}
+    """Merge the Docker client's arguments from every section that may have some."""
+    return {k: v for name in SECTIONS for k, v in resolved(c[name], "client_kwargs", {}).items()}
 
 
 def pull_policy(c: Config) -> str:
-    general = c.DockerSpawner.get("pull_policy", "ifnotpresent")
-    return str(c.DockerTutorialSpawner.get("pull_policy", general)).lower()
+    given = (c[name]["pull_policy"] for name in reversed(SECTIONS) if "pull_policy" in c[name])
+    return str(next(given, "ifnotpresent")).lower()
 
 
 def address_for_containers(c: Config) -> str:

@@ -6,8 +6,8 @@ from typing import IO, Any
 
 from ...base.background import in_thread
 from ...base.errors import AchError
-from ..base import Volumes, VolumeTakenIntoUse
 from ..labels import GUARD_LABEL, HUB_LABEL, SEAT_LABEL, TOOL_LABEL
+from ..volumes import Volumes, VolumeTakenIntoUse
 from .collecting import MOUNT, snapshot
 from .containers import volume
 from .engine import Engine, explained

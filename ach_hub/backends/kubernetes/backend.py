@@ -7,9 +7,10 @@ from traitlets.config import Config, Configurable
 from ...base.state import State
 from ...classroom.classroom import Classroom
 from ...launch.host import Host
-from ..base import Backend, Volumes
+from ..base import Backend
 from ..findings import Results, named
 from ..streamer_checks import check_streamer_tags
+from ..volumes import Volumes
 from .checks import check_cluster
 from .host import KubernetesHost
 from .setup import own_address, set_up_cluster
@@ -22,6 +23,7 @@ class ClaimsLeftOut(Volumes):
 class KubernetesBackend(Backend):
     spawner = "ach-kubernetes"
     host_class = KubernetesHost
+    variable_prefixes = ("KUBE",)
     hub_address_changes = True
 
     def settings_classes(self) -> list[type[Configurable]]:

@@ -23,10 +23,9 @@ class LocalBackend(Backend):
         check_exposure(c)
 
     def warnings(self, c: Config) -> list[str]:
-        is_open = c.LocalTutorialSpawner.get("allow_remote_access")
-        return ["Other machines may reach this hub, and its back end isolates nothing."] * bool(
-            is_open
-        )
+        if c.LocalTutorialSpawner.get("allow_remote_access"):
+            return ["Other machines may reach this hub, and its back end isolates nothing."]
+        return []
 
     def hub_address(self, c: Config) -> str:
         return LOOPBACK
