@@ -42,7 +42,9 @@ class BrowserAuth(RecheckingAuth):
         """Only that of the login which this request completes."""
         name = self.get_state_cookie_name(handler.get_argument("state", ""))
         if name in handler.request.cookies:
-            self._clear_cookie(handler, name, path=self.cookie_path)
+            # A browser takes no change to a __Host- cookie unless the change is marked secure.
+            secure = {"secure": True} if name.startswith("__Host-") else {}
+            handler.clear_cookie(name, path=self.cookie_path, **secure)
 
     def set_cookie(self, handler: Any, access_token: str) -> None:
         now, login = time.monotonic(), self.cache.get(access_token)

@@ -9,7 +9,7 @@ from urllib.parse import quote, urlencode
 
 from jupyterhub import handlers
 from jupyterhub.handlers.pages import SpawnHandler
-from jupyterhub.utils import maybe_future
+from jupyterhub.utils import maybe_future, url_escape_path, url_path_join
 from tornado import web
 
 from ..base.background import in_thread
@@ -72,9 +72,10 @@ class SpawnPage(SpawnHandler):
         user, classroom = self.current_user, spawner.classroom
         seats = await in_thread(classroom.seats.of_server, user.name, spawner.name, "")
         if seats and spawner.pending != "stop":
+            server = url_escape_path(spawner.name)
             self._running = {
                 "title": await title_of(classroom, seats[0].launch, user.name),
                 "state": "running" if spawner.ready else "starting",
-                "url": self._get_pending_url(user, spawner.name),
+                "url": url_path_join(self.hub.base_url, "spawn-pending", user.escaped_name, server),
             }
         self.finish(await self._render_form(user, await spawner.get_options_form()))
