@@ -1,8 +1,12 @@
 """Nothing in a learner's home stops their server from starting."""
 
+import os
+
 import pytest
 
 from ..rigs.backends import slowly_on_each
+from ..rigs.hub import COMMAND
+from ..rigs.needs import program
 from ..rigs.repository import LESSON
 
 SETTINGS = "~/.jupyter/jupyter_server_config.py"
@@ -85,3 +89,18 @@ def test_a_learner_cannot_lock_themselves_out_with_chmod(backend, repository, ru
     broken = write(SETTINGS, "raise SystemExit")
     folders = f"{DATA} $ACH_WORKSPACE/.ach $ACH_WORKSPACE ~"
     assert SETTINGS in restart_after(ada, f"{broken} && chmod 0 {folders}")
+
+
+@pytest.mark.slow
+def test_nor_on_the_local_back_end_by_spoiling_the_folders_themselves(repository, run_hub):
+    as_any_user = [program("setpriv"), "--bounding-set=-dac_override,-dac_read_search"]
+    command = [*as_any_user, COMMAND] if os.geteuid() == 0 else [COMMAND]
+    ada = run_hub(repository, "local", command=command).server("ada").start(tutorial="vectors")
+    ada.answer(LESSON, "mine")
+    restart_after(ada, "(chmod -R 644 ~ $ACH_WORKSPACE 2>/dev/null; true)")
+    assert ada.sources(LESSON)[1].endswith("mine")
+
+    away = "cd / && mv ~ ~.old && mv $ACH_WORKSPACE $ACH_WORKSPACE.old"
+    restart_after(ada, f"{away} && echo kept >$ACH_WORKSPACE && ln -s /nowhere ~")
+    kept = ada.shell("cat $ACH_WORKSPACE/was-in-the-way-*; readlink ~/was-in-the-way-*")
+    assert kept.split() == ["kept", "/nowhere"] and ada.sources(LESSON)

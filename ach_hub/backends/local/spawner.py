@@ -57,8 +57,9 @@ class LocalTutorialSpawner(TutorialSpawner, LocalProcessSpawner):
 
     async def prepare(self) -> None:
         check_exposure(self.config, self.handler and self.handler.request)
-        for folder in (self.home, self.workspace, self.log_file(self.seat).parent):
-            await in_thread(folder.mkdir, parents=True, exist_ok=True)
+        for folder in (self.home, self.workspace):
+            await in_thread(folders.make_usable, folder)
+        await in_thread(self.log_file(self.seat).parent.mkdir, parents=True, exist_ok=True)
         await in_thread(self._link_shared_data)
 
     def _link_shared_data(self) -> None:
