@@ -28,6 +28,8 @@ def choose_backend(c: Config, state: State) -> tuple[str, str]:
     A hub keeps to the back end where it has work. The local one isolates nothing, so the hub keeps
     to that only while servers run on it.
     """
+    if "backend" in c.Classroom:  # ach-hub sets this itself, but a misspelt name is still an error.
+        backend_named(c.Classroom.backend)
     last, is_busy = state.recall(USED_BACKEND), state.has_seats()
     down = f"ach-hub down --state-dir {state.path}"
     if "spawner_class" in c.JupyterHub:

@@ -1,5 +1,9 @@
-"""What holds on every back end."""
+"""The contract of a back end: what holds for every installed one.
 
+A hub that starts covers `Backend`'s set-up, and a server that starts and stops covers the spawner.
+"""
+
+import asyncio
 import io
 import json
 import os
@@ -10,7 +14,15 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from ..rigs.backends import slowly_on_each
+from ach_hub.backends.base import backend_named, load_spawner
+from ach_hub.classroom.classroom import Classroom
+from ach_hub.launch.backends import backend_names
+from ach_hub.launch.host import Host
+from ach_hub.launch.image import Image
+from ach_hub.spawner.base import TutorialSpawner
+
+from ..rigs import images
+from ..rigs.backends import on_each, slowly_on_each
 from ..rigs.classes import Caller
 from ..rigs.command import finished
 from ..rigs.hub import ANSWER_AT_ONCE
@@ -45,6 +57,32 @@ def kill(server, backend, request):
     else:
         labels = {"label": f"ach-hub.user={server.user}"}
         request.getfixturevalue("engine").containers.list(filters=labels)[0].kill()
+
+
+@pytest.fixture
+def classroom_of(monkeypatch):
+    """Opens a running hub's parts in this process, as a command does."""
+
+    def open_classroom(hub):
+        if kubeconfig := hub.env.get("KUBECONFIG"):  # The client reads that variable only once.
+            from kubespawner.clients import load_config
+
+            default = "kubernetes_asyncio.config.kube_config.KUBE_CONFIG_DEFAULT_LOCATION"
+            monkeypatch.setattr(default, kubeconfig)
+            load_config.cache_clear()
+        return Classroom.published_in(hub.state)
+
+    return open_classroom
+
+
+@pytest.mark.parametrize("name", backend_names())
+def test_a_back_end_names_its_parts_and_they_name_it(name):
+    backend = backend_named(name)
+    spawner = load_spawner(backend.spawner)
+    assert issubclass(spawner, TutorialSpawner) and spawner.backend == name
+    assert issubclass(backend.host_class, Host) and backend.host_class in backend.settings_classes()
+    for method in ("clear", "discard", "collect", "erase"):
+        assert getattr(backend.host_class, method) is not getattr(Host, method)
 
 
 def test_each_learner_sees_only_the_gpu_that_they_lease(
@@ -182,3 +220,112 @@ def test_a_class_is_validated_prepared_taught_and_collected(backend, repository,
     teacher.erase("monday")
     teacher.create("monday", roster=["bo"])
     assert "by bo" not in bo.start(**{"class": "monday"}).sources(LESSON)[1]
+
+
+@on_each(slow=["docker"])
+def test_a_backup_brings_a_hub_back_whole_or_says_what_it_leaves_out(
+    backend, repository, run_hub, classroom_of, tmp_path
+):
+    hub, file = run_hub(repository, backend), tmp_path / "backup.zip"
+    made = Caller(hub).create("monday", roster=["ada"])
+    ada = hub.server("ada").start(**{"class": "monday"})
+    ada.answer(LESSON, "mine")
+    ada.shell("ln -s /etc ~/link; echo kept >~/'zoë $x'")
+    volumes = backend_named(backend).volumes(classroom_of(hub).host)
+    _, warned = finished("backup", file, "--state-dir", hub.state, env=hub.env)
+    assert volumes.left_out in " ".join(warned.split()) and bool(warned) == bool(volumes.left_out)
+    assert file.stat().st_mode & 0o777 == 0o600
+    restore = ("restore", file, "--state-dir", hub.state)
+    assert "not empty" in finished(*restore, status=1)[1]
+
+    hub.halt()
+    hub.run("down", "--state-dir", hub.state)
+    names = asyncio.run(volumes.of_hub())
+    hub.state.rename(tmp_path / "lost")
+    repository.path.rename(tmp_path / "gone")
+    if names:
+        assert "may hold newer work" in finished(*restore, status=1)[1]
+    for name in names:
+        asyncio.run(volumes.remove(name))
+    assert asyncio.run(volumes.of_hub()) == {}
+
+    hub.run(*restore)
+    hub.start()
+    assert Caller(hub)("GET", "/monday")["code"] == made["code"]
+    assert ada.start(**{"class": "monday"}).sources(LESSON)[1].endswith("mine")
+    look = "readlink ~/link; cat ~/zo*; touch ~/new new; git log -1 >/dev/null"
+    assert ada.shell(look) == "/etc\nkept"
+
+
+@slowly_on_each
+def test_a_host_describes_its_machine_and_passes_its_checks(
+    backend, repository, run_hub, classroom_of
+):
+    hub = run_hub(repository, backend)
+    classroom, parts = classroom_of(hub), backend_named(backend)
+    host = classroom.host
+
+    async def describe():
+        await host.take_over()
+        await host.tend()
+        assert await host.starts_at_once() == await host.cores() > 0
+        assert await host.version() and not host.grants_sys_admin
+        assert await host.architectures() <= {"amd64", "arm64"}
+        memory, disk = await host.memory(), await host.disk()
+        assert (memory > 0 and disk.free > 0) if host.is_one_machine else memory is disk is None
+
+        image = Image(images.TUTORIAL, "a-pin")
+        assert host.pinned_id(image) == (None if host.runs_images else "")
+        await host.fetch_image(image)
+        await host.spread(image.name, with_gpu=False)
+        assert bool(host.pinned_id(image)) == host.runs_images
+
+    asyncio.run(describe())
+    assert parts.warnings(classroom.config) == []
+    findings = [finding for _, finding in parts.checks(classroom, "you chose it")]
+    assert findings and [each for each in findings if each.level == "failure"] == []
+    if builder := parts.builder(host):
+        builder.check()
+        assert builder.find(images.TUTORIAL).size > 0 and builder.find("no-such:1") is None
+
+
+@slowly_on_each
+def test_a_host_finds_clears_and_discards_a_seat(backend, repository, run_hub, classroom_of):
+    hub = run_hub(repository, backend)
+    Caller(hub).create("monday", roster=["ada"])
+    ada = hub.server("ada").start(**{"class": "monday"})
+    ada.answer(LESSON, "mine")
+    ada.shell("head -c 3M /dev/urandom >~/data; setsid sleep 987 >/dev/null 2>&1 &")
+    classroom = classroom_of(hub)
+    host, (seat,) = classroom.host, classroom.seats.all()
+
+    def is_sleeping():
+        return "sleep 987" in asyncio.run(host.processes(seat.id)).values()
+
+    assert asyncio.run(host.occupied_seats()) <= {seat.id}
+    assert bool(asyncio.run(host.image_of(seat.id))) == host.runs_images
+    assert is_sleeping() == host.picks_devices  # Processes matter only to the watch on our GPUs.
+    if used := asyncio.run(host.disk_use()):
+        assert used["monday"]["ada"] > 3 * 2**20
+    if (disk := asyncio.run(host.disk())) and disk.quota:
+        assert asyncio.run(host.disk_use_by_seat()).by_seat[seat.id] > 3 * 2**20
+        asyncio.run(host.signal_programs(seat.id, "KILL"))
+        eventually(lambda: not is_sleeping())
+        assert ada.execute("print(1)") == "1"
+
+    for _ in range(2):  # A seat that has gone is no error.
+        asyncio.run(host.clear(seat.id))
+    eventually(lambda: not ada.is_active)
+    assert not asyncio.run(host.occupied_seats()) and not is_sleeping()
+    assert ada.start(**{"class": "monday"}).sources(LESSON)[1].endswith("mine")
+    ada.stop()
+
+    for _ in range(2):
+        asyncio.run(host.discard(seat.workspace, seat.home))
+    assert "mine" not in ada.start(**{"class": "monday"}).sources(LESSON)[1]
+    assert "data" not in ada.shell("ls ~")
+    ada.stop()
+    hub.halt()
+    hub.run("down", "--state-dir", hub.state)
+    asyncio.run(host.erase_hub())
+    assert asyncio.run(backend_named(backend).volumes(host).of_hub()) == {}

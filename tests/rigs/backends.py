@@ -1,13 +1,23 @@
-"""A mark for a long test that runs on every back end."""
+"""The installed back ends, as parameters of the tests that run on each."""
 
 import pytest
 
-slowly_on_each = pytest.mark.parametrize(
-    "backend",
-    [
-        pytest.param("local", marks=pytest.mark.slow),
-        pytest.param("docker", marks=[pytest.mark.docker, pytest.mark.slow]),
-        pytest.param("kubernetes", marks=pytest.mark.kubernetes),
-    ],
-    indirect=True,
-)
+from ach_hub.launch.backends import backend_names
+
+NEEDS = {"docker": [pytest.mark.docker], "kubernetes": [pytest.mark.kubernetes]}
+
+
+def each_backend(slow=()):
+    """Those named in `slow` get that mark. Kubernetes runs only when it is asked for anyway."""
+    slow = set(slow) - {"kubernetes"}
+    return [
+        pytest.param(name, marks=NEEDS.get(name, []) + [pytest.mark.slow] * (name in slow))
+        for name in backend_names()
+    ]
+
+
+def on_each(slow):
+    return pytest.mark.parametrize("backend", each_backend(slow), indirect=True)
+
+
+slowly_on_each = on_each(slow=backend_names())
