@@ -22,7 +22,7 @@ class Finding:
     fix: str = ""
 
     def without_secrets(self) -> "Finding":
-        """A message may quote a log, and reports get pasted into bugs."""
+        """Mask secrets, because a message may quote a log and reports get pasted into bugs."""
         return replace(self, message=SECRET.sub("***", self.message))
 
 
@@ -30,7 +30,7 @@ Results = Iterator[tuple[str, Finding]]  # each with the name of its check
 
 
 class Untried(Exception):
-    """A claim can't be tried here, which shows it neither true nor false."""
+    """Raised when a claim can't be tried here, which shows it neither true nor false."""
 
     def __init__(self, reason: str, fix: str) -> None:
         self.finding = untried(reason, fix)
@@ -53,7 +53,7 @@ def untried(reason: str, fix: str) -> Finding:
 
 
 def named(check: str, findings: Iterable[Finding]) -> Results:
-    """An error that ends the check becomes its last finding."""
+    """Give each finding its check's name. An error that ends the check becomes a failure."""
     try:
         for finding in findings:
             yield check, finding

@@ -9,7 +9,7 @@ from traitlets.config.loader import LazyConfigValue
 
 
 def resolved(section: Config, name: str, empty: Any) -> Any:
-    """A list, set or dict, whether it was assigned or built with `append` and `update`."""
+    """Read a list, set or dict, whether it was assigned or built with `append` and `update`."""
     value = section.get(name, empty)
     return value.get_value(empty) if isinstance(value, LazyConfigValue) else value
 
@@ -24,7 +24,7 @@ def base_url(c: Config) -> str:
 
 
 def listening_address(c: Config) -> tuple[str, int]:
-    """The proxy's, for people."""
+    """Return the host and port on which the proxy listens for people."""
     if "bind_url" in c.JupyterHub:
         bind = urlparse(c.JupyterHub.bind_url)
         return bind.hostname or "", bind.port or 8000

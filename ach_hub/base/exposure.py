@@ -32,19 +32,19 @@ def is_private(c: Config) -> bool:
 
 
 def default_to_loopback(c: Config) -> None:
-    """JupyterHub's own default is every interface. That stays only for a hub with HTTPS."""
+    """Listen on loopback unless the hub has HTTPS. JupyterHub's default is every interface."""
     if "bind_url" not in hub_settings(c):
         c.JupyterHub.setdefault("ip", listening_host(c))
 
 
 def trust_proxy_in_front(c: Config) -> None:
-    """Behind one on this machine, everyone would otherwise have its address, and share limits."""
+    """Trust a proxy on this machine, or everyone would have its address and share limits."""
     if _has_https(c) and not hub_settings(c).get("ssl_cert"):
         c.JupyterHub.setdefault("trusted_downstream_ips", [*LOOPBACK])
 
 
 def check_encryption(c: Config) -> None:
-    """A proxy that the hub doesn't start is the operator's, and listens where they have said."""
+    """Refuse plain HTTP on a network. A proxy that the hub doesn't start is not checked."""
     for name, url in public_addresses(c):
         if url.scheme != "https" and not hub_settings(c).get("ssl_cert"):
             raise AchError(PLAIN_HTTP.format(cause=f"c.JupyterHub.{name} is not https://"))
@@ -68,7 +68,7 @@ def public_addresses(c: Config) -> Iterator[tuple[str, Any]]:
 
 
 def _has_https(c: Config) -> bool:
-    """Its own, or that of a proxy in front of it."""
+    """Whether the hub, or a proxy in front of it, serves HTTPS."""
     return bool(hub_settings(c).get("ssl_cert")) or any(
         url.scheme == "https" for _, url in public_addresses(c)
     )
@@ -86,6 +86,6 @@ def is_unix(url: str) -> bool:
 
 
 def hub_settings(c: Config) -> dict[str, Any]:
-    """JupyterHub's settings. Its flags win over the config file."""
+    """Return JupyterHub's settings, with its command line's flags over the config file."""
     flags = Application.instance().cli_config if Application.initialized() else Config()
     return {**c.JupyterHub, **flags.JupyterHub}

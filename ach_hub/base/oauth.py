@@ -39,7 +39,7 @@ class BrowserAuth(RecheckingAuth):
         return super().generate_state(next_url, **extra_state)
 
     def clear_oauth_state_cookies(self, handler: Any) -> None:
-        """Only that of the login which this request completes."""
+        """Clear only the cookie of the login that this request completes."""
         name = self.get_state_cookie_name(handler.get_argument("state", ""))
         if name in handler.request.cookies:
             # A browser takes no change to a __Host- cookie unless the change is marked secure.

@@ -41,11 +41,11 @@ class RecheckingAuth(HubOAuth):
         self._doubted = -math.inf
 
     def note_revocation(self, name: str | None = None) -> None:
-        """The hub has deleted a token of that user's, or of anyone's."""
+        """Note that the hub has deleted a token of that user's or, with no name, of anyone's."""
         self._revoked[name] = time.monotonic()
 
     def doubt_all(self) -> None:
-        """A revocation may have been missed."""
+        """Have every token checked again, because a revocation may have been missed."""
         self._doubted = time.monotonic()
 
     def user_for_token(
@@ -54,7 +54,7 @@ class RecheckingAuth(HubOAuth):
         return self._call_coroutine(sync, self._user_for, token, use_cache)
 
     def token_of(self, user: User) -> str:
-        """Which of a request's tokens it was admitted by."""
+        """Return the token by which a request's user was admitted."""
         return next((str(key) for key, x in self.cache.values.items() if x.user is user), "")
 
     async def _user_for(self, token: str, use_cache: bool) -> User | None:

@@ -17,7 +17,7 @@ _locks = contextlib.ExitStack()  # They are held until the process ends.
 
 
 def starting_hub() -> JupyterHub | None:
-    """None where the config is read for another purpose, such as `jupyterhub token`."""
+    """Return the hub that is starting, or None for another job, such as `jupyterhub token`."""
     if not JupyterHub.initialized():
         return None
     hub = JupyterHub.instance()
@@ -28,7 +28,10 @@ def starting_hub() -> JupyterHub | None:
 
 @cache
 def occupy(folder: Path) -> None:
-    """Keeps a second hub out, and tells commands that a service which is not up is worth a wait."""
+    """Lock the state folder.
+
+    That keeps a second hub out, and tells commands that one is starting.
+    """
     _locks.enter_context(State(folder=str(folder)).occupied_by("hub"))
 
 
@@ -48,5 +51,5 @@ def _set_up_services(change: Any) -> None:
 
 
 def _poll_often(change: Any) -> None:
-    """JupyterHub restarts a dead service when it next polls it, by default up to 30 s later."""
+    """Poll a service often. JupyterHub restarts a dead one only when it polls, every 30 s."""
     change.new.poll_interval = SERVICE_POLL_SECONDS

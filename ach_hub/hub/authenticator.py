@@ -42,7 +42,7 @@ class _Guesses:
 
 
 class WorkshopAuthenticator(Authenticator):
-    """A name that nobody has can be claimed by way of a class's link. Others are issued."""
+    """Checks issued passwords, and lets a learner with a class's link claim an unused name."""
 
     offers_sign_up = True  # for the login page
 

@@ -45,7 +45,7 @@ _deferred = ContextVar("deferred", default=False)
 
 @contextlib.contextmanager
 def deferred() -> Iterator[None]:
-    """For `ach-hub up`, which reads a config file first, and calls `configure` itself later."""
+    """Make `configure` do nothing while `ach-hub up` reads a config file. It sets up later."""
     token = _deferred.set(True)
     try:
         yield
@@ -70,7 +70,7 @@ def configure(c: Config) -> None:
 
 
 def set_up(c: Config) -> tuple[str, str]:
-    """Returns the back end, and the reason for it."""
+    """Complete a hub's config. Return the back end's name, and the reason for it."""
     check_supported(c)
     state = State(config=c)
     for note in keep_names(c, state):

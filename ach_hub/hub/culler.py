@@ -29,7 +29,7 @@ async def cull(settings: Path) -> None:
     url, token = (os.environ[f"JUPYTERHUB_API_{name}"] for name in ("URL", "TOKEN"))
 
     def reclaim() -> Reclaim:
-        """As servers are told it, which the hub may change after it has started this."""
+        """Read the published settings anew. The hub may change them after starting this."""
         return Reclaim(config=Config(json.loads(settings.read_bytes())))
 
     def is_due(inactive: timedelta, **_: object) -> bool:

@@ -11,7 +11,7 @@ from ..classes.logins import Logins
 
 
 async def carry_out_logouts(logins: Logins, db: Any) -> None:
-    """Those that the service or a command has recorded. `db` is JupyterHub's session."""
+    """End the logins that the service or a command has asked to. `db` is JupyterHub's session."""
     if not (pending := await in_thread(logins.pending_logouts)):
         return
     for user in filter(None, (orm.User.find(db, name) for name in pending)):
@@ -25,7 +25,7 @@ async def carry_out_logouts(logins: Logins, db: Any) -> None:
 
 
 def _token_of(spawner: Any) -> Any:
-    """JupyterHub links a server's own token to it by a note alone, and a user can write any note.
+    """Find a server's own token. JupyterHub marks it only by a note, which a user can copy.
 
     It makes the real one just before it records the start.
     """

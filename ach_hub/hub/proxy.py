@@ -48,14 +48,14 @@ class HubProxy(ConfigurableHTTPProxy):
         super().stop()
 
     async def check_routes(self, *args: Any, **kwargs: Any) -> None:
-        """JupyterHub fills a new proxy this way, and would report each route as missing."""
+        """Fill a new proxy quietly. JupyterHub would report each route as missing."""
         if self._is_empty:
             await self.restore_routes()
         else:
             await super().check_routes(*args, **kwargs)
 
     async def restore_routes(self) -> None:
-        """The hub's own route comes last: the proxy holds all requests until it has that one."""
+        """Add all routes, the hub's own last: the proxy holds requests until it has that one."""
         await asyncio.gather(
             self.add_all_users(self.app.users),
             self.add_all_services(self.app.tornado_settings["services"]),
@@ -65,7 +65,7 @@ class HubProxy(ConfigurableHTTPProxy):
         self._is_empty = False
 
     async def get_all_routes(self) -> dict[str, Any]:
-        """The proxy takes any traffic for activity, a streamer's too. Servers report their own."""
+        """List routes without their activity, in which a streamer's traffic would count."""
         routes: dict[str, Any] = await super().get_all_routes()
         for route in routes.values():
             route["data"].pop("last_activity", None)
@@ -73,7 +73,7 @@ class HubProxy(ConfigurableHTTPProxy):
 
 
 def _is_not_about_ssl(record: logging.LogRecord) -> bool:
-    """JupyterHub warns of plain HTTP even on loopback, and has no setting for that."""
+    """Filter out JupyterHub's warning of plain HTTP, which it gives even on loopback."""
     return "without SSL" not in str(record.msg)
 
 
@@ -92,7 +92,7 @@ def proxy_command() -> list[str]:
 
 
 def forget_unless_proxy(pid_file: Path) -> None:
-    """JupyterHub kills whatever has that number, which after a reboot is something else."""
+    """Delete a stale pid file, or JupyterHub would kill whatever has that pid after a reboot."""
     with contextlib.suppress(OSError, ValueError, psutil.Error):
         if PROGRAM not in " ".join(psutil.Process(int(pid_file.read_text())).cmdline()):
             pid_file.unlink()

@@ -62,7 +62,7 @@ def _is_named(entry: Any) -> bool:
 
 
 def _known(state: State) -> dict[str, str]:
-    """The settings that the hub last ran with name them too."""
+    """Read the repositories' recorded names, and those in the hub's last settings."""
     known: dict[str, str] = json.loads(state.recall(KNOWN) or "{}")
     with contextlib.suppress(FileNotFoundError):
         last = json.loads((state.path / SETTINGS_FILE).read_bytes())["Catalog"]["repositories"]

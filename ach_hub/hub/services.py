@@ -46,7 +46,7 @@ def grant(c: Config, service: str, scopes: list[str]) -> None:
 
 
 def add_own_service(c: Config, state: State, backend: Backend, bind: str, connect: str) -> None:
-    """Servers reach it by the name that they reach the hub by."""
+    """Register our service, which servers reach by the name that they reach the hub by."""
     port = Host(state, config=c).service_port or lasting_port(state, "service", bind)
     url = f"http://{fmt_ip_url(connect)}:{port}"
     name = urlparse(c.JupyterHub.get("hub_connect_url", "")).hostname
@@ -75,7 +75,7 @@ def add_own_service(c: Config, state: State, backend: Backend, bind: str, connec
 
 
 def _add_short_route(c: Config, url: str) -> None:
-    """HUB/join/CODE can be typed from a projector."""
+    """Route HUB/join/CODE to the service. It is short enough to type from a projector."""
     host = urlparse(c.JupyterHub.get("subdomain_host", "")).hostname or ""
     sections = [s for name, s in c.items() if name.endswith("Proxy") and "extra_routes" in s]
     for section in sections or [c.Proxy]:

@@ -20,7 +20,7 @@ NOT_OPTIONS = ("next", "display_name", "_xsrf")
 
 
 def offer_switches() -> None:
-    """`extra_handlers` come after JupyterHub's own routes, and so can't extend one."""
+    """Swap in our spawn page, which `extra_handlers` can't do: JupyterHub's routes come first."""
     handlers.default_handlers[:] = [
         (route[0], SpawnPage) if route[1] is SpawnHandler else route
         for route in handlers.default_handlers
@@ -55,7 +55,7 @@ class SpawnPage(SpawnHandler):
         return {**super().template_namespace, "ach_running": self._running}
 
     def _own_active_server(self, user_name: str | None, server_name: str) -> Any:
-        """Its spawner. An admin who acts for someone else gets JupyterHub's own behaviour."""
+        """Return the spawner of the user's own active server. Return None for another user's."""
         user = self.current_user
         spawner = user.spawners.get(server_name) if user_name in (None, user.name) else None
         return spawner if spawner and spawner.active else None

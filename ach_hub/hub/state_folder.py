@@ -21,7 +21,7 @@ from ..launch.seats import has_been_used
 def choose_folder(
     c: Config, config_file: Path | None, by_port: Path | None = None, starting: bool = True
 ) -> Path:
-    """The state folder of a hub that was given none on its command line.
+    """Choose the state folder of a hub that was given none on its command line.
 
     `by_port` is the default of `ach-hub up`. Only a hub that is `starting` leaves a trace.
     """
@@ -47,12 +47,12 @@ def choose_folder(
 
 
 def _has_run(folder: Path) -> bool:
-    """A command such as `doctor` makes a state folder too, but leaves no settings in it."""
+    """Whether a hub has run from a folder. `doctor` makes one too, but leaves no settings."""
     return (folder / SETTINGS_FILE).exists()
 
 
 def _link(folder: str, config_file: Path) -> Path:
-    """It leads to the folder that this config file last ran with."""
+    """Return the path of the link to the folder that this config file last ran with."""
     return user_data_path("ach-hub") / "configs" / digest(str(config_file.resolve()), folder)
 
 

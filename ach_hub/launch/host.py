@@ -21,7 +21,7 @@ Report = Callable[[str], None]
 
 @dataclass(frozen=True)
 class Disk:
-    """The one that learners share."""
+    """The size in bytes of the disk that learners share."""
 
     free: int
     taken: int = 0  # by anyone
@@ -30,7 +30,7 @@ class Disk:
 
 @dataclass(frozen=True)
 class DiskUse:
-    """Bytes, measured where servers run."""
+    """What running seats keep on disk, in bytes, measured where servers run."""
 
     free: int
     by_seat: dict[str, int]
@@ -38,6 +38,7 @@ class DiskUse:
 
 
 class Host(LoggingConfigurable):
+    """A back end's operations on seats, storage and images. A subclass holds its settings."""
     concurrent_starts = Integer(
         0, min=0, help="How many servers load at once, while the rest wait. 0 is one for each core."
     ).tag(config=True)
@@ -63,36 +64,36 @@ class Host(LoggingConfigurable):
         self.state = state
 
     async def clear(self, seat_id: str) -> None:
-        """End all that runs for a seat, or raise. Workspaces and homes stay."""
+        """End all that runs for a seat, or raise `AchError`. Workspaces and homes stay."""
         raise NotImplementedError
 
     async def occupied_seats(self) -> set[str]:
-        """Seats that something is left of, where a start can outlast its own cancellation."""
+        """Return the seats that have something left, even from a start that was cancelled."""
         return set()
 
     async def take_over(self) -> None:
-        """End the jobs that an earlier service left."""
+        """End the jobs that an earlier run of the service left. It calls this as it starts."""
 
     async def tend(self) -> None:
-        """Keep up what the back end needs beside seats. The service calls it again and again."""
+        """Do the back end's periodic upkeep. The service calls this at intervals."""
 
     async def processes(self, seat_id: str) -> dict[int, str]:
-        """The command lines of a seat's server, by the pids that the GPUs' machine has for them."""
+        """Return the command lines of a seat's server, by their pids on the GPUs' machine."""
         return {}
 
     async def image_of(self, seat_id: str) -> str | None:
-        """The id of the one that its server runs."""
+        """Return the id of the image that a seat's server runs."""
         return None
 
     async def discard(self, workspace: str, home: str) -> None:
-        """Delete them, if they exist."""
+        """Delete the workspace and the home of these names, if they exist."""
         raise NotImplementedError
 
     async def erase_hub(self) -> None:
-        """Delete all that this hub keeps outside its state folder. It has no seat left."""
+        """Delete all that this hub keeps outside its state folder. No seat may be left."""
 
     async def version(self) -> str:
-        """The program that runs servers, for a report."""
+        """Name the program that runs servers, and its version, for a report."""
         return "none"
 
     @property
@@ -107,28 +108,28 @@ class Host(LoggingConfigurable):
         return len(os.sched_getaffinity(0))
 
     async def architectures(self) -> frozenset[str]:
-        """Those that servers can run on, as OCI spells them: amd64, arm64.
+        """Return the CPU architectures that servers can run on, like amd64 or arm64.
 
         It is empty where servers run no image, or where a scheduler picks a machine that suits.
         """
         return frozenset()
 
     async def memory(self) -> int | None:
-        """Bytes, on the machine where servers run. None where a scheduler knows."""
+        """Return the bytes of memory where servers run, or None if a scheduler decides."""
         return int(psutil.virtual_memory().total)
 
     async def disk(self) -> Disk | None:
-        """None where each has their own."""
+        """Measure the disk that learners share, or return None if each has their own."""
         return Disk((await in_thread(shutil.disk_usage, self.state.path)).free)
 
     async def disk_use(self) -> dict[str, dict[str, int]]:
-        """Bytes by class and learner, where the back end can tell. It may be slow."""
+        """Return the bytes used by class and learner, if the back end can tell. It may be slow."""
         return {}
 
     # For a back end whose disk has a quota.
 
     async def disk_use_by_seat(self) -> DiskUse:
-        """All that each running seat keeps on disk. It may be slow."""
+        """Measure all that each running seat keeps on disk. It may be slow."""
         raise NotImplementedError
 
     async def signal_programs(self, seat_id: str, signal: str) -> None:
@@ -138,17 +139,17 @@ class Host(LoggingConfigurable):
     # For classes. A back end that runs no images has nothing to do for them.
 
     async def fetch_image(self, image: Image, report: Report = lambda step: None) -> None:
-        """Pin it, and make it ready for servers."""
+        """Pin a class's image, and make it ready for servers."""
 
     async def spread(self, image: str, with_gpu: bool, report: Report = lambda step: None) -> None:
-        """Download it to wherever such a server may run. It is a name, or a pinned id."""
+        """Download an image, by name or pinned id, to wherever such a server may run."""
 
     def pinned_id(self, image: Image) -> str | None:
-        """None until it is pinned. It blocks."""
+        """Return the id that an image is pinned to, or None if it isn't yet. This blocks."""
         return ""
 
     def collect(self, work: ClassWork, bytes_each: int) -> AsyncGenerator[bytes, None]:
-        """The learners' work as a zip file, whether or not their servers run."""
+        """Yield the learners' work as a zip file, whether or not their servers run."""
         raise NotImplementedError
 
     async def erase(self, work: ClassWork) -> None:

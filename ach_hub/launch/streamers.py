@@ -16,7 +16,7 @@ Progress = Callable[[str, float | None], None]  # what is going on, and how much
 
 @dataclass(frozen=True)
 class StreamerRequest:
-    """What a learner's server asks for. It repeats all of it, so the hub need remember nothing."""
+    """What a learner's server asks for. Each request is complete, so the hub stores none."""
 
     transport: str
     report: str | None = None  # a plain path in the workspace
@@ -48,7 +48,7 @@ class Plan:
 
     @property
     def key(self) -> str:
-        """A streamer with another key is replaced. NVIDIA's take a report only as they start."""
+        """Identify this plan's settings. A running streamer with another key is replaced."""
         request = self.request
         report = () if self.own else (request.report, request.version)
         parts = (self.image, bool(self.turn), request.transport, request.attempt, *report)
@@ -81,7 +81,7 @@ class Runner:
     runs_images = True
 
     def lacking(self) -> dict[str, str]:
-        """Programs that must be installed first, and how."""
+        """Return the programs that must be installed first, each with how to install it."""
         return {}
 
     def check(self) -> None:
@@ -103,9 +103,9 @@ class Runner:
         raise NotImplementedError
 
     async def stop(self, seat_id: str, tool: str) -> None:
-        """Do nothing if there is none."""
+        """Stop a seat's streamer, if it has one."""
         raise NotImplementedError
 
     async def all(self) -> set[tuple[str, str]]:
-        """As (seat id, tool)."""
+        """Return the seat id and the tool of every streamer."""
         raise NotImplementedError

@@ -6,7 +6,7 @@ HOME = "/home/ach"
 
 
 def account_files(passwd: str, group: str) -> dict[str, bytes]:
-    """The image's own tables with the account in them, by their paths from /."""
+    """Add the learner's account to the image's passwd and group. Return them by their paths."""
     return {
         "etc/passwd": _with_entry(passwd, f"{USER}:x:{UID}:{UID}:Learner:{HOME}:/bin/bash"),
         "etc/group": _with_entry(group, f"{USER}:x:{UID}:"),

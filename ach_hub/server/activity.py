@@ -28,7 +28,7 @@ BESIDE_A_CELL = (
 
 
 class ReadingIsNoActivity(web.OutputTransform):
-    """An open Lab polls for ever. Our extension reports clicks and keys instead."""
+    """Keeps an open Lab's polling from counting as activity. We count clicks and keys."""
 
     def __init__(self, request: httputil.HTTPServerRequest) -> None:
         if request.method in ("GET", "HEAD"):
@@ -63,7 +63,7 @@ class Activity:
         return {"gpus": self._gpus, "disk": self._disk, "class": self._class, "stops_in": stops_in}
 
     async def reason_for_stop(self) -> str:
-        """The hub's service knows of the stops that it makes. Any other is a person's, or idle."""
+        """Ask the service why this server is stopping. It knows only of the stops that it makes."""
         with contextlib.suppress(AchError, asyncio.TimeoutError):
             asking = in_thread(self._session.hub.ask, "GET", "stop-reason")
             if reason := (await asyncio.wait_for(asking, REASON_SECONDS))["reason"]:
@@ -120,7 +120,7 @@ class Activity:
             self._updating = asyncio.create_task(self._update())
 
     async def _update(self) -> None:
-        """What an instructor publishes or releases arrives by itself."""
+        """Sync the workspace when an instructor has published or released something."""
         try:
             await in_thread(self._session.update)
             events.announce_update(self._app.event_logger, self._session.content["commit"])

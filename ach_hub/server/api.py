@@ -205,7 +205,7 @@ class Packages(AchHandler):
 
 
 class PackagesUndo(AchHandler):
-    """The packages that the last reset set aside."""
+    """Brings back the packages that the last reset set aside."""
 
     @web.authenticated
     @authorized

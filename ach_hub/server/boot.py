@@ -43,7 +43,7 @@ def check_image() -> None:
 
 
 def leave_account() -> None:
-    """In the runtime, from where a pod mounts it over the image's."""
+    """Write the account's files into the runtime, from where a pod mounts them."""
     from pathlib import Path
 
     from ach_hub.server.account import account_files

@@ -42,7 +42,7 @@ class Machine:
         return cls(sorted(os.sched_getaffinity(0)), files)
 
     def choose(self, count: int, load: Mapping[int, float]) -> list[int]:
-        """The least loaded CPUs, on cores of their own if it can: MPI and psutil count cores."""
+        """Pick the least loaded CPUs, on separate cores if possible: MPI and psutil count cores."""
         cores: dict[object, list[int]] = {}
         for cpu in self.allowed:
             core = self.files.get(f"cpu{cpu}/topology/thread_siblings_list", cpu)
@@ -55,7 +55,7 @@ class Machine:
         return sorted(cpu for _, _, cpu in ranked[:count])
 
     def with_only(self, cpus: Collection[int]) -> dict[str, str]:
-        """The files as they would be if the other CPUs were offline."""
+        """Rewrite the CPUs' files as they would be if the other CPUs were offline."""
         files, offline = {}, set()
         for path, text in self.files.items():
             number = path.partition("/")[0].removeprefix("cpu")
@@ -73,14 +73,14 @@ class Machine:
 
 
 def cpu_list(cpus: Collection[int]) -> str:
-    """As the kernel writes one: 0-3,8."""
+    """Write a list of CPUs as the kernel does, like 0-3,8."""
     groups = groupby(enumerate(sorted(cpus)), key=lambda pair: pair[1] - pair[0])
     runs = ([cpu for _, cpu in group] for _, group in groups)
     return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
 
 
 def limit_threads() -> None:
-    """What the image or the operator has set stays."""
+    """Size thread pools by the CPU limit, unless the image or the operator has."""
     if not (count := _granted()) or count >= len(os.sched_getaffinity(0)):
         return
     # OpenBLAS, MKL, PyTorch and nproc follow OpenMP's variable. Their own would take precedence

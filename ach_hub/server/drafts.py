@@ -34,7 +34,7 @@ class Draft:
 
 
 async def save_draft(contents: Any, draft: Draft) -> dict[str, str]:
-    """Save it through Jupyter's contents manager, and return its path and time there.
+    """Save a draft through Jupyter's contents manager, and return its path and time.
 
     If the file has changed since the tab read it, both are kept: the draft goes beside it.
     """
@@ -64,7 +64,7 @@ def _place(model: dict[str, Any]) -> dict[str, str]:
 
 
 def _model(draft: Draft) -> dict[str, Any]:
-    """A notebook that was open as text may not be JSON just now."""
+    """Make a draft's contents model. A notebook that was open as text may not be JSON."""
     with contextlib.suppress(ValueError):
         notebook = json.loads(draft.text) if is_notebook(draft.path) else None
         if isinstance(notebook, dict) and "cells" in notebook:
@@ -82,7 +82,7 @@ async def _read(contents: Any, path: str) -> dict[str, Any] | None:
 
 
 def _is_same(found: dict[str, Any], model: dict[str, Any]) -> bool:
-    """Notebooks are compared by what was typed in them."""
+    """Whether a draft equals the saved file. Notebooks are compared by what was typed."""
     if (found["type"], model["type"]) == ("notebook", "notebook") and found["content"]:
         return _sources(found["content"]) == _sources(model["content"])
     return str(found["content"]).replace("\r\n", "\n") == model["content"]

@@ -49,7 +49,7 @@ def unlock(*folders: Path) -> None:
 
 
 def set_aside_what_is_broken() -> None:
-    """Call it before Jupyter reads its settings. It starts no trial for a home without any."""
+    """Try the home's Jupyter settings, and leave out broken ones. Call it before Jupyter loads."""
     found: dict[str, list[Path]] = {}
     for variable, (locate, patterns) in FOLDERS.items():
         folder = Path(locate())
@@ -81,7 +81,7 @@ def set_aside_damaged_history(workspace: Path) -> bool:
 
 
 def start_again_without_home(error: BaseException) -> None:
-    """For a failure that no trial saw. It returns only if the home is set aside already."""
+    """Restart this process without the home's settings, unless they are left out already."""
     used = [variable for variable in FOLDERS if _is_in_home(variable)]
     if used:
         _set_aside(used, [Path(FOLDERS[variable][0]()) for variable in used], repr(error))

@@ -24,7 +24,7 @@ class Effort(NamedTuple):
 
 
 class Jobs:
-    """With `by_device`, a program other than a kernel that has a GPU open is at work too.
+    """Tells whether the learner's programs are at work. With `by_device`, an open GPU counts.
 
     That is for hubs that can't see the load on the GPUs themselves.
     """
@@ -35,7 +35,7 @@ class Jobs:
         self._looked = time.monotonic()
 
     def are_at_work(self) -> bool:
-        """Whether any has been since the last call. It blocks."""
+        """Whether any program has been at work since the last call. This blocks."""
         before, self._efforts, at_work = self._efforts, {}, False
         seconds, self._looked = time.monotonic() - self._looked, time.monotonic()
         for process in _learners_processes():
@@ -49,7 +49,7 @@ class Jobs:
 
 
 def _learners_processes() -> Iterator[psutil.Process]:
-    """The server's descendants, and those that have left it, as under `nohup`."""
+    """List the server's descendants, and those that have left it, as under `nohup`."""
     server = psutil.Process()
     family, above = {*server.children(recursive=True)}, {server, *server.parents()}
     yield from family
@@ -67,7 +67,7 @@ def _effort(process: psutil.Process) -> Effort:
 
 
 def _is_gpu_job(process: psutil.Process) -> bool:
-    """An idle kernel keeps its GPU open."""
+    """Whether a process has a GPU open and is no kernel. An idle kernel keeps its GPU open."""
     if any("/kernel-" in word and word.endswith(".json") for word in process.cmdline()):
         return False
     opened = (os.path.realpath(each) for each in Path(f"/proc/{process.pid}/fd").iterdir())

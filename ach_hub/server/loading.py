@@ -30,7 +30,7 @@ def loading() -> Iterator[None]:
 
 
 def _certificates_folder() -> str | None:
-    """Only where the bundle is made from it, as on Debian and Ubuntu, and nobody chose another."""
+    """Return the certificates' folder, if the default bundle is made from it, as on Debian."""
     paths = ssl.get_default_verify_paths()
     if {"SSL_CERT_FILE", "SSL_CERT_DIR"} & os.environ.keys() or not (paths.cafile and paths.capath):
         return None

@@ -38,7 +38,10 @@ class Logins(JupyterHubIdentityProvider):
         return user
 
     def _is_own_token_from_outside(self, handler: Any, user: Any) -> bool:
-        """Any visitor can copy it, and it outlasts Done and a new password. The proxy sets this."""
+        """Whether the server's own token came through the proxy.
+
+        Any visitor can copy that token, and it outlasts Done and a new password.
+        """
         is_own = self.hub_auth.token_of(user.hub_user) == self.hub_auth.api_token
         return is_own and "X-Forwarded-For" in handler.request.headers
 
@@ -47,7 +50,7 @@ class Logins(JupyterHubIdentityProvider):
         await asyncio.gather(self._hear_of_revocations(), closing)
 
     async def _hear_of_revocations(self) -> None:
-        """The service holds each request until it has news, so the hub is asked only then."""
+        """Long-poll the service for revocations, so that the hub is asked only after one."""
         heard = {"process": "", "count": 0}
         while True:
             try:
@@ -82,7 +85,7 @@ class Logins(JupyterHubIdentityProvider):
 
 
 def _cut_off(socket: WebSocketHandler) -> None:
-    """Tornado alone would go on taking messages until the other side agreed to close."""
+    """Close a socket at once. Tornado would take messages until the other side agreed."""
     if connection := socket.ws_connection:
         socket.close(POLICY_VIOLATION, "The login has ended.")
         if connection.stream:

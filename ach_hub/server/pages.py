@@ -21,7 +21,7 @@ _templates = Environment(
 
 
 def show_notice(handler: JupyterHandler, notice: AchError, reload: bool = False) -> None:
-    """A page that can stand in a Lab tab."""
+    """Answer with a short page that can stand in a Lab tab."""
     handler.set_status(notice.status)
     handler.set_header("Content-Security-Policy", "frame-ancestors 'self'")
     handler.set_header("Cache-Control", "no-store")
@@ -106,7 +106,7 @@ class Archive(JupyterHandler):
 
 
 class AddSlash(JupyterHandler):
-    """A streamer's page uses relative links, which need the slash."""
+    """Redirects to the path with a slash, which a streamer's relative links need."""
 
     @web.authenticated
     def get(self) -> None:

@@ -13,7 +13,7 @@ ALL_LESSONS = ""
 
 
 class Places:
-    """One for each syllabus. `mark` and `follow` block."""
+    """Remembers the learner's last lesson in each syllabus. `mark` and `follow` block."""
 
     def __init__(self, workspace: Path) -> None:
         self._file = workspace / PRIVATE / "places.json"
@@ -29,7 +29,7 @@ class Places:
         self._keep(self._lessons | {syllabus or ALL_LESSONS: lesson, ALL_LESSONS: lesson})
 
     def follow(self, changes: Iterable[Change]) -> None:
-        """An update may move a lesson."""
+        """Move the remembered places along with the lessons that an update has moved."""
         moved = {change.moved_from: change.path for change in changes}
         self._keep({name: moved.get(path, path) for name, path in self._lessons.items()})
 

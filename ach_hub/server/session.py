@@ -22,7 +22,7 @@ HUB_PATIENCE = 30
 
 
 class Session:
-    """Methods that call the hub block."""
+    """This server's tutorial, syllabus and content. Methods that call the hub block."""
 
     def __init__(self, hub: Hub, workspace: Path, seat: Json, content: Json) -> None:
         self.hub, self.workspace, self.seat, self.content = hub, workspace, seat, content
@@ -52,7 +52,7 @@ class Session:
             return self._bring_to(_wait_for(self.hub, "content/sync"))
 
     def is_behind(self) -> bool:
-        """A commit that leaves this tutorial's files alone is no update."""
+        """Whether there is an update. A commit that leaves this tutorial's files alone is none."""
         if self.failure:
             return True
         newest = self.hub.ask("GET", "content/look")
@@ -73,7 +73,7 @@ class Session:
 
     @property
     def syllabus(self) -> Json | None:
-        """None for all lessons, and when an update has removed the chosen one."""
+        """The chosen syllabus. It is None for all lessons, or if an update has removed it."""
         return next((each for each in self.content["syllabi"] if each["name"] == self.chosen), None)
 
     @property
@@ -82,7 +82,7 @@ class Session:
 
     @property
     def lessons(self) -> list[Json]:
-        """Those of the syllabus, in its order."""
+        """List the syllabus's lessons, in its order."""
         lessons = {lesson["path"]: lesson for lesson in self.content["lessons"]}
         return [lessons[path] for path in (self.syllabus["lessons"] if self.syllabus else lessons)]
 
@@ -146,7 +146,7 @@ class Session:
 
 
 def _wait_for(hub: Hub, path: str) -> Json:
-    """JupyterHub may be starting the service, or starting it again."""
+    """Ask the service, and keep trying while JupyterHub starts or restarts it."""
     deadline = time.monotonic() + HUB_PATIENCE
     while True:
         try:

@@ -48,7 +48,7 @@ class _NamesAnother(routing.Matcher):
 
 class _WrongWorkspace(web.RequestHandler):
     def check_xsrf_cookie(self) -> None:
-        """Nothing is done here, and the tab's token is of a server that has gone."""
+        """Skip the check: this changes nothing, and the tab's token is of an earlier server."""
 
     def prepare(self) -> None:
         self.set_status(409)
@@ -94,10 +94,10 @@ class Tabs:
 
 
 class TabSocket(WebSocketMixin, JupyterHandler, websocket.WebSocketHandler):
-    """Nothing here counts as activity.
+    """One tab's connection, which doesn't count as activity.
 
-    The server sends {"stopping": REASON}. The tab sends each draft, is answered {"saved": WHERE}
-    or {"saved": null}, and closes the socket when it has no more.
+    The server sends {"stopping": REASON}. The tab sends each draft, is answered {"saved": WHERE} or
+    {"saved": null}, and closes the socket when it has no more.
     """
 
     auth_resource = "ach"
@@ -121,7 +121,7 @@ class TabSocket(WebSocketMixin, JupyterHandler, websocket.WebSocketHandler):
         self._closed.set()
 
     async def say_stopping(self, reason: str) -> None:
-        """It returns when the tab has nothing left to save."""
+        """Tell the tab that the server is stopping, and wait until it has nothing to save."""
         self._send({"stopping": reason})
         await self._closed.wait()
 

@@ -9,7 +9,7 @@ from jupyter_core.utils import ensure_async
 
 
 async def warm_up(server: Any, lesson: str) -> None:
-    """Lab finds the lesson's kernel by its path, and takes it over.
+    """Start a lesson's kernel ahead. Lab finds it by the lesson's path, and takes it over.
 
     It must be the first thing that the server does: two requests at once would get two kernels.
     """

@@ -26,7 +26,7 @@ def harmless(log: str, token: str = "") -> str:
 
 
 def explanation(error: Exception) -> str:
-    """What JupyterHub shows the learner, whether we or an operator's hook refused the start."""
+    """Return what JupyterHub shows the learner when we, or an operator's hook, refuse a start."""
     if isinstance(error, SpawnException):
         return str(error.message)
     shown = error.get_message() if isinstance(error, HTTPError) else None

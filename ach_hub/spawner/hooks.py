@@ -12,7 +12,7 @@ SHARED_SETTINGS = frozenset({"image", *LIMITS})
 
 
 def with_settings(launch: Launch, settings: Mapping[str, Any]) -> Launch:
-    """A hook speaks of this one start, so it wins over the tutorial and the class."""
+    """Apply what a hook has set to a launch. It wins over the tutorial and the class."""
     limits = {limit: settings[name] for name, limit in LIMITS.items() if name in settings}
     launch = replace(launch, limits=replace(launch.limits, **limits))
     if (image := settings.get("image")) and image != launch.image:

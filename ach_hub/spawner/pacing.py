@@ -32,7 +32,7 @@ class PlaceInLine:
 
     @property
     def pause(self) -> float:
-        """Seconds between looks at its server. With many cores, there are many to look at."""
+        """Seconds between probes of this server. It grows with the number that are loading."""
         return max(0.04, len(self._pace.loading) / LOOKS_PER_SECOND)
 
     def begin(self) -> None:
@@ -40,14 +40,14 @@ class PlaceInLine:
         self.begun.set()
 
     def end(self) -> None:
-        """Whether or not it has begun, and as often as you like."""
+        """Leave the line, or give up the turn. Calling it again does no harm."""
         if self._timer:
             self._timer.cancel()
         self._pace.leave(self)
 
 
 class Pace:
-    """First come, first served."""
+    """Lets `at_once` servers load at a time, in the order that they came."""
 
     def __init__(self, at_once: int, longest_turn: float = LONGEST_TURN) -> None:
         self.at_once, self.longest_turn = at_once, longest_turn

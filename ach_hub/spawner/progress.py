@@ -11,7 +11,7 @@ class Progress:
         self._changed = asyncio.Event()
 
     def report(self, percent: float, message: str | None = None, **details: Any) -> None:
-        """The bar never moves back, and nothing that was said lately is said again.
+        """Add an event. The bar never moves back, and a recent message is not repeated.
 
         `details` describe a state, which can return. They are repeated unless they still stand.
         """

@@ -84,7 +84,7 @@ class Gui:
         self._launch(settings.report, settings.version, settings.opening)
 
     def show(self, report: str | None, version: str, opening: str) -> bool:
-        """True once the window is there, and has been handed the report."""
+        """Open a report. Return True once the window is there, and has been handed it."""
         if report is None or opening == self._opening:
             return self._has_window()
         # Nsight never reads a file twice, and only Nsight Compute takes one from outside.
@@ -136,7 +136,7 @@ def control_server(settings: Settings, gui: Gui) -> HTTPServer:
             self.wfile.write(json.dumps(reply).encode())
 
         def log_message(self, *args: Any) -> None:
-            """The log is shown to the learner when a start fails."""
+            """Log no requests, since the log is shown to the learner when a start fails."""
 
     server = HTTPServer((settings.address, settings.control_port), Control)
     server.timeout = 0.5
@@ -183,7 +183,7 @@ def start_selkies(settings: Settings, home: Path) -> "subprocess.Popen[bytes]":
 
 
 def version_of(gui: str) -> str:
-    """The GUI doesn't print it, but the profiler that was installed beside it does."""
+    """Ask the profiler beside a GUI for the version, which the GUI doesn't print."""
     beside = os.pathsep.join([os.path.dirname(shutil.which(gui) or ""), *os.get_exec_path()])
     if not (profiler := shutil.which(gui.removesuffix("-ui"), path=beside)):
         return ""
@@ -193,7 +193,7 @@ def version_of(gui: str) -> str:
 
 
 def answer_first_run_questions(gui: str, version: str, folder: str) -> None:
-    """Each new version waits on a dialog about analytics, and Nsight Systems on one about rows."""
+    """Write the settings that answer Nsight's first-run dialogs, which would block it."""
     product = f"NVIDIA Nsight {'Systems' if gui == 'nsys-ui' else 'Compute'}"
     # Nsight Compute files the answer under all four numbers, and Nsight Systems under three.
     versions = sorted({version, ".".join(version.split(".")[:3])})

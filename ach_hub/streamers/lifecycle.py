@@ -80,7 +80,7 @@ class Streamers(LoggingConfigurable):
         return min(15, self.idle_timeout / 3)
 
     def tools(self, seat: Seat) -> list[str]:
-        """Ours serve every tutorial, since each may write reports of either kind."""
+        """List the tools that a tutorial can stream. Our own streamers offer both to all."""
         with contextlib.suppress(AchError):
             self.runner.check()
             if self.own:
@@ -93,7 +93,7 @@ class Streamers(LoggingConfigurable):
         return {self.image} if self.own else {each.image for each in tutorial.streamers.values()}
 
     def transports(self) -> list[str]:
-        """The best first."""
+        """List the ways that video can reach a browser, the best first."""
         if not self.own:
             return [WEBRTC]
         return [WEBRTC, WEBSOCKET] if self.runner.runs_images and self.turn.shared else [WEBSOCKET]
@@ -109,7 +109,7 @@ class Streamers(LoggingConfigurable):
         return plan, await self._supervisors[key].use(plan, patience)
 
     async def sweep(self, open_seats: Collection[str]) -> None:
-        """Stop those that nobody watches, and any whose start outlasted its seat."""
+        """Stop the streamers that nobody watches, and any whose start outlasted its seat."""
         now, running = time.monotonic(), await self.runner.all()
         self.running = running
         self._unclaimed = {key: self._unclaimed.get(key, now) for key in running}
@@ -124,7 +124,7 @@ class Streamers(LoggingConfigurable):
         return now - self._unclaimed.get(key, now)
 
     def _stop(self, key: Key) -> None:
-        """In the background, so that a slow stop holds up nobody else."""
+        """Stop a streamer in the background, so that a slow stop holds up nobody else."""
 
         async def stop() -> None:
             try:
@@ -182,7 +182,7 @@ class Streamers(LoggingConfigurable):
         return common(image=seat.launch.streamers[tool].image, password=password, turn=turn)
 
     def _password(self, *names: str) -> str:
-        """The same after a restart. NVIDIA's streamers take only letters and digits."""
+        """Derive a password that survives a restart. NVIDIA's take only letters and digits."""
         return hmac.new(self._secret, " ".join(names).encode(), "sha256").hexdigest()[:32]
 
     @cached_property

@@ -10,12 +10,12 @@ ICE_FILE, NO_ICE_SERVERS = "/tmp/rtc.json", '{"iceServers": []}'
 
 
 def tag_of(image: str) -> str:
-    """It is empty if the name has none."""
+    """Return an image's tag, or nothing if its name has none."""
     return image.partition("@")[0].rpartition("/")[2].partition(":")[2]
 
 
 def variables(port: int, password: str, turn: dict[str, str]) -> dict[str, str]:
-    """An image ignores the names of other releases, so every image is given all of them."""
+    """Return the variables of every known release. An image ignores the others'."""
     given = {
         "HTTP_PORT": str(port),
         "HOST_IP": "0.0.0.0",
@@ -29,7 +29,7 @@ def variables(port: int, password: str, turn: dict[str, str]) -> dict[str, str]:
 
 
 def turn_variables(host: str, port: int, password: str) -> dict[str, str]:
-    """For the TURN server inside it. Newer images tell browsers of the one in CLIENT_TURN_*."""
+    """Set up a streamer's own TURN server. Newer images tell browsers of CLIENT_TURN_*."""
     server = {"TURN_PORT": str(port), "TURN_USERNAME": USER, "TURN_PASSWORD": password}
     client = {f"CLIENT_{name}": value for name, value in server.items()}
     return server | client | {"SELKIES_TURN_HOST": host, "CLIENT_TURN_HOST": host}

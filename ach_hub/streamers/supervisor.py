@@ -42,7 +42,7 @@ class Supervisor:
         return self._task is not None and not self._task.done()
 
     async def use(self, plan: Plan, patience: float) -> Status:
-        """Work goes on after `patience` seconds, and the next call gets its failure."""
+        """Start or keep a streamer. After `patience` seconds, work goes on in the background."""
         changed = plan.request != self.plan.request
         afresh = changed or time.monotonic() > self.used + FAILURE_KEEPS
         self.plan, self.used = plan, time.monotonic()

@@ -100,7 +100,7 @@ class Turn(Configurable):
         return None
 
     def ice(self, name: str, browsers_host: str) -> dict[str, Any] | None:
-        """A browser's WebRTC configuration, with a credential of the TURN REST API. It blocks."""
+        """Make a browser's WebRTC configuration, with a TURN REST API credential. This blocks."""
         if not self.shared:
             return None
         if not (self.urls or self.host or HOST.fullmatch(browsers_host)):
@@ -116,7 +116,7 @@ class Turn(Configurable):
         return {"iceTransportPolicy": "relay", "iceServers": [server]}
 
     def coturn_config(self, relay_ip: str, streamers: Iterable[str]) -> str:
-        """`streamers` are the ranges of addresses that it may relay to."""
+        """Write coturn's config. `streamers` are the ranges of addresses that it may relay to."""
         lines = [
             f"listening-ip={self.listen_ip or '0.0.0.0'}",
             f"listening-port={self.port}",

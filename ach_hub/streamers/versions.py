@@ -19,7 +19,7 @@ def newer_report_warning(plan: Plan, viewer_version: str) -> str | None:
 
 
 def _is_newer(report: str, viewer: str) -> bool:
-    """A viewer that is known only as 2026.1 is taken to open every 2026.1.x."""
+    """Whether a report is too new for a viewer. A viewer of 2026.1 opens every 2026.1.x."""
     ours, theirs = ([int(part) for part in each.split(".") if part] for each in (viewer, report))
     return theirs[: len(ours)] > ours
 

@@ -74,7 +74,7 @@ def check_engine(host: DockerHost) -> Iterator[Finding]:
 
 
 def check_route(url: str, version: str, hub_interface: str) -> Iterator[Finding]:
-    """The client calls a socket of this machine localhost."""
+    """Check that the hub can reach containers on an engine that is on another machine."""
     is_remote = urlparse(url).hostname not in ("localhost", "127.0.0.1", "::1")
     if is_remote and not hub_interface:
         message = "If it is on another machine, it keeps the hub from learners' servers."
@@ -85,7 +85,7 @@ def check_route(url: str, version: str, hub_interface: str) -> Iterator[Finding]
 
 
 def check_firewall(host: DockerHost) -> Iterator[Finding]:
-    """On a chain of its own, so that a running hub's stays as it is."""
+    """Try the firewall on a chain of its own, so that a running hub's stays as it is."""
     with tempfile.TemporaryDirectory(prefix="ach-doctor-") as scratch:
         firewall = DockerHost(State(folder=scratch), config=host.config).firewall
         try:
@@ -110,7 +110,7 @@ def check_quotas(host: DockerHost) -> Iterator[Finding]:
 
 
 def check_runtime(classroom: Classroom, host: DockerHost) -> Iterator[Finding]:
-    """Devices are set up as a container starts, so one that does nothing is a full test."""
+    """Check that containers get a GPU, by starting one that does nothing."""
     try:
         gpus = [card.gpu for card in classroom.pool.occupancy().cards if not card.outage]
     except AchError:
@@ -136,7 +136,7 @@ def check_runtime(classroom: Classroom, host: DockerHost) -> Iterator[Finding]:
 
 
 def _check_cuda(host: DockerHost, image: str, driver: Driver | None, gpus: list[Gpu]) -> Finding:
-    """NVIDIA's runtime hook refuses an image that is too new, but CDI doesn't look."""
+    """Check that the driver suits an image's CUDA. NVIDIA's hook does so, but CDI doesn't."""
     variables = host.engine.client.inspect_image(image)["Config"].get("Env") or ()
     needed = re.search(r"^NVIDIA_REQUIRE_CUDA=cuda>=(\d+)", "\n".join(variables), re.MULTILINE)
     if needed and driver and driver.cuda and int(needed[1]) > driver.cuda[0]:

@@ -66,7 +66,7 @@ async def snapshot(
 async def _output(
     engine: Engine, container: str, said: bytearray, job: str
 ) -> AsyncIterator[bytes]:
-    """Runs a container. The end of its standard error goes into `said`."""
+    """Run a container and yield its output. The end of its standard error goes into `said`."""
     frames = await engine.call("attach", container, stream=True, demux=True)
     await engine.call("start", container)
     while frame := await in_thread(next, frames, None):

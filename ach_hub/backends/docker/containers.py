@@ -37,7 +37,7 @@ def shared_mounts(shares: Shares) -> list[Body]:
 
 
 def helper(image: str, user: str, command: Sequence[str], **host_config: Any) -> Body:
-    """A container of the hub's own, with no network, no privilege and, unless asked for, no GPU."""
+    """Describe a helper container, with no network, no privilege and by default no GPU."""
     shut_in = {"NetworkMode": "none", "CapDrop": ["ALL"], "SecurityOpt": [NO_NEW_PRIVILEGES]}
     return {
         "Image": image,
@@ -53,7 +53,7 @@ def helper(image: str, user: str, command: Sequence[str], **host_config: Any) ->
 def server_host_config(
     network: str, mounts: Sequence[Body], limits: Limits, gpus: Sequence[str], cdi: bool
 ) -> Body:
-    """Memory and CPU limits are DockerSpawner's own business."""
+    """Build a server's HostConfig, but for memory and CPU limits, which DockerSpawner sets."""
     return {
         "NetworkMode": network,
         "Mounts": [*mounts],
@@ -77,7 +77,7 @@ def device_requests(gpus: Sequence[str], cdi: bool) -> list[Body]:
 
 
 def combine(ours: Body, operators: Body) -> Body:
-    """The operator's lists add to ours. Their other settings fill in what we leave open.
+    """Merge two HostConfigs. The operator's lists add to ours, and their other values fill gaps.
 
     GPUs are the exception: the usual request in a config is for all of them.
     """
@@ -95,7 +95,7 @@ def combine(ours: Body, operators: Body) -> Body:
 
 
 def account_archive(passwd: str, group: str) -> bytes:
-    """Unpacked at /, it makes the learner's account and gives it its volumes."""
+    """Build a tar file that, unpacked at /, makes the learner's account and its folders."""
     files = account_files(passwd, group)
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as archive:

@@ -30,7 +30,7 @@ class Cpuset:
     machine: cores.Machine
 
     def added_to(self, request: Body) -> Body:
-        """`request` holds the arguments of the client's `create_container`."""
+        """Add this CPU set to `request`, the arguments of the client's `create_container`."""
         config = request["host_config"]
         mounts = [*config["Mounts"], volume("", cores.FOLDER)]  # It goes with the container.
         return request | {
@@ -45,7 +45,7 @@ class Cpuset:
 
 
 class Cpusets:
-    """Containers' labels are the record, so it outlasts the hub and covers the engine's others."""
+    """Spreads servers over CPUs. Containers' labels are the record, so it outlasts the hub."""
 
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
@@ -92,7 +92,7 @@ class Cpusets:
         return self._machines[key]
 
     async def _read(self, image: str, runtime: InstalledRuntime, bounds: Body) -> cores.Machine:
-        """In a container, since the engine's machine may not be the hub's."""
+        """Read the CPUs' layout in a container, since the engine's machine may not be the hub's."""
         mounts = [volume(runtime.volume, RUNTIME, read_only=True)]
         body = helper(image, str(UID), [runtime.python, "-I", SCRIPT], Mounts=mounts, **bounds)
         name = f"{runtime.volume}-cpus-{digest(json.dumps(bounds))}"

@@ -26,7 +26,7 @@ class Engine:
 
     @cached_property
     def client(self) -> docker.APIClient:
-        """The first use blocks."""
+        """The Docker SDK's client. The first use blocks, to ask for the API's version."""
         defaults: dict[str, Any] = {"version": "auto", "max_pool_size": 64, **kwargs_from_env()}
         return docker.APIClient(**defaults | self._client_kwargs)
 
@@ -55,7 +55,7 @@ class Engine:
 
     @cached_property
     def folders(self) -> list[Path]:
-        """Where it keeps data, if it is on this machine. The first use blocks."""
+        """The folders where the engine keeps data, on its own machine. The first use blocks."""
         info = self.client.info()
         root = Path(info["DockerRootDir"])
         uses_containerd = "io.containerd.snapshotter" in str(info.get("DriverStatus"))

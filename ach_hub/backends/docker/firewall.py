@@ -83,7 +83,7 @@ class Destination:
 
     @classmethod
     def parse(cls, text: str) -> "Destination":
-        """From HOST or HOST:PORT. It raises ValueError."""
+        """Read HOST or HOST:PORT, or raise ValueError."""
         host, colon, port = text.partition(":")
         if colon and not 0 < int(port) < 2**16:
             raise ValueError(port)
@@ -92,7 +92,7 @@ class Destination:
 
 
 def server_needs(urls: Iterable[str], variables: Mapping[str, str], dns: Iterable[str]) -> set[str]:
-    """Where a server must be able to connect: `urls`, its web proxies and its resolvers."""
+    """List where a server must be able to connect: `urls`, its web proxies and its resolvers."""
     proxies = (value for name, value in variables.items() if PROXY_VARIABLE.fullmatch(name))
     needs = {f"{server}:53" for server in dns if ":" not in server}
     for url in filter(None, (*urls, *proxies)):
@@ -109,7 +109,7 @@ def server_needs(urls: Iterable[str], variables: Mapping[str, str], dns: Iterabl
 def rules(
     bridges: str, allowed: Iterable[Destination], blocked: Iterable[str], turn: Turn
 ) -> Iterator[str]:
-    """In order. `RETURN` leaves a packet to the machine's own rules, and to Docker's."""
+    """List the rules in order. `RETURN` leaves a packet to the machine's own and Docker's."""
     yield "-m conntrack --ctstate ESTABLISHED,RELATED --ctdir REPLY -j RETURN"
     for each in allowed:
         # By the address that the learner asked for: Docker rewrites that of a published port.
@@ -182,7 +182,7 @@ class Firewall:
         )
 
     async def _resolve(self, destination: Destination) -> list[Destination]:
-        """While a name can't be looked up, it keeps the addresses that it last had."""
+        """Look names up. One that can't be looked up keeps the addresses that it last had."""
         if not NAME.fullmatch(name := destination.host):
             return [destination]
         try:

@@ -164,7 +164,7 @@ class DockerHost(Host):
         return str(container["NetworkSettings"]["Networks"][self.network(seat_id)]["IPAddress"])
 
     def port_bindings(self, *ports: int) -> dict[str, Any]:
-        """For a container whose `ports` the hub must reach.
+        """Return the port bindings for a container whose `ports` the hub must reach.
 
         Docker forwards a routed packet only to a published port. Published on loopback, a port
         gains no address that a learner or the outside could use.

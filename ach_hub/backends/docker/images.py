@@ -48,7 +48,7 @@ class Pull:
 
     @property
     def size(self) -> int:
-        """It grows as the engine reaches further layers."""
+        """The bytes to download. It grows as the engine reaches further layers."""
         return sum(self._sizes.values())
 
     @property
@@ -70,7 +70,7 @@ class Images:
     async def ensure(
         self, image: str, policy: str = "ifnotpresent", watcher: Watcher = lambda pull: None
     ) -> str:
-        """The image's id. `policy` is DockerSpawner's `pull_policy`."""
+        """Pull an image if `policy`, DockerSpawner's `pull_policy`, says so. Return its id."""
         found = await self.engine.find("image", image)
         if policy == "always" or (policy == "ifnotpresent" and not found):
             try:
@@ -90,7 +90,7 @@ class Images:
 
     @contextlib.contextmanager
     def watched(self, image: str, watcher: Watcher) -> Iterator[None]:
-        """`watcher` is called twice a second while the image is pulled."""
+        """Call `watcher` twice a second while the image is pulled."""
         self._watchers[image].append(watcher)
         try:
             yield

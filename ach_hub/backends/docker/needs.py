@@ -33,7 +33,7 @@ def check_needs(classroom: Classroom, host: DockerHost) -> Iterator[Finding]:
 
 
 def _memory_limit(c: Config) -> int:
-    """The operator's, or 0. The default needs no check, since it grows to a tutorial's need."""
+    """Return the operator's limit, or 0. The default grows to a tutorial's need."""
     # These take long to import, and most commands never need them.
     from jupyterhub.traitlets import ByteSpecification
 

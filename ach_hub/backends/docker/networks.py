@@ -25,14 +25,14 @@ TAKEN = ("overlap", "same bridge name")
 
 
 def bridge_prefix(hub: str) -> str:
-    """Eleven characters, of the fifteen that an interface's name may have."""
+    """Return the first eleven characters of this hub's bridges' names, which may have 15."""
     return hub.replace("-", "")
 
 
 async def create_network(
     engine: Engine, hub: str, name: str, pool: str, labels: dict[str, str], hub_interface: str
 ) -> None:
-    """The engine refuses a subnet that is taken, so hubs that share it need not agree on any."""
+    """Make a network on a free subnet. The engine refuses one that another hub has taken."""
     common = NO_IPV6 | ({TRUSTED_INTERFACES: hub_interface} if hub_interface else {})
     whole = ipaddress.IPv4Network(pool)
     count = 2 ** (PREFIX_LENGTH - whole.prefixlen)
@@ -57,7 +57,7 @@ async def create_network(
 
 
 def streamer_address(subnet: str, tool: str) -> str:
-    """The same place in every subnet, so that coturn can be told ahead where it may relay to."""
+    """Return a streamer's fixed place in a subnet, which coturn has been told in advance."""
     return str(ipaddress.IPv4Network(subnet)[FIRST_STREAMER + list(TOOLS).index(tool)])
 
 
@@ -67,7 +67,7 @@ def streamer_ranges(pool: str) -> Iterator[str]:
 
 
 def host_address(engine: Engine) -> str:
-    """An address of this machine that every container reaches, and the outside doesn't."""
+    """Find an address of this machine that every container reaches, and the outside doesn't."""
     for config in engine.client.inspect_network("bridge")["IPAM"]["Config"] or ():
         subnet = ipaddress.ip_network(config["Subnet"], strict=False)
         if subnet.version == 4:

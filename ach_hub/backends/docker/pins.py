@@ -12,19 +12,19 @@ from .refreshing import Refresher, digest_from
 
 
 class Pins:
-    """The hub and the service may both be first to need one. The first to record it decides."""
+    """Ties classes' images to ids. If the hub and the service both try, the first decides."""
 
     def __init__(self, refresher: Refresher, guards: PruneGuards, state: State) -> None:
         self.refresher, self.images, self.engine = refresher, refresher.images, refresher.engine
         self.guards, self.state = guards, state
 
     def recorded(self, image: Image) -> dict[str, str] | None:
-        """It blocks."""
+        """Read an image's pin from the state database. This blocks."""
         known = self.state.recall(image.fact)
         return json.loads(known) if known else None
 
     async def ensure(self, image: Image, policy: str, watcher: Watcher = lambda pull: None) -> str:
-        """The id of the pinned image, which is then on the engine."""
+        """Pin an image if need be, bring it to the engine, and return its id."""
         pin = await in_thread(self.recorded, image) or await self._pin(image, policy, watcher)
         if await self.engine.find("image", pin["id"]):
             return pin["id"]

@@ -29,7 +29,7 @@ LASTING: Body = {
 
 
 class PruneGuards:
-    """The hub, the service and commands take turns, by a lock."""
+    """Runs the containers that keep volumes and images in use. Processes take turns by a lock."""
 
     def __init__(self, toolbox: Toolbox, state: State) -> None:
         self.toolbox, self.engine, self.state = toolbox, toolbox.engine, state
@@ -60,7 +60,7 @@ class PruneGuards:
             await self._keep_image(pin, image_id)
 
     async def release_image(self, pin: str) -> None:
-        """An image that has no other name goes with ours."""
+        """Stop guarding a pinned image. It is removed, unless it has another name."""
         async with self._alone():
             await self.engine.remove(f"{self.repository}-{pin}")
             with contextlib.suppress(APIError):  # It was never pinned, or a server is using it.
@@ -79,7 +79,7 @@ class PruneGuards:
             await self._run(f"{self.repository}-{pin}", helper(image_id, NOBODY, SLEEP, **LASTING))
 
     async def _keep_volumes(self, without: Collection[str]) -> None:
-        """Mounts can't be changed, so a new guard starts before the last one goes."""
+        """Replace the volumes' guard, whose mounts can't change. The new one starts first."""
         found = await self.engine.call("volumes", filters={"label": f"{HUB_LABEL}={self.hub}"})
         bare = {each["Name"] for each in found["Volumes"] or () if not each.get("Options")}
         names, prefix = sorted(bare.difference(without)), f"{self.hub}-volumes-"

@@ -18,7 +18,7 @@ class Quotas:
         self._trying: SharedWork[dict[str, str]] = SharedWork()
 
     async def options(self) -> dict[str, str]:
-        """For a new volume."""
+        """Return the driver options for a new volume."""
         if self._options is None:
             self._options = await self._trying.join(None, self._try)
         return self._options

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 def digest_from(image: str, digests: Iterable[str]) -> str:
-    """With containerd's image store, there is one for every local name too, such as a pin's."""
+    """Find an image's digest in a registry. containerd's store has one for local names too."""
 
     def repository(name: str) -> str:
         return (
@@ -38,7 +38,7 @@ def digest_from(image: str, digests: Iterable[str]) -> str:
 
 
 class Refresher:
-    """Asking costs one HEAD request, which registries don't count as a pull."""
+    """Pulls an image again when its tag has moved. Asking doesn't count as a pull."""
 
     def __init__(self, images: Images, runtimes: Runtimes) -> None:
         self.images, self.engine, self.runtimes = images, images.engine, runtimes
@@ -48,7 +48,7 @@ class Refresher:
         self._replaced: dict[str, float] = {}  # by id
 
     async def ensure(self, image: str, policy: str, content: str, watcher: Watcher) -> str:
-        """The image's id. `content` names what is to run on it, such as a commit.
+        """Return the id of the image to run. `content` names what will run on it, like a commit.
 
         It waits for the registry only for new content, or after a long quiet. Otherwise a newer
         image is fetched in the background, for later starts.
@@ -70,7 +70,7 @@ class Refresher:
         return image_id
 
     async def _follow(self, image: str, watcher: Watcher) -> None:
-        """Until the pull ends or falls silent. It goes on by itself."""
+        """Wait until a pull ends or falls silent. A silent one goes on in the background."""
         over = asyncio.Event()
 
         def watch(pull: Pull) -> None:
@@ -100,7 +100,7 @@ class Refresher:
             del self._pulls[image]
 
     async def _remove_replaced(self) -> None:
-        """Or each would keep its gigabytes. One that has a tag, such as a class's pin, stays."""
+        """Remove the image that a pull replaced, unless it has a tag, such as a class's pin."""
         for image_id, since in [*self._replaced.items()]:
             if time.monotonic() > since + GRACE_SECONDS:
                 with contextlib.suppress(APIError):  # A server still runs it.

@@ -20,7 +20,7 @@ CONFIG_FILE = "turnserver.conf"
 
 
 def relay_services(c: Config, state: State) -> list[dict[str, Any]]:
-    """Settles `c.Turn`, and leaves coturn's config in the state folder, for an outside one too."""
+    """Complete `c.Turn`, write coturn's config, and return the service that runs it, if any."""
     turn = Turn(state, config=c)
     if turn.mode != "shared":
         return []

@@ -65,7 +65,7 @@ def _try_it(classroom: Classroom) -> Iterator[Finding]:
 
 
 def allocate(url: str, username: str, password: str) -> str | None:
-    """The server's refusal, if it makes one."""
+    """Ask a TURN server for a relay. Return its refusal, if it makes one."""
     with _connect(url) as server:
         _, challenge = _ask(server, RELAY_BY_UDP)
         realm = challenge.get(REALM, b"")

@@ -74,7 +74,7 @@ class Runtimes:
             await self.engine.remove(container)
 
     async def _check_architecture(self, image: str, image_id: str) -> None:
-        """Only once it has failed, since an engine may emulate another."""
+        """Check an image's CPU after it has failed to run. An engine may emulate another."""
         built_for = (await self.engine.call("inspect_image", image_id))["Architecture"]
         if built_for != (machine := (await self.engine.call("version"))["Arch"]):
             raise AchError(

@@ -42,7 +42,7 @@ def address_for_containers(c: Config) -> str:
 
 
 def docker_or_local(c: Config) -> tuple[str, str]:
-    """The back end for a new hub that names none, and the reason."""
+    """Choose the back end for a new hub that names none, and give the reason."""
     only_sample = c.Catalog.get("repositories", [SAMPLE]) == [SAMPLE] and not c.Catalog.get(
         "overrides"
     )
@@ -72,6 +72,6 @@ def docker_or_local(c: Config) -> tuple[str, str]:
 
 
 def _is_docker_expected(c: Config) -> bool:
-    """An engine has been named, or has a socket. A package that is merely installed has neither."""
+    """Whether an engine is named or has a socket. One that is merely installed has neither."""
     is_named = os.environ.get("DOCKER_HOST") or docker_settings(c).get("base_url")
     return sys.platform == "linux" and bool(is_named or SOCKET.exists())

@@ -118,7 +118,7 @@ class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
         return await self.host.engine.failure_log(self.host.container(seat.id))
 
     def _network_needs(self) -> set[str]:
-        """By the operator's settings alone: an image's variables open nothing."""
+        """List what the firewall must open, by the operator's settings and never an image's."""
         variables = self.get_env()
         clients = self.client._proxy_configs.get_environment()  # from ~/.docker/config.json
         given = self.extra_host_config if isinstance(self.extra_host_config, dict) else {}
@@ -134,7 +134,7 @@ class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
         await self.start_object()
 
     def _completed(self, request: dict[str, Any]) -> dict[str, Any]:
-        """DockerSpawner's request, which holds the operator's settings, with ours added."""
+        """Add our settings to DockerSpawner's request, which holds the operator's."""
         host, seat, limits = self.host, self.seat, self.seat.launch.limits
         # Setting room aside for a file takes no time, so measuring would come too late.
         largest_file = {"fsize": (host.quota, host.quota)} if host.quota else {}
@@ -194,7 +194,7 @@ class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
         return self.host.engine.client
 
     async def docker(self, method: str, *args: Any, **kwargs: Any) -> Any:
-        """DockerSpawner's sends every learner's calls through one thread."""
+        """Call the engine. DockerSpawner would send all learners' calls through one thread."""
         if method == "create_container":
             request = self._completed(kwargs)
             return await self.host.cpusets.create(request, self.cpu_limit, self.runtime)

@@ -151,7 +151,7 @@ def fit_own(body: Body, plan: Plan) -> None:
 
 
 def fit_nvidias(body: Body, plan: Plan, image_variables: list[str], turn_port: int | None) -> None:
-    """They start as root, and then become uid 1000 themselves."""
+    """Adapt a request to NVIDIA's streamers, which start as root and then become uid 1000."""
     variables = container_variables(plan, CHECKOUT, turn_port)
     command = image_variable(image_variables, "DEVTOOL_CMD")
     if command and (report := plan.report_in(CHECKOUT)):

@@ -24,7 +24,7 @@ DONE = "\nach-hub: done\n"
 
 
 class ScriptError(AchError):
-    """Its `log` is what the script or the engine said."""
+    """A script failed. Its `log` is what the script or the engine said."""
 
 
 def toolbox_body(user: str, command: list[str], **host_config: Any) -> Body:
@@ -46,7 +46,7 @@ class Toolbox:
             await self._importing.join(None, self._import)
 
     async def run(self, script: str, *arguments: str, seconds: float, **host_config: Any) -> str:
-        """What it prints. It runs as root, with only the capabilities that `host_config` adds."""
+        """Run a script as root, with only `host_config`'s capabilities. Return its output."""
         await self.ensure_image()
         # A container that removes itself leaves nothing after a crash, not even its exit status.
         command = ["sh", "-ec", f"{script}\nprintf '{DONE}'", "sh", *arguments]

@@ -41,7 +41,7 @@ done
 async def measure(
     toolbox: Toolbox, folders: Iterable[str], pids: Iterable[int] = ()
 ) -> tuple[int, Counter[str]]:
-    """Bytes that are free; and bytes in each folder, and held open under each process."""
+    """Return the free bytes, and the bytes in each folder and held open under each process."""
     root = (await toolbox.engine.call("info"))["DockerRootDir"]
     output = await toolbox.run(
         MEASURE,

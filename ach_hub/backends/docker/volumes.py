@@ -17,7 +17,7 @@ from .toolbox import IMAGE, Toolbox
 
 
 class EngineVolumes(Volumes):
-    """Enough to restore a backup."""
+    """Writes volumes to an engine, which is enough to restore a backup."""
 
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
@@ -74,7 +74,7 @@ class HubVolumes(EngineVolumes):
         return {each["Name"]: each["Labels"] for each in found["Volumes"] or ()}
 
     async def read(self, name: str, output: IO[bytes]) -> list[str]:
-        """The engine copies one that is at rest. One in use is read in its server's own image."""
+        """Copy a volume out. If a server is using it, read it with that server's own image."""
         async with explained(f"read the volume {name}"):
             for server in await self._servers_using(name):
                 runtime = await self.host.runtimes.ensure(server["Image"], server["ImageID"])

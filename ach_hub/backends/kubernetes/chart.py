@@ -5,7 +5,7 @@ from typing import Any
 
 
 def check_chart(value_of: Callable[[str], Any]) -> None:
-    """Stops a hub that Zero to JupyterHub would serve in plain HTTP. It is given the values."""
+    """Stop a hub that Zero to JupyterHub would serve in plain HTTP, going by the chart's values."""
     kind = value_of("proxy.https.enabled") and value_of("proxy.https.type")
     is_encrypted = {
         "letsencrypt": value_of("proxy.https.hosts"),  # Without them, the chart serves plain HTTP.

@@ -100,7 +100,7 @@ class KubernetesHost(Host):
         self.runner = KubernetesRunner(self)
 
     def ours(self, label: str) -> tuple[str, str]:
-        """Selects what is this hub's, and has that label."""
+        """Return the selectors for this hub's objects that have `label`."""
         return f"{HUB_LABEL}={self.name}", label
 
     def labels(self, seat: Seat) -> dict[str, str]:
@@ -114,7 +114,7 @@ class KubernetesHost(Host):
         )
 
     def placement(self, with_gpu: bool | None) -> Body:
-        """Wherever such a learner's server may run. None is either kind."""
+        """Return the part of a pod's spec that says where servers run. None means any server."""
         nodes = dict(self.learners_nodes)
         return nodes if with_gpu is False else self.gpus.reaching(nodes, selecting=bool(with_gpu))
 
@@ -127,7 +127,7 @@ class KubernetesHost(Host):
         return next(filter(None, (pod["spec"].get("nodeName") for pod in found)), None)
 
     async def log_tail(self, pod: Body) -> str:
-        """Of the container that failed, or else of the last."""
+        """Return the end of the log of the container that failed, or else of the main one."""
         ends = {each["name"]: each["state"].get("terminated", {}) for each in containers(pod)}
         failed = next((name for name, end in ends.items() if end.get("exitCode")), None)
         name = failed or pod["spec"]["containers"][0]["name"]

@@ -38,7 +38,7 @@ class Images:
         self._seen: set[tuple[str, str]] = set()
 
     async def newest(self, image: str, content: str) -> str:
-        """What to run for a tag that may move: the digest that it last had, or else the name.
+        """Return the digest that a moving tag last had, or else the image's name.
 
         A pod with `imagePullPolicy: Always` would not start while the registry is down. So another
         pod asks, and a start waits for it only briefly, and only with new `content`.
@@ -69,12 +69,12 @@ class Images:
             del self._asking[image]
 
     def pinned(self, image: Image) -> str | None:
-        """It blocks."""
+        """Read an image's pinned digest from the state database. This blocks."""
         known = self.state.recall(image.fact)
         return json.loads(known)["digest"] or None if known else None
 
     async def pin(self, image: Image) -> str:
-        """What to run for it. The hub and the service may both ask, and the first decides."""
+        """Pin an image and return its digest. If two processes try, the first decides."""
 
         async def first() -> str:
             if image.newest:
@@ -103,7 +103,7 @@ class Images:
             await self.cluster.daemon_sets.delete(name, propagationPolicy="Background")
 
     async def drop_abandoned(self) -> None:
-        """The pulls of a service that has died."""
+        """Delete the DaemonSets that a service which died was pulling images with."""
         for each in await self.cluster.daemon_sets.metadata(*self.host.ours(PULL_LABEL)):
             await self.cluster.daemon_sets.delete(each["name"], propagationPolicy="Background")
 

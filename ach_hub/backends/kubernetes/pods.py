@@ -31,7 +31,7 @@ SHUT_IN: Body = {"automountServiceAccountToken": False, "enableServiceLinks": Fa
 
 @dataclass(frozen=True)
 class Gpus:
-    """How a cluster gives them out."""
+    """How a pod asks this cluster for GPUs."""
 
     resource: str
     node_selector: Mapping[str, str] = field(default_factory=dict)
@@ -39,7 +39,7 @@ class Gpus:
     runtime_class: str = ""
 
     def reaching(self, spec: Body, selecting: bool = True) -> Body:
-        """`spec`, let onto their nodes and, if `selecting`, kept to them."""
+        """Let `spec` onto the GPUs' nodes and, if `selecting`, keep it to them."""
         taint = {"key": self.resource, "operator": "Exists", "effect": "NoSchedule"}
         tolerations = [*spec.get("tolerations", ()), taint, *self.tolerations]
         selector = spec.get("nodeSelector", {}) | dict(self.node_selector if selecting else {})
@@ -48,7 +48,7 @@ class Gpus:
 
 @dataclass(frozen=True)
 class Storage:
-    """Claims' names."""
+    """The names of the claims that a server mounts."""
 
     workspace: str
     home: str
@@ -56,7 +56,7 @@ class Storage:
 
 
 def variables(given: Mapping[str, str]) -> list[Body]:
-    """Kubernetes would expand $(NAME) in them."""
+    """List a container's variables, escaped so that Kubernetes doesn't expand $(NAME)."""
     return [{"name": name, "value": value.replace("$", "$$")} for name, value in given.items()]
 
 
@@ -69,13 +69,13 @@ def own_folder(volume: str, path: str) -> Body:
 
 
 def shared_memory(size: int) -> tuple[Body, Body]:
-    """A volume, and its mount."""
+    """Return a volume for /dev/shm, and its mount."""
     volume = {"name": "ach-shm", "emptyDir": {"medium": "Memory", "sizeLimit": str(size)}}
     return volume, {"name": "ach-shm", "mountPath": "/dev/shm"}
 
 
 def on_node(spec: Body, node: str | None) -> Body:
-    """A claim can be mounted on one node at a time. The scheduler still looks for room."""
+    """Keep `spec` to one node, because a claim can be mounted on only one at a time."""
     if node is None:
         return spec
     term = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}
@@ -84,7 +84,7 @@ def on_node(spec: Body, node: str | None) -> Body:
 
 
 def on_architectures(spec: Body, architectures: Sequence[str]) -> Body:
-    """A node may match any one of the terms, so each of them gets the requirement."""
+    """Keep `spec` to these CPUs. A node may match any term, so each gets the requirement."""
     if not architectures:
         return spec
     spec = deepcopy(spec)
@@ -98,7 +98,7 @@ def on_architectures(spec: Body, architectures: Sequence[str]) -> Body:
 
 
 def helper(name: str, labels: Mapping[str, str], container: Body, spec: Body) -> Body:
-    """A pod of the hub's own, with one container that is restricted unless it says otherwise."""
+    """Describe a helper pod, with one container that is restricted unless it says otherwise."""
     container = {"name": "main", "securityContext": RESTRICTED, "resources": SMALL} | container
     container["env"] = [*container.get("env", ()), *variables(NO_GPUS)]
     return {
@@ -117,7 +117,7 @@ def helper(name: str, labels: Mapping[str, str], container: Body, spec: Body) ->
 def server(
     given: Body, storage: Storage, shares: Shares, shm_size: int | None, count: int, gpus: Gpus
 ) -> Body:
-    """KubeSpawner's manifest, which holds the operator's settings, with ours added."""
+    """Add our settings to KubeSpawner's manifest, which holds the operator's."""
     pod = deepcopy(given)
     spec = pod["spec"] = (gpus.reaching(pod["spec"]) if count else pod["spec"]) | SHUT_IN
     (main,) = (each for each in spec["containers"] if each["name"] == SERVER)

@@ -35,7 +35,7 @@ NOT_ARRIVED = {
 
 
 class KubernetesTutorialSpawner(TutorialSpawner, KubeSpawner):
-    """The pod is made before `start`, since waiting for a GPU or a pull has no place in it."""
+    """Makes the pod in `prepare`, so that waiting for a GPU or a pull can't time a start out."""
 
     backend = "kubernetes"
     is_paced = False  # The pod is loading already, and on a node of its own.
@@ -126,7 +126,7 @@ class KubernetesTutorialSpawner(TutorialSpawner, KubeSpawner):
         return address_of(pod), self.port
 
     async def poll(self) -> Any:
-        """KubeSpawner takes a pod that its watch lacks for dead, and the hub would delete it."""
+        """Confirm a death with the API. KubeSpawner takes a pod that its watch lacks for dead."""
         try:
             await self._keep_watching()
             if (status := await super().poll()) is None or not self.seat_id:
@@ -138,7 +138,7 @@ class KubernetesTutorialSpawner(TutorialSpawner, KubeSpawner):
         return status if pod is None or has_ended(pod) else None
 
     async def _keep_watching(self) -> None:
-        """Its watch gives up for good when the API is away for a minute, or at its first use."""
+        """Restart KubeSpawner's watch, which gives up for good if the API is away for a minute."""
         watch = self.pod_reflector
         has_failed = watch and watch.first_load_future.done()
         has_failed = has_failed and (watch.watch_task is None or watch.watch_task.done())
@@ -192,7 +192,7 @@ class KubernetesTutorialSpawner(TutorialSpawner, KubeSpawner):
         return pod
 
     async def _pod(self) -> Body | None:
-        """As KubeSpawner's watch has it, which costs the cluster nothing however many wait."""
+        """Find the pod in KubeSpawner's watch, which costs nothing however many are waiting."""
         while True:
             pod = self.pod_reflector.pods.get(f"{self.namespace}/{self.pod_name}")
             if pod and pod["metadata"]["labels"].get(SEAT_LABEL) == self.seat_id:

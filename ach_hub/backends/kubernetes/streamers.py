@@ -107,7 +107,7 @@ def streamer_pod(plan: Plan, name: str, labels: dict[str, str], server: Body, cl
 
 
 def seat_policy(labels: dict[str, str]) -> Body:
-    """Lets a seat's own pods reach one another. Others keep them from everyone else's."""
+    """Describe the network policy that lets a seat's own pods reach one another."""
     seat = {"podSelector": {"matchLabels": {SEAT_LABEL: labels[SEAT_LABEL]}}}
     rules = {"ingress": [{"from": [seat]}], "egress": [{"to": [seat]}]}
     return {
@@ -117,7 +117,7 @@ def seat_policy(labels: dict[str, str]) -> Body:
 
 
 def _owned(body: Body, server: Body) -> Body:
-    """Kubernetes then removes it with the server, even while the hub is down."""
+    """Tie an object to the server's pod, so that it goes with it even while the hub is down."""
     owner = {"apiVersion": "v1", "kind": "Pod"} | {
         k: server["metadata"][k] for k in ("name", "uid")
     }

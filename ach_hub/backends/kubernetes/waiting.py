@@ -46,7 +46,7 @@ class Wait:
 
 
 def wait_of(pod: Body, gpu_resource: str) -> Wait | None:
-    """None once something has run, or the pod has failed."""
+    """Say what a pod waits for, or return None once one of its containers has begun."""
     status = pod.get("status", {})
     if status.get("phase") == "Failed" and not containers(pod):  # Its node turned it away.
         return Wait(For.NODE, status.get("message", ""), hopeless=True)
@@ -64,7 +64,7 @@ def wait_of(pod: Body, gpu_resource: str) -> Wait | None:
 
 
 def dead_end(pod: Body) -> Wait | None:
-    """Why one of its containers will never begin."""
+    """Say why one of a pod's containers will never begin, if that is so."""
     waits = (_wait_in(each["state"].get("waiting", {})) for each in containers(pod))
     return next((wait for wait in waits if wait.hopeless), None)
 
@@ -77,13 +77,13 @@ def _wait_in(waiting: Body) -> Wait:
 
 
 def containers(pod: Body) -> list[Body]:
-    """Their statuses, in the order that they start."""
+    """Return the statuses of a pod's containers, in the order that they start."""
     status = pod.get("status", {})
     return [*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())]
 
 
 def has_ended(pod: Body) -> bool:
-    """Whether a server's has."""
+    """Whether a server's pod, or the server in it, has ended."""
     states = {each["name"]: each["state"] for each in containers(pod)}
     is_over = pod["status"]["phase"] in ("Succeeded", "Failed")
     return is_over or "terminated" in states.get(SERVER, {})
@@ -132,7 +132,7 @@ class Waiting:
         raise AchError(DELETED, status=503)
 
     async def _is_being_seen_to(self, pod: Body, cause: For) -> bool:
-        """A pod shows its last failure all through a new pull, or while a node is added for it."""
+        """Whether a new pull or a new node is on its way. The pod still shows its failure."""
         remedy = {For.REGISTRY: "Pulling", For.PLACE: "TriggeredScaleUp"}.get(cause)
         return bool(remedy) and (await self.cluster.last_event(pod)).get("reason") == remedy
 

@@ -21,7 +21,7 @@ FOR_A_FRONT_PROXY = ("trusted_downstream_ips", "forwarded_host_header")
 
 
 def check_exposure(c: Config, request: HTTPServerRequest | None = None) -> None:
-    """`request` is the one that starts a server."""
+    """Refuse a hub that other machines can reach. `request` is one that starts a server."""
     sign = next(_signs_of_exposure(c, request), None)
     if sign and not c.LocalTutorialSpawner.get("allow_remote_access"):
         raise AchError(

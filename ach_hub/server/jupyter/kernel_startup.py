@@ -3,7 +3,7 @@ __import__("sys").path.insert(0, __import__("os").getcwd())
 
 
 def _put_our_profilers_first():
-    """A kernel's launcher may have put others ahead of them, which would take no turn."""
+    """Put our profilers first on PATH again. Others would not wait for their turn."""
     import os
 
     server = os.path.dirname(os.path.dirname(__file__))

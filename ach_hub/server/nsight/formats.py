@@ -26,7 +26,7 @@ SESSION_DETAILS, PAYLOAD_SIZE, VERSION_INFO, PROVIDER, VERSION = 3, 5, 8, 1, 2
 
 
 def recorded_by(report: Path) -> str:
-    """It is empty if the report doesn't say. NVIDIA may change either format at any time."""
+    """Return the version of Nsight that wrote a report, or nothing if that can't be read."""
     damaged = (OSError, ValueError, TypeError, LookupError, OverflowError, struct.error)
     with contextlib.suppress(*damaged), open(report, "rb") as file:
         start = file.read(64)
@@ -57,7 +57,7 @@ def _systems_version(start: bytes, file: BinaryIO) -> str:
 
 
 def _compute_version(file: BinaryIO | zstd.Reader) -> str:
-    """It is in the header of one of the last blocks."""
+    """Read Nsight Compute's version from the header of one of a report's last blocks."""
     deadline = time.monotonic() + SECONDS
     if file.read(len(COMPUTE_MAGIC)) != COMPUTE_MAGIC:
         return ""
@@ -87,7 +87,7 @@ def _values(message: bytes, wanted: int) -> list[Any]:
 
 
 def _fields(message: bytes) -> Iterator[tuple[int, Any]]:
-    """Of a Protocol Buffers message: each one's number, and an integer or bytes."""
+    """Read a Protocol Buffers message's fields: each one's number, and an integer or bytes."""
     position = 0
 
     def integer() -> int:

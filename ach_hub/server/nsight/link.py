@@ -23,7 +23,7 @@ FAILED_TO_RUN = (502, 504)
 
 
 class StreamerLink:
-    """The hub starts a streamer when it is asked for, and stops it when the asking stops."""
+    """Asks the hub for one streamer. The hub keeps it running until the asking stops."""
 
     def __init__(self, hub: Hub, tool: str) -> None:
         self._hub, self._tool = hub, tool
@@ -41,7 +41,7 @@ class StreamerLink:
         self.ask_for(**asdict(offer), opening=secrets.token_hex(4))
 
     def ask_for(self, restart: bool = False, **changes: str) -> None:
-        """With no change, it still forgets what the hub last said."""
+        """Set what to ask the hub for, and forget its last answer."""
         self._request = (
             self._request | changes | ({"attempt": secrets.token_hex(4)} if restart else {})
         )
@@ -51,7 +51,7 @@ class StreamerLink:
         self._failure = None
 
     async def claim(self, viewer: str, take_over: bool = False) -> None:
-        """Selkies serves one viewer at a time."""
+        """Make this viewer the one that is served, since Selkies serves one at a time."""
         if viewer == self._viewer:
             return
         if self.sockets and not take_over:
@@ -69,7 +69,7 @@ class StreamerLink:
             raise self._elsewhere()
 
     async def status(self) -> Json:
-        """The hub's answer. While the streamer starts, that takes up to a second."""
+        """Ask the hub how the streamer is. While it starts, that takes up to a second."""
         known, request = self._status, self._request
         if self._failure:
             raise self._failure.with_traceback(None)
@@ -90,7 +90,7 @@ class StreamerLink:
             raise
 
     async def status_for_proxy(self) -> Json:
-        """Selkies' page need not wait for the report to be loaded."""
+        """Return the status as soon as Selkies' page can load, even if the report hasn't."""
         known = self._status
         if known and known["address"] and time.monotonic() < self._heard + RECHECK_SECONDS:
             return known

@@ -31,7 +31,7 @@ MADE_RELATIVE = {
 
 
 def as_relayed(message: str) -> str:
-    """Selkies 1.x's page can be set to drop candidates that lack the word `relay`.
+    """Mark an ICE candidate as relayed, since Selkies 1.x's page may drop all others.
 
     With one relay for the hub, the streamer has only its own address to offer.
     """

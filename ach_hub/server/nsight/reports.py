@@ -84,7 +84,7 @@ def _link(root: Path, file: Path, suffix: str) -> str:
 
 
 def _walk(top: str) -> Iterator[os.DirEntry[str]]:
-    """Shallow folders first, so that a huge one deep down hides nothing."""
+    """List files, shallow folders first, so that a huge one deep down hides nothing."""
     folders = [top]
     for folder in folders:
         with contextlib.suppress(OSError), os.scandir(folder) as entries:

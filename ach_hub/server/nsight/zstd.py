@@ -18,7 +18,7 @@ class _Buffer(ctypes.Structure):
 
 
 class Reader:
-    """A file that goes only forward. It raises OSError if there is no library, or on damage."""
+    """Decompresses a file, forward only. It raises OSError with no library, or on damage."""
 
     def __init__(self, file: BinaryIO) -> None:
         self._library = library = ctypes.CDLL("libzstd.so.1")

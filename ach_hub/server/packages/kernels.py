@@ -16,7 +16,7 @@ Spec = dict[str, Any]
 
 
 def adapt_kernels(specs: Any, python: str, copies: Path) -> None:
-    """Files, and not a manager of our own, so that validation's processes find the same kernels."""
+    """Write kernel specs that use the learner's packages. Validation reads these files too."""
     shutil.rmtree(copies, ignore_errors=True)
     for name, found in specs.get_all_specs().items():
         spec, folder = found["spec"], found["resource_dir"]
@@ -29,7 +29,7 @@ def adapt_kernels(specs: Any, python: str, copies: Path) -> None:
 
 
 def _on_python(spec: Spec, python: str) -> Spec:
-    """Jupyter takes a kernel's "python" to mean the server's own, which lacks the layer."""
+    """Point a kernel at the layer's Python. Jupyter takes "python" to mean the server's own."""
     names = {"python", "python3", os.path.basename(os.path.realpath(sys.executable))}
     own = names | {os.path.join(os.path.dirname(sys.executable), name) for name in names}
     program, *arguments = spec["argv"]
@@ -38,7 +38,7 @@ def _on_python(spec: Spec, python: str) -> Spec:
 
 
 def _with_our_profilers(spec: Spec) -> Spec:
-    """Any other `ncu` would take no turn, or need privileges."""
+    """Have a kernel use our `ncu`. Any other would take no turn, or need privileges."""
     (program, *arguments), env = spec["argv"], dict(spec["env"])
     if "PATH" in env:
         env["PATH"] = f"{WRAPPERS}{os.pathsep}{env['PATH']}"

@@ -29,7 +29,7 @@ CHMOD = shutil.which("chmod") or "chmod"
 
 
 class Layer:
-    """Every method blocks."""
+    """The packages that a learner has installed on top of an image's. Every method blocks."""
 
     def __init__(self, name: str, shared: Sequence[str]) -> None:
         self.folder = Path.home() / LAYERS / name
@@ -43,7 +43,7 @@ class Layer:
         self._resetting = threading.Lock()
 
     def serve(self, server: Any) -> None:
-        """Call it once the server has loaded. Whatever is wrong, kernels run without the layer."""
+        """Make a loaded server's kernels use the layer. If that fails, they run without it."""
         self._server = server
         threading.Thread(target=self._delete_old_resets, daemon=True).start()
         try:
@@ -74,7 +74,7 @@ class Layer:
                 self._put_aside(self.folder)
 
     def undo(self) -> None:
-        """What has been installed since the reset is set aside in its turn."""
+        """Undo a reset, and set aside what has been installed since."""
         with self._changing():
             if not os.path.lexists(self._set_aside):
                 raise AchError("There is no reset to undo.", status=409)
@@ -116,7 +116,7 @@ class Layer:
         adapt_kernels(specs, python, self._copies)
 
     def _enter_environment(self) -> None:
-        """The server has loaded its own packages, so only what it starts is affected."""
+        """Set the layer's variables. They affect only what the loaded server starts."""
         for part in self._parts:
             for name, value in part.environment().items():
                 if value is None:

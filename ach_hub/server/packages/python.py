@@ -36,7 +36,7 @@ class PythonLayer:
         return str(self.prefix / "bin/python") if self.is_venv else sys.executable
 
     def make(self) -> None:
-        """Again at each start, which mends what is ours, and follows a new image."""
+        """Make the environment. Doing so at each start mends it, and follows a new image."""
         self._site.mkdir(parents=True, exist_ok=True)
         behind, lines = [*map(str, self._shared)], []
         if self.is_venv:
@@ -48,7 +48,7 @@ class PythonLayer:
         write_whole(self._site / LINKS, "".join(lines), durable=False)
 
     def environment(self) -> dict[str, str | None]:
-        """None takes a variable away."""
+        """Return the variables that activate it. None takes a variable away."""
         if self.is_venv:
             # `pip install -e URL` would check out into the layer, and a reset take their work.
             sources = os.environ.get("PIP_SRC", str(Path.home() / "src"))
@@ -82,11 +82,11 @@ class PythonLayer:
 
 class _BareEnvironment(venv.EnvBuilder):
     def setup_scripts(self, context: object) -> None:
-        """It is always active."""
+        """Write no activation scripts, since the environment is always active."""
 
 
 def _versions(folders: Iterable[Path]) -> dict[str, str]:
-    """By the names of folders alone: nothing that a learner installed is opened."""
+    """Read versions from folders' names, so that nothing a learner installed is opened."""
     found: dict[str, str] = {}
     for folder in folders:
         for entry in folder.glob("*-info"):

@@ -21,7 +21,7 @@ KERNEL_MODULES = ("ipykernel_launcher", "ipykernel")
 
 
 def ncu_options(arguments: Sequence[str]) -> dict[str, str]:
-    """Those before the program. What follows it is the program's own."""
+    """Read ncu's own options, which come before the program."""
     options, rest = {}, list(arguments)
     while rest and rest[0].startswith("-") and rest[0] != "--":
         word = rest.pop(0)
@@ -34,7 +34,7 @@ def ncu_options(arguments: Sequence[str]) -> dict[str, str]:
 
 
 def _in_full(name: str) -> str:
-    """ncu takes any start of a long option that only one has."""
+    """Spell out a long option. ncu takes any unambiguous start of one."""
     known = [each for each in (*SWITCHES, *WATCHED) if each.startswith(name)]
     return known[0] if len(known) == 1 and name not in COMPLETE_AS_THEY_ARE else name
 
@@ -55,7 +55,7 @@ def reads_counters(tool: str, arguments: Sequence[str]) -> bool:
 
 
 def for_mig(tool: str, arguments: Sequence[str]) -> list[str]:
-    """An instance can't set the clocks of the card that it is part of."""
+    """Adapt ncu's arguments to a MIG instance, which can't set its card's clocks."""
     needed = tool == "ncu" and "--clock-control" not in ncu_options(arguments)
     return [*(["--clock-control", "none"] if needed else []), *arguments]
 
@@ -73,7 +73,7 @@ def kernel_arguments(arguments: Sequence[str]) -> list[str]:
 
 
 def profiles_every_cell(tool: str, arguments: Sequence[str]) -> bool:
-    """Of a kernel. A magic can only pick cells if the profiler waits for its sign."""
+    """Whether all of a kernel's cells are profiled, or only those that a magic picks."""
     if tool == "nsys":
         return reads_counters(tool, arguments)
     options = ncu_options(arguments)

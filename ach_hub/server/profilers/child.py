@@ -22,7 +22,7 @@ GUARD = 'read _; kill -s KILL -- "-$0"; exec "$@"'
 
 
 class Child:
-    """It has a session of its own, or a signal to the whole job would reach it twice."""
+    """The real profiler's process. It has its own session, or a job's signal would come twice."""
 
     def __init__(self, command: Sequence[str], if_we_are_killed: Sequence[str] = ()) -> None:
         self.was_signalled = False
@@ -110,7 +110,7 @@ class Child:
 
 
 def _channel(target: int) -> tuple[int, int]:
-    """A terminal in place of a terminal, since programs buffer what they write to a pipe."""
+    """Open a pipe, or a terminal in place of a terminal, since programs buffer for a pipe."""
     if not os.isatty(target):
         return os.pipe()
     ours, theirs = os.openpty()
@@ -135,6 +135,6 @@ def _parents() -> dict[int, int]:
 
 
 def _family(pid: int, parents: dict[int, int]) -> list[int]:
-    """It, and then all its descendants."""
+    """List the process, and then all its descendants."""
     children = (child for child, parent in parents.items() if parent == pid)
     return [pid, *(each for child in children for each in _family(child, parents))]

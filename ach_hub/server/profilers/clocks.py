@@ -16,7 +16,7 @@ RETRY_SECONDS = 5
 
 
 def keep_clocks_free(ask: Callable[..., Any], log: logging.Logger) -> None:
-    """It blocks for good. `ask` calls the hub, which answers when there is something to do."""
+    """Reset GPUs' clocks whenever the hub, which `ask` calls, says so. It never returns."""
     tried = ""
     while find_program("ncu"):
         try:

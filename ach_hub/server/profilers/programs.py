@@ -18,12 +18,12 @@ INJECTED = (
 
 
 def is_wrapper(path: str) -> bool:
-    """Ours, or those of upstream's images, which need privileges."""
+    """Whether a program is our wrapper, or one of upstream's, which need privileges."""
     return Path(path).resolve().parent.parts[-2:] in (WRAPPERS.parts[-2:], ("brev", "wrappers"))
 
 
 def find_program(tool: str) -> str | None:
-    """Images with wrappers of their own name the real program apart."""
+    """Find the real profiler. Images with wrappers of their own name it separately."""
     on_path = (os.path.join(folder or ".", tool) for folder in os.get_exec_path())
     for candidate in (os.environ.get(f"ACH_{tool.upper()}_PATH", ""), *on_path):
         if not is_wrapper(candidate) and (program := shutil.which(candidate)):
@@ -32,7 +32,7 @@ def find_program(tool: str) -> str | None:
 
 
 def run_quietly(command: Sequence[str]) -> str | None:
-    """Its output, or None if it fails. The learner's Ctrl-C doesn't reach it."""
+    """Run a command out of reach of Ctrl-C. Return its output, or None if it fails."""
     try:
         return subprocess.run(
             command,

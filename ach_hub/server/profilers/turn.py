@@ -38,7 +38,7 @@ class ProfilingTurn:
         self._news = self._follow()
 
     def wait(self, behind_others: bool = True) -> None:
-        """A hub that can't be asked must not stop the lesson, so then it returns as well."""
+        """Wait for the turn. If the hub can't be asked, go on, so that the lesson does."""
         ahead = 0
         try:
             for standing in self._news if os.environ.get("ACH_GPUS") else ():
@@ -98,7 +98,7 @@ class ProfilingTurn:
             time.sleep(0.5)
 
     def _report_free(self, runs: list[str]) -> None:
-        """If the hub misses this, the clocks are only reset once more."""
+        """Tell the hub that the clocks are free. If it misses this, they are reset once more."""
         with contextlib.suppress(Refused, *HUB_TROUBLE), contextlib.closing(_connect()) as hub:
             _ask(hub, "DELETE", "clock-locks", {"run": runs})
 

@@ -86,7 +86,7 @@ def _profile(tool: str, program: str, arguments: list[str]) -> int:
 
 
 def _run_kernel_under_ncu(program: str, arguments: list[str]) -> int:
-    """Its cells take their own turns. This only brings Jupyter's interrupts to the kernel."""
+    """Run a kernel under ncu, and pass interrupts on. Its cells take their own turns."""
     from .child import Child
 
     child, own = Child([program, *arguments]), kernel_arguments(arguments)
@@ -97,7 +97,7 @@ def _run_kernel_under_ncu(program: str, arguments: list[str]) -> int:
 
 
 def _have_cells_take_turns(tool: str, arguments: list[str]) -> None:
-    """IPython runs PYTHONSTARTUP whatever the kernel's IPYTHONDIR. See `cells.py`."""
+    """Load `cells.py` into the kernel by PYTHONSTARTUP, which works with any IPYTHONDIR."""
     import json
 
     os.environ["ACH_PROFILED_KERNEL"] = json.dumps(

@@ -18,5 +18,5 @@ WARNING = re.compile(r"warning\b", re.IGNORECASE)
 
 
 def found_no_gpu(text: str) -> bool:
-    """A warning doesn't count: the program went on, and may have failed for another reason."""
+    """Whether an error says that there is no GPU. A mere warning doesn't count."""
     return any(NO_GPU.search(line) and not WARNING.search(line) for line in text.splitlines())

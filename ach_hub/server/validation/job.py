@@ -67,7 +67,7 @@ def _run(
 
 
 def _supervise(command: list[str], timeout: float, **options: Any) -> tuple[int | None, str]:
-    """Its status, or None if it ran out of time, and the end of its output."""
+    """Run a command. Return its status, or None if time ran out, and the end of its output."""
     options |= {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     process = subprocess.Popen(command, start_new_session=True, **options)
     tail, status = bytearray(), None
@@ -95,7 +95,7 @@ def _text(text: str) -> str:
 
 
 def _ask(hub: Hub, method: str, body: object = None) -> Any:
-    """A run goes on through a restart of the hub."""
+    """Call the hub, and keep trying while it restarts."""
     while True:
         with contextlib.suppress(HubUnreachable):
             return hub.ask(method, "job", body)

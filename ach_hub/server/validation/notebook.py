@@ -26,7 +26,7 @@ SHOWN_COMMAND, SHOWN_OUTPUT = 300, 1500  # characters
 
 
 class CellFailed(Exception):
-    """`evidence` is what else may tell why."""
+    """A cell failed. `evidence` is any further text that may tell why."""
 
     def __init__(self, message: str, evidence: str) -> None:
         super().__init__(message)
@@ -34,7 +34,7 @@ class CellFailed(Exception):
 
 
 def execute(path: str, status_file: str, answers: str) -> None:
-    """`status_file` says where it is, so that a run that is killed can be placed too.
+    """Run a notebook. `status_file` records the cell, so that a killed run can be placed.
 
     `answers` is JSON: the file of each exercise, and that of its solution.
     """
@@ -80,7 +80,7 @@ class _Printing(NotebookClient):
     _errors = ""  # what the running cell has written to standard error
 
     def watch_shell_commands(self) -> None:
-        """Only IPython has them."""
+        """Have a failed `!command` noticed, if the kernel is IPython."""
         kernel: Any = self.kc
         about = self.wait_for_reply(kernel.kernel_info())
         if about and about["content"]["implementation"] == "ipython":
@@ -114,7 +114,7 @@ class _Printing(NotebookClient):
         return super().process_message(msg, cell, cell_index)
 
     def output(self, outs: Any, msg: dict[str, Any], display_id: Any, cell_index: int) -> None:
-        """Nothing is kept, so that a notebook that prints without end fills no memory."""
+        """Keep no output, so that a notebook that prints without end fills no memory."""
 
 
 def _command_failed(command: str, status: int, output: str) -> CellFailed:

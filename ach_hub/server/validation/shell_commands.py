@@ -35,7 +35,7 @@ def watch(shell: Any) -> None:
         report(command, shell.user_ns["_exit_code"], output.tail)
 
     def getoutput(cmd: str, split: bool = True, depth: int = 0) -> Any:
-        """IPython's own throws the status away."""
+        """Run a command as IPython's `getoutput` does, but keep its status."""
         command = shell.var_expand(cmd, depth=depth + 1)
         arguments = [os.environ.get("SHELL", "/bin/sh"), "-c", command]
         ended = subprocess.run(
