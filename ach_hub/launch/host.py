@@ -39,6 +39,7 @@ class DiskUse:
 
 class Host(LoggingConfigurable):
     """A back end's operations on seats, storage and images. A subclass holds its settings."""
+
     concurrent_starts = Integer(
         0, min=0, help="How many servers load at once, while the rest wait. 0 is one for each core."
     ).tag(config=True)
