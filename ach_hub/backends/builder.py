@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..releases.building import Build
-from ..releases.commands import Step
+from ..releases.commands import BuildStep
 
 
 @dataclass(frozen=True)
@@ -28,18 +28,18 @@ class Builder:
         """Pull an image, calling `watch` with its size and the fraction that has arrived."""
         raise NotImplementedError
 
-    def build(self, build: Build, tag: str, step: Step) -> FoundImage:
+    def build(self, build: Build, tag: str, step: BuildStep) -> FoundImage:
         raise NotImplementedError
 
     def discard(self, tag: str, image: FoundImage) -> None:
         """Drop the tag that an image was built under. Its layers stay, for the next build."""
         raise NotImplementedError
 
-    def tag(self, image_id: str, name: str, step: Step) -> None:
+    def tag(self, image_id: str, name: str, step: BuildStep) -> None:
         raise NotImplementedError
 
-    def push(self, name: str, step: Step) -> None:
+    def push(self, name: str, step: BuildStep) -> None:
         raise NotImplementedError
 
-    def pull(self, name: str, step: Step) -> None:
+    def pull(self, name: str, step: BuildStep) -> None:
         raise NotImplementedError

@@ -25,17 +25,19 @@ class RateLimit:
         self._counts[key] += 1
 
     def forgive(self, key: str = "") -> None:
-        """A guess is counted before it is checked, so that many at once can't slip by."""
+        """Uncount a right guess. Guesses are counted first, so that parallel ones all count."""
         self._counts[key] = max(0, self._counts[key] - 1)
 
 
-class Slots:
+class ConcurrencyLimit:
+    """Allows each caller at most `most` things at once."""
+
     def __init__(self, most: int, excess: str) -> None:
         self.most, self.excess = most, excess
         self._taken: Counter[str] = Counter()
 
     @contextmanager
-    def slot(self, key: str) -> Iterator[None]:
+    def hold(self, key: str) -> Iterator[None]:
         if self._taken[key] >= self.most:
             raise AchError(f"{self.excess.format(self.most)}. Wait for one to end.", status=429)
         self._taken[key] += 1

@@ -21,7 +21,7 @@ from .overrides import apply_override, check_override
 from .repository import Repository, read_at
 
 
-def told_apart(tutorials: Sequence[Tutorial]) -> list[Tutorial]:
+def with_unique_names(tutorials: Sequence[Tutorial]) -> list[Tutorial]:
     """Those that share a name get their repositories' too."""
     uses = Counter(tutorial.folder for tutorial in tutorials)
     return [replace(t, name=t.full_name) if uses[t.folder] > 1 else t for t in tutorials]
@@ -174,7 +174,7 @@ class Catalog(LoggingConfigurable):
         return found
 
     def _offered(self, tutorials: Iterable[Tutorial]) -> list[Tutorial]:
-        return told_apart([self._overridden(t) for t in tutorials if not self.is_hidden(t)])
+        return with_unique_names([self._overridden(t) for t in tutorials if not self.is_hidden(t)])
 
     def _as_read(self) -> Iterator[Tutorial]:
         for repository in self.by_name.values():

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from ..base.errors import AchError
 from ..content.lfs import NotFetched
-from ..content.symlinks import leaving
+from ..content.symlinks import links_leading_out
 from ..content.text import decoded
 from ..content.tree import MAX_NOTEBOOK_BYTES, Files
 from . import compose, layout, lessons, markdown, recipe
@@ -37,7 +37,7 @@ def read_contents(tree: Files, repository: str) -> Contents:
 
 
 def _symbolic_links(tree: Files, roots: set[str]) -> Iterator[Problem]:
-    outward = {*leaving(tree.entries, tree.read)}
+    outward = {*links_leading_out(tree.entries, tree.read)}
     for path in (path for path, entry in tree.entries.items() if entry.is_link):
         root = "/".join(path.split("/")[:2])
         if root in roots and (path in outward or lessons.notebooks_in([path], root)):

@@ -120,9 +120,9 @@ class Classroom(LoggingConfigurable):
         self, tutorial: Tutorial, without: Collection[Published] = ()
     ) -> dict[str, Published]:
         """The newest release of each image variant that the config still has. It blocks."""
-        standing = (each for each in self.releases.standing(tutorial) if each not in without)
+        in_force = (each for each in self.releases.in_force(tutorial) if each not in without)
         declared = self.release_settings.variants_of(tutorial)
-        return {each.variant: each for each in standing if not declared or each.variant in declared}
+        return {each.variant: each for each in in_force if not declared or each.variant in declared}
 
     def image_for(
         self, tutorial: Tutorial, gpus: int | None, without: Collection[Published] = ()

@@ -23,7 +23,7 @@ RETRY_SECONDS = 60
 async def check_fit(
     classroom: Classroom, class_: Class, size: int | None = None
 ) -> list[fit.Check]:
-    """For its learners, or for a class of that `size`."""
+    """Check whether the hub has room for the class's learners, or for `size` learners."""
     tutorial = (await editions.of_class(classroom, class_)).tutorial
     seats = await in_thread(classroom.seats.all)
     seated = sum(seat.launch.class_name == class_.name for seat in seats)
@@ -46,7 +46,7 @@ async def check_fit(
 
 
 class Seating:
-    """What must outlast the service is in the class's record, where `tend` finds it."""
+    """Runs those jobs. After a restart, `reconcile` resumes them from the classes' records."""
 
     def __init__(self, classroom: Callable[[], Classroom]) -> None:
         self._classroom = classroom
@@ -81,7 +81,8 @@ class Seating:
     def fetch(self, image: Image) -> asyncio.Task[None]:
         return self._job(("image", image.pin), partial(self._fetch, image))
 
-    async def tend(self) -> None:
+    async def reconcile(self) -> None:
+        """Stop seats that have no class any more, fetch images, and begin due preparations."""
         classroom = self._classroom()
         seats = await in_thread(classroom.seats.all)  # First: a class is there before its seats.
         classes = {c.name: c for c in await in_thread(classroom.classes.all) if not c.ended}
@@ -102,7 +103,7 @@ class Seating:
                 self._job(("prepare", class_.name), partial(self._prepare, class_.name, plan))
 
     def cancel_preparation(self, class_name: str) -> None:
-        """Seats that are up stay."""
+        """Stop preparing the class. Seats that have already started keep running."""
         if job := self._jobs.pop(("prepare", class_name), None):
             job.cancel()
 
@@ -138,9 +139,9 @@ class Seating:
         await self._start(seat.launch.class_name, seat.user, seat.server, as_before=True)
 
     async def _start(self, name: str, user: str, server: str = "", as_before: bool = False) -> None:
-        """Whatever else they are running is theirs, and is left alone."""
+        """Start a learner's seat, unless they already run a server of that name."""
         classroom = self._classroom()
-        async with await self._turns():
+        async with await self._start_limit():
             seats = await in_thread(classroom.seats.of_class, name)
             try:
                 if user in seats or server in await hub_api.servers_of(user):
@@ -154,8 +155,8 @@ class Seating:
             while await in_thread(_is_busy_starting, classroom, name, user):  # noqa: ASYNC110
                 await asyncio.sleep(0.3)
 
-    async def _turns(self) -> asyncio.Semaphore:
-        """Few at a time, so that one who starts by themselves is not behind a whole roster."""
+    async def _start_limit(self) -> asyncio.Semaphore:
+        """Limit our starts, so that a learner's own start doesn't wait behind a whole roster."""
         if self._starts is None:
             at_once = await self._classroom().host.starts_at_once()
             self._starts = self._starts or asyncio.Semaphore(max(2, at_once))
@@ -193,7 +194,7 @@ class Seating:
             await say("failed", str(error))
 
     async def _make_ready(self, name: str, say: Callable[[str], Awaitable[None]]) -> str:
-        """Returns what the instructor should know."""
+        """Fetch the lessons and images, and start the seats. Returns notes for the instructor."""
         classroom, notes = self._classroom(), []
         class_ = await in_thread(classroom.classes.get, name)
         await say("Fetching the lessons")
@@ -220,7 +221,7 @@ class Seating:
         busy = {s.user for s in await in_thread(classroom.seats.all) if _is_in_the_way(s, name)}
         members = await in_thread(classroom.classes.members, name)
         absent = [member.name for member in members if member.name not in busy]
-        # Those beyond would stand in the queue, ahead of learners who are in the room.
+        # Any more seats would wait in the GPU queue, ahead of learners who are really present.
         room = fit.room_in(await check_fit(classroom, class_))
         await asyncio.gather(
             *(self.start(class_, u) for u in absent[:room]), return_exceptions=True
@@ -249,7 +250,7 @@ def _is_in_the_way(seat: Seat, class_name: str) -> bool:
 
 
 def _is_busy_starting(classroom: Classroom, class_name: str, user: str) -> bool:
-    """One that queues for a GPU uses no core."""
+    """Whether the seat is starting and uses a core. A seat that queues for a GPU does not."""
     seat = classroom.seats.of_class(class_name).get(user)
     if seat is None or seat.is_up or seat.closing or seat.phase == "room":
         return False
@@ -257,5 +258,5 @@ def _is_busy_starting(classroom: Classroom, class_name: str, user: str) -> bool:
 
 
 def _with_failure(failure: str, member: Member) -> Member:
-    """The spawner's own word is better, where the start got that far."""
+    """Record `failure`, unless the spawner has recorded its own, more exact, reason."""
     return replace(member, failure=member.failure or failure)

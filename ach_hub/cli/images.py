@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..base.errors import AchError
+from .hub_content import fetch_tutorial, fetch_tutorials, hub_options, open_classroom, repo_option
 from .output import Narrator, json_option, local_time, print_json, print_table, printable, warn
-from .tutorials import fetch_tutorial, fetch_tutorials, hub_options, open_classroom, repo_option
 from .validation import print_report
 
 if TYPE_CHECKING:
@@ -174,8 +174,8 @@ def _listing(names: tuple[str, ...], given: dict[str, Any]) -> tuple["Builder", 
 def _release(row: dict[str, Any]) -> str:
     if "release" not in row:
         return "-"
-    standing = ", withdrawn" if row["withdrawn"] else "" if row["current"] else ", earlier"
-    return f"{row['release']}, of {row['commit'][:7]}, {local_time(row['time'])}{standing}"
+    status = ", withdrawn" if row["withdrawn"] else "" if row["current"] else ", earlier"
+    return f"{row['release']}, of {row['commit'][:7]}, {local_time(row['time'])}{status}"
 
 
 def _pull(builder: "Builder", names: list[str]) -> dict[str, str]:

@@ -12,8 +12,8 @@ import click
 
 from ..base.errors import AchError
 from .hub import backend_option, config_option, state_option
+from .hub_content import fetch_tutorial, hub_options, open_classroom
 from .output import Narrator, json_option, local_time, print_json, print_table, printable
-from .tutorials import fetch_tutorial, hub_options, open_classroom
 
 Json = dict[str, Any]
 
@@ -50,7 +50,7 @@ def validate(repository: str, tutorial: str, config: Path | None, **given: Any) 
     from ..catalog.compose import image_name
     from ..classroom import orders
     from ..launch.scope import Scope
-    from ..operations.validation import carry_out
+    from ..operations.validation import run_validation
     from ..validation.junit import junit
 
     script = [*given["arguments"]] if given["arguments"] or given["script"] else None
@@ -71,7 +71,7 @@ def validate(repository: str, tutorial: str, config: Path | None, **given: Any) 
     )
     order, narrator = asyncio.run(ordering), Narrator()
     order = replace(order, timeout=given["timeout"] or order.timeout)
-    run = carry_out(classroom, order, config, lambda run: narrator.say(run.step))
+    run = run_validation(classroom, order, config, lambda run: narrator.say(run.step))
     report = orders.report(classroom, run)
     if given["junit"]:
         given["junit"].write(junit(report))

@@ -24,7 +24,7 @@ from ..base.names import slug
 from . import lfs
 from .mirror import Mirror
 from .submodules import MAX_SUBMODULE_DEPTH, fetch_submodule, gitmodules_of
-from .symlinks import leaving
+from .symlinks import links_leading_out
 from .text import decoded
 from .tree import FILE, MAX_NOTEBOOK_BYTES, Entry, Tree
 
@@ -89,7 +89,7 @@ def revision_of(
 def _build(mirror: Mirror, commit: str, folder: str | None, overlay: Overlay | None) -> Revision:
     entries, lacking = _gather(mirror, commit, lambda path: is_shown(path, folder))
     with mirror.tree(commit) as tree:
-        refused = leaving(entries, lambda path: tree.blob(entries[path].sha))
+        refused = links_leading_out(entries, lambda path: tree.blob(entries[path].sha))
     for path in refused:
         del entries[path]
     if overlay and (files := overlay.files(entries)):

@@ -9,7 +9,7 @@ MAX_HOPS = 40  # as Linux has it
 MAX_STEPS = 500  # One that takes more is refused unread.
 
 
-def leaving(entries: Mapping[str, Entry], read: Callable[[str], bytes]) -> list[str]:
+def links_leading_out(entries: Mapping[str, Entry], read: Callable[[str], bytes]) -> list[str]:
     targets = {
         path: os.fsdecode(read(path)) if entry.size <= MAX_PATH else "/"
         for path, entry in entries.items()

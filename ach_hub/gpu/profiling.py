@@ -40,7 +40,7 @@ class TurnRequest:
 
 
 class Profiling(Configurable):
-    """First come, first served. A claim lasts as long as the connection that made it."""
+    """Grants turns in order of arrival. A request lasts as long as its connection."""
 
     turn_limit = Float(
         300, min=1, help="Seconds for which one learner's ncu may keep another waiting."
@@ -71,8 +71,8 @@ class Profiling(Configurable):
             if not claim.runs:
                 self._line.remove(claim)
 
-    def standing(self, claim: TurnRequest) -> dict[str, Any]:
-        """`ahead` learners go first. Then it may `go`, until it is `over` the limit."""
+    def status_of(self, claim: TurnRequest) -> dict[str, Any]:
+        """Say how many requests are `ahead`, or that it may `go`, or that it is `over` time."""
         if claim.granted is None:
             rivals = self._rivals(claim, self._line[: self._line.index(claim)])
             for each in rivals:

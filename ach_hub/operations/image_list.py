@@ -28,8 +28,8 @@ def _rows(classroom: Classroom, tutorial: Tutorial) -> Iterator[Row]:
         return {"tutorial": tutorial.name, "role": role, "image": image, "used": is_used}
 
     for each in reversed(classroom.releases.history(tutorial.folder)):
-        standing = {"current": each in current}
-        yield asdict(each) | standing | row(each.variant, each.image, each in current)
+        is_current = each in current
+        yield asdict(each) | {"current": is_current} | row(each.variant, each.image, is_current)
     yield row("servers", tutorial.image, tutorial.image in used)
     for tool, streamer in tutorial.streamers.items():
         yield row(tool, classroom.streamers.image or streamer.image, True)

@@ -18,11 +18,11 @@ from ..classroom import orders
 from ..classroom.classroom import Classroom
 from ..launch.variants import ANY_CUDA, CPU, check_variant, release_tag
 from ..releases.building import Context, context_of
-from ..releases.commands import Step
+from ..releases.commands import BuildStep
 from ..releases.settings import Variant
 from ..releases.store import Published
 from ..validation.model import Order, Run
-from .validation import carry_out
+from .validation import run_validation
 
 CANDIDATE = "localhost/ach-hub/untested"
 ASKER = "a release"
@@ -91,14 +91,14 @@ class Pipeline:
         """Withdraws the last release. Returns its variants, and warnings."""
         store, tutorial = self.classroom.releases, self.tutorial
         with self._alone():
-            standing = [
-                each for each in store.standing(tutorial) if not only or each.variant in only
+            in_force = [
+                each for each in store.in_force(tutorial) if not only or each.variant in only
             ]
-            if not standing:
+            if not in_force:
                 raise AchError(f"{tutorial.name} has no such release. See `ach-hub images list`.")
-            last = [each for each in standing if each.release == standing[-1].release]
+            last = [each for each in in_force if each.release == in_force[-1].release]
             earlier, now = self.seats(without=last), self.seats()
-            pushed = {each.image for each in store.standing(tutorial) if each.pushed}
+            pushed = {each.image for each in store.in_force(tutorial) if each.pushed}
             for image in {*earlier.values()} - {*now.values(), *pushed}:
                 if not self.builder.find(image):
                     raise AchError(
@@ -149,7 +149,7 @@ class Pipeline:
         def watch(run: Run) -> None:
             self.progress(attempt.variant, "test", run.step)
 
-        run = carry_out(self.classroom, order, self.config, watch, self.settings.test_timeout)
+        run = run_validation(self.classroom, order, self.config, watch, self.settings.test_timeout)
         attempt.test = orders.report(self.classroom, run)
         if attempt.test["state"] == "needs_gpu":
             raise AchError("Some lessons need a GPU. Give the variant a `syllabus` without them.")
@@ -159,7 +159,7 @@ class Pipeline:
             raise AchError("The test ran on another image. A pre_spawn_hook may have changed it.")
         return run
 
-    def _publish(self, published: Published, name: str, step: Step) -> None:
+    def _publish(self, published: Published, name: str, step: BuildStep) -> None:
         self.builder.tag(published.image_id, name, step)
         if published.pushed:
             self.builder.push(name, step)
@@ -176,14 +176,14 @@ class Pipeline:
             return f"The hub has gone back, but {earlier.moving_tag} has not. {error}"
         return None
 
-    def _begin(self, attempt: Attempt, step: str) -> Step:
+    def _begin(self, attempt: Attempt, step: str) -> BuildStep:
         attempt.step, setting = step, f"{step}_timeout"
         log = self.classroom.state.path / "logs" / f"{step}-{self._name}-{attempt.variant}.log"
         log.parent.mkdir(exist_ok=True)
         log.write_bytes(b"")
         self.progress(attempt.variant, step, f"its log is {log}")
         limit = getattr(self.settings, setting)
-        return Step(limit, f"c.Releases.{setting}", log)
+        return BuildStep(limit, f"c.Releases.{setting}", log)
 
     @contextlib.contextmanager
     def _candidate(

@@ -59,7 +59,7 @@ def throwaway_hub(
     settings["Turn"] = _relay(settings["Turn"]) if relay else {"mode": "off"}
     if classroom.state.hub_is_up():  # A fixed port is that hub's.
         settings[type(classroom.host).__name__]["service_port"] = 0
-    with _passing_folder() as folder:
+    with _temporary_state_folder() as folder:
         port, scratch = free_port("127.0.0.1"), str(folder)
         (folder / "mirrors").symlink_to(classroom.state.path / "mirrors")
         (folder / "given.json").write_text(json.dumps(settings, default=str))
@@ -101,9 +101,9 @@ def _relay(turn: dict[str, Any]) -> dict[str, Any]:
 
 
 @contextlib.contextmanager
-def _passing_folder() -> Iterator[Path]:
+def _temporary_state_folder() -> Iterator[Path]:
     folder = Path(tempfile.mkdtemp(prefix="ach-hub-"))
-    # If we are killed, its standard input closes, and it clears up in our place.
+    # A second process waits on our pipe. If we are killed, the pipe closes and it clears up.
     code = f"from {__name__} import Path, _clear_away; _clear_away(Path({str(folder)!r}))"
     command = ["sh", "-c", 'read _; exec "$@"', "sh", sys.executable, "-c", code]
     with subprocess.Popen(
@@ -112,12 +112,12 @@ def _passing_folder() -> Iterator[Path]:
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
-    ) as heir:
+    ) as janitor:
         try:
             yield folder
         finally:
             _clear_away(folder)
-            heir.kill()
+            janitor.kill()
 
 
 def _clear_away(folder: Path) -> None:

@@ -23,7 +23,7 @@ COPIED = ("step", "account", "cancelled", "failure", "conditions", "outcomes")
 Watcher = Callable[[Run], None]
 
 
-def carry_out(
+def run_validation(
     classroom: Classroom,
     order: Order,
     config: Path | None,

@@ -16,7 +16,7 @@ from ..catalog.recipe import DOCKERFILE, HPCCM_RECIPE
 from ..content.mirror import Mirror
 from ..content.revisions import revision_of
 from ..launch.variants import cuda_version
-from .commands import Step
+from .commands import BuildStep
 
 HPCCM = [sys.executable, "-c", "from hpccm.cli import main; main()"]
 
@@ -40,13 +40,13 @@ class Context:
     folder: Path
     recipe: Path
 
-    def build_of(self, variant: str, build_args: Mapping[str, str], step: Step) -> Build:
+    def build_of(self, variant: str, build_args: Mapping[str, str], step: BuildStep) -> Build:
         cuda = {"CUDA_VERSION": variant.removeprefix("cuda")} if cuda_version(variant) else {}
         arguments = [f"{k}={v}" for k, v in {"ACH_VARIANT": variant, **cuda, **build_args}.items()]
         dockerfile = self._dockerfile(arguments, step)
         return Build(self.tutorial, variant, self.folder, dockerfile, arguments)
 
-    def _dockerfile(self, arguments: list[str], step: Step) -> Path:
+    def _dockerfile(self, arguments: list[str], step: BuildStep) -> Path:
         if self.recipe.name.lower() != HPCCM_RECIPE:
             return self.recipe
         made = self.folder.with_name("Dockerfile")

@@ -16,7 +16,7 @@ from ..base.files import read_tail
 SECONDS_TO_END = 10
 
 
-class Step:
+class BuildStep:
     """Its programs share one time limit and one log."""
 
     def __init__(self, limit: float, setting: str, log: Path) -> None:

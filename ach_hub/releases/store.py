@@ -48,8 +48,8 @@ class ReleaseStore:
         rows = self.state.read("SELECT data FROM releases WHERE folder = ? ORDER BY id", folder)
         return [_json.validate_json(row["data"]) for row in rows]
 
-    def standing(self, tutorial: Tutorial) -> list[Published]:
-        """None once the tutorial, its branch or an override names another image."""
+    def in_force(self, tutorial: Tutorial) -> list[Published]:
+        """The releases that are not withdrawn, and replace the image that the tutorial names."""
         return [
             each
             for each in self.history(tutorial.folder)

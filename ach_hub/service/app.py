@@ -19,7 +19,7 @@ from ..base import metrics
 from ..base.background import in_thread, repeat
 from ..base.errors import AchError
 from ..base.files import write_whole
-from ..base.limits import RateLimit, Slots
+from ..base.limits import ConcurrencyLimit, RateLimit
 from ..base.oauth import BrowserAuth
 from ..classroom.classroom import SETTINGS_FILE, Classroom
 from ..classroom.declared import apply_declarations
@@ -29,8 +29,8 @@ from . import handlers, nsight, profiling, revocations
 from .classes import api, helping, pages, seat_api, switch_page, tunnel
 from .classes.visits import end_lapsed
 from .disk import DiskWatch
-from .metrics import Figures
-from .orphans import Orphans
+from .metrics import ServiceMetrics
+from .orphans import OrphanedSeats
 from .validation import api as validation
 from .validation.runner import ValidationRunner
 from .validation.scheduling import order_due
@@ -76,30 +76,32 @@ async def serve(folder: Path, address: str) -> None:
         seat_limit=RateLimit(300, "Your server has asked the hub {} times"),
         person_limit=RateLimit(1200, "You have asked the hub {} times"),
         guess_limit=RateLimit(10, "You have given {} wrong codes or passwords"),
-        downloads=Slots(2, "You have {} downloads under way"),
-        listeners=Slots(5, "Your server has {} requests waiting for news"),
+        downloads=ConcurrencyLimit(2, "You have {} downloads under way"),
+        listeners=ConcurrencyLimit(5, "Your server has {} requests waiting for news"),
         cookie_secret=classroom().state.remember("cookie secret", secrets.token_hex(32)),
         compress_response=True,
     )
     port = urlparse(os.environ["JUPYTERHUB_SERVICE_URL"]).port or 80
     app.listen(port, address, max_body_size=MAX_BODY_BYTES)
 
-    async def leave_metrics() -> None:
-        await in_thread(write_whole, folder / metrics.FILE, Figures(classroom(), syncs).text())
+    async def write_metrics() -> None:
+        await in_thread(
+            write_whole, folder / metrics.FILE, ServiceMetrics(classroom(), syncs).text()
+        )
 
     jobs: list[tuple[str, Callable[[], Awaitable[None]], float]] = [
         ("Clearing up", lambda: classroom().sweep(), SWEEP_SECONDS),
         ("Reading the GPUs", lambda: classroom().watch.follow(), WATCH_SECONDS),
-        ("Checking seats against servers", Orphans(classroom).clear, ORPHAN_SECONDS),
-        ("Tending classes", seating.tend, CLASS_SECONDS),
+        ("Checking seats against servers", OrphanedSeats(classroom).clear, ORPHAN_SECONDS),
+        ("Keeping classes up to date", seating.reconcile, CLASS_SECONDS),
         ("Ending visits", lambda: end_lapsed(classroom()), VISIT_SECONDS),
         ("c.Classes.declared", lambda: apply_declarations(classroom()), ORPHAN_SECONDS),
         ("Erasing deleted classes", lambda: erase_due(classroom()), ORPHAN_SECONDS),
-        ("Tending validation runs", ValidationRunner(classroom).tend, RUN_SECONDS),
+        ("Advancing validation runs", ValidationRunner(classroom).advance, RUN_SECONDS),
         ("Scheduling validation runs", lambda: order_due(classroom()), ORPHAN_SECONDS),
         ("Looking at the disk", disk.look, RUN_SECONDS),
         ("Tending the back end", lambda: classroom().host.tend(), ORPHAN_SECONDS),
-        ("Writing metrics", leave_metrics, SWEEP_SECONDS),
+        ("Writing metrics", write_metrics, SWEEP_SECONDS),
     ]
     in_thread(classroom().watch.follow_faults)
     with classroom().state.occupied_by("service"):

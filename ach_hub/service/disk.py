@@ -49,7 +49,7 @@ log = logging.getLogger("ach-hub")
 
 
 @dataclass(frozen=True)
-class Standing:
+class QuotaStatus:
     """One server's, in bytes."""
 
     used: int
@@ -76,9 +76,9 @@ def leeway(limit: int) -> int:
     return max(16 * MIB, limit // 50)
 
 
-def judge(before: Standing | None, used: int, limit: int) -> Standing:
+def judge(before: QuotaStatus | None, used: int, limit: int) -> QuotaStatus:
     """Being over earns no strike. Growing while over does."""
-    now = Standing(used, limit, mark=used)
+    now = QuotaStatus(used, limit, mark=used)
     if before is None or not now.is_over:
         return now
     if before.was_struck:  # What it wrote before the signal reached it is no new offence.
@@ -93,7 +93,7 @@ class DiskWatch:
         self._classroom = classroom
         self._disk: Disk | None = None
         # By workspace, so that both outlast a server that was stopped.
-        self._occupancy: dict[str, Standing] = {}
+        self._statuses: dict[str, QuotaStatus] = {}
         self._notices: dict[str, tuple[str, float]] = {}
         self._striking: set[asyncio.Task[None]] = set()
         self._measured, self._took, self._taken = -math.inf, 0.0, 0
@@ -119,16 +119,16 @@ class DiskWatch:
 
     def for_seat(self, seat: Seat) -> dict[str, Any] | None:
         """What a learner's panel shows. None where there is no quota, or no measurement yet."""
-        if not (standing := self._occupancy.get(seat.workspace)):
+        if not (status := self._statuses.get(seat.workspace)):
             return None
         notice, until = self._notices.get(seat.workspace, ("", 0))
-        said = [notice] if notice and (standing.is_over or time.monotonic() < until) else []
-        if said or standing.used > standing.limit * NEARLY:
-            said.append(f"You use {gib(standing.used)} of disk, and may use {gib(standing.limit)}.")
-            if self._disk and standing.limit < self._disk.quota:
+        said = [notice] if notice and (status.is_over or time.monotonic() < until) else []
+        if said or status.used > status.limit * NEARLY:
+            said.append(f"You use {gib(status.used)} of disk, and may use {gib(status.limit)}.")
+            if self._disk and status.limit < self._disk.quota:
                 said.append(CROWDED)
             said.append(ADVICE)
-        return {"used": standing.used, "limit": standing.limit, "warning": " ".join(said) or None}
+        return {"used": status.used, "limit": status.limit, "warning": " ".join(said) or None}
 
     def report(self, class_name: str) -> dict[str, Any] | None:
         """None where there is nothing to fear."""
@@ -158,9 +158,9 @@ class DiskWatch:
             return
         use = await classroom.host.disk_use_by_seat()
         for seat in (seat for seat in seats if seat.id in use.by_seat and not seat.closing):
-            used, before = use.by_seat[seat.id], self._occupancy.get(seat.workspace)
+            used, before = use.by_seat[seat.id], self._statuses.get(seat.workspace)
             now = judge(before, used, limit_for(used, use.free, quota, use.elsewhere[seat.id]))
-            self._occupancy[seat.workspace] = now
+            self._statuses[seat.workspace] = now
             if before and now.strikes > before.strikes:
                 strike = min(now.strikes, len(STRIKES))
                 self._notices[seat.workspace] = STRIKES[strike], time.monotonic() + NOTICE_SECONDS

@@ -91,7 +91,7 @@ class SeatHandler(Handler):
                 await self.flush()
 
 
-class SeatInfo(SeatHandler):
+class SeatInfoHandler(SeatHandler):
     async def get(self) -> None:
         # A server asks this before it serves, so no visitor of its last seat gets into this one.
         await visits.end_lapsed(self.classroom, self.seat.user)
@@ -115,7 +115,7 @@ class SeatInfo(SeatHandler):
         )
 
 
-class Status(SeatHandler):
+class StatusHandler(SeatHandler):
     async def get(self) -> None:
         classroom, seat = self.classroom, self.seat
         status = classroom.watch.report(seat.id) | {"idle": classroom.reclaim.for_servers()}
@@ -128,7 +128,7 @@ class Status(SeatHandler):
         self.write(status)
 
 
-class SyncResult(SeatHandler):
+class SyncResultHandler(SeatHandler):
     async def post(self, result: str) -> None:
         self.settings["syncs"][result] += 1
         commit = self.get_query_argument("commit", "")
@@ -137,7 +137,7 @@ class SyncResult(SeatHandler):
         self.write({})
 
 
-class Content(SeatHandler):
+class ContentHandler(SeatHandler):
     async def get(self, purpose: str) -> None:
         """The revision for this seat, and the tutorial as it stands there."""
         offer, launch = await self.offered(MAX_AGES[purpose]), self.seat.launch
@@ -162,7 +162,7 @@ class Content(SeatHandler):
         self.write(content)
 
 
-class Pack(SeatHandler):
+class PackHandler(SeatHandler):
     async def get(self, revision: str) -> None:
         if revision != self.seat.revision:
             raise AchError("That revision was not offered to you. Update again.", status=404)
@@ -171,13 +171,13 @@ class Pack(SeatHandler):
         await self.send_file(await in_thread(revisions.pack, self.mirror, revision, have))
 
 
-class Runtime(SeatHandler):
+class RuntimeHandler(SeatHandler):
     async def get(self) -> None:
         self.set_header("Content-Type", "application/gzip")
         self.write(await _compressing.join(None, lambda: in_thread(compressed_runtime)))
 
 
-class Slides(SeatHandler):
+class SlidesHandler(SeatHandler):
     async def get(self, path: str) -> None:
         holds = _holds_of(await self.offered())
         tutorial = holds.original
@@ -194,7 +194,7 @@ class Slides(SeatHandler):
         )
 
 
-class SyllabusChoice(SeatHandler):
+class SyllabusChoiceHandler(SeatHandler):
     async def put(self) -> None:
         tutorial = (await self.offered()).tutorial
         name = check_syllabus(tutorial, self.get_query_argument("name", None))
@@ -204,7 +204,7 @@ class SyllabusChoice(SeatHandler):
         self.write(choice)
 
 
-class Health(web.RequestHandler):
+class HealthHandler(web.RequestHandler):
     def get(self) -> None:
         if "text/html" in self.request.headers.get("Accept", ""):
             self.redirect("classes")
@@ -217,13 +217,13 @@ def _holds_of(offer: Edition | Holds) -> Holds:
 
 
 ROUTES: Routes = [
-    ("", Health),
-    ("api/seat", SeatInfo),
-    ("api/status", Status),
-    (f"api/syncs/({'|'.join(SYNC_RESULTS)})", SyncResult),
-    ("api/content/(start|look|sync)", Content),
-    ("api/packs/([0-9a-f]{40})", Pack),
-    ("api/runtime", Runtime),
-    ("api/slides/(.+)", Slides),
-    ("api/syllabus", SyllabusChoice),
+    ("", HealthHandler),
+    ("api/seat", SeatInfoHandler),
+    ("api/status", StatusHandler),
+    (f"api/syncs/({'|'.join(SYNC_RESULTS)})", SyncResultHandler),
+    ("api/content/(start|look|sync)", ContentHandler),
+    ("api/packs/([0-9a-f]{40})", PackHandler),
+    ("api/runtime", RuntimeHandler),
+    ("api/slides/(.+)", SlidesHandler),
+    ("api/syllabus", SyllabusChoiceHandler),
 ]

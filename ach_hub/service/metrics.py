@@ -1,4 +1,4 @@
-"""The figures that the service knows."""
+"""The service's Prometheus metrics: GPUs, the queue, syncs and streamers."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from ..classroom.classroom import Classroom
 SYNC_RESULTS = ("unchanged", "updated", "failed")
 
 
-class Figures(Collector):
+class ServiceMetrics(Collector):
     def __init__(self, classroom: Classroom, syncs: Counter[str]) -> None:
         self.classroom, self.syncs = classroom, syncs
 

@@ -13,7 +13,7 @@ MAX_ARGUMENT = 1000
 SUBSTITUTE = "This hub has no Nsight Systems GUI, so timelines are shown in Nsight Compute."
 
 
-class Streamer(SeatHandler):
+class StreamerHandler(SeatHandler):
     async def post(self, tool: str) -> None:
         streamers = self.classroom.streamers
         given = {
@@ -41,7 +41,7 @@ class Streamer(SeatHandler):
         )
 
 
-class Relay(SeatHandler):
+class RelayHandler(SeatHandler):
     async def get(self) -> None:
         streamers = self.classroom.streamers
         transports, host = streamers.transports(), self.get_query_argument("host", "")
@@ -51,6 +51,6 @@ class Relay(SeatHandler):
 
 
 ROUTES = [
-    (f"api/streamers/({TOOL_PATTERN})", Streamer),
-    ("api/relay", Relay),
+    (f"api/streamers/({TOOL_PATTERN})", StreamerHandler),
+    ("api/relay", RelayHandler),
 ]

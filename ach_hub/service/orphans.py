@@ -8,8 +8,8 @@ from ..classroom.hub_api import Json, active_users, servers_of
 from ..launch.seats import Seat
 
 
-class Orphans:
-    """Clearing a seat ends a learner's server, so it must be missing twice in a row."""
+class OrphanedSeats:
+    """Clears a seat once JupyterHub has lacked its server at two checks in a row."""
 
     def __init__(self, classroom: Callable[[], Classroom]) -> None:
         self._classroom = classroom

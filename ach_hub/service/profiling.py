@@ -17,7 +17,7 @@ from ..gpu.profiling import TurnRequest, counters_of
 from .handlers import SeatHandler
 from .web import Routes
 
-REPEAT_SECONDS = 3  # A turn's standing is sent at least this often.
+REPEAT_SECONDS = 3  # A turn's status is sent at least this often.
 CLOCK_POLL_SECONDS, CLOCK_PATIENCE = 2, 60
 
 
@@ -54,7 +54,7 @@ class ProfilingHandler(SeatHandler):
         return [run for run in runs if not self.classroom.profiling.is_under_way(run)]
 
 
-class ProfilerTurn(ProfilingHandler):
+class ProfilerTurnHandler(ProfilingHandler):
     """Answers in lines of JSON, for as long as the caller stays connected."""
 
     async def post(self) -> None:
@@ -73,22 +73,22 @@ class ProfilerTurn(ProfilingHandler):
         said: dict[str, Any] = {"ahead": None}
         repeat_at = 0.0
         while not self.gone.is_set():
-            standing = news = self.classroom.profiling.standing(claim)
-            if standing != said or time.monotonic() > repeat_at:
+            status = news = self.classroom.profiling.status_of(claim)
+            if status != said or time.monotonic() > repeat_at:
                 # A container that is removed may take its connections along, unannounced.
                 if not await in_thread(self.classroom.seats.is_open, self.seat):
                     break
-                if "ahead" in said and "ahead" not in standing:
-                    news = standing | {"left_locked": await self.left_locked()}
+                if "ahead" in said and "ahead" not in status:
+                    news = status | {"left_locked": await self.left_locked()}
                     if self.get_query_argument("locks_clocks", ""):
                         await in_thread(self.clock_locks.add, run)
-                said, repeat_at = standing, time.monotonic() + REPEAT_SECONDS
+                said, repeat_at = status, time.monotonic() + REPEAT_SECONDS
                 self.write(json.dumps(news) + "\n")
                 await self.flush()
             await self.pause(0.1)
 
 
-class LockedClocks(ProfilingHandler):
+class LockedClocksHandler(ProfilingHandler):
     async def get(self) -> None:
         """Waits until clocks are left locked, and no turn is coming that would free them."""
         tried, deadline = self.get_query_argument("tried", ""), time.monotonic() + CLOCK_PATIENCE
@@ -106,6 +106,6 @@ class LockedClocks(ProfilingHandler):
 
 
 ROUTES: Routes = [
-    ("api/profiler-turn", ProfilerTurn),
-    ("api/clock-locks", LockedClocks),
+    ("api/profiler-turn", ProfilerTurnHandler),
+    ("api/clock-locks", LockedClocksHandler),
 ]

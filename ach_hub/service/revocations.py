@@ -47,14 +47,14 @@ class Revocations:
         return latest()
 
 
-class News(SeatHandler):
+class NewsHandler(SeatHandler):
     async def get(self) -> None:
         heard = {key: self.get_query_argument(key, "") for key in ("process", "count")}
-        with self.settings["listeners"].slot(self.seat.id):
+        with self.settings["listeners"].hold(self.seat.id):
             self.write(await self.settings["revocations"].news(self.seat.user, heard))
 
 
-class Revoked(Handler):
+class RevokedHandler(Handler):
     async def post(self) -> None:
         token = await in_thread(self.classroom.state.recall, COMMAND_TOKEN)
         given = self.request.headers.get("Authorization", "")
@@ -65,4 +65,4 @@ class Revoked(Handler):
         self.write({})
 
 
-ROUTES: Routes = [("api/revocations", News), ("api/revoked", Revoked)]
+ROUTES: Routes = [("api/revocations", NewsHandler), ("api/revoked", RevokedHandler)]

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from ach_hub.content.symlinks import leaving
+from ach_hub.content.symlinks import links_leading_out
 from ach_hub.content.tree import LINK, Entry
 
 from ..rigs.command import ach_hub, as_json
@@ -92,7 +92,7 @@ def test_any_spelling_of_a_link(repository, link, warns, table):
 )
 def test_where_a_symbolic_link_leads(links, outward):
     entries = dict.fromkeys(links, Entry(LINK, "", 1))
-    assert leaving(entries, lambda path: links[path].encode()) == outward
+    assert links_leading_out(entries, lambda path: links[path].encode()) == outward
 
 
 def test_a_symbolic_link_out_of_the_repository_is_refused(repository, tmp_path):

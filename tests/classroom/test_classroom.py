@@ -10,7 +10,7 @@ from ach_hub.base.ports import lasting_port
 from ach_hub.classroom.classroom import Classroom
 from ach_hub.gpu.model import Gpu, Learner
 from ach_hub.launch.model import choose, plan
-from ach_hub.service.orphans import Orphans
+from ach_hub.service.orphans import OrphanedSeats
 
 from ..rigs.tutorials import TUTORIALS
 
@@ -99,7 +99,7 @@ def test_a_seat_is_no_orphan_for_falling_between_two_pages_of_users(classroom, m
         page = {"items": [], "_pagination": {"next": None}}
         return {"servers": servers} if path == ("users", "ada") else page
 
-    seat, orphans = open_seat(classroom), Orphans(lambda: classroom)
+    seat, orphans = open_seat(classroom), OrphanedSeats(lambda: classroom)
     monkeypatch.setattr("ach_hub.classroom.hub_api.call", call)
     for servers, left in (({"": {"state": {}}}, [seat]), ({}, [])):  # noqa: B007
         for _ in range(3):

@@ -19,7 +19,7 @@ def line(monkeypatch):
             return self.enter_context(self.profiling.claim(seat, frozenset(counters), resumed))
 
         def occupancy(self, *claims):
-            return [self.profiling.standing(claim) for claim in claims]
+            return [self.profiling.status_of(claim) for claim in claims]
 
     with Line() as line:
         monkeypatch.setattr(time, "monotonic", lambda: line.now)

@@ -6,6 +6,7 @@ import pytest
 import requests
 from traitlets.config import Config
 
+from ach_hub.backends.base import backend_named
 from ach_hub.base.state import State
 from ach_hub.hub.services import add_own_service
 from ach_hub.service.classes import api, pages, seat_api
@@ -175,7 +176,7 @@ def test_joining_the_instructors_group_counts_at_once(hub):
 def test_an_authenticator_that_manages_roles_is_left_to_give_ours_out(tmp_path):
     c = Config()
     c.OAuthenticator.manage_roles = True
-    add_own_service(c, State(folder=tmp_path), "127.0.0.1", "127.0.0.1")
+    add_own_service(c, State(folder=tmp_path), backend_named("local"), "127.0.0.1", "127.0.0.1")
     roles = {role["name"]: role for role in c.JupyterHub.load_roles}
     assert "ach-instructor" in roles
     assert not any({"users", "groups"} & role.keys() for role in roles.values())

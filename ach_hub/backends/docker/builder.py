@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from ...base.errors import AchError
 from ...releases.building import Build
-from ...releases.commands import Step
+from ...releases.commands import BuildStep
 from ..builder import Builder, FoundImage
 from ..labels import COMMIT_LABEL, TUTORIAL_LABEL, VARIANT_LABEL
 from .engine import explained
@@ -38,7 +38,7 @@ class DockerBuilder(Builder):
     def download(self, name: str, watch: Callable[[int, float], None]) -> None:
         asyncio.run(self.host.images.pull(name, lambda pull: watch(pull.size, pull.fraction)))
 
-    def build(self, build: Build, tag: str, step: Step) -> FoundImage:
+    def build(self, build: Build, tag: str, step: BuildStep) -> FoundImage:
         labels = {
             COMMIT_LABEL: build.tutorial.commit,
             TUTORIAL_LABEL: build.tutorial.folder,
@@ -62,17 +62,19 @@ class DockerBuilder(Builder):
             if not self.find(image.id):
                 asyncio.run(self.host.runtimes.forget(image.id))
 
-    def tag(self, image_id: str, name: str, step: Step) -> None:
+    def tag(self, image_id: str, name: str, step: BuildStep) -> None:
         self._docker(step, ["tag", image_id, name], f"{name} can't be tagged.")
 
-    def push(self, name: str, step: Step) -> None:
+    def push(self, name: str, step: BuildStep) -> None:
         advice = "Check the registry, and `docker login`."
         self._docker(step, ["push", name], f"{name} can't be pushed. {advice}")
 
-    def pull(self, name: str, step: Step) -> None:
+    def pull(self, name: str, step: BuildStep) -> None:
         self._docker(step, ["pull", name], f"{name} can't be pulled.")
 
-    def _docker(self, step: Step, arguments: list[str], failure: str, **variables: str) -> None:
+    def _docker(
+        self, step: BuildStep, arguments: list[str], failure: str, **variables: str
+    ) -> None:
         if url := self.host.client_kwargs.get("base_url"):
             variables["DOCKER_HOST"] = url
         step.run([_docker_command(), *arguments], failure, env=os.environ | variables)

@@ -14,7 +14,7 @@ from ...backends.findings import Finding, Untried, failure, ok, untried
 from ...base.errors import AchError
 from ...base.messages import gib
 from ...classroom.classroom import Classroom
-from .rehearsal import Stage, choose_tutorial, staged
+from .rehearsal import TrialHub, choose_tutorial, trial_hub
 from .seat import UNREACHABLE
 from .trials import Trials
 
@@ -24,7 +24,7 @@ OUR_FAULT = "Report this output as a bug."
 IN_A_BROWSER = "Open a report in a browser. If it shows, or the log is no help, report this output."
 
 
-class Claim(NamedTuple):
+class GpuClaim(NamedTuple):
     name: str
     trial: Callable[[Trials], str]
     rests_on: tuple[str, ...]
@@ -32,19 +32,19 @@ class Claim(NamedTuple):
 
 
 CLAIMS = (
-    Claim("seats", Trials.seats, (), "Correct any other failure first."),
-    Claim("isolation", Trials.isolation, ("seats",), TOOLKIT),
-    Claim("cuda", Trials.cuda, ("seats",), TOOLKIT),
-    Claim("nsys", Trials.nsys, ("seats",), PROFILING),
-    Claim("nsys-cuda", Trials.nsys_cuda, ("cuda", "nsys"), PROFILING),
-    Claim("ncu", Trials.ncu, ("cuda",), PROFILING),
-    Claim("unprivileged", Trials.unprivileged, ("ncu", "nsys-cuda"), OUR_FAULT),
-    Claim("turns", Trials.turns, ("ncu",), OUR_FAULT),
-    Claim("idle-ncu", Trials.idle_ncu, ("ncu",), f"Don't share cards for %%ncu. {OUR_FAULT}"),
-    Claim("interrupt", Trials.interrupt, ("ncu",), OUR_FAULT),
-    Claim("clocks", Trials.clocks, ("ncu",), f"As root: ncu --clock-control reset. {OUR_FAULT}"),
-    Claim("nsys-stream", partial(Trials.streamer, tool="nsys"), ("seats",), IN_A_BROWSER),
-    Claim("ncu-stream", partial(Trials.streamer, tool="ncu"), ("seats",), IN_A_BROWSER),
+    GpuClaim("seats", Trials.seats, (), "Correct any other failure first."),
+    GpuClaim("isolation", Trials.isolation, ("seats",), TOOLKIT),
+    GpuClaim("cuda", Trials.cuda, ("seats",), TOOLKIT),
+    GpuClaim("nsys", Trials.nsys, ("seats",), PROFILING),
+    GpuClaim("nsys-cuda", Trials.nsys_cuda, ("cuda", "nsys"), PROFILING),
+    GpuClaim("ncu", Trials.ncu, ("cuda",), PROFILING),
+    GpuClaim("unprivileged", Trials.unprivileged, ("ncu", "nsys-cuda"), OUR_FAULT),
+    GpuClaim("turns", Trials.turns, ("ncu",), OUR_FAULT),
+    GpuClaim("idle-ncu", Trials.idle_ncu, ("ncu",), f"Don't share cards for %%ncu. {OUR_FAULT}"),
+    GpuClaim("interrupt", Trials.interrupt, ("ncu",), OUR_FAULT),
+    GpuClaim("clocks", Trials.clocks, ("ncu",), f"As root: ncu --clock-control reset. {OUR_FAULT}"),
+    GpuClaim("nsys-stream", partial(Trials.streamer, tool="nsys"), ("seats",), IN_A_BROWSER),
+    GpuClaim("ncu-stream", partial(Trials.streamer, tool="ncu"), ("seats",), IN_A_BROWSER),
 )
 
 
@@ -63,16 +63,16 @@ class Proof:
                 tutorial = choose_tutorial(classroom, name)
                 self._say("Starting a hub for the proof")
                 relay = not classroom.streamers.own
-                stage = stack.enter_context(staged(classroom, file, tutorial, relay))
+                hub = stack.enter_context(trial_hub(classroom, file, tutorial, relay))
             except (AchError, *UNREACHABLE) as error:
                 yield "seats", failure(str(error), CLAIMS[0].fix)
                 yield from all_untried("No seat started.", CLAIMS[0].fix, CLAIMS[1:])
                 return
-            trials = Trials(classroom, stage, self._say)
+            trials = Trials(classroom, hub, self._say)
             for claim in CLAIMS:
                 found[claim.name] = _try(claim, trials, found)
                 yield claim.name, found[claim.name]
-            self._note_stage(classroom, stage, trials)
+            self._note_hub(classroom, hub, trials)
             self._say("Clearing up")
 
     def _note_machine(self, classroom: Classroom) -> None:
@@ -83,25 +83,25 @@ class Proof:
                 self.versions["driver"] = f"{driver.version}{cuda}"
         self.versions["engine"] = asyncio.run(classroom.host.version())
 
-    def _note_stage(self, classroom: Classroom, stage: Stage, trials: Trials) -> None:
-        gpu, tutorial = stage.gpu, stage.tutorial
+    def _note_hub(self, classroom: Classroom, hub: TrialHub, trials: Trials) -> None:
+        gpu, tutorial = hub.gpu, hub.tutorial
         sizes = [gpu.memory and gib(gpu.memory), gpu.capability] if gpu else []
         self.versions |= {
             "card": ", ".join(map(str, filter(None, [gpu.name, *sizes]))) if gpu else "none",
             "tutorial": f"{tutorial.name} at {tutorial.commit[:7]}",
-            "image": _image(classroom, stage),
+            "image": _image(classroom, hub),
             **{tool: trials.version_of(tool) for tool in ("nsys", "ncu")},
             "streamers": ", ".join(sorted(classroom.streamers.images(tutorial))) or "no image",
         }
 
 
 def all_untried(
-    reason: str, fix: str, claims: tuple[Claim, ...] = CLAIMS
+    reason: str, fix: str, claims: tuple[GpuClaim, ...] = CLAIMS
 ) -> Iterator[tuple[str, Finding]]:
     return ((claim.name, untried(reason, fix)) for claim in claims)
 
 
-def _try(claim: Claim, trials: Trials, found: dict[str, Finding]) -> Finding:
+def _try(claim: GpuClaim, trials: Trials, found: dict[str, Finding]) -> Finding:
     for name in claim.rests_on:
         if (basis := found[name]).level == "untried":
             return basis
@@ -117,10 +117,10 @@ def _try(claim: Claim, trials: Trials, found: dict[str, Finding]) -> Finding:
         return failure(f"The trial itself broke: {error!r}", OUR_FAULT)
 
 
-def _image(classroom: Classroom, stage: Stage) -> str:
+def _image(classroom: Classroom, hub: TrialHub) -> str:
     if not (builder := backend_named(classroom.backend).builder(classroom.host)):
         return "none"
     with contextlib.suppress(AchError):
-        if image := builder.find(stage.image):
-            return f"{stage.image} ({image.id.removeprefix('sha256:')[:12]})"
-    return stage.image
+        if image := builder.find(hub.image):
+            return f"{hub.image} ({image.id.removeprefix('sha256:')[:12]})"
+    return hub.image

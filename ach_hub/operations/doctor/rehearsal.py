@@ -25,8 +25,10 @@ NO_TUTORIAL = "ach-hub doctor"  # in the place of a folder, so that no tutorial'
 
 
 @dataclass(frozen=True)
-class Stage:
-    hub: Throwaway
+class TrialHub:
+    """A throwaway hub, with the tutorial and the GPU that its seats are started on."""
+
+    throwaway: Throwaway
     tutorial: Tutorial
     image: str
     gpu: Gpu | None
@@ -39,10 +41,10 @@ class Stage:
 def rehearse(classroom: Classroom, file: Path | None, name: str | None) -> Iterator[Finding]:
     tutorial = choose_tutorial(classroom, name)
     try:
-        with staged(classroom, file, tutorial) as stage:
-            began, seat = time.monotonic(), TrialSeat(stage.hub, DOCTOR.name)
-            seat.start(stage.options(), lambda step: None)
-            if stage.gpu:
+        with trial_hub(classroom, file, tutorial) as hub:
+            began, seat = time.monotonic(), TrialSeat(hub.throwaway, DOCTOR.name)
+            seat.start(hub.options(), lambda step: None)
+            if hub.gpu:
                 seat.probe("add")
             seconds = time.monotonic() - began
     except (AchError, *UNREACHABLE) as error:
@@ -51,7 +53,7 @@ def rehearse(classroom: Classroom, file: Path | None, name: str | None) -> Itera
         )
         yield failure(f"{tutorial.name}: {error}", fix)
     else:
-        where = "on 1 GPU" if stage.gpu else "on the CPU"
+        where = "on 1 GPU" if hub.gpu else "on the CPU"
         yield ok(f"{tutorial.name} started, and ran a cell {where}, in {seconds:.0f} s.")
 
 
@@ -72,14 +74,14 @@ def choose_tutorial(classroom: Classroom, name: str | None) -> Tutorial:
 
 
 @contextlib.contextmanager
-def staged(
+def trial_hub(
     classroom: Classroom, file: Path | None, tutorial: Tutorial, relay: bool = False
-) -> Iterator[Stage]:
+) -> Iterator[TrialHub]:
     with _whole_card(classroom, tutorial) as (gpu, no_gpu):
         image = classroom.image_for(tutorial, int(gpu is not None))
         settings, uuids = _settings(classroom, tutorial, image), [gpu.uuid] if gpu else []
         with throwaway_hub(classroom, file, settings, uuids, relay) as hub:
-            yield Stage(hub, tutorial, image, gpu, no_gpu)
+            yield TrialHub(hub, tutorial, image, gpu, no_gpu)
 
 
 @contextlib.contextmanager

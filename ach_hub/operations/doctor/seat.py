@@ -85,10 +85,10 @@ class TrialSeat:
             raise AchError(f"A cell failed: {result.get('ename')}: {result.get('evalue')}")
         return json.loads(ast.literal_eval(result["data"]["text/plain"]))
 
-    def begin(self, *command: str) -> "Job":
-        return Job(self, self.evaluate(f"begin({command!r})"))
+    def begin(self, *command: str) -> "SeatCommand":
+        return SeatCommand(self, self.evaluate(f"begin({command!r})"))
 
-    def begin_probe(self, *arguments: str, under: tuple[str, ...] = ()) -> "Job":
+    def begin_probe(self, *arguments: str, under: tuple[str, ...] = ()) -> "SeatCommand":
         return self.begin(*under, self._python, "probe.py", *arguments)
 
     def probe(self, *arguments: str, under: tuple[str, ...] = ()) -> Any:
@@ -119,7 +119,7 @@ class TrialSeat:
         raise AchError("The seat's server hung up before its kernel answered.")
 
 
-class Job:
+class SeatCommand:
     """A command in a seat, as it was when it was last looked at."""
 
     def __init__(self, seat: TrialSeat, number: int) -> None:
@@ -133,11 +133,11 @@ class Job:
         told = re.search(f"{probe.MARK}(.*)\n", self.output)
         return told and json.loads(told[1])
 
-    def look(self) -> "Job":
+    def look(self) -> "SeatCommand":
         self.status, self.output = self._seat.evaluate(f"look({self._number})")
         return self
 
-    def wait(self, until: Callable[["Job"], object] = lambda job: False) -> "Job":
+    def wait(self, until: Callable[["SeatCommand"], object] = lambda job: False) -> "SeatCommand":
         """Until that is true, or it ends."""
         deadline = time.monotonic() + JOB_SECONDS
         while not until(self.look()) and self.status is None:
@@ -147,12 +147,12 @@ class Job:
             time.sleep(0.2)
         return self
 
-    def wait_for_answer(self) -> "Job":
+    def wait_for_answer(self) -> "SeatCommand":
         if self.wait(lambda job: job.answer is not None).status is not None:
             raise self.error(f"It ended early, with the status {self.status}.")
         return self
 
-    def finish(self) -> "Job":
+    def finish(self) -> "SeatCommand":
         if self.wait().status:
             raise self.error(f"It ended with the status {self.status}.")
         return self

@@ -20,8 +20,8 @@ from ...gpu.profiling import counters_of
 from ...server.profilers.programs import RESET_CLOCKS
 from ...server.profilers.wrapper import NOT_FOUND
 from .frames import receive_picture
-from .rehearsal import Stage
-from .seat import UNREACHABLE, Job, TrialSeat
+from .rehearsal import TrialHub
+from .seat import UNREACHABLE, SeatCommand, TrialSeat
 
 METRIC = "smsp__inst_executed.sum"  # a hardware counter that every supported card has
 NCU = ("ncu", "--csv", "--metrics", METRIC)
@@ -39,23 +39,23 @@ WITH_A_GPU = "Run this where a whole GPU is free."
 
 
 class Trials:
-    def __init__(self, classroom: Classroom, stage: Stage, say: Callable[[str], None]) -> None:
-        self._classroom, self._stage, self._say = classroom, stage, say
-        self.first, self.second = (TrialSeat(stage.hub, f"ach-doctor-{n}") for n in (1, 2))
+    def __init__(self, classroom: Classroom, hub: TrialHub, say: Callable[[str], None]) -> None:
+        self._classroom, self._hub, self._say = classroom, hub, say
+        self.first, self.second = (TrialSeat(hub.throwaway, f"ach-doctor-{n}") for n in (1, 2))
         self._are_up = False
 
     def seats(self) -> str:
-        began, stage = time.monotonic(), self._stage
+        began, hub = time.monotonic(), self._hub
         for seat in (self.first, self.second):
-            seat.start(stage.options(), self._say)
+            seat.start(hub.options(), self._say)
         self._are_up = True
-        where = f"on one {stage.gpu.name}" if stage.gpu else "with no GPU"
+        where = f"on one {hub.gpu.name}" if hub.gpu else "with no GPU"
         took = time.monotonic() - began
-        return f"Two seats of {stage.tutorial.name} started {where}, in {took:.0f} s."
+        return f"Two seats of {hub.tutorial.name} started {where}, in {took:.0f} s."
 
     def isolation(self) -> str:
-        gpu, local = self._gpu(), not self._classroom.host.isolates
-        under = () if local else ("env", "-u", "CUDA_VISIBLE_DEVICES")  # as a learner could
+        gpu, is_open = self._gpu(), not self._classroom.host.isolates
+        under = () if is_open else ("env", "-u", "CUDA_VISIBLE_DEVICES")  # as a learner could
         for seat in (self.first, self.second):
             seen = seat.probe("devices", under=under)
             if seen["uuids"] != [gpu.uuid[len("GPU-") :].lower()]:
@@ -69,13 +69,13 @@ class Trials:
         if others := len(self._classroom.pool.inventory()) - 1:
             hidden = f"and no other of the machine's {others + 1}"
         else:  # There is no other card to hide, so hide this one.
-            without = TrialSeat(self._stage.hub, "ach-doctor-3")
-            without.start(self._stage.options(with_gpu=False), self._say)
+            without = TrialSeat(self._hub.throwaway, "ach-doctor-3")
+            without.start(self._hub.options(with_gpu=False), self._say)
             if uuids := without.probe("devices", under=under)["uuids"]:
                 raise AchError(f"A seat with no lease sees {', '.join(uuids)}.")
             hidden = "and a third seat with no lease sees none"
-        weak = " On the local back end, only CUDA_VISIBLE_DEVICES hides them." * local
-        return f"Both seats see their leased GPU, {hidden}.{weak}"
+        weak = f" On the {self._classroom.backend} back end, only CUDA_VISIBLE_DEVICES hides them."
+        return f"Both seats see their leased GPU, {hidden}.{weak * is_open}"
 
     def cuda(self) -> str:
         self._gpu()
@@ -156,7 +156,7 @@ class Trials:
             lacking = self._classroom.streamers.runner.lacking()
             fix = "\n".join(f"{name}: {how}" for name, how in lacking.items())
             raise Untried(
-                f"{self._stage.tutorial.name} has no streamer for {tool} here.",
+                f"{self._hub.tutorial.name} has no streamer for {tool} here.",
                 fix or "Give --tutorial one that has, or set c.Streamers.image.",
             )
         picture = receive_picture(self.first, tool, self._classroom.streamers.own, self._say)
@@ -170,9 +170,9 @@ class Trials:
         return "not found"
 
     def _gpu(self) -> Gpu:
-        if self._stage.gpu is None:
-            raise Untried(self._stage.no_gpu, WITH_A_GPU)
-        return self._stage.gpu
+        if self._hub.gpu is None:
+            raise Untried(self._hub.no_gpu, WITH_A_GPU)
+        return self._hub.gpu
 
     def _privileges(self) -> tuple[bool, bool]:
         """Whether programs in a seat run as root, and whether with any capability."""
@@ -186,7 +186,7 @@ class Trials:
     def _installed(self, tool: str) -> None:
         if self.first.begin(tool, "--version").wait().status == NOT_FOUND:
             fix = f"Give --tutorial one whose image has it, or set ACH_{tool.upper()}_PATH."
-            raise Untried(f"{self._stage.tutorial.name} has no {tool} here.", fix)
+            raise Untried(f"{self._hub.tutorial.name} has no {tool} here.", fix)
 
     def _trace(self, api: str, program: str, table: str, what: str) -> int:
         self._installed("nsys")
@@ -197,7 +197,7 @@ class Trials:
         return int(rows)
 
     @contextlib.contextmanager
-    def _idle_ncu(self) -> Iterator[Job]:
+    def _idle_ncu(self) -> Iterator[SeatCommand]:
         """It has profiled a launch in the first seat, and ends when this does."""
         gate = secrets.token_hex(4)
         with self._clocks_at_risk():
@@ -221,7 +221,7 @@ class Trials:
                 locks.remove([CLOCK_RUN])
 
 
-def _counted(job: Job) -> str:
+def _counted(job: SeatCommand) -> str:
     if not (count := instructions_in(job.finish().output)):
         raise job.error("It read no counter.")
     return f"{count:,}"

@@ -11,7 +11,7 @@ from .pages import PersonalPage, Static
 from .tunnel import SANDBOX
 
 
-class Help(PersonalPage):
+class HelpHandler(PersonalPage):
     async def get(self, name: str, learner: str) -> None:
         classroom, class_ = self.classroom, await self.own_class(name)
         seat = (await in_thread(classroom.seats.of_class, class_.name)).get(learner)
@@ -32,10 +32,13 @@ class Help(PersonalPage):
         return "" if os.environ.get("JUPYTERHUB_HOST") else f"{self.prefix}help-guard.js?{query}"
 
 
-class Guard(Static):
+class GuardScriptHandler(Static):
     def set_extra_headers(self, path: str) -> None:
         super().set_extra_headers(path)
         self.set_header("Service-Worker-Allowed", "/")
 
 
-ROUTES: Routes = [("classes/([^/]+)/help/([^/]+)", Help), (r"(help-guard\.js)", Guard)]
+ROUTES: Routes = [
+    ("classes/([^/]+)/help/([^/]+)", HelpHandler),
+    (r"(help-guard\.js)", GuardScriptHandler),
+]

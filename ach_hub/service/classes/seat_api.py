@@ -37,7 +37,7 @@ class ClassSeatHandler(SeatHandler):
         raise AchError("This server is in no class.", status=409)
 
 
-class Hand(ClassSeatHandler):
+class HandHandler(ClassSeatHandler):
     async def put(self) -> None:
         raised, class_ = forms.Hand.read(self.request.body).raised, (await self.edition()).class_
 
@@ -50,7 +50,7 @@ class Hand(ClassSeatHandler):
         self.write({})
 
 
-class Progress(ClassSeatHandler):
+class ProgressHandler(ClassSeatHandler):
     async def post(self) -> None:
         edition, form = await self.edition(), Steps.read(self.request.body)
         class_, lessons = edition.class_, {lesson.path for lesson in edition.original.lessons}
@@ -64,9 +64,13 @@ class Progress(ClassSeatHandler):
         self.write({})
 
 
-class StopReason(SeatHandler):
+class StopReasonHandler(SeatHandler):
     async def get(self) -> None:
         self.write({"reason": stops.reason_for(self.seat.user, self.seat.server)})
 
 
-ROUTES: Routes = [("api/hand", Hand), ("api/progress", Progress), ("api/stop-reason", StopReason)]
+ROUTES: Routes = [
+    ("api/hand", HandHandler),
+    ("api/progress", ProgressHandler),
+    ("api/stop-reason", StopReasonHandler),
+]

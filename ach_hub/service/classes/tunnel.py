@@ -22,7 +22,7 @@ from yarl import URL
 
 from ...base.background import in_thread
 from ...base.errors import AchError
-from ...base.limits import RateLimit, Slots
+from ...base.limits import ConcurrencyLimit, RateLimit
 from ...launch.seats import Seat
 from ..web import Handler
 
@@ -59,7 +59,7 @@ class Tunnel:
         self.root = f"{os.environ['JUPYTERHUB_SERVICE_PREFIX']}{FOLDER}{self.key}/"
         self.sending = 0
         self.requests = RateLimit(REQUESTS_PER_MINUTE, "This visit has made {} requests")
-        self.sockets = Slots(MAX_SOCKETS, "This visit has {} connections open")
+        self.sockets = ConcurrencyLimit(MAX_SOCKETS, "This visit has {} connections open")
         tracing = aiohttp.TraceConfig()
         tracing.on_request_redirect.append(_refuse_redirect)
         self.client = aiohttp.ClientSession(
@@ -126,7 +126,7 @@ class TunnelHandler(Handler):
 
 
 @web.stream_request_body
-class Request(TunnelHandler):
+class TunnelRequestHandler(TunnelHandler):
     """Its body may be a notebook, and so larger than the service's other requests."""
 
     async def prepare(self) -> None:
@@ -216,7 +216,7 @@ class Request(TunnelHandler):
         return text.replace(tunnel.token.encode(), b"").replace(b"<head>", PRELUDE, 1)
 
 
-class Socket(TunnelHandler, websocket.WebSocketHandler):
+class TunnelSocketHandler(TunnelHandler, websocket.WebSocketHandler):
     max_message_size = MAX_MESSAGE_BYTES
     ping_interval = 30  # Proxies drop a connection that is silent.
 
@@ -227,7 +227,7 @@ class Socket(TunnelHandler, websocket.WebSocketHandler):
     async def get(self, key: str) -> None:
         await self.enter()
         offered = self.request.headers.get("Sec-WebSocket-Protocol", "").split(",")
-        with self.tunnel.sockets.slot(key), self.asking():
+        with self.tunnel.sockets.hold(key), self.asking():
             async with self.tunnel.client.ws_connect(
                 self.target,
                 headers=self.forwarded,
@@ -257,7 +257,7 @@ class Socket(TunnelHandler, websocket.WebSocketHandler):
         self.close()
 
 
-class _Upgrading(routing.PathMatches):
+class _UpgradingHandler(routing.PathMatches):
     def match(self, request: httputil.HTTPServerRequest) -> dict[str, Any] | None:
         is_socket = request.headers.get("Upgrade", "").lower() == "websocket"
         return super().match(request) if is_socket else None
@@ -265,7 +265,7 @@ class _Upgrading(routing.PathMatches):
 
 def routes(prefix: str) -> list[Any]:
     pattern = f"{prefix}{FOLDER}([A-Za-z0-9_-]+)/.*"
-    return [(_Upgrading(pattern), Socket), (pattern, Request)]
+    return [(_UpgradingHandler(pattern), TunnelSocketHandler), (pattern, TunnelRequestHandler)]
 
 
 async def _refuse_redirect(*details: object) -> None:

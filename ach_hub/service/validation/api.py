@@ -84,7 +84,7 @@ def _is_like(one: Order, other: Order) -> bool:
     return (replace(one.launch, run=0), one.paths) == (other.launch, other.paths)
 
 
-class TutorialRuns(RunsApi):
+class TutorialRunsHandler(RunsApi):
     async def get(self) -> None:
         self.require_creator()
         catalog, name = self.classroom.catalog, self.get_query_argument("tutorial", "")
@@ -109,7 +109,7 @@ class TutorialRuns(RunsApi):
         )
 
 
-class ClassRuns(ClassApi, RunsApi):
+class ClassRunsHandler(ClassApi, RunsApi):
     async def get(self, name: str) -> None:
         tutorial, image = (
             (await editions.of_class(self.classroom, self.class_)).original,
@@ -122,7 +122,7 @@ class ClassRuns(ClassApi, RunsApi):
         await self.place(await orders.for_class(self.classroom, self.class_, self.person.name))
 
 
-class OneRun(RunsApi):
+class OneRunHandler(RunsApi):
     async def delete(self, id_: str) -> None:
         run = await in_thread(self.classroom.runs.get, int(id_))
         if not self.may_cancel(run.order.asker):
@@ -133,7 +133,7 @@ class OneRun(RunsApi):
         self.write({})
 
 
-class Job(SeatHandler):
+class JobHandler(SeatHandler):
     run: Run
 
     async def prepare(self) -> None:
@@ -175,8 +175,8 @@ class Job(SeatHandler):
 
 
 ROUTES: Routes = [
-    ("api/validations", TutorialRuns),
-    (r"api/validations/(\d{1,15})", OneRun),
-    (f"{CLASS}/validations", ClassRuns),
-    ("api/job", Job),
+    ("api/validations", TutorialRunsHandler),
+    (r"api/validations/(\d{1,15})", OneRunHandler),
+    (f"{CLASS}/validations", ClassRunsHandler),
+    ("api/job", JobHandler),
 ]

@@ -27,7 +27,7 @@ class ValidationRunner:
         self._classroom = classroom
         self._tasks: dict[int, asyncio.Task[None]] = {}
 
-    async def tend(self) -> None:
+    async def advance(self) -> None:
         classroom = self._classroom()
         self._tasks = {id_: task for id_, task in self._tasks.items() if not task.done()}
         runs = await in_thread(classroom.runs.unfinished)

@@ -8,7 +8,7 @@ import requests
 
 from ach_hub.base.state import State
 from ach_hub.classroom.classroom import Classroom
-from ach_hub.service.disk import GIB, MIB, Standing, judge, limit_for
+from ach_hub.service.disk import GIB, MIB, QuotaStatus, judge, limit_for
 
 from ...rigs import images
 from ...rigs.classes import Caller
@@ -177,7 +177,7 @@ def test_a_learner_gets_no_more_than_half_of_the_room():
     ],
 )
 def test_only_growing_while_over_is_a_strike(uses, strikes):
-    standing: Standing | None = None
+    standing: QuotaStatus | None = None
     for used, expected in zip(uses, strikes, strict=True):
         standing = judge(standing, used * MIB, 1000 * MIB)
         assert standing.strikes == expected

@@ -58,7 +58,7 @@ class PublishHandler(ClassApi):
         users = await self.chosen(form)
         commit = await publishing.publish(self.classroom, self.class_, form, users)
         await self.log(self.class_, "publish", commit[:7] + ", with its image" * form.image, users)
-        await self.seating.tend()
+        await self.seating.reconcile()
         await self.reply_with(self.class_.name, published=commit)
 
 

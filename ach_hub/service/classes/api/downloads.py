@@ -12,7 +12,7 @@ from .base import CLASS, Api, ClassApi
 class DownloadHandler(Api):
     async def send_work(self, class_: Class, users: list[str], name: str) -> None:
         bytes_each = int(self.classroom.class_settings.collected_per_learner * 2**30)
-        with self.settings["downloads"].slot(self.person.name):
+        with self.settings["downloads"].hold(self.person.name):
             self.offer_as(f"{name}.zip", "application/zip")
             await self.stream(self.classroom.host.collect(class_.work_of(users), bytes_each))
 

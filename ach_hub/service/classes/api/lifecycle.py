@@ -155,7 +155,7 @@ class PreparationHandler(ClassApi):
         self.seating.cancel_preparation(name)
         await in_thread(self.classroom.classes.set, name, preparation=Preparation(at, begins))
         await self.log(self.class_, "prepare", "")
-        await self.seating.tend()
+        await self.seating.reconcile()
         await self.reply_with(name, checks=[*map(asdict, checks)])
 
     async def delete(self, name: str) -> None:

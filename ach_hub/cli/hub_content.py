@@ -1,4 +1,4 @@
-"""What the commands share that work on a hub's tutorials, whether or not it is up."""
+"""Opens a hub and fetches its tutorials for a command, whether or not the hub is running."""
 
 import signal
 from collections.abc import Callable
@@ -40,7 +40,7 @@ def fetch_tutorials(classroom: "Classroom", repo: str | None, ref: str | None) -
     """Those of `repo`, or else of all the hub's repositories, with the operator's overrides."""
     import asyncio
 
-    from ..catalog.catalog import told_apart
+    from ..catalog.catalog import with_unique_names
     from ..catalog.repository import read_at
 
     catalog, found = classroom.catalog, []
@@ -53,7 +53,7 @@ def fetch_tutorials(classroom: "Classroom", repo: str | None, ref: str | None) -
         if not contents.tutorials:
             problems = "\n".join(map(str, contents.problems))
             raise AchError(f"No tutorial of {mirror.source.url} could be loaded.", log=problems)
-    return told_apart(found)
+    return with_unique_names(found)
 
 
 def fetch_tutorial(
