@@ -20,7 +20,7 @@ class AchError(Exception):
 
 
 class ExpectsAchErrors:
-    """For Tornado's handlers: a refusal is an answer, and needs no traceback in the log."""
+    """A mixin for Tornado's handlers that logs an `AchError` without a traceback."""
 
     def log_exception(self, kind: Any, error: Any, traceback: Any) -> None:
         if not isinstance(error, AchError):

@@ -21,7 +21,7 @@ def locked(path: Path) -> Iterator[None]:
 
 @asynccontextmanager
 async def locked_async(path: Path) -> AsyncIterator[None]:
-    """It tries again and again: a thread that waited would take the lock even if cancelled."""
+    """Hold a lock without blocking. It polls: a waiting thread would take it even if cancelled."""
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
     try:
         while not try_lock(descriptor):  # noqa: ASYNC110

@@ -20,7 +20,7 @@ class Form(BaseModel):
 
     @classmethod
     def read(cls: type[F], data: object) -> F:
-        """`data` is JSON, or what it stands for."""
+        """Parse and check JSON bytes or a dict. Raises an `AchError` that names the wrong field."""
         try:
             if isinstance(data, bytes):
                 return cls.model_validate_json(data or b"{}")

@@ -4,7 +4,7 @@ import sys
 
 
 def skip_slow_extras() -> None:
-    """Call it before Jupyter is imported. Kernels are other processes, and keep everything.
+    """Block slow optional imports in this process. Call it before Jupyter is imported.
 
     jsonschema takes rfc3987_syntax if it is installed, which spends seconds building grammars. It
     serves only to check the format of IRIs, and Jupyter's schemas have none.

@@ -21,7 +21,7 @@ def some_of(names: Sequence[str], most: int = 5) -> str:
 
 
 def did_you_mean(typed: str, names: Iterable[str]) -> str:
-    """A sentence with a space before it, or nothing."""
+    """Return " Did you mean X?" with the closest of `names`, or "" if none is close."""
     return "".join(f" Did you mean {n}?" for n in difflib.get_close_matches(typed, names, n=1))
 
 

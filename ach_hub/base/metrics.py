@@ -27,7 +27,7 @@ START_PHASES = Histogram(
 
 @contextlib.contextmanager
 def phase(name: str) -> Iterator[None]:
-    """One that fails is not counted."""
+    """Time one phase of a start. A phase that fails is not counted."""
     began = time.monotonic()
     yield
     START_PHASES.labels(name).observe(time.monotonic() - began)

@@ -23,5 +23,5 @@ def workspace_name(user: str, folder: str, repository: str, class_name: str = ""
 
 
 def home_name(user: str, class_name: str = "") -> str:
-    """A class has homes of its own, since its instructors can look into its servers."""
+    """Name a user's home. Each class has separate homes, as instructors can look into them."""
     return slug(user, class_name) if class_name else slug(user)

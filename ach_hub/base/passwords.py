@@ -44,7 +44,7 @@ def is_outdated(stored: str) -> bool:
 
 
 class SlipCipher:
-    """An instructor must be able to print a slip again, so its password can't be a hash yet.
+    """Encrypts the passwords of unused slips, which an instructor may have to print again.
 
     The key is in a file of its own, so that a copy of the database gives no password away.
     """
@@ -60,7 +60,7 @@ class SlipCipher:
         return self._fernet.encrypt(password.encode()).decode()
 
     def decrypt(self, slip: str) -> str | None:
-        """None if the key has been lost since."""
+        """Return the slip's password, or None if its key has been lost."""
         try:
             return self._fernet.decrypt(slip).decode()
         except InvalidToken:

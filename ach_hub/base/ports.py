@@ -11,7 +11,7 @@ _given: set[int] = set()  # They are free until their owners start.
 
 
 def lasting_port(state: State, name: str, host: str, preferred: int | None = None) -> int:
-    """A free port, so that hubs can share a machine. Running servers rely on it staying.
+    """Choose a free port and keep it across restarts, because running servers rely on it.
 
     They don't rely on one that is `preferred`, which is for a firewall's sake.
     """

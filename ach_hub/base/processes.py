@@ -15,7 +15,7 @@ PR_SET_PDEATHSIG = 1
 
 
 def end_with_hub() -> None:
-    """For the hub's services: a hub that was killed can't stop them."""
+    """Make this service end when the hub does. A hub that is killed can't stop its services."""
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     if os.getppid() != int(os.environ[HUB_VARIABLE]):
         sys.exit("The hub ended while this service was starting.")
@@ -32,7 +32,7 @@ def command_lines(seat_id: str) -> dict[int, str]:
 
 
 def kill_all(variables: Mapping[str, str]) -> None:
-    """It looks again until none is left, since one may have been starting another."""
+    """Kill every process that has these variables, and repeat in case one started another."""
     killed: set[int] = set()
     while found := [pid for pid in psutil.pids() if pid not in killed and _has(pid, variables)]:
         for pid in found:

@@ -59,7 +59,7 @@ SCHEMA: list[Statement] = [
 
 
 def _protect_passwords(db: sqlite3.Connection, folder: Path) -> None:
-    """Those that were plain text become hashes, or encrypted slips where a class made them."""
+    """Replace plain-text passwords: by encrypted slips if a class made them, or else hashes."""
     query = "SELECT user, slip, origin FROM logins WHERE slip IS NOT NULL"
     if rows := db.execute(query).fetchall():
         cipher = passwords.SlipCipher(folder)

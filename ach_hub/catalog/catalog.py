@@ -22,7 +22,7 @@ from .repository import Repository, read_at
 
 
 def with_unique_names(tutorials: Sequence[Tutorial]) -> list[Tutorial]:
-    """Those that share a name get their repositories' too."""
+    """Prefix each tutorial that shares its name with another by its repository's name."""
     uses = Counter(tutorial.folder for tutorial in tutorials)
     return [replace(t, name=t.full_name) if uses[t.folder] > 1 else t for t in tutorials]
 
@@ -145,7 +145,7 @@ class Catalog(LoggingConfigurable):
         )
 
     def find(self, repository: str, folder: str) -> Tutorial | None:
-        """Hidden ones too: hiding a tutorial doesn't cut off those who are in it."""
+        """Find a tutorial, even a hidden one: hiding doesn't cut off those who are in it."""
         wanted = (t for t in self._as_read() if (t.repository, t.folder) == (repository, folder))
         return next(map(self._overridden, wanted), None)
 

@@ -65,7 +65,7 @@ def read_compose(data: bytes) -> Compose:
 
 
 def architectures(value: object) -> tuple[str, ...]:
-    """As OCI spells them, from a list or one name: amd64, x86_64 or linux/amd64."""
+    """Read one name or a list (amd64, x86_64, linux/amd64), and spell each as OCI does."""
     found = []
     for each in value if isinstance(value, list | tuple) else [value]:
         name = _text(each).lower().removeprefix("linux/").partition("/")[0]
@@ -100,7 +100,7 @@ def _integer(value: object, name: str) -> int:
 
 
 def _text(value: object) -> str:
-    """Variables take their defaults: a tutorial must not be able to read the hub's environment."""
+    """Expand variables to their defaults. A tutorial must not read the hub's environment."""
     text, replaced = str(value), 1
     if len(text) > MAX_VALUE:
         raise AchError(f"{text[:80]!r}… is over {MAX_VALUE} characters long. Shorten it.")
@@ -110,7 +110,7 @@ def _text(value: object) -> str:
 
 
 def _when_unset(variable: re.Match[str]) -> str:
-    """Compose would look in the environment or `.env`, so a value without one is only a guess."""
+    """Expand a variable as if unset. One with no default is refused, as we would only guess."""
     if variable["operator"] not in ("-", "+"):
         raise AchError(
             f"{variable[0][:80]} needs a variable, and the hub sets none. Give it a default, as in "
@@ -120,12 +120,12 @@ def _when_unset(variable: re.Match[str]) -> str:
 
 
 class _Loader(yaml.SafeLoader):
-    """Scalars stay text, as in Compose: YAML 1.1 takes 010 for 8, and 22:22 for 1342."""
+    """Loads scalars as text, as Compose does: YAML 1.1 takes 010 for 8, and 22:22 for 1342."""
 
     _depth = _nodes = 0
 
     def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
-        """It gives up early, since PyYAML takes seconds over the most that MAX_BYTES can hold."""
+        """Stop early at too many nodes: PyYAML takes seconds over what MAX_BYTES can hold."""
         self._depth, self._nodes = self._depth + 1, self._nodes + 1
         if self._depth > MAX_DEPTH:
             raise AchError(f"It is nested too deeply: over {MAX_DEPTH} levels. Flatten it.")

@@ -14,7 +14,7 @@ NOT_SERVED = "not-served"
 
 
 def tutorial_files(tree: Files) -> dict[str, list[str]]:
-    """By the name of the tutorial's folder."""
+    """List the tutorials' files, by the name of each tutorial's folder."""
     folders = defaultdict(list)
     for path, entry in tree.entries.items():
         top, *rest = parts = path.split("/")

@@ -88,7 +88,7 @@ class Tutorial:
 
     @property
     def names_in_config(self) -> tuple[str, ...]:
-        """What is set under a later one wins."""
+        """The keys by which the config can name this tutorial. A later key wins."""
         return "*", self.folder, self.full_name
 
 
@@ -115,5 +115,5 @@ class Contents:
 
     @property
     def is_whole(self) -> bool:
-        """If not, reading the same commit again may give more."""
+        """Whether all files could be fetched. If not, reading the commit again may give more."""
         return all(problem.code != NOT_FETCHED for problem in self.problems)

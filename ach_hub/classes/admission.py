@@ -10,7 +10,7 @@ from .model import Class, Member, Membership
 
 
 def check_joining(class_: Class, member: Member | None) -> None:
-    """For someone who has its code. A closed link still lets its own learners back in."""
+    """Raise unless someone with the class's code may join. Members pass a closed link."""
     _check_standing(class_, member)
     if member is None and not class_.link_open:
         raise AchError("This class's link is closed. Ask your instructor to open it.", status=403)
@@ -25,7 +25,7 @@ def check_joining(class_: Class, member: Member | None) -> None:
 def chosen_class(
     options: Mapping[str, Any], memberships: Mapping[str, Membership]
 ) -> Membership | None:
-    """The class that spawn options name, if they do."""
+    """Return the class that the spawn options name, or None if they name none."""
     if (name := one_value("class", options.get("class"))) is None:
         return None
     for option, value in options.items():
@@ -43,7 +43,7 @@ def chosen_class(
 
 
 def barring_class(tutorial: Tutorial, memberships: Iterable[Membership]) -> Class | None:
-    """A class of theirs that keeps this tutorial to itself, whichever repository it is from."""
+    """Find a class of the user's that forbids self-study of this tutorial, in any repository."""
     for class_, member in memberships:
         same = class_.folder == tutorial.folder
         if same and class_.class_only and not member.removed and not class_.ended:

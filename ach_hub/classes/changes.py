@@ -17,7 +17,7 @@ class FileChange:
 
 
 def changed_files(mirror: Mirror, old: str, new: str, folder: str) -> list[FileChange]:
-    """It blocks."""
+    """List the tutorial's files that differ between two commits. It blocks."""
     scope = ("--", f":(literal)tutorials/{folder}", "brev", ":(glob)*")
     output = mirror.git(
         "diff-tree", "-r", "-z", "--find-renames", "--name-status", old, new, *scope
@@ -30,7 +30,7 @@ def changed_files(mirror: Mirror, old: str, new: str, folder: str) -> list[FileC
 
 
 def commits_between(mirror: Mirror, old: str, new: str, folder: str) -> list[dict[str, str]]:
-    """The newest of those that touch the tutorial. It blocks."""
+    """List the newest commits from `old` to `new` that touch the tutorial. It blocks."""
     options = (f"--max-count={MAX_COMMITS}", "--no-merges", "--format=%H %s")
     try:
         log = mirror.git("log", *options, f"{old}..{new}", "--", f":(literal)tutorials/{folder}")

@@ -7,7 +7,7 @@ ALPHABET = "23456789ABCDEFGHJKMNPQRSTVWXYZ"  # nothing that looks like something
 
 
 def new_code(groups: int = 2) -> str:
-    """Like K7M2-9QXD: 39 bits."""
+    """Make a random class code such as K7M2-9QXD, which holds 39 bits."""
     return tidy_code("".join(secrets.choice(ALPHABET) for _ in range(4 * groups)))
 
 

@@ -51,7 +51,7 @@ class Edition:
 
     @property
     def stamp(self) -> str:
-        """It changes whenever a server should sync."""
+        """A value that changes whenever a learner's server should sync."""
         return slug(repr([self.original.commit, self.key, self.syllabus]))
 
     # As a revision's overlay.

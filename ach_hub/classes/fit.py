@@ -27,7 +27,7 @@ def check_gpus(
     waiting: int,
     insists: bool,
 ) -> Check:
-    """`seated` learners have a seat or a place in the queue, and `waiting` have neither.
+    """Check GPU slots for the `waiting` learners. The `seated` ones hold or await theirs.
 
     Unless the class `insists` on its need, it does without on a hub that has no GPU.
     """
@@ -57,7 +57,7 @@ def check_gpus(
 
 
 def check_memory(total: int | None, each: int, running: int, waiting: int) -> Check:
-    """`running` servers, of any class or none, share the machine already."""
+    """Check memory for the `waiting` learners, beside the `running` servers of all users."""
     if total is None:
         return Check("Memory", waiting, True, "The cluster decides. Those who don't fit will wait.")
     room = min(waiting, max(0, total // each - running))
@@ -72,7 +72,7 @@ def check_memory(total: int | None, each: int, running: int, waiting: int) -> Ch
 def check_peak(
     tutorial: Tutorial, memory: int | None, free_disk: int | None, size: int, waiting: int
 ) -> Check:
-    """Whether all `size` learners can run its largest lesson at once. It keeps nobody out."""
+    """Check that `size` learners can run the largest lesson at once. It never limits `room`."""
     needs = (tutorial.peak_memory, memory), (tutorial.peak_disk, free_disk)
     at_once = min((has // need for need, has in needs if need and has is not None), default=size)
     advice = f" There is room for {_learners(at_once, more=False)} to run it at once."

@@ -33,7 +33,7 @@ Commit = Annotated[str, _text(40, pattern=r"^[0-9a-f]{40}$")]
 
 
 class Settings(Form):
-    """What can change after a class is made."""
+    """The settings of a class that can change after it is made."""
 
     title: Title | None = None
     syllabus: Word | None = None

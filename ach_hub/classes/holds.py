@@ -18,7 +18,7 @@ from .model import Class, Member, Membership
 def holders(
     user: str, holding: Iterable[Class], members: Mapping[str, Member], self_made: float | None
 ) -> list[Membership]:
-    """Those of the `holding` classes that hold from `user`. `members` are theirs, by class.
+    """Pick the `holding` classes whose holds apply to `user`. `members` is keyed by class.
 
     A class holds from everyone who has been its learner, but not from its instructors. A login
     that someone made for themselves since the class was created could be any of its learners'.
@@ -66,14 +66,14 @@ class Hold:
 
     @property
     def key(self) -> object:
-        """With the commit, it decides what `holds_file` says."""
+        """A value that, with the commit, decides the result of `holds_file`."""
         return sorted(self._given), [(x.path, self._is_released(x)) for x in self._taught]
 
     def _is_released(self, lesson: Lesson) -> bool:
         return self.class_.key(lesson.path) in (*self.class_.released, *self.member.released)
 
     def _goes_with_its_folder(self, path: str) -> bool:
-        """A file that no lesson names, such as a solution's data, waits for the lessons beside it.
+        """Whether a file that no lesson names, such as data, is released with its lessons.
 
         A notebook is held even so, and so is what may be a copy of a solution that is still held.
         """

@@ -31,7 +31,7 @@ class Login:
 
 
 class Logins:
-    """Every method blocks. Each that replaces a password also asks for a logout."""
+    """Stores and checks passwords. Replacing one also asks for a logout. Methods block."""
 
     def __init__(self, state: State) -> None:
         self.state = state
@@ -64,7 +64,7 @@ class Logins:
     # What the operator does.
 
     def create(self, user: str) -> str | None:
-        """A password that is shown once. None if the user has had a login before."""
+        """Make a login and return its password, or None if the user has ever had one."""
         if self.find(user):
             return None
         word = new_password()
@@ -73,7 +73,7 @@ class Logins:
             return word if db.execute(query, [user, passwords.hashed(word)]).rowcount else None
 
     def reset(self, user: str) -> str:
-        """A password that is shown once. From now on the login belongs to no class.
+        """Give the user a new password and return it. The login then belongs to no class.
 
         A self-made login stays self-made: forgetting a password must not lift a hold.
         """
@@ -86,7 +86,7 @@ class Logins:
         return word
 
     def revoke(self, user: str) -> None:
-        """The name stays taken, because work is kept by name."""
+        """Disable a login. The name stays taken, because work is stored by name."""
         self.state.execute(
             "UPDATE logins SET slip = NULL, hash = NULL, origin = NULL WHERE user = ?", user
         )
@@ -94,13 +94,13 @@ class Logins:
     # What a class does.
 
     def unused_slips(self, class_name: str) -> dict[str, str]:
-        """Passwords by user."""
+        """The passwords that this class issued and that nobody has used yet, by user."""
         query = "SELECT user, slip FROM logins WHERE origin = ? AND slip IS NOT NULL ORDER BY user"
         rows = self.state.read(query, class_name)
         return {user: word for user, slip in rows if (word := self._cipher.decrypt(slip))}
 
     def issue_slips(self, users: Iterable[str], origin: str) -> None:
-        """For each who has never had a login."""
+        """Issue a slip, a printable first password, to each user who has never had a login."""
         rows = [(user, self._cipher.encrypt(new_password()), origin) for user in users]
         query = "INSERT OR IGNORE INTO logins (user, slip, origin) VALUES (?, ?, ?)"
         with self.state.transaction() as db:
@@ -113,13 +113,13 @@ class Logins:
         return word
 
     def withdraw_slips(self, users: Iterable[str], origin: str) -> None:
-        """Those that this class made. A password that is in use stays."""
+        """Cancel these users' unused slips, if this class issued them."""
         query = "UPDATE logins SET slip = NULL WHERE user = ? AND origin = ?"
         with self.state.transaction() as db:
             db.executemany(query, [(user, origin) for user in users])
 
     def log_out(self, users: Iterable[str], origin: str) -> None:
-        """Those whose logins this class made."""
+        """Ask for a logout of those `users` whose logins this class made."""
         query = "UPDATE logins SET logged_out = ? WHERE user = ? AND origin = ?"
         with self.state.transaction() as db:
             db.executemany(query, [(time.time(), user, origin) for user in users])
@@ -158,7 +158,7 @@ class Logins:
             db.executemany(query, done.items())
 
     def wait_for_logouts(self) -> None:
-        """A hub that is down or stuck carries them out as soon as it runs."""
+        """Wait a while for the hub to log users out. A hub that is down does so once it runs."""
         deadline = time.monotonic() + LOGOUT_PATIENCE
         while self.pending_logouts() and self.state.hub_is_up() and time.monotonic() < deadline:
             time.sleep(0.05)

@@ -86,7 +86,7 @@ class Class:
         return self.moves.get(lesson_path, lesson_path)
 
     def lessons_in(self, tutorial: Tutorial) -> list[Lesson]:
-        """Those that it is taught, in order."""
+        """The tutorial's lessons that this class is taught, in order."""
         if self.lessons:
             by_key = {self.key(lesson.path): lesson for lesson in tutorial.lessons}
             return [by_key[key] for key in self.lessons if key in by_key]

@@ -8,7 +8,7 @@ from .settings import ADMIN, CREATE, RUN
 
 @dataclass(frozen=True)
 class Person:
-    """Only scopes count: the token of an admin's own server says "admin" too."""
+    """A caller of the API. Only scopes give rights: an admin's server's token says "admin" too."""
 
     name: str
     scopes: frozenset[str]
@@ -21,7 +21,7 @@ class Person:
 
     @property
     def is_in_person(self) -> bool:
-        """As opposed to code in one of their servers, which an instructor may be visiting."""
+        """Whether the caller is the user, and not code in a server that others may visit."""
         return self.is_user and bool({RUN, f"{RUN}!user={self.name}"} & self.scopes)
 
     def runs(self, class_: Class) -> bool:

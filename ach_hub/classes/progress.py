@@ -88,7 +88,7 @@ COLUMNS = (
 def as_csv(
     rows: Iterable[tuple[str, str, str, Progress | None]], removed: Container[str] = ()
 ) -> bytes:
-    """Rows are (learner, title, path, progress). The BOM tells Excel that it is UTF-8."""
+    """Write (learner, title, path, progress) rows as CSV. Its BOM tells Excel that it is UTF-8."""
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(COLUMNS)
@@ -112,7 +112,7 @@ def _figures(progress: Progress | None) -> Sequence[object]:
 
 
 def _inert(text: str) -> str:
-    """A spreadsheet runs a cell that starts like a formula, and may split ours at a semicolon."""
+    """Keep a spreadsheet from running text as a formula, even if it splits at a semicolon."""
     text = "".join(c if c.isprintable() else " " for c in text)
     parts = text.split(";")
     return ";".join(f"'{p}" if p.lstrip(' "').startswith(tuple("=+-@")) else p for p in parts)

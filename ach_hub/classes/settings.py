@@ -56,7 +56,7 @@ class Classes(Configurable):
     ).tag(config=True)
 
     def declaration(self, name: str) -> dict[str, Any]:
-        """It blocks. The result is what the API would be sent, and has been checked."""
+        """Check a declared class, and return it as the API would be sent it. It blocks."""
         given = {
             key: sorted(value) if isinstance(value, set) else value
             for key, value in self.declared[name].items()

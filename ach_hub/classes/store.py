@@ -23,7 +23,7 @@ _CLASS, _MEMBER, _PROGRESS = TypeAdapter(Class), TypeAdapter(Member), TypeAdapte
 
 
 class ClassStore:
-    """Every method blocks, and writes in one transaction. Most pass over deleted classes."""
+    """Reads and writes classes. Methods block, use one transaction, and most skip deleted ones."""
 
     def __init__(self, state: State) -> None:
         self.state = state
@@ -37,7 +37,7 @@ class ClassStore:
             raise
 
     def check_name(self, name: str) -> None:
-        """Work is kept by a class's name, so a deleted class has its name until it is erased."""
+        """Raise if the name is taken. A deleted class keeps its name until it is erased."""
         if self.find(name):
             message = f"There is a class called {name} already. Choose another name."
             raise AchError(message, status=409)
@@ -108,7 +108,7 @@ class ClassStore:
         return [member for member in members if removed_too or not member.removed]
 
     def memberships(self, user: str) -> dict[str, Membership]:
-        """By class name, with those that they were removed from."""
+        """The user's memberships by class name, including classes that removed them."""
         rows = self.state.read(
             "SELECT class, classes.data, members.data FROM members"
             f" JOIN classes ON class = name WHERE user = ? AND {LIVE} ORDER BY class",
@@ -152,7 +152,7 @@ class ClassStore:
     # Progress.
 
     def record(self, name: str, user: str, steps: Sequence[Step]) -> None:
-        """The steps' paths are lessons' keys."""
+        """Add steps to a learner's progress. Each step's path is a lesson's key."""
         now, query = time.time(), "SELECT data FROM progress WHERE (class, user, lesson) = (?,?,?)"
         with self.state.transaction() as db:
             for step in steps:
@@ -164,7 +164,7 @@ class ClassStore:
             _change_members(db, name, [user], lambda m: replace(m, lesson=steps[-1].path))
 
     def progress(self, name: str, user: str | None = None) -> dict[str, dict[str, Progress]]:
-        """By learner, then by lesson's key."""
+        """A class's progress, by learner and then by lesson's key."""
         query = "SELECT user, lesson, data FROM progress WHERE class = ?"
         arguments = (query, name) if user is None else (f"{query} AND user = ?", name, user)
         found: dict[str, dict[str, Progress]] = defaultdict(dict)
@@ -191,11 +191,11 @@ class ClassStore:
             )
 
     def events(self, name: str, limit: int = -1) -> list[Event]:
-        """Newest first."""
+        """A class's log, newest first."""
         return self._events("class = ?", limit, name)
 
     def events_for(self, name: str, user: str, limit: int) -> list[Event]:
-        """The newest of each kind that a learner is shown: messages can't bury a visit."""
+        """A learner's newest events, `limit` of each kind, so messages can't bury a visit."""
         condition = "class = ? AND kind = ? AND (learner IS NULL OR learner = ?)"
         kinds = (self._events(condition, limit, name, kind, user) for kind in SHOWN_TO_LEARNERS)
         return sorted((event for events in kinds for event in events), key=lambda e: -e.id)

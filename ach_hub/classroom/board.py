@@ -36,7 +36,7 @@ STEPS = {
 
 
 async def describe(classroom: Classroom, class_: Class, join_url: str) -> Json:
-    """It needs no content, so that a class whose repository has gone can still be wound up."""
+    """Describe a class without reading content, so that it works if the repository has gone."""
     everyone = await in_thread(classroom.classes.members, class_.name, removed_too=True)
     members = [member for member in everyone if not member.removed]
     image = class_.images[-1]
@@ -126,7 +126,7 @@ async def _held_elsewhere(classroom: Classroom, edition: Edition) -> dict[str, l
 
 
 def for_learner(classroom: Classroom, seat: Seat, edition: Edition) -> Json:
-    """Nothing in it is about anyone else. It blocks."""
+    """What one learner is shown of their class, with nothing about anyone else. It blocks."""
     class_, member, store = edition.class_, edition.member, classroom.classes
     events = store.events_for(class_.name, member.name, LEARNER_EVENTS)
     return {
@@ -147,7 +147,7 @@ def for_learner(classroom: Classroom, seat: Seat, edition: Edition) -> Json:
 def progress_rows(
     classroom: Classroom, edition: Edition
 ) -> Iterator[tuple[str, str, str, Progress | None]]:
-    """The syllabus for everyone, then whatever else each has opened. It blocks."""
+    """Yield each learner's progress in the syllabus, then in any other lesson. It blocks."""
     class_ = edition.class_
     progress = classroom.classes.progress(class_.name)
     known = {class_.key(each.path): (each.title, each.path) for each in edition.original.lessons}

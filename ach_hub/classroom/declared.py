@@ -23,7 +23,7 @@ async def apply_declarations(classroom: Classroom) -> None:
 
 
 async def _apply(classroom: Classroom, name: str) -> None:
-    """What an instructor has changed since stays, unless the operator changes that very setting."""
+    """Apply the declared settings that changed. An instructor's changes to the others stay."""
     given = await in_thread(classroom.class_settings.declaration, name)
     form, fact = forms.NewClass.read(given), f"declared class {name}"
     now = {key: slug(json.dumps(value)) for key, value in given.items()}

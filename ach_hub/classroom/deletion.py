@@ -13,7 +13,7 @@ _erasing: SharedWork[None] = SharedWork()
 
 
 async def delete(classroom: Classroom, class_: Class) -> Class:
-    """Its holds end, and nobody can reach it. Its work, record and name are kept."""
+    """Hide a class from everyone and end its holds. Its work, record and name are kept."""
     if not class_.ended:
         raise AchError("End the class first, and collect its work.", status=409)
     if await in_thread(classroom.seats.of_class, class_.name):
@@ -24,7 +24,7 @@ async def delete(classroom: Classroom, class_: Class) -> Class:
 
 
 async def restore(classroom: Classroom, class_: Class) -> None:
-    """It comes back ended, with the holds that it had."""
+    """Bring a deleted class back, as an ended class with the holds that it had."""
 
     def restored(now: Class) -> Class:
         if now.is_due_for_erasing(time.time()):
@@ -37,7 +37,7 @@ async def restore(classroom: Classroom, class_: Class) -> None:
 
 
 async def erase(classroom: Classroom, name: str) -> None:
-    """For good. The record goes last, so `erase_due` finishes an erasure that fails."""
+    """Erase a class for good. Its record goes last, so `erase_due` can finish after a failure."""
     await _erasing.join(name, lambda: _erase(classroom, name))
 
 

@@ -39,14 +39,14 @@ async def accounts_for(classroom: Classroom, typed: list[str]) -> AsyncIterator[
 
 
 async def add_roster(classroom: Classroom, class_: Class, form: forms.Roster) -> list[str]:
-    """Returns notes on what was assumed."""
+    """Enrol the learners in a roster. Returns notes on what was assumed."""
     roster = await in_thread(roster_in, form)
     async with accounts_for(classroom, roster.names) as learners:
         return roster.notes + roster.left_out + await enrol(classroom, class_, learners)
 
 
 async def enrol(classroom: Classroom, class_: Class, learners: hub_users.Accounts) -> list[str]:
-    """Returns notes on those who are left out, or get no slip."""
+    """Add learners to a class. Returns notes on those who are left out or get no slip."""
     left_out = await in_thread(classroom.classes.enrol, class_.name, learners.names, rostered=True)
     names = sorted({*learners.names} - {*left_out})
     await issue_logins(classroom, class_, replace(learners, new=[*{*learners.new} - {*left_out}]))
@@ -76,7 +76,7 @@ async def _notes_on_logins(classroom: Classroom, class_: Class, users: list[str]
 
 
 async def issue_logins(classroom: Classroom, class_: Class, accounts: hub_users.Accounts) -> None:
-    """Only for users who are new: naming someone must not open their account."""
+    """Issue slips to new users only: naming someone in a roster must not open their account."""
     if classroom.own_logins:
         await in_thread(classroom.logins.issue_slips, accounts.new, class_.name)
 
@@ -94,7 +94,7 @@ def slips(classroom: Classroom, class_: Class) -> tuple[dict[str, str], dict[str
 def check_instructors(
     classroom: Classroom, person: Person, class_: Class, names: list[str]
 ) -> None:
-    """Whoever handed out someone's password could run this class in their name. It blocks."""
+    """Refuse instructors whose password came from someone else's class. It blocks."""
     for name in {*names} - {*class_.instructors, person.name}:
         login = classroom.logins.find(name) if classroom.own_logins else None
         origin = login and login.origin and classroom.classes.find(login.origin, deleted_too=True)
@@ -166,7 +166,7 @@ async def renew_withdrawn(
 
 
 async def reset_password(classroom: Classroom, person: Person, class_: Class, user: str) -> str:
-    """A password opens all that its owner has, so this must be all that they have."""
+    """Give a learner a new password, but only if it opens nothing beyond `person`'s classes."""
     login = await in_thread(classroom.logins.find, user)
     account = await hub_api.call("GET", "users", user, harmless=[404])
     memberships = await in_thread(classroom.classes.memberships, user)
@@ -189,7 +189,7 @@ async def reset_password(classroom: Classroom, person: Person, class_: Class, us
 
 
 def _may_renew(classroom: Classroom, person: Person, class_: Class, login: Login) -> bool:
-    """A slip that was withdrawn can follow its learner to another class of `person`. It blocks."""
+    """Whether this class made the login, or another of `person`'s withdrew it. It blocks."""
     origin = classroom.classes.find(login.origin, deleted_too=True) if login.origin else None
     is_free = origin is not None and not login.is_usable and person.runs(origin)
     return login.origin == class_.name or is_free

@@ -29,7 +29,7 @@ Json = dict[str, Any]
 async def call(
     method: str, *path: str, body: object = None, query: str = "", harmless: Collection[int] = ()
 ) -> Any:
-    """None for a `harmless` status, and for an answer with no JSON."""
+    """Call the API and return its JSON, or None for a `harmless` status or an empty answer."""
     url = "/".join([os.environ["JUPYTERHUB_API_URL"], *(quote(part, safe="") for part in path)])
     headers = {
         "Authorization": f"Bearer {os.environ['JUPYTERHUB_API_TOKEN']}",
@@ -60,24 +60,24 @@ async def active_users() -> AsyncIterator[Json]:
 
 
 async def servers_of(user: str) -> dict[str, Json]:
-    """Those that run, start or stop, by name."""
+    """The user's servers that are running, starting or stopping, by name."""
     return dict((await call("GET", "users", user, harmless=[404]) or {}).get("servers", {}))
 
 
 async def start_server(user: str, server: str, options: Json | None) -> None:
-    """With no options, it has those of its last start."""
+    """Start a server. If `options` is None, it gets those of its last start."""
     await call("POST", *_server(user, server), body={"user_options": options})
 
 
 async def stop_server(user: str, server: str) -> None:
-    """It returns once JupyterHub could start the server again."""
+    """Stop a server, and wait until JupyterHub could start it again."""
     await call("DELETE", *_server(user, server), harmless=[404])
     while (await servers_of(user)).get(server, {}).get("pending") == "stop":  # noqa: ASYNC110
         await asyncio.sleep(0.3)
 
 
 async def normalised(typed: Sequence[str]) -> set[str]:
-    """The authenticator lives in the hub. Only a group tells what it makes of existing names."""
+    """Ask how the authenticator spells existing users' names. Only a group's API reveals that."""
     group = f"ach-roster-{secrets.token_hex(8)}"
     await call("POST", "groups", group)  # Empty: two spellings of one name would fail here.
     try:

@@ -21,7 +21,7 @@ class Accounts:
 
 
 async def make_accounts(typed: Sequence[str], known: Set[str], accounts: Accounts) -> None:
-    """`known` are users who exist. It fills `accounts` as it goes, so a failure can be undone."""
+    """Create the users not among `known`. It fills `accounts` as it goes, to allow an undo."""
     names, unknown = await _recognised(typed, known)
     existing = []
     for some in _batches(unknown, CREATED_AT_ONCE):
@@ -36,7 +36,7 @@ async def make_accounts(typed: Sequence[str], known: Set[str], accounts: Account
 
 
 async def _recognised(typed: Sequence[str], known: Set[str]) -> tuple[set[str], list[str]]:
-    """Those of `known` that are meant, and the other names."""
+    """Split typed names into the `known` users that they mean, and all other names."""
     spelt = {name: name for name in typed if name in known}
     # Most authenticators ignore case. One name tells whether this one does.
     if cased := [name for name in typed if name not in known and name.lower() in known]:
@@ -50,7 +50,7 @@ async def _recognised(typed: Sequence[str], known: Set[str]) -> tuple[set[str], 
 
 
 async def in_group(group: str) -> set[str] | None:
-    """None if there is no such group."""
+    """The names of a group's users, or None if there is no such group."""
     found = await call("GET", "groups", group, harmless=[404])
     return None if found is None else {*found["users"]}
 

@@ -45,7 +45,7 @@ def new_image(name: str, newest: bool = False) -> Image:
 
 
 async def create(classroom: Classroom, person: Person, form: forms.NewClass) -> list[str]:
-    """Returns notes on what was assumed. If it fails, nothing is left of it."""
+    """Create a class, or nothing if a step fails. Returns notes on what was assumed."""
     await in_thread(classroom.classes.check_name, form.name)
     tutorial = find_tutorial(await find_tutorials(classroom, form.ref), form.tutorial)
     roster = await in_thread(roster_in, form)
@@ -109,7 +109,7 @@ async def change(
 
 
 async def _variant_for(classroom: Classroom, class_: Class, gpus: int | None) -> dict[str, Any]:
-    """A class that was pinned to a CPU variant can't use the GPUs that it is given later."""
+    """Choose the class's image again when its GPUs change: a CPU variant can't use a GPU."""
     if variant_of(class_.images[-1].name) != CPU:
         return {}
     tutorial = await tutorial_at(classroom, class_, None, class_.commits[-1])
@@ -138,7 +138,7 @@ def lessons_at(tutorial: Tutorial, paths: list[str]) -> list[Lesson]:
 async def _checked(
     classroom: Classroom, class_: Class, tutorial: Tutorial, given: dict[str, Any]
 ) -> dict[str, Any]:
-    """Settings, as the fields of a class."""
+    """Check the given settings, and return them as fields of a `Class`."""
     fields = {name: value for name, value in given.items() if name != "instructors"}
     syllabus, lessons = given.get("syllabus"), given.get("lessons", [])
     if syllabus and lessons:

@@ -30,7 +30,7 @@ async def for_tutorial(
     lessons: Sequence[Lesson] = (),
     only: Sequence[str] = (),
 ) -> Order:
-    """As someone who studies alone would get it.
+    """Order a run of the tutorial as a learner outside any class would get it.
 
     `lessons` take the place of a syllabus. `only` are parts of the paths of the solutions to run.
     """
@@ -51,7 +51,7 @@ async def for_tutorial(
 
 
 async def for_class(classroom: Classroom, class_: Class, asker: str) -> Order:
-    """With its commit, image, GPUs and shared folders, but no solution held."""
+    """Order a run with the class's commit, image, GPUs and shared folders, and no holds."""
     edition = await editions.of_class(classroom, class_)
     launch = await launches.in_class(classroom, edition, Learner(""), class_.gpus)
     syllabus = None if class_.lessons else launch.syllabus
@@ -60,7 +60,7 @@ async def for_class(classroom: Classroom, class_: Class, asker: str) -> Order:
 
 
 def report(classroom: Classroom, run: Run) -> verdict.Json:
-    """It blocks."""
+    """Describe a run, compared with the tutorial's earlier runs. It blocks."""
     launch = run.order.launch
     earlier = classroom.runs.history(launch.repository, launch.folder, LOOKED_BACK, run.id - 1)
     return verdict.describe(run, earlier, classroom.validation.slow_factor)
@@ -69,7 +69,7 @@ def report(classroom: Classroom, run: Run) -> verdict.Json:
 def history(
     classroom: Classroom, repository: str, folder: str, count: int, releases: bool = False
 ) -> list[verdict.Json]:
-    """Reports, newest first. It blocks."""
+    """The reports of a tutorial's runs, newest first. It blocks."""
     runs = classroom.runs.history(repository, folder, count + LOOKED_BACK)
     shown = [n for n, run in enumerate(runs) if releases or not run.order.for_release][:count]
     factor = classroom.validation.slow_factor
@@ -77,7 +77,7 @@ def history(
 
 
 def runs_on(classroom: Classroom, tutorial: Tutorial, image_id: str | None) -> list[Run]:
-    """Those on that very commit and image, however old, newest first. It blocks.
+    """The runs on exactly this commit and image, however old, newest first. It blocks.
 
     `image_id` is what a class has pinned its image to.
     """

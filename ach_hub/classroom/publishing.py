@@ -53,7 +53,7 @@ async def preview(classroom: Classroom, class_: Class, ref: str | None) -> dict[
 async def publish(
     classroom: Classroom, class_: Class, form: forms.Publication, users: list[str] | None
 ) -> str:
-    """Returns the commit. With `users`, the rest of the class stays where it is."""
+    """Move the class, or only `users`, to another commit, and return that commit."""
     tutorial = await tutorial_at(classroom, class_, form.ref, form.commit)
     mirror = classroom.catalog.repository(class_.repository).mirror
     span = (mirror, class_.commits[-1], tutorial.commit, class_.folder)
@@ -93,7 +93,7 @@ async def publish(
 async def roll_back(
     classroom: Classroom, class_: Class, what: str, users: list[str] | None
 ) -> None:
-    """To what was published before. What only some learners were given is undone first."""
+    """Go back to what was published before. What only some learners got is undone first."""
     own, published = ("commit", "commits") if what == "content" else ("image", "images")
     history = getattr(class_, published)
     members = await in_thread(classroom.classes.members, class_.name)
@@ -126,7 +126,7 @@ async def roll_back(
 async def release(
     classroom: Classroom, class_: Class, form: forms.Release, users: list[str] | None
 ) -> list[str]:
-    """Returns the lessons' titles."""
+    """Release or hold the solutions of some lessons, and return those lessons' titles."""
     if not class_.hold_solutions:
         raise AchError("This class holds no solutions back. Set hold_solutions first.", status=409)
     edition = await editions.of_class(classroom, class_)

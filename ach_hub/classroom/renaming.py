@@ -22,12 +22,12 @@ WITH_WORK = """SELECT user FROM choices
 
 
 def stored_as(state: State, user: str) -> str:
-    """The name that their work outside classes is stored under. A class has its own record."""
+    """The name that a user's work outside classes is stored under. Classes keep their own."""
     return state.recall(_fact(user)) or user
 
 
 def similar_names(state: State, user: str) -> list[str]:
-    """Those who have work here under another spelling of a name that has none.
+    """For a user with no work here, find other spellings of their name that have some.
 
     They may be other people, so only the operator can hand that work over.
     """
@@ -68,7 +68,7 @@ def is_known(state: State, user: str) -> bool:
 
 
 def _move_self_study(db: sqlite3.Connection, old: str, new: str) -> bool:
-    """Whether both had some."""
+    """Give `new` the self-study work of `old`. Returns whether both had some."""
     query = "SELECT user FROM choices WHERE user IN (?, ?)"
     having = {user for (user,) in db.execute(query, [old, new])}
     if old in having:
@@ -81,7 +81,7 @@ def _move_self_study(db: sqlite3.Connection, old: str, new: str) -> bool:
 
 
 def _move_in_class(db: sqlite3.Connection, name: str, class_: Any, old: str, new: str) -> bool:
-    """Whether both were its learners."""
+    """Give `new` the place of `old` in a class. Returns whether both were its learners."""
     query = "SELECT user FROM members WHERE class = ? AND user IN (?, ?)"
     members = {user for (user,) in db.execute(query, [name, old, new])}
     if old in members:
@@ -110,6 +110,6 @@ def _fact(user: str) -> str:
 
 
 def _plain(name: str) -> str:
-    """Without a domain, case, accents or punctuation."""
+    """Reduce a name for comparison: drop its domain, case, accents and punctuation."""
     name = name.rpartition("\\")[2].partition("@")[0]
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", name).casefold())

@@ -15,7 +15,7 @@ def roster_in(form: forms.Roster) -> Roster:
 
 
 def preview(form: forms.Roster, members: Iterable[Member]) -> dict[str, Any]:
-    """A roster that would be refused has no names here, but still its rows and columns."""
+    """Show what enrolling a roster would do. A refused one has rows and columns, but no names."""
     roster, problem, setting = Roster(), None, None
     try:
         _read(form, roster)

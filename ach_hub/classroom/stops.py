@@ -10,7 +10,7 @@ _reasons: dict[tuple[str, str], Reason] = {}
 
 
 async def stop(user: str, server: str, reason: Reason) -> None:
-    """It returns once JupyterHub could start the server again."""
+    """Stop a server for `reason`, and wait until JupyterHub could start it again."""
     _reasons[user, server] = reason
     try:
         await hub_api.stop_server(user, server)
@@ -19,5 +19,5 @@ async def stop(user: str, server: str, reason: Reason) -> None:
 
 
 def reason_for(user: str, server: str) -> Reason | None:
-    """None for a stop that this service didn't ask for."""
+    """Why this service is stopping a server, or None if it did not ask for the stop."""
     return _reasons.get((user, server))

@@ -14,7 +14,7 @@ def has_same_workspace(one: Launch, other: Launch) -> bool:
 
 
 def asks_for_other_gpus(running: Launch, wanted: Launch, options: Collection[str]) -> bool:
-    """A link that says nothing of GPUs is content with those that the server has."""
+    """Whether the options ask for other GPUs. Options that name none accept the present ones."""
     if "gpus" in options and wanted.gpus != running.gpus:
         return True
     names_sharing = "gpus" in options or "exclusive" in options

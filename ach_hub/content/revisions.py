@@ -57,7 +57,7 @@ class Overlay(Protocol):
 
     @property
     def key(self) -> str:
-        """The same whenever the files are, and empty if there are none."""
+        """A value that is the same whenever the files are, and empty if there are none."""
 
     def files(self, paths: Iterable[str]) -> dict[str, bytes]: ...
 
@@ -73,7 +73,7 @@ def is_shown(path: str, folder: str | None) -> bool:
 def revision_of(
     mirror: Mirror, commit: str, folder: str | None, overlay: Overlay | None = None
 ) -> Revision:
-    """Built once for everyone. One that lacks some files is tried again after a while."""
+    """Build a revision once for everyone. One that lacks files is tried again after a while."""
     variant = [overlay.key] if overlay and overlay.key else []
     saved = mirror.path / "ach-revisions" / f"{slug(folder or '', commit, *variant)}.json"
     with locked(saved.with_suffix(".lock")):
@@ -215,7 +215,7 @@ def _store(mirror: Mirror, files: dict[str, bytes]) -> dict[str, Entry]:
 
 
 def _add(mirror: Mirror, files: list[Path]) -> list[str]:
-    """Their ids, once they are in the mirror."""
+    """Write files into the mirror, and return their ids."""
     if not files:
         return []
     with _as_input(f"{file}\n" for file in files) as stream:

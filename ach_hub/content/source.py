@@ -27,7 +27,7 @@ class Source:
         return self.url.startswith("/")
 
     def git_environment(self) -> dict[str, str]:
-        """Credentials go by the environment: arguments and config files are easier to read."""
+        """Git's variables, with any credentials: others can read arguments and files."""
         environment = {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
         if not {"GIT_SSH", "GIT_SSH_COMMAND"} & os.environ.keys():
             environment["GIT_SSH_COMMAND"] = UNATTENDED_SSH

@@ -19,7 +19,7 @@ def links_leading_out(entries: Mapping[str, Entry], read: Callable[[str], bytes]
 
 
 def _leaves(path: str, targets: Mapping[str, str]) -> bool:
-    """It follows one link through another. A loop leads nowhere, and so not out."""
+    """Whether a link, followed through other links, leads outside. A loop does not."""
     here, ahead, hops = "", path.split("/")[::-1], 0
     for _ in range(MAX_STEPS):
         if not ahead or hops == MAX_HOPS:

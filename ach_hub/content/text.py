@@ -6,7 +6,7 @@ from ..base.errors import AchError
 
 
 def decoded(data: bytes) -> str:
-    """UTF-8, or UTF-16 with a byte order mark. Any other encoding would be a guess."""
+    """Decode UTF-8, or UTF-16 with a byte order mark. Any other encoding would be a guess."""
     try:
         return str(webencodings.decode(data, "utf-8", errors="strict")[0])
     except UnicodeDecodeError as error:

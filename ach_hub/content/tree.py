@@ -30,7 +30,7 @@ class Entry:
 
 
 class Files(Protocol):
-    """A commit's, or a folder's."""
+    """The files of a commit, or of a folder."""
 
     commit: str
     entries: dict[str, Entry]

@@ -48,14 +48,14 @@ class HubClaims(BaseModel):
 
 
 class Claims:
-    """Every method blocks. Hubs with the same `lender` lend from one pool, and so don't compete."""
+    """Publishes and reads claim files. Hubs with one `lender` share a pool. Methods block."""
 
     def __init__(self, folder: Path, name: str, lender: str, state_folder: Path) -> None:
         self.folder, self.file = folder, folder / f"{name}.json"
         self.lender, self.state_folder = lender, state_folder
 
     def of_others(self) -> dict[str, str]:
-        """Their state folders, by UUID."""
+        """The GPUs that other hubs have lent: each UUID, with that hub's state folder."""
         taken: dict[str, str] = {}
         for hub in map(_read, self.folder.glob("*.json")):
             if hub.lender != self.lender:
@@ -65,7 +65,7 @@ class Claims:
         return taken
 
     def publish(self, leases: Iterable[Lease], servers: Mapping[str, int] = {}) -> None:
-        """`servers` are pids by holder. Those that were given before are kept."""
+        """Write this hub's claims. `servers` adds pids, by holder, to those given before."""
         before = _read(self.file)
         known = {claim.holder: claim.server for claim in before.claims}
         known |= {holder: Process.of(pid) for holder, pid in servers.items()}
@@ -91,7 +91,7 @@ class Claims:
 
     @contextlib.contextmanager
     def alone(self) -> Iterator[None]:
-        """No other hub lends a GPU meanwhile."""
+        """Hold the machine-wide lock, so that no other hub lends a GPU meanwhile."""
         with self._explained():
             self._make_folder()
             descriptor = os.open(self.folder, os.O_RDONLY)
@@ -107,7 +107,7 @@ class Claims:
             os.close(descriptor)
 
     def _make_folder(self) -> None:
-        """Under Compose, Docker has made it for root alone."""
+        """Make the folder, open to all users. Under Compose, Docker made it for root alone."""
         self.folder.mkdir(exist_ok=True)
         if not self.folder.is_symlink() and self.folder.stat().st_uid == os.geteuid():
             self.folder.chmod(0o1777)
@@ -125,7 +125,7 @@ class Claims:
 
 
 def _read(path: Path) -> HubClaims:
-    """Any user may have put anything there."""
+    """Read a hub's claim file with suspicion: any user of the machine may have written it."""
     try:
         descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
         try:
@@ -137,7 +137,7 @@ def _read(path: Path) -> HubClaims:
 
 
 def _start_of(pid: int) -> str | None:
-    """In ticks since boot, which a change of the clock doesn't move. None if it has ended."""
+    """A process's start in ticks since boot, which no clock change moves, or None if it ended."""
     with contextlib.suppress(OSError):
         fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
         return None if fields[0] == b"Z" else fields[19].decode()

@@ -16,7 +16,7 @@ class ClockLocks:
         self._state, self._keys = state, [f"clock locks {uuid}" for uuid in sorted(uuids)]
 
     def runs(self) -> list[str]:
-        """For each GPU, the oldest first."""
+        """The runs on record for these GPUs, each GPU's oldest first."""
         found = (run for key in self._keys for run in json.loads(self._state.recall(key) or "[]"))
         return list(dict.fromkeys(found))
 

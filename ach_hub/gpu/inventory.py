@@ -21,7 +21,7 @@ NO_INSTANCES = (
 
 @dataclass(frozen=True)
 class Usage:
-    """Any of it may be unknown: MIG reports no load, and unified memory no sizes."""
+    """A GPU's use. Any field may be None: MIG reports no load, and unified memory no sizes."""
 
     memory: int | None = None
     load: int | None = None  # percent
@@ -30,7 +30,7 @@ class Usage:
 
 
 def read_inventory() -> list[Gpu]:
-    """What can be leased. A machine with no NVIDIA driver has none; a broken one is an error."""
+    """List the GPUs that can be leased. No NVIDIA driver gives none, and a broken one raises."""
     with _nvml() as count:
         cards = [_card(index) for index in range(count)]
     if cards and all(isinstance(card, str) for card in cards):
@@ -54,7 +54,7 @@ def read_driver() -> Driver | None:
 
 
 def read_usage(seconds: float) -> dict[str, Usage]:
-    """By UUID, with what was computed in the last `seconds`."""
+    """Each GPU's usage by UUID, with the load of the last `seconds`."""
     usage = {}
     with _nvml() as count:
         for index in range(count):
@@ -89,7 +89,7 @@ def follow_faults() -> Iterator[tuple[str, int]]:
 
 @contextlib.contextmanager
 def _nvml() -> Iterator[int]:
-    """Gives the number of cards."""
+    """Initialise NVML for the length of the block, and yield the number of cards."""
     with contextlib.ExitStack() as stack:
         try:
             try:

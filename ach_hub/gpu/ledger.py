@@ -30,7 +30,7 @@ class Ledger:
         ]
 
     def gpus_of(self, user: str) -> int:
-        """How many they hold or wait for."""
+        """How many GPUs the user holds or waits for."""
         held = sum(lease.user == user for lease in self.leases())
         return held + sum(each.need.count for each in self.queue() if each.user == user)
 

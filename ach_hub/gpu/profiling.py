@@ -20,7 +20,7 @@ GRACE_SECONDS = 15
 
 
 def counters_of(gpus: Iterable[Gpu]) -> frozenset[str]:
-    """What a profiler on these GPUs keeps others from using."""
+    """Name the sets of counters that a profiler on these GPUs would keep from others."""
     return frozenset(
         gpu.card if gpu.card and ONE_PROFILER_FOR_ALL_INSTANCES.search(gpu.name) else gpu.uuid
         for gpu in gpus
@@ -88,7 +88,7 @@ class Profiling(Configurable):
         return any(run in claim.runs for claim in self._line)
 
     def is_idle(self, counters: frozenset[str]) -> bool:
-        """Whether nobody has a turn at them, or waits for one."""
+        """Whether no seat has a turn at these counters, or waits for one."""
         claimed = any(claim.counters & counters for claim in self._line)
         return not claimed and time.monotonic() >= self._opens
 

@@ -22,7 +22,7 @@ class Queue:
     async def lease(
         self, holder: str, learner: Learner, need: Need, on_place: OnPlace
     ) -> list[Lease]:
-        """However it ends, the caller must release `holder` in the end."""
+        """Wait in the queue for GPUs. Even if this fails, the caller must release `holder`."""
         if not need.count:
             return []
         await in_thread(self.pool.request, holder, learner, need)

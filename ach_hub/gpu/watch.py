@@ -51,7 +51,7 @@ def describe(card: Card, usage: Usage, own_memory: int | None) -> dict[str, Any]
 
 
 def blocked_waits(occupancy: Occupancy) -> Iterator[str]:
-    """For the operator: who waits in vain, and why."""
+    """Tell the operator which learners wait for GPUs that are out of service, and why."""
     users = defaultdict(list)
     for request in occupancy.queue:
         if obstacle := occupancy.obstacles.get(request.holder):
@@ -68,7 +68,7 @@ def troubles_in(occupancy: Occupancy) -> Iterator[str]:
 
 
 class GpuWatch:
-    """The service runs it."""
+    """Keeps the GPUs' latest usage and faults. The service calls `follow` every few seconds."""
 
     def __init__(self, pool: GpuPool, processes_of: Processes, log: logging.Logger) -> None:
         self.pool, self._processes_of, self.log = pool, processes_of, log
@@ -115,7 +115,7 @@ class GpuWatch:
         return None if usage.memory is None or None in sizes else sum(filter(None, sizes))
 
     def follow_faults(self) -> None:
-        """It blocks for ever."""
+        """Take faulty GPUs out of the pool as the driver reports them. Run it in a thread."""
         while self.pool.gpus is None:
             try:
                 for uuid, xid in follow_faults():
@@ -127,7 +127,7 @@ class GpuWatch:
             time.sleep(RETRY_SECONDS)
 
     async def follow(self) -> None:
-        """Look, and log what has newly gone wrong."""
+        """Read the GPUs again, and log what has newly gone wrong."""
         await self.look()
         present = {card.gpu.uuid for card in self.occupancy.cards}
         self._seen |= present

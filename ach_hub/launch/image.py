@@ -11,5 +11,5 @@ class Image:
 
     @property
     def fact(self) -> str:
-        """Where the state keeps what it was tied to."""
+        """The key under which the state records the image that this pin stands for."""
         return f"image pin {self.pin}"

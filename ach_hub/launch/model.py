@@ -41,7 +41,7 @@ class Choice:
 
 @dataclass(frozen=True)
 class Launch:
-    """All that a back end needs. It is stored with the seat, so new fields need defaults."""
+    """Everything that a back end needs for a start. It is stored, so new fields need defaults."""
 
     tutorial: str
     repository: str
@@ -83,7 +83,7 @@ class Launch:
 
     @property
     def _scope(self) -> str:
-        """A run starts from nothing. No class has a space in its name."""
+        """The class or run whose storage this uses. Class names have no space, so none clash."""
         return f"run {self.run}" if self.run else self.class_name
 
 
@@ -113,7 +113,7 @@ def choose(
 
 
 def without_operators_options(options: Mapping[str, Any]) -> dict[str, Any]:
-    """One that is nearly ours stays, to be refused as misspelt."""
+    """Drop options meant for the operator's hooks. Near misses of ours stay, to be refused."""
     return {
         name: value
         for name, value in options.items()
@@ -152,7 +152,7 @@ def plan(choice: Choice, host_has_gpus: bool, stale: bool) -> Launch:
 
 
 def wrong_architecture(tutorial: Tutorial, machine: Collection[str]) -> str | None:
-    """Why it can't start on a `machine` of those architectures."""
+    """Say why the tutorial can't start on a `machine` of those architectures, or None."""
     built_for = tutorial.architectures
     if built_for and machine and not {*built_for} & {*machine}:
         return (
@@ -163,7 +163,7 @@ def wrong_architecture(tutorial: Tutorial, machine: Collection[str]) -> str | No
 
 
 def one_value(name: str, value: object) -> str | None:
-    """Forms and links give lists of text. The REST API gives plain values."""
+    """Return an option as text. Forms and links give lists, and the REST API plain values."""
     if isinstance(value, list) and len(value) == 1:
         (value,) = value
     if not isinstance(value, str | int | float | None):

@@ -26,7 +26,7 @@ class Reclaim(Configurable):
         return {"timeout": self.idle_timeout, "warning": warning, "interval": self.interval}
 
     def is_due(self, idle: float, watched_for: float) -> bool:
-        """Just after the hub has started, its figures are old, and nobody has been warned."""
+        """Whether to stop an idle server. Not just after the hub's start: nobody was warned."""
         slack = 3 * self.interval  # A click in the warning's last second must reach the hub.
         warned = watched_for > self.for_servers()["warning"] + slack
         return bool(self.idle_timeout) and warned and idle > self.idle_timeout + slack

@@ -83,7 +83,7 @@ def environment(image: str, shares: Shares) -> dict[str, str]:
 
 
 def image_variable(image_variables: Iterable[str], name: str) -> str:
-    """Its value among an image's NAME=VALUE lines, or empty."""
+    """Return the value of `name` among an image's NAME=VALUE lines, or ""."""
     return dict(each.partition("=")[::2] for each in image_variables).get(name, "")
 
 

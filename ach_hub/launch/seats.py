@@ -68,7 +68,7 @@ class Seats:
         return self._where("true")
 
     def of_class(self, name: str) -> dict[str, Seat]:
-        """By learner: a workspace is open in one server at a time."""
+        """A class's seats by learner. Each has one at most, as a workspace opens only once."""
         seats = self._where("json_extract(launch, '$.class_name') = ?", name)
         return {seat.user: seat for seat in seats}
 

@@ -17,7 +17,7 @@ DATA_NAME = re.compile(r"\w[\w.-]{0,63}", re.ASCII)
 
 @dataclass(frozen=True)
 class Shares:
-    """Paths on the machine where servers run."""
+    """The shared folders of one launch, as paths on the machine where servers run."""
 
     layers: list[str] = field(default_factory=list)  # The first takes precedence.
     data: dict[str, str] = field(default_factory=dict)  # by the name that learners see

@@ -33,7 +33,7 @@ def cuda_version(variant: str) -> Version | None:
 
 
 def release_tag(variant: str, commit: str, image_id: str) -> str:
-    """It never moves, since it names the image."""
+    """The tag of a release. It includes the image's id, so it never moves to another image."""
     return f"{variant}-{commit[:7]}-{image_id.rpartition(':')[2][:8]}"
 
 
@@ -43,7 +43,7 @@ def variant_of(image: str) -> str | None:
 
 
 def layer_name(image: str) -> str:
-    """Learners' packages are kept by it. Only the builds of one variant or branch share one."""
+    """Name learners' package folder. Only builds of one variant or branch share a folder."""
     line = BUILD_OF_A_BRANCH.sub("-latest", RELEASE_TAG.sub(r":\1", image))
     registry, _, name = line.rpartition("/")
     return slug(*name.split(":"), registry)
@@ -77,7 +77,7 @@ def oldest_gpu_for(cuda: int) -> float:
 def best_variant(
     variants: Collection[str], gpus: Collection[Gpu], driver: Driver | None
 ) -> str | None:
-    """For a seat that may get any of `gpus`."""
+    """Choose the variant for a seat that may get any one of `gpus`."""
     if not gpus:  # A CUDA image runs without one too.
         return CPU if CPU in variants else max(variants, key=_age, default=None)
     newest = driver.cuda if driver else None

@@ -37,7 +37,7 @@ DAMAGE = (zipfile.BadZipFile, zlib.error, filtered_tarfile.TarError, KeyError, V
 
 
 def back_up(classroom: Classroom, volumes: Volumes, file: Path) -> list[str]:
-    """The file appears whole or not at all. Returns what was left out, with the reasons."""
+    """Write a backup, whole or not at all. Returns what was left out, with the reasons."""
     if file.resolve().is_relative_to(classroom.state.path.resolve()):
         raise AchError("A backup can't be kept in the state folder. Name a file elsewhere.")
     try:
@@ -69,7 +69,7 @@ def _write(classroom: Classroom, volumes: Volumes, file: Path) -> list[str]:
 
 
 def restore(file: Path, state: State) -> None:
-    """If it fails, it leaves nothing."""
+    """Restore a backup into an empty state folder. If it fails, it leaves nothing behind."""
     draft = state.path / RESTORING
     shutil.rmtree(draft, ignore_errors=True)
     if {*os.listdir(state.path)} - {"lost+found"}:
@@ -100,7 +100,7 @@ def _volumes_of(manifest: dict[str, Any]) -> Volumes:
 
 
 def _write_state(folder: Path, output: IO[bytes]) -> list[str]:
-    """Databases first: mirrors only grow, so they then hold every commit that is pinned."""
+    """Tar the state. Databases go first: mirrors only grow, so they hold every pinned commit."""
     names = sorted(os.listdir(folder), key=lambda name: not name.endswith(".sqlite"))
     left_out = []
     with tarfile.open(fileobj=output, mode="w|") as tar:

@@ -20,7 +20,7 @@ def listing(classroom: Classroom, builder: Builder, tutorials: Iterable[Tutorial
 
 
 def _rows(classroom: Classroom, tutorial: Tutorial) -> Iterator[Row]:
-    """An image is `used` if some seat on this machine would get it."""
+    """List a tutorial's images. One is `used` if some seat on this machine would get it."""
     used = {classroom.image_for(tutorial, gpus) for gpus in (0, tutorial.gpus or 1)}
     current = classroom.released(tutorial).values()
 

@@ -42,7 +42,7 @@ class Attempt:
 
 
 class Pipeline:
-    """Every method blocks."""
+    """Releases and rolls back one tutorial's images. Methods block."""
 
     def __init__(
         self,
@@ -63,7 +63,7 @@ class Pipeline:
             )
 
     def variants(self, wanted: Sequence[str]) -> dict[str, Variant]:
-        """With none declared, there is one, for the seats that this machine has."""
+        """The variants to build. If the config declares none, one that suits this machine."""
         declared = self.settings.variants_of(self.tutorial)
         if not (wanted or declared):
             wanted = [ANY_CUDA if self.tutorial.gpus and self.classroom.pool.inventory() else CPU]
@@ -189,7 +189,7 @@ class Pipeline:
     def _candidate(
         self, context: Context, attempt: Attempt, variant: Variant
     ) -> Iterator[tuple[str, str]]:
-        """A new build, by name and id. Until it has passed, it has no name that could be pushed."""
+        """Build an image, and yield its name and id. It gets a pushable name only if it passes."""
         tag = release_tag(attempt.variant, self.tutorial.commit, secrets.token_hex(4))
         name = f"{CANDIDATE}:{tag}"
         step = self._begin(attempt, "build")

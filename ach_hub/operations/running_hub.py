@@ -21,7 +21,7 @@ def on_top_of_published(given: Config, folder: Path) -> Config:
 
 
 def classroom_for_command(c: Config, from_file: bool) -> Classroom:
-    """Without a config file, it has the settings that the hub last ran with."""
+    """Open the hub. Without a config file, it has the settings that it last ran with."""
     state = State(config=c)
     if (state.path / SETTINGS_FILE).exists():
         published = on_top_of_published(c, state.path)

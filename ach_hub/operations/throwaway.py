@@ -46,7 +46,7 @@ def throwaway_hub(
     gpus: Collection[str],
     relay: bool = False,
 ) -> Iterator[Throwaway]:
-    """It lends only `gpus`. `settings` are read on top of `file`. `relay` gives it one."""
+    """Run a hub that lends only `gpus`, with `settings` on top of `file`, and perhaps a relay."""
     if not classroom.host.is_one_machine:
         raise AchError(
             f"On {classroom.backend.title()} this needs the hub. Run it where the hub runs."
@@ -94,7 +94,7 @@ def throwaway_hub(
 
 
 def _relay(turn: dict[str, Any]) -> dict[str, Any]:
-    """The operator's, if it is not the hub's own coturn. Otherwise one for this machine alone."""
+    """Use the operator's TURN relay, or a local one if theirs is the hub's own coturn."""
     if turn["secret"] or turn["mode"] != "shared":
         return turn
     return {"host": "127.0.0.1", "listen_ip": "127.0.0.1", "port": free_port("127.0.0.1")}
@@ -131,7 +131,7 @@ def _clear_away(folder: Path) -> None:
 
 
 def throwaway_config(file: str | None, settings: str) -> Config:
-    """Without the operator's logins, ports, database, services, classes and quotas."""
+    """The operator's config without its logins, ports, database, services, classes and quotas."""
     c = read_config(Path(file)) if file else Config()
     c.pop("Turn", None)
     c.merge(Config(json.loads(Path(settings).read_bytes())))
@@ -147,7 +147,7 @@ def throwaway_config(file: str | None, settings: str) -> Config:
 
 
 def _stop_with_our_command() -> None:
-    """One that is killed can't stop us, but its end of our standard input closes."""
+    """Stop this hub when its standard input closes, as it does if its command is killed."""
     os.read(0, 1)
     os.kill(os.getpid(), signal.SIGTERM)
 

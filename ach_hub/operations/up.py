@@ -93,7 +93,7 @@ def _public_address(c: Config, state: State) -> str:
 
 
 def _load_catalog(classroom: Classroom) -> None:
-    """A wrong address should fail here, and not in front of the first learner."""
+    """Fetch the repositories now, so that a wrong address fails before a learner meets it."""
     catalog = classroom.catalog
     for repository in catalog.by_name.values():
         with contextlib.suppress(AchError):
@@ -113,7 +113,7 @@ def _add_admin_token(c: Config, state: State) -> None:
 
 
 def _add_authenticator(c: Config) -> list[str]:
-    """Returns one user of each kind. A class, or `ach-hub login`, makes logins for the rest."""
+    """Set up logins, and return a user of each kind. Others come from classes or `login`."""
     if "authenticator_class" in c.JupyterHub:
         return []
     c.JupyterHub.authenticator_class = AUTHENTICATOR
@@ -138,10 +138,10 @@ def _last_line_in(file: Path, error: Exception) -> int | None:
 
 
 def _is_not_an_ordinary_stop(record: logging.LogRecord) -> bool:
-    """JupyterHub logs Ctrl-C as critical."""
+    """A log filter that drops JupyterHub's report of Ctrl-C, which it logs as critical."""
     return (record.funcName, record.levelno) != ("shutdown_cancel_tasks", logging.CRITICAL)
 
 
 def _silent_log() -> logging.Logger:
-    """The welcome lists the catalog's problems, so they need not be logged as well."""
+    """A logger that prints nothing, because the welcome lists the catalog's problems."""
     return logging.Logger("ach-hub", logging.ERROR)

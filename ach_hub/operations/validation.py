@@ -30,7 +30,7 @@ def run_validation(
     watcher: Watcher,
     limit: float = math.inf,
 ) -> Run:
-    """It blocks, for `limit` seconds at most. However it ends, the run does too."""
+    """Carry a run out, blocking for `limit` seconds at most. The run ends whatever happens."""
     state, deadline = classroom.state, time.monotonic() + limit
     by_hub = state.hub_is_up() and Classroom.published_in(state.path).backend == classroom.backend
     _clear_abandoned(classroom)
@@ -93,7 +93,7 @@ def _run_elsewhere(
 async def _lease(
     classroom: Classroom, run: Run, say: Callable[[str], None], deadline: float
 ) -> list[str]:
-    """From the real pool: learners' servers may be running, and their hub may come back."""
+    """Lease GPUs from the real pool, as learners' servers may run even while the hub is down."""
 
     def wait(place: int, obstacle: str | None) -> None:
         _clear_abandoned(classroom)
@@ -107,7 +107,7 @@ async def _lease(
 
 
 def _settings(classroom: Classroom, run: Run) -> dict[str, dict[str, Any]]:
-    """Its catalog is the run's commit, which is in the mirror already."""
+    """Settings for a hub that serves only the run's commit, which is in the mirror already."""
     launch, settings = run.order.launch, classroom.settings()
     source = classroom.catalog.repository(launch.repository).mirror.source
     repository = asdict(replace(source, ref=launch.commit))

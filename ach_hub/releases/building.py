@@ -34,7 +34,7 @@ class Build:
 
 @dataclass(frozen=True)
 class Context:
-    """The files of a learner's workspace, which is what tutorials' recipes copy from."""
+    """The build context: a learner's workspace, which is what tutorials' recipes copy from."""
 
     tutorial: Tutorial
     folder: Path

@@ -17,7 +17,7 @@ SECONDS_TO_END = 10
 
 
 class BuildStep:
-    """Its programs share one time limit and one log."""
+    """One step of a release. The programs that it runs share one time limit and one log."""
 
     def __init__(self, limit: float, setting: str, log: Path) -> None:
         self._limit, self._setting, self._log = limit, setting, log
@@ -41,7 +41,7 @@ class BuildStep:
 
 @contextmanager
 def _ending(command: Sequence[str], **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
-    """With all that it has started. The engine gives up a build when its client has gone."""
+    """Start a program, and end it and its children afterwards. That also cancels a build."""
     process = subprocess.Popen(command, start_new_session=True, **options)
     try:
         yield process

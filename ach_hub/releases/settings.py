@@ -16,7 +16,7 @@ REGISTRY = re.compile(r"[a-z0-9][a-z0-9.-]*(:\d+)?(/[a-z0-9]+([._-]+[a-z0-9]+)*)
 
 
 class Variant(Scope):
-    """`Scope` is that of its test."""
+    """How to build one variant of an image. The fields of `Scope` say how to test it."""
 
     build_args: dict[str, str] = {}
 
@@ -68,6 +68,6 @@ class Releases(Configurable):
         return {name: Variant.read(each) for name, each in next(filter(None, given), {}).items()}
 
     def image_name(self, tutorial: Tutorial) -> str:
-        """Without a tag."""
+        """The name, without a tag, under which the tutorial's images are released."""
         words = re.findall(r"[a-z0-9]+", tutorial.name.lower())
         return f"{self.registry or UNPUSHED}/{'-'.join([*words, 'tutorial'])}"

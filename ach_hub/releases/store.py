@@ -28,7 +28,7 @@ class Published:
 
     @property
     def moving_tag(self) -> str:
-        """For those who pull from the registry: it follows the variant's releases."""
+        """The tag that follows this variant's releases, for those who pull from the registry."""
         return f"{self.image.rpartition(':')[0]}:{self.variant}"
 
 
@@ -44,7 +44,7 @@ class ReleaseStore:
         self.state.execute(sql, published.folder, _json.dump_json(published).decode())
 
     def history(self, folder: str) -> list[Published]:
-        """Oldest first."""
+        """All of a tutorial's releases, oldest first."""
         rows = self.state.read("SELECT data FROM releases WHERE folder = ? ORDER BY id", folder)
         return [_json.validate_json(row["data"]) for row in rows]
 

@@ -50,7 +50,7 @@ log = logging.getLogger("ach-hub")
 
 @dataclass(frozen=True)
 class QuotaStatus:
-    """One server's, in bytes."""
+    """One server's use of its disk quota, in bytes."""
 
     used: int
     limit: int
@@ -72,12 +72,12 @@ def limit_for(used: int, free: int, quota: int, elsewhere: int = 0) -> int:
 
 
 def leeway(limit: int) -> int:
-    """Growth that is let pass, so that one who is over can save and tidy up."""
+    """How much a server that is over its quota may still grow, to save and tidy up."""
     return max(16 * MIB, limit // 50)
 
 
 def judge(before: QuotaStatus | None, used: int, limit: int) -> QuotaStatus:
-    """Being over earns no strike. Growing while over does."""
+    """Update a server's status. It gets a strike for growing while over, not for being over."""
     now = QuotaStatus(used, limit, mark=used)
     if before is None or not now.is_over:
         return now
@@ -102,7 +102,7 @@ class DiskWatch:
         self._measuring_classes: asyncio.Task[None] | None = None
 
     async def look(self) -> None:
-        """It is cheap enough to do each second."""
+        """Check free space, and measure servers when due. It is cheap enough for each second."""
         classroom = self._classroom()
         self._disk = disk = await classroom.host.disk()
         if disk is None:
@@ -131,7 +131,7 @@ class DiskWatch:
         return {"used": status.used, "limit": status.limit, "warning": " ".join(said) or None}
 
     def report(self, class_name: str) -> dict[str, Any] | None:
-        """None where there is nothing to fear."""
+        """The disk warning for a class's board, or None if there is nothing to fear."""
         disk, used = self._disk, self._by_class.get(class_name, {})
         if disk is None or not _is_at_risk(disk):
             return None
@@ -146,7 +146,7 @@ class DiskWatch:
         return {"message": " ".join(said), "urgent": is_short}
 
     def _is_due(self, disk: Disk) -> bool:
-        """Soon after the disk has grown. The hub may not see that disk, so also now and then."""
+        """Whether to measure: after the disk has grown, or now and then if we can't see it."""
         self._taken = min(self._taken, disk.taken)
         waited = time.monotonic() - self._measured
         if disk.taken > self._taken + leeway(limit_for(0, disk.free, disk.quota)):

@@ -53,7 +53,7 @@ class SeatHandler(Handler):
         return self.classroom.catalog.repository(self.seat.launch.repository).mirror
 
     async def offered(self, max_age: float = math.inf) -> Edition | Holds:
-        """A class's seat gets what its instructor has published, and any other the newest.
+        """The content for this seat: what its class has published, or else the newest.
 
         Either lacks what any class holds from the seat's user. A validation run lacks nothing.
         """

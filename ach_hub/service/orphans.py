@@ -32,7 +32,7 @@ class OrphanedSeats:
 
 
 def _keys(user: str, servers: dict[str, Json]) -> set[object]:
-    """A server is known by its name until it has started, and by its seat after a renaming."""
+    """What identifies a user's servers: names during a start, and seat ids after a renaming."""
     return {(user, name) for name in servers} | {s["state"].get("seat") for s in servers.values()}
 
 

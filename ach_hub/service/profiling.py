@@ -22,7 +22,7 @@ CLOCK_POLL_SECONDS, CLOCK_PATIENCE = 2, 60
 
 
 class ProfilingHandler(SeatHandler):
-    """These keep a request open, so they must notice when the caller has gone."""
+    """A base for routes that keep a request open, and must notice when the caller has gone."""
 
     counters: frozenset[str]
     clock_locks: ClockLocks

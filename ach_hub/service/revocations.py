@@ -17,7 +17,7 @@ HELD_SECONDS = 50
 
 
 class Revocations:
-    """Counts them by user. None stands for one whose tokens open everyone's server."""
+    """Counts revoked tokens by user. None stands for a user whose tokens open every server."""
 
     def __init__(self) -> None:
         self._process = secrets.token_hex(8)
@@ -31,7 +31,7 @@ class Revocations:
             self._changed.notify_all()
 
     async def news(self, user: str, heard: dict[str, str]) -> dict[str, str | int]:
-        """Waits until it differs from what a server has `heard`, but under a minute."""
+        """Wait until the count differs from what a server has `heard`, for under a minute."""
 
         def latest() -> dict[str, str | int]:
             return {"process": self._process, "count": self._counts[user] + self._counts[None]}

@@ -79,10 +79,10 @@ class Run:
 
     @property
     def is_decided(self) -> bool:
-        """It ends once its server has been cleared away."""
+        """Whether the run's result is known. It ends later, once its server is cleared away."""
         return bool(self.cancelled or self.failure or not self.remaining)
 
     @property
     def holder(self) -> str:
-        """Of its lease, if it runs elsewhere."""
+        """The name under which the run leases GPUs, if it runs on a hub of its own."""
         return f"run-{self.id}"

@@ -41,7 +41,7 @@ def is_number(text: str) -> bool:
 
 
 def doubt_about(text: str) -> str | None:
-    """Why it can be read two ways, and what to do about that."""
+    """Say why a number can be read two ways and what to do about it, or None."""
     if THOUSANDS_OR_DECIMALS.fullmatch(text):
         return "The comma could mark thousands or decimals. Print it with no comma."
     if PARTLY_CAUGHT.fullmatch(text):
@@ -53,7 +53,7 @@ def doubt_about(text: str) -> str | None:
 
 
 def value_of(text: str) -> float | None:
-    """None for what is no finite number, or can be read two ways."""
+    """Parse a number. Returns None if it is not finite, or can be read two ways."""
     if (style := _style_of(text)) and not doubt_about(text):
         thousands, decimal = style
         value = float(text.replace(thousands, "").replace(decimal, "."))

@@ -22,7 +22,7 @@ class Pattern(Form):
 
 
 class Declaration(Scope):
-    """`Scope` is that of scheduled runs."""
+    """A tutorial's validation settings. The fields of `Scope` apply to scheduled runs."""
 
     schedule: str | None = None
     parameters: dict[str, str | Pattern] = {}

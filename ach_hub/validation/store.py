@@ -46,12 +46,12 @@ class Runs:
         return self._where("NOT ended ORDER BY id")
 
     def history(self, repository: str, folder: str, limit: int, up_to: int = 2**62) -> list[Run]:
-        """Newest first."""
+        """A tutorial's runs, newest first."""
         condition = "repository = ? AND folder = ? AND id <= ? ORDER BY id DESC LIMIT ?"
         return self._where(condition, repository, folder, up_to, limit)
 
     def at_commit(self, repository: str, folder: str, commit: str, limit: int) -> list[Run]:
-        """Newest first."""
+        """A tutorial's runs on one commit, newest first."""
         condition = (
             "repository = ? AND folder = ? AND json_extract(data, '$.order.launch.commit') = ?"
         )
@@ -67,7 +67,7 @@ class Runs:
         return self._change(id_, lambda run: replace(run, **fields))
 
     def fail(self, id_: int, failure: object) -> None:
-        """The first failure is the cause of any other."""
+        """Record a failure, unless the run is decided: the first failure causes any other."""
         self._change(id_, lambda run: run if run.is_decided else replace(run, failure=str(failure)))
 
     def cancel(self, id_: int) -> None:
@@ -85,7 +85,7 @@ class Runs:
 
     @contextmanager
     def add_elsewhere(self, order: Order) -> Iterator[Run]:
-        """For a command that runs it on a hub of its own. It ends with the command."""
+        """Add a run that a command carries out on a hub of its own. It ends with the block."""
         name = f"run-{secrets.token_hex(6)}"
         with self.state.occupied_by(name):
             try:
@@ -98,7 +98,7 @@ class Runs:
                 self.state.lock_of(name).unlink()
 
     def end_abandoned(self) -> None:
-        """Those whose commands were killed."""
+        """End the runs whose commands were killed."""
         for run in self.unfinished():
             if run.elsewhere and not self.state.is_occupied_by(run.elsewhere):
                 self.fail(run.id, "The command that ran it was killed.")
@@ -106,7 +106,7 @@ class Runs:
                 self.state.lock_of(run.elsewhere).unlink(missing_ok=True)
 
     def _change(self, id_: int, change: Callable[[Run], Run]) -> Run:
-        """One that has ended stays as it is."""
+        """Change a run, unless it has ended."""
         with self.state.transaction() as db:
             (data,) = db.execute("SELECT data FROM runs WHERE id = ?", [id_]).fetchone()
             run = _json.validate_json(data)

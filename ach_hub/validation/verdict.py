@@ -22,7 +22,7 @@ HELD = "A class that you are a learner of holds this solution, so its error is n
 
 
 def find(readings: Iterable[Reading], output: str) -> dict[str, str]:
-    """The last match counts. For a metric, that is the last that is a number."""
+    """Find each reading's last match in the output. A metric's must be a number."""
     found = {}
     for reading in readings:
         for match in re.finditer(reading.pattern, output, re.MULTILINE):
@@ -34,7 +34,7 @@ def find(readings: Iterable[Reading], output: str) -> dict[str, str]:
 
 
 def describe(run: Run, earlier: Sequence[Run], slow_factor: float) -> Json:
-    """`earlier` are the tutorial's runs before it, newest first."""
+    """Make a run's report. `earlier` are the tutorial's runs before it, newest first."""
     launch, alike = run.order.launch, [each for each in earlier if _basis(each) == _basis(run)]
     unreached = [Outcome(path, 0, NOT_RUN) for path in run.remaining if run.ended]
     notebooks = [_notebook(each, alike, slow_factor) for each in (*run.outcomes, *unreached)]
@@ -79,14 +79,14 @@ def describe(run: Run, earlier: Sequence[Run], slow_factor: float) -> Json:
 
 
 def was_on(run: Run, image: str, image_id: str | None) -> bool:
-    """A name may have meant several images, so ids decide where both are known."""
+    """Whether a run used this image. Ids decide if both are known, since a name can move."""
     if image_id and image_id != image and run.conditions.image_id:
         return run.conditions.image_id.endswith(image_id)  # Kubernetes may put a scheme first.
     return run.order.launch.image == image
 
 
 def without_solutions(report: Json, is_held: Callable[[str], bool]) -> Json:
-    """A failure shows a solution's cell and what it printed. This leaves out the held ones."""
+    """Remove from a report the cells and output of the solutions that are held."""
     hidden = {"error": HELD, "source": "", "output": ""}
     notebooks = (
         each | hidden
@@ -113,7 +113,7 @@ def _result(outcome: Outcome) -> str:
 
 
 def _basis(run: Run) -> object:
-    """Times can be compared only where this is the same."""
+    """What must be the same in two runs for their times to be comparable."""
     conditions, order = run.conditions, run.order
     machine = conditions.backend, conditions.gpus, variant_of(order.launch.image)
     return machine, order.arguments, _values(run, "parameters")

@@ -102,13 +102,13 @@ class Zipper(Walker):
 
 
 def zipped(folder: Path, top: str, home: Path | None = None) -> Generator[bytes, None, None]:
-    """For the learner themselves: `folder` under the name `top`, and their home beside it."""
+    """Zip a learner's own work for them: `folder` as `top`, and their home beside it."""
     beside = f"{top}-home"
     return archive_of([Zipper({top: folder} | ({beside: home} if home else {}), beside)])
 
 
 def archive_of(zippers: Iterable[Zipper]) -> Generator[bytes, None, None]:
-    """No chunk is empty."""
+    """Yield a zip file of the zippers' folders, in chunks that are never empty."""
     sink, lines = Sink(), set[str]()
     with zipfile.ZipFile(sink, "w", zipfile.ZIP_DEFLATED) as archive:
         for zipper in zippers:

@@ -19,12 +19,12 @@ def source(cell: Cell) -> str:
 
 
 def content(cell: Cell) -> tuple[str, str]:
-    """What an edit changes. Outputs, counts and timings are not part of it."""
+    """A cell's type and source. Outputs, counts and timings don't count as edits."""
     return cell["cell_type"], source(cell)
 
 
 def match_cells(old: Sequence[Cell], new: Sequence[Cell]) -> dict[int, int]:
-    """Indices in `old` to indices in `new`.
+    """Map the index of each cell in `old` to that of the cell that it became in `new`.
 
     No one sign is enough: lessons repeat their placeholders, and tools make ids up again.
     """
@@ -49,13 +49,13 @@ def _id_weight(old: Sequence[Cell], new: Sequence[Cell]) -> float:
 
 
 def _is_counted(cells: Sequence[Cell]) -> bool:
-    """Ids like cell-0, cell-1, … may name a place and not a cell."""
+    """Whether ids are counted (cell-0, cell-1, …), and so may name a place and not a cell."""
     numbers = [re.sub(r"\D", "", cell.get("id", ""))[:9] for cell in cells]
     return all(numbers) and len({int(n) - at for at, n in enumerate(numbers)}) == 1
 
 
 def _similarity(one: Counter[str], other: Counter[str]) -> float:
-    """From 0 to 1. Text that was only added to stays similar, however much was added."""
+    """Score two texts from 0 to 1. Text that was only added to stays similar, however much."""
     shared, sizes = (one & other).total(), (one.total(), other.total())
     return (2 * shared / sum(sizes) + shared / min(sizes)) / 2 if shared else 0
 
@@ -116,7 +116,7 @@ class _Matching:
                 free.remove(j)
 
     def by_place(self) -> None:
-        """A cell that was written anew: of the same type, and after the same cell."""
+        """Match cells that were rewritten: those of the same type, after the same cell."""
         old_gaps = _gaps(self.old, self.pairs)
         new_gaps = _gaps(self.new, {j: j for j in self.pairs.values()})
         for place, olds in old_gaps.items():

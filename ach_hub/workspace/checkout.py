@@ -90,7 +90,7 @@ def _create(workspace: Path, store: Store, revision: str) -> None:
 
 
 def _extend_course_branch(git_dir: Path, revision: str) -> str:
-    """Revisions have no parents. Chained, they give the learner a history to diff and merge."""
+    """Add a revision to the course's branch, so the learner has a history to diff and merge."""
     tree, message = run_git(git_dir, "log", "-1", "--format=%T %s", revision, "--").split(" ", 1)
     last = run_git(git_dir, "for-each-ref", "--format=%(objectname) %(tree)", COURSE).split()
     if last and last[1] == tree:

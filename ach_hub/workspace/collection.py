@@ -16,7 +16,7 @@ Folders = Mapping[str, Mapping[str, str]]
 
 
 def collected(learners: Folders, bytes_each: int) -> Generator[bytes, None, None]:
-    """No chunk is empty. What is left out is listed in the archive."""
+    """Yield the zip file in chunks that are never empty. It lists what was left out."""
     return archive_of(_Collector(*each, bytes_each) for each in learners.items())
 
 
@@ -29,7 +29,7 @@ class _Collector(Zipper):
         self.room = room
 
     def add_link(self, entry: Entry) -> None:
-        """Unpacked, it would lead into the reader's own machine."""
+        """Leave a link out, because once unpacked it would lead into the reader's machine."""
         self.left_out[entry.parts] = "a link"
 
 

@@ -57,7 +57,7 @@ def reason_to_leave(entry: Entry, in_home: bool) -> str | None:
 
 
 def _has_only_the_course(git: Entry) -> bool:
-    """Whether it is as ach-hub made and moved it. In doubt, it is not. This runs no Git."""
+    """Whether a `.git` surely holds only what ach-hub put there. This runs no Git."""
     try:
         with opened(git.folder, git.name, os.O_DIRECTORY) as folder:
             if {"packed-refs", "COMMIT_EDITMSG", "modules", "worktrees"} & {*os.listdir(folder)}:
@@ -74,7 +74,7 @@ def _has_only_the_course(git: Entry) -> bool:
 
 
 def _texts(parent: int, name: str) -> dict[str, str]:
-    """By path. It raises OSError for more than ach-hub would have left there."""
+    """Read a folder's files by path. Raises OSError if it holds more than ach-hub would leave."""
     texts: dict[str, str] = {}
     if name in os.listdir(parent):
         for count, (path, _, files, folder) in enumerate(os.fwalk(name, dir_fd=parent)):

@@ -124,7 +124,7 @@ class Journal:
         return []
 
     def _carry_out(self, journal: dict[str, Any]) -> list[Change]:
-        """Returns what the plan could not foresee."""
+        """Take a journal's steps, and return the changes that the plan could not foresee."""
         before, after = Record.from_json(journal["before"]), Record.from_json(journal["after"])
         backups = self.workspace / PRIVATE / "backups" / journal["backup"]
         surprises: list[Change] = []
@@ -156,7 +156,7 @@ class Journal:
             shutil.rmtree(self.staging)
 
     def _take(self, step: _Step, backups: Path, surprises: list[Change]) -> bool:
-        """False if the learner changed the file since the plan, which must be made again."""
+        """Take one step. False means that the learner changed the file, so we must plan again."""
         staged = self.staging / step.staged if step.staged else None
         if staged and not os.path.lexists(staged):
             return True  # It was done before a crash.

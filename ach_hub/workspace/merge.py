@@ -26,7 +26,7 @@ def has_work(path: str, base: bytes | None, mine: bytes | None) -> bool:
 
 
 def merge_file(path: str, base: bytes, mine: bytes, new: bytes, scratch: Path) -> Merged | None:
-    """None where the two can't be combined, and both must be kept."""
+    """Merge a file's three versions, or return None if both sides must be kept apart."""
     if is_notebook(path):
         return _merge_notebook(base, mine, new)
     return _merge_lines(base, mine, new, scratch)

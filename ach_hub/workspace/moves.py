@@ -26,7 +26,7 @@ MAX_COMPARED_BYTES = 2**24
 def find_moves(
     wanted: Iterable[str], base: Manifest, new: Manifest, store: Store
 ) -> dict[str, str]:
-    """Old path to new path, for all files of the same kinds as the `wanted` ones.
+    """Map old paths to new paths, for all files of the same kinds as the `wanted` ones.
 
     A path that is still there counts too: when lessons are renumbered, one takes another's name.
     """
@@ -50,7 +50,7 @@ def find_moves(
 
 
 def _identical(left: list[str], came: list[str], base: Manifest, new: Manifest) -> dict[str, str]:
-    """Copies of one file are paired in order, if they all moved."""
+    """Pair files that moved unchanged. Copies of one file pair in order, if all moved."""
     targets = _grouped(sorted(came), lambda path: new[path].sha)
     pairs: dict[str, str] = {}
     for sha, olds in _grouped(sorted(left), lambda path: base[path].sha).items():
@@ -125,7 +125,7 @@ def _sha(files: Manifest, path: str) -> str | None:
 
 
 def _kind(path: str) -> tuple[str, bool]:
-    """A lesson is very like its solution, but never becomes it."""
+    """What a moved file must keep, so that a lesson is never taken for its similar solution."""
     is_solution = re.search(r"(?<![a-z])solutions?(/|\.\w+$)", path.lower())
     return posixpath.splitext(path)[1], bool(is_solution)
 

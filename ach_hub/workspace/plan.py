@@ -12,7 +12,7 @@ PLAIN_MODES = {"100644", "100755"}
 
 
 class Plan:
-    """`base` is what the learner's files come from, and `new` what they are to get."""
+    """One update. The learner's files come from `base`, and are to be brought to `new`."""
 
     def __init__(self, base: Manifest, new: Manifest, store: Store, journal: Journal) -> None:
         self.base, self.new = base, new
@@ -89,7 +89,7 @@ class Plan:
             self.changes.append(Change(path, "removed"))
 
     def _set_aside(self, path: str) -> None:
-        """Another file is moving to this name, and must not be mixed with the work that is here."""
+        """Move the learner's work away from a name that another file is moving to."""
         name = next(name for name in self._names(path, "mine") if self.disk.absent([name]))
         self._claimed.add(name)
         self.journal.put_link(name, path)
@@ -135,7 +135,7 @@ class Plan:
         return None, None
 
     def _put(self, path: str, data: bytes, mode: str, replannable: bool = True) -> bool:
-        """False if that is what is there."""
+        """Stage a file. Returns False if the workspace has exactly that file already."""
         mine, self.results[path] = self.mine.get(path), blob_id(data)
         if mine == Version(mode, self.results[path]):
             return False
@@ -167,7 +167,7 @@ class Plan:
         return self.store.require(path, self.new[path])
 
     def _mode(self, old: str, mine: str | None, path: str) -> str:
-        """The learner's `chmod +x` stands, unless the course changed the mode too."""
+        """Choose a file's mode: the learner's `chmod +x` stays unless the course changed it too."""
         base, new = self.base.get(old), self.new[path].mode
         if mine is None or not {mine, new} <= PLAIN_MODES:
             return new

@@ -51,7 +51,7 @@ def restore(workspace: Path, path: str | None) -> list[Change]:
 
 
 def backups(workspace: Path) -> list[Backup]:
-    """The newest first."""
+    """List the workspace's backups, newest first."""
     found = []
     for folder in sorted((workspace / PRIVATE / "backups").glob("*"), reverse=True):
         if name := BACKUP_NAME.fullmatch(folder.name):

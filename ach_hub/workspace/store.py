@@ -28,13 +28,13 @@ Manifest = dict[str, Version]
 
 
 def is_ordinary_path(path: str) -> bool:
-    """Inside the workspace, and neither Git's nor ours."""
+    """Whether a path is inside the workspace, and belongs neither to Git nor to us."""
     parts = path.lower().split("/")
     return parts[0] != PRIVATE and "\0" not in path and not {"", ".", "..", ".git"} & {*parts}
 
 
 def start_git(git_dir: Path, *arguments: str, **options: Any) -> "subprocess.Popen[bytes]":
-    """Git, deaf to the learner's settings and hooks."""
+    """Start Git so that it ignores the learner's settings and hooks."""
     env = {key: value for key, value in os.environ.items() if not key.startswith("GIT_")}
     env |= {"GIT_DIR": str(git_dir), "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
     env["LC_ALL"] = "C"
@@ -73,7 +73,7 @@ def list_files(git_dir: Path, commit: str) -> Manifest:
 
 
 def create_repository(git_dir: Path) -> None:
-    """By hand, and HEAD last: `git init` can be left half done, with a lock that stays."""
+    """Create a repository by hand, HEAD last. A killed `git init` can leave a lock behind."""
     for folder in ("objects/pack", "refs"):
         (git_dir / folder).mkdir(parents=True, exist_ok=True)
     if not (git_dir / "HEAD").exists():
@@ -81,7 +81,7 @@ def create_repository(git_dir: Path) -> None:
 
 
 def share_packs(source: Path, target: Path) -> None:
-    """Hard links: they cost no disk, and either repository survives the loss of the other."""
+    """Hard-link packs. That costs no disk, and either repository survives the other's loss."""
     folder = target / "objects/pack"
     folder.mkdir(parents=True, exist_ok=True)
     for index in (source / "objects/pack").glob("pack-*.idx"):
@@ -143,7 +143,7 @@ class Store:
         return data
 
     def read(self, version: Version) -> bytes | None:
-        """Use it within `reading`."""
+        """Read a version's content. Call it only within `reading`."""
         self._reader = reader = self._reader or start_git(self.path, "cat-file", "--batch")
         assert reader.stdin and reader.stdout
         reader.stdin.write(f"{version.sha}\n".encode())

@@ -52,7 +52,7 @@ def sync(
 
 @contextmanager
 def opened(workspace: Path) -> Iterator[tuple[Store, Journal]]:
-    """One writer at a time, and errors that a learner can act on."""
+    """Lock a workspace for writing, and turn failures into errors that a learner can act on."""
     private = workspace / PRIVATE
     try:
         if private.is_symlink() or private.is_file():

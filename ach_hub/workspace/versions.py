@@ -37,7 +37,7 @@ class Copy:
 
 @contextlib.contextmanager
 def opened(folder: int | None, name: str, flags: int = os.O_NONBLOCK) -> Iterator[int]:
-    """A descriptor for reading. It refuses a link."""
+    """Open a file's descriptor for reading, and refuse a symbolic link."""
     descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | flags, dir_fd=folder)
     try:
         yield descriptor
@@ -47,7 +47,7 @@ def opened(folder: int | None, name: str, flags: int = os.O_NONBLOCK) -> Iterato
 
 @contextlib.contextmanager
 def copy_of(folder: int | None, name: str, seconds: float, most: float) -> Iterator[Copy | None]:
-    """Tries for `seconds` to get a whole one. None if the file has more than `most` bytes."""
+    """Try for `seconds` to get a whole copy. Yields None for a file of over `most` bytes."""
     deadline = time.monotonic() + seconds
     while True:
         with opened(folder, name) as source, contextlib.ExitStack() as cleanup:
@@ -90,7 +90,7 @@ def _plain_copy(folder: int | None, name: str, source: int, cleanup: contextlib.
 
 
 def _has_writer(folder: int | None, name: str, source: int) -> bool:
-    """Linux grants a read lease only on a file that nobody has open for writing."""
+    """Whether a program has the file open for writing. Linux then refuses a read lease."""
     if os.fstat(source).st_dev not in _network_devices():
         try:
             fcntl.fcntl(source, fcntl.F_SETSIG, signal.SIGURG)  # The usual signal would kill us.
@@ -107,7 +107,7 @@ def _has_writer(folder: int | None, name: str, source: int) -> bool:
 
 @cache
 def _network_devices() -> set[int]:
-    """They refuse a lease whether or not there is a writer."""
+    """The network file systems' devices, which refuse a lease even with no writer."""
     mounts = Path("/proc/self/mountinfo").read_text(errors="replace").splitlines()
     remote = (line.split()[2] for line in mounts if " - nfs" in line or " - cifs" in line)
     return {os.makedev(*map(int, device.split(":"))) for device in remote}
@@ -120,7 +120,7 @@ def _database_copy(
     plain: Copy,
     cleanup: contextlib.ExitStack,
 ) -> Copy:
-    """A SQLite database is kept open, and spans several files. Only SQLite can read it whole."""
+    """Copy a database through SQLite: it is kept open, and spans several files."""
     names = tuple(name + suffix for suffix in SQLITE_SIDECARS)
     sidecars = [status for each in names if (status := _status(folder, each))]
     if plain.is_whole and not sidecars:

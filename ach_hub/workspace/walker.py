@@ -57,7 +57,7 @@ class Walker:
         raise NotImplementedError
 
     def take_back(self, parts: tuple[str, ...]) -> None:
-        """The file that was just added is torn."""
+        """Drop the file that was just added, because it changed while it was read."""
         raise NotImplementedError
 
     def walk(self, root: str) -> Iterator[None]:
@@ -145,13 +145,13 @@ class Walker:
 
 
 def _order(name: str) -> tuple[bool, bool, bool, str]:
-    """Git moves refs and objects into packs, so those come last. Lessons come first."""
+    """A sort key: lessons first, and Git's packs last, since Git moves objects into them."""
     is_first = name in ("tutorials", "notebooks", "info", ".ach")
     return name in ("pack", "packed-refs"), not is_first, name.startswith("."), name
 
 
 def _is_gits_draft(entry: Entry) -> bool:
-    """A lock in a copy would block Git there for ever."""
+    """Whether it is a temporary file of Git's. A copied lock would block Git for ever."""
     if not entry.in_git or not stat.S_ISREG(entry.status.st_mode):
         return False
     return bool(GITS_DRAFT.fullmatch("/".join(entry.in_git)))

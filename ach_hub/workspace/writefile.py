@@ -9,6 +9,6 @@ MAGIC = re.compile(
 
 
 def written_file(cell: str) -> str | None:
-    """The path that it gives. None for any other cell, and for one that only appends."""
+    """The path that a `%%writefile` cell writes. None for other cells, or one that appends."""
     match = MAGIC.match(cell)
     return match and (match["a"] or match["b"] or match["c"])

@@ -35,7 +35,7 @@ def examine(
     proof: Proof | None,
     tutorial: str | None,
 ) -> Results:
-    """Without a `file`, it takes the settings that the hub in `folder` last ran with."""
+    """Run all checks. Without a `file`, use the settings that the hub last ran with."""
     has_run = (folder / SETTINGS_FILE).exists()
     if file:
         yield from named("config", check_settings(c))

@@ -58,7 +58,7 @@ def rehearse(classroom: Classroom, file: Path | None, name: str | None) -> Itera
 
 
 def choose_tutorial(classroom: Classroom, name: str | None) -> Tutorial:
-    """By default one that a card fits and, since it then has the profilers, that has streamers."""
+    """Find the named tutorial, or prefer one that a card fits and that has streamers."""
     tutorials, gpus = classroom.catalog.tutorials(), []
     if name:
         return find_tutorial(tutorials, name)
@@ -86,7 +86,7 @@ def trial_hub(
 
 @contextlib.contextmanager
 def _whole_card(classroom: Classroom, tutorial: Tutorial) -> Iterator[tuple[Gpu | None, str]]:
-    """From the real pool, if one is free now. It is not shared: two hubs have separate turns."""
+    """Lease a free card from the real pool, unshared: two hubs' profiler turns are separate."""
     pool = classroom.pool
     try:
         need = classroom.as_started([tutorial])[0].need(1, exclusive=True)

@@ -129,7 +129,7 @@ class SeatCommand:
 
     @property
     def answer(self) -> Any:
-        """The probe's, or None."""
+        """The value that the probe printed, or None if it has printed none yet."""
         told = re.search(f"{probe.MARK}(.*)\n", self.output)
         return told and json.loads(told[1])
 
@@ -138,7 +138,7 @@ class SeatCommand:
         return self
 
     def wait(self, until: Callable[["SeatCommand"], object] = lambda job: False) -> "SeatCommand":
-        """Until that is true, or it ends."""
+        """Wait for `until` to be true of the command, or for the command to end."""
         deadline = time.monotonic() + JOB_SECONDS
         while not until(self.look()) and self.status is None:
             if time.monotonic() > deadline:

@@ -119,7 +119,7 @@ class Trials:
         return "The second seat's ncu waited for the first's, and said so. Both read the counters."
 
     def idle_ncu(self) -> str:
-        """A kernel under ncu holds no turn between its cells, which is right only if this is."""
+        """Check that an idle ncu frees the counters. Kernels under ncu rely on it between cells."""
         with self._idle_ncu() as holder:
             out_of_turn = ("env", "ACH_GPUS=", *NCU, "--clock-control", "none")
             _counted(self.second.begin_probe("add", under=out_of_turn))
@@ -198,7 +198,7 @@ class Trials:
 
     @contextlib.contextmanager
     def _idle_ncu(self) -> Iterator[SeatCommand]:
-        """It has profiled a launch in the first seat, and ends when this does."""
+        """Keep an ncu in the first seat, idle after one launch, for the length of the block."""
         gate = secrets.token_hex(4)
         with self._clocks_at_risk():
             holder = self.first.begin_probe("add", gate, under=NCU).wait_for_answer()
@@ -210,7 +210,7 @@ class Trials:
 
     @contextlib.contextmanager
     def _clocks_at_risk(self) -> Iterator[None]:
-        """If we are stopped meanwhile, the real hub has the card's next server reset them."""
+        """Note that clocks may be locked, so that the real hub resets them if we are killed."""
         gpu = self._gpu()
         locks = ClockLocks(self._classroom.state, [] if gpu.card else [gpu.uuid])
         locks.add(CLOCK_RUN)
@@ -228,7 +228,7 @@ def _counted(job: SeatCommand) -> str:
 
 
 def instructions_in(output: str, metric: str = METRIC) -> int:
-    """From ncu's CSV, which has other lines around it, and separators in its numbers."""
+    """Read a counter from ncu's CSV, which has other lines around it, and commas in numbers."""
     rows = csv.DictReader(line for line in output.splitlines() if line.startswith('"'))
     values = (row["Metric Value"] for row in rows if row.get("Metric Name") == metric)
     return int(re.sub(r"\D", "", next(values, "")) or 0)

@@ -15,7 +15,7 @@ from ..web import Handler
 
 
 class Forbidden(AchError):
-    """For want of a scope."""
+    """The caller lacks a scope that the request needs."""
 
     def __init__(self, message: str) -> None:
         super().__init__(message, status=403)

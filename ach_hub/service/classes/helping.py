@@ -27,7 +27,7 @@ class HelpHandler(PersonalPage):
         self.page("help.html", class_=class_, learner=learner, sandbox=SANDBOX, **addresses)
 
     def _guard(self) -> str:
-        """None is needed where each user has a domain."""
+        """The address of the guard script, or "" if each user has a domain and needs none."""
         query = urlencode({"base": self.root, "user": self.person.name})
         return "" if os.environ.get("JUPYTERHUB_HOST") else f"{self.prefix}help-guard.js?{query}"
 

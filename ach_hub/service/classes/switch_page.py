@@ -15,7 +15,7 @@ from .pages import PersonalPage
 
 
 class Switch(PersonalPage):
-    """It takes the spawn page's query. Only a POST, which has an XSRF token, stops a server."""
+    """The page, with the spawn page's query. Only a POST, with its XSRF token, stops a server."""
 
     async def get(self, name: str) -> None:
         await self._switch(name, confirmed=False)
@@ -53,7 +53,7 @@ class Switch(PersonalPage):
         return is_same and not asks_for_other_gpus(running, wanted, self._options)
 
     async def _keep(self, server: hub_api.Json, running: Launch, choice: Choice | None) -> None:
-        """At most the syllabus differs, which a server changes with no restart."""
+        """Keep the running server. At most its syllabus differs, which needs no restart."""
         if choice and "syllabus" in self._options:
             # The panel may have changed it since the start.
             last = await in_thread(self.classroom.seats.last_syllabi, self.person.name)

@@ -127,7 +127,7 @@ class TunnelHandler(Handler):
 
 @web.stream_request_body
 class TunnelRequestHandler(TunnelHandler):
-    """Its body may be a notebook, and so larger than the service's other requests."""
+    """Forwards one request. Its body may be a notebook, so it has a larger limit than others."""
 
     async def prepare(self) -> None:
         self._reserved, self._body = 0, bytearray()
@@ -185,7 +185,7 @@ class TunnelRequestHandler(TunnelHandler):
     head = post = put = patch = delete = get
 
     def compute_etag(self) -> None:
-        """The server's own is passed on."""
+        """Make no ETag, because the learner's server's own is passed on."""
 
     def _follow(self, location: str) -> None:
         below = location.removeprefix(self.tunnel.path)
@@ -210,7 +210,7 @@ class TunnelRequestHandler(TunnelHandler):
             self.on_finish()
 
     def _adapted(self, text: bytes) -> bytes:
-        """With the tunnel's address for the server's, and without the token."""
+        """Replace the server's address by the tunnel's in a page, and remove the token."""
         tunnel = self.tunnel
         text = text.replace(f'"{tunnel.path}'.encode(), f'"{tunnel.root}'.encode())
         return text.replace(tunnel.token.encode(), b"").replace(b"<head>", PRELUDE, 1)
@@ -221,7 +221,7 @@ class TunnelSocketHandler(TunnelHandler, websocket.WebSocketHandler):
     ping_interval = 30  # Proxies drop a connection that is silent.
 
     def check_origin(self, origin: str) -> bool:
-        """The page has none. It gets in by the address, and no cookie counts here."""
+        """Accept any origin. The sandboxed page has none, and its secret address admits it."""
         return True
 
     async def get(self, key: str) -> None:
@@ -269,7 +269,7 @@ def routes(prefix: str) -> list[Any]:
 
 
 async def _refuse_redirect(*details: object) -> None:
-    """aiohttp would follow one from a WebSocket's handshake, to wherever the learner chose."""
+    """Refuse a redirect of a WebSocket's handshake. aiohttp would follow it to any address."""
     raise aiohttp.ClientError("redirected")
 
 

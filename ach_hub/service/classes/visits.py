@@ -91,7 +91,7 @@ async def _has_lapsed(classroom: Classroom, visit: Visit) -> bool:
 
 
 async def _end(classroom: Classroom, visits: list[Visit]) -> None:
-    """Access ends first. Clearing up needs the hub, and `end_lapsed` repeats it if it fails."""
+    """Close the visits' tunnels, then clear up at the hub. `end_lapsed` retries the latter."""
     closed = [visit for visit in visits if await _close_tunnel((visit.seat, visit.visitor))]
     for visit in visits:
         async with _changing[visit.user]:
@@ -104,7 +104,7 @@ async def _end(classroom: Classroom, visits: list[Visit]) -> None:
 
 
 async def _open_tunnel(visit: Visit, seat: Seat) -> None:
-    """The token is the learner's own, and opens this one server: they gain nothing by seeing it."""
+    """Open a tunnel with a token of the learner's for this one server, which they may see."""
     origin, path = await _address(seat)
     scopes = [f"access:servers!server={seat.user}/{seat.server}"]
     body = {"note": _note(visit), "scopes": scopes, "expires_in": VISIT_SECONDS}

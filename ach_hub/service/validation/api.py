@@ -46,7 +46,7 @@ class Result(Form):
 
 class RunsApi(Api):
     async def reply_with_history(self, tutorial: Tutorial, image_id: str | None = None) -> None:
-        """`own_runs` are those on the commit and image of `tutorial`. Only they vouch for it."""
+        """Send the tutorial's reports. Only `own_runs`, on its commit and image, vouch for it."""
         classroom, where = self.classroom, (tutorial.repository, tutorial.folder)
         runs = await in_thread(orders.history, classroom, *where, SHOWN_RUNS)
         known = {run["id"]: run for run in runs}

@@ -21,7 +21,7 @@ SILENT = "Its server stopped reporting. Try again, or see the hub's log."
 
 
 class ValidationRunner:
-    """All that it knows is in the database, so it carries on after a restart."""
+    """Takes runs forward step by step. Its state is in the database, so it survives a restart."""
 
     def __init__(self, classroom: Callable[[], Classroom]) -> None:
         self._classroom = classroom
