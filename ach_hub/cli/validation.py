@@ -88,9 +88,10 @@ def validate(repository: str, tutorial: str, config: Path | None, **given: Any) 
 @json_option
 def runs(tutorial: str, run: int | None, last: int, as_json: bool, **given: Any) -> None:
     """List TUTORIAL's validation runs, from any repository, or show the one numbered RUN."""
+    from ..backends.choice import FALLBACK
     from ..classroom import orders
 
-    classroom = open_classroom(None, "local", given["state_dir"], given["config"])
+    classroom = open_classroom(None, FALLBACK, given["state_dir"], given["config"])
     named, _, folder = tutorial.rpartition("/")
     if run:
         report = orders.report(classroom, classroom.runs.get(run))
@@ -183,7 +184,7 @@ def _result(notebook: Json) -> str:
 def _machine(report: Json) -> str:
     gpus = " and ".join(report["gpus"]) or "no GPU"
     driver = f", driver {report['driver']}" if report["driver"] else ""
-    return f"{report['image'] or 'the local back end'} with {gpus}{driver}"
+    return f"{report['image'] or 'no image'} with {gpus}{driver}"
 
 
 def _read(report: Json) -> str:
