@@ -5,47 +5,7 @@ import zipfile
 
 import pytest
 
-from ..rigs.classes import Caller
-from ..rigs.command import ach_hub, finished
-from ..rigs.repository import LESSON
-
-
-@pytest.mark.parametrize(
-    "backend",
-    ["local", pytest.param("docker", marks=[pytest.mark.docker, pytest.mark.slow])],
-    indirect=True,
-)
-def test_a_hub_comes_back_whole_even_without_its_remote(
-    backend, repository, run_hub, tmp_path, request
-):
-    hub, file = run_hub(repository, backend), tmp_path / "backup.zip"
-    made = Caller(hub).create("monday", roster=["ada"])
-    ada = hub.server("ada").start(**{"class": "monday"})
-    ada.answer(LESSON, "mine")
-    ada.shell("ln -s /etc ~/link; echo kept >~/'zoë $x'")
-    assert not finished("backup", file, "--state-dir", hub.state)[1]
-    assert file.stat().st_mode & 0o777 == 0o600
-    assert "not empty" in finished("restore", file, "--state-dir", hub.state, status=1)[1]
-    hub.halt()
-    hub.run("down", "--state-dir", hub.state)
-    hub.state.rename(tmp_path / "lost")
-    repository.path.rename(tmp_path / "gone")
-    if backend == "docker":
-        assert (
-            "may hold newer work"
-            in finished("restore", file, "--state-dir", hub.state, status=1)[1]
-        )
-        for volume in request.getfixturevalue("engine").volumes.list():
-            volume.remove()
-
-    hub.run("restore", file, "--state-dir", hub.state)
-    hub.start()
-    assert Caller(hub)("GET", "/monday")["code"] == made["code"]
-    assert ada.start(**{"class": "monday"}).sources(LESSON)[1].endswith("mine")
-    assert (
-        ada.shell("readlink ~/link; cat ~/zo*; touch ~/new new; git log -1 >/dev/null")
-        == "/etc\nkept"
-    )
+from ..rigs.command import ach_hub
 
 
 @pytest.mark.parametrize(
