@@ -104,14 +104,27 @@ def namespace(cluster):
         namespace.remove()
 
 
+@contextlib.contextmanager
+def _using(engine, monkeypatch):
+    monkeypatch.setenv("DOCKER_HOST", Engine.url)
+    monkeypatch.setenv("PATH", engine.path)
+    with engine.network():
+        yield engine.client
+    engine.clear()
+
+
 @pytest.fixture
 def engine(running_engine, monkeypatch):
-    """The test, and all that it starts, runs on the engine's network."""
-    monkeypatch.setenv("DOCKER_HOST", Engine.url)
-    monkeypatch.setenv("PATH", running_engine.path)
-    with running_engine.network():
-        yield running_engine.client
-    running_engine.clear()
+    """A Docker client. The test, and all that it starts, runs on the engine's network."""
+    with _using(running_engine, monkeypatch) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def module_engine(running_engine):
+    """Like `engine`, for a file whose tests share one hub."""
+    with pytest.MonkeyPatch.context() as patch, _using(running_engine, patch) as client:
+        yield client
 
 
 @pytest.fixture
