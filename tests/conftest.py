@@ -11,6 +11,7 @@ from ach_hub.base.ports import free_port
 from ach_hub.hub.proxy import proxy_command
 
 from .rigs import images
+from .rigs.backends import each_backend
 from .rigs.browser import chromium
 from .rigs.cluster import Cluster, Namespace, push
 from .rigs.engine import STANDINS, Engine, exclusive_use
@@ -23,12 +24,6 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[*HealthCheck]
 )
 settings.load_profile("seeded")
-
-BACKENDS = [
-    "local",
-    pytest.param("docker", marks=pytest.mark.docker),
-    pytest.param("kubernetes", marks=pytest.mark.kubernetes),
-]
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -141,7 +136,7 @@ def registry(engine, tmp_path):
     process.kill()
 
 
-@pytest.fixture(params=BACKENDS)
+@pytest.fixture(params=each_backend())
 def backend(request):
     if request.param == "docker":
         request.getfixturevalue("engine")

@@ -179,6 +179,7 @@ def image_for_another_machine(tag):
 
 
 @pytest.mark.docker
+@pytest.mark.slow
 def test_on_docker_the_default_limit_grows_and_a_foreign_image_is_named(
     engine, repository, run_hub
 ):

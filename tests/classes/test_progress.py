@@ -56,6 +56,7 @@ def test_progress_that_was_stored_with_no_layout_is_kept():
 
 
 @pytest.mark.browser
+@pytest.mark.slow
 def test_the_board_counts_cells_that_are_put_above_others(repository, run_hub, learner):
     repository.commit({LESSON: notebook("# Adding", "one = 1", "two = 2", "three = 3")})
     teacher, keys = Caller(run_hub(repository, "local")), learner.page.keyboard

@@ -74,7 +74,11 @@ def recover(day, learners):
 
 
 @pytest.mark.parametrize(
-    ("size", "count"), [(3, len(FAULTS)), pytest.param(10, COUNT, marks=pytest.mark.faults)]
+    ("size", "count"),
+    [
+        pytest.param(3, len(FAULTS), marks=pytest.mark.slow),
+        pytest.param(10, COUNT, marks=pytest.mark.faults),
+    ],
 )
 def test_a_room_survives(small_disk, running_engine, repository, gpus, run_hub, size, count):
     with socket.create_server(("127.0.0.1", 0)) as silent:

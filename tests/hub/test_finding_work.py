@@ -117,6 +117,7 @@ def test_another_spelling_of_a_name_is_noticed(tmp_path, name, similar):
     assert renaming.similar_names(state, name) == ["zoe.ng"] * similar
 
 
+@pytest.mark.slow
 def test_a_hub_on_a_new_port_and_address_has_everyones_work(tmp_path, repository, hubs):
     def on_new_port(name, repository):
         hub = Hub(tmp_path / name)

@@ -46,7 +46,9 @@ def first_answer(hub, path):
     return requests.get(hub.url + path, allow_redirects=False, timeout=120).status_code
 
 
-@pytest.mark.parametrize("backend", ["local", pytest.param("docker", marks=pytest.mark.docker)])
+@pytest.mark.parametrize(
+    "backend", ["local", pytest.param("docker", marks=[pytest.mark.docker, pytest.mark.slow])]
+)
 def test_a_start_a_stop_and_a_restart_are_quiet_and_nobody_comes_too_early(
     backend, tmp_path, request
 ):

@@ -59,6 +59,7 @@ def check_kernel(editor):
 
 
 @pytest.mark.parametrize("lab", [pytest.param("", id="installed"), *OLDER_LABS])
+@pytest.mark.slow
 def test_cuda_is_highlighted_in_files_and_in_cells_that_write_them(
     repository, run_hub, learner, lab
 ):

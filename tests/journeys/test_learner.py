@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ..rigs import images
+from ..rigs.backends import on_each
 from ..rigs.browser import Learner
 from ..rigs.labs import OLDER_LABS, config_for_lab
 from ..rigs.nsight import Tab
@@ -17,6 +18,7 @@ THREE_LESSONS = ["advanced/10__scaling.ipynb", "basics/01__adding.ipynb", "basic
 SOURCE = "tutorials/vectors/notebooks/add.cu"
 
 
+@on_each(slow=["local"])
 def test_work_and_update_are_both_there_after_a_restart(
     backend, repository, gpus, run_hub, learner
 ):
@@ -93,6 +95,7 @@ def test_panel_steps_through_lessons_and_changes_syllabus(repository, run_hub, l
     expect(panel).to_be_visible()
 
 
+@pytest.mark.slow
 def test_a_learner_keeps_their_place_and_changes_tutorial(repository, run_hub, learner):
     backwards = syllabus("Back & Forth", *(f"../{x}" for x in THREE_LESSONS))
     repository.commit({BACKWARDS: backwards, THIRD: notebook("# Norms"), SOURCE: "// kernel"})

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from ..rigs.backends import on_each
 from ..rigs.browser import Learner
 from ..rigs.classes import Caller
 from ..rigs.labs import OLDER_LABS, config_for_lab
@@ -100,6 +101,7 @@ def test_text_from_a_server_that_died_waits_for_its_own_workspace(repository, ru
     assert "unsaved = 1" in own.read_text()
 
 
+@on_each(slow=["local"])
 def test_an_instructors_stops_save_first_and_say_why(backend, repository, run_hub, learner):
     hub = run_hub(repository, backend)
     teacher, cy = Caller(hub), hub.server("cy")

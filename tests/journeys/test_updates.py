@@ -44,7 +44,11 @@ def test_one_click_applies_an_update_and_keeps_unsaved_edits(ada, repository, le
     assert_shows_and_saves_both(learner, ada, LESSON)
 
 
-@pytest.mark.parametrize("path", [LESSON, LESSON.replace("01__", "02__")], ids=["edited", "moved"])
+@pytest.mark.parametrize(
+    "path",
+    [LESSON, pytest.param(LESSON.replace("01__", "02__"), marks=pytest.mark.slow)],
+    ids=["edited", "moved"],
+)
 def test_an_update_from_elsewhere_keeps_unsaved_edits(ada, repository, learner, path):
     repository.commit({LESSON: None} | {path: adding("print('fixed')")})
     assert ada.request("POST", "ach/api/sync").ok

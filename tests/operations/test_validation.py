@@ -232,6 +232,7 @@ def test_an_instructor_sees_the_last_result_and_runs_it_again(hub, courses, lear
 
 
 @pytest.mark.browser
+@pytest.mark.slow
 def test_the_board_tells_a_missing_gpu_from_a_failing_compiler(hub, courses, learner):
     page, card = learner.page, learner.page.locator("#ach-validation")
     folder, teacher = f"{ROOT}/notebooks/native", Caller(hub, "teacher")

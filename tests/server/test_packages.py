@@ -13,6 +13,7 @@ from ach_hub.launch.sharing import Sharing
 from ach_hub.server.packages.julia import JuliaLayer
 
 from ..rigs import images
+from ..rigs.backends import on_each
 from ..rigs.needs import eventually, program
 from ..rigs.repository import Repository
 
@@ -58,7 +59,7 @@ def sharing(tmp_path):
 @pytest.mark.parametrize(
     ("backend", "image"),
     [
-        ("local", images.CPU),
+        pytest.param("local", images.CPU, marks=pytest.mark.slow),
         pytest.param("docker", images.TUTORIAL, marks=pytest.mark.docker),
         pytest.param("docker", images.CPU, marks=[pytest.mark.docker, pytest.mark.slow]),
     ],
@@ -108,6 +109,7 @@ def test_packages_are_the_learners_own_and_last(backend, image, repository, run_
 
 
 @pytest.mark.browser
+@pytest.mark.slow
 def test_the_panel_shows_what_is_hidden_and_resets_a_broken_layer(
     repository, run_hub, sharing, learner
 ):
@@ -149,6 +151,7 @@ def test_the_panel_shows_what_is_hidden_and_resets_a_broken_layer(
     eventually(lambda: os.listdir(f"{folder}/..") == ["local"])
 
 
+@on_each(slow=["docker"])
 def test_a_missing_shared_folder_is_named(backend, repository, run_hub):
     config = "c.Sharing.tutorials = {'*': {'data': {'gone': '/no/such/folder'}}}"
     failure = run_hub(repository, backend, config=config).server("ada").failure(tutorial="vectors")

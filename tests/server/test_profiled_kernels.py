@@ -111,6 +111,7 @@ def test_a_turn_covers_a_profiled_cell_and_not_its_kernel(shared_card, kernel, t
     assert unfiltered.run("print(x)").endswith("1") and not locked.exists()
 
 
+@pytest.mark.slow
 def test_an_images_kernels_keep_their_path_and_reach_our_profilers(
     shared_card, kernel, repository, tmp_path
 ):

@@ -6,6 +6,7 @@ from ach_hub.base.errors import AchError
 from ach_hub.launch.model import choose, without_operators_options
 
 from ..rigs import images
+from ..rigs.backends import on_each
 from ..rigs.classes import Caller
 from ..rigs.hub import ANSWER_AT_ONCE
 from ..rigs.needs import eventually
@@ -43,6 +44,7 @@ c.Catalog.overrides = {"waves": {"memory": "400m", "image": "localhost/none:1"}}
 """
 
 
+@on_each(slow=["docker"])
 def test_hooks_refuse_and_change_a_start_before_anything_is_chosen(
     backend, repository, gpus, run_hub
 ):

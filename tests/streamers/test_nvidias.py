@@ -222,6 +222,7 @@ c.Spawner.environment = {"JUPYTERHUB_ACTIVITY_INTERVAL": "1"}
 
 
 @pytest.mark.browser
+@pytest.mark.slow
 def test_upstreams_way_and_streamers_that_cannot_start(engine, repository, run_hub, learner):
     services = {"ncu": "127.0.0.1:1/nsight-streamer-ncu", "nsys": "nsight-streamer-nsys"}
     listed = ", ".join(f"{name}: {{image: '{image}'}}" for name, image in services.items())

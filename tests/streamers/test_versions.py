@@ -87,7 +87,8 @@ def test_doctor_warns_of_a_tag_that_is_not_known(repository, tmp_path, tag, conf
 @pytest.mark.docker
 @pytest.mark.browser
 @pytest.mark.image(NEWER_STREAMER)
-@pytest.mark.parametrize("mode", ["shared", pytest.param("per-streamer", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("mode", ["shared", "per-streamer"])
 def test_nvidias_newer_streamer_opens_a_report_and_its_tag_is_its_version(
     engine, repository, run_hub, learner, mode
 ):

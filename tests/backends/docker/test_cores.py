@@ -101,6 +101,7 @@ print(*map(os.getenv, ["OMP_NUM_THREADS", "NUMBA_NUM_THREADS"]))"""
 
 @needs_two_cpus
 @pytest.mark.docker
+@pytest.mark.slow
 def test_containers_count_their_own_cpus_and_are_spread(engine, repository, run_hub):
     bounds = f'c.DockerSpawner.extra_host_config = {{"cpuset_cpus": "{HERE[-2]},{HERE[-1]}"}}'
     hub = run_hub(repository, "docker", config=ONE_CPU + bounds)
