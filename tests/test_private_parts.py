@@ -107,6 +107,7 @@ INTERNALS = {
         ("kubespawner.reflector:ResourceReflector", "self.first_load_future = "),
         ("kubespawner.reflector:ResourceReflector", "self.watch_task = "),
     ],
+    "server/tabs.py": [("tornado.routing:RuleRouter.__init__", "self.rules")],
     "service/classes/pages.py": [("jupyterhub._data", "DATA_FILES_PATH = ")],
 }
 

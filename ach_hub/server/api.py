@@ -23,12 +23,16 @@ T = TypeVar("T")
 class AchHandler(ExpectsAchErrors, APIHandler):
     auth_resource = "ach"
     # The panel asks by itself, which must not keep an abandoned server alive.
-    _track_activity = False
+    counts_as_activity = False
 
     @property
     def session(self) -> Session:
         session: Session = self.settings["ach_session"]
         return session
+
+    def update_api_activity(self) -> None:
+        if self.counts_as_activity:
+            super().update_api_activity()
 
     def reply(self, value: object) -> None:
         self.finish(json.dumps(value))
@@ -77,7 +81,7 @@ class Status(AchHandler):
 
 
 class Hand(AchHandler):
-    _track_activity = True
+    counts_as_activity = True
 
     @web.authenticated
     @authorized
@@ -97,7 +101,7 @@ class Progress(AchHandler):
 class Activity(AchHandler):
     """Says that someone is at work where Jupyter can't see it: reading, or in Nsight."""
 
-    _track_activity = True
+    counts_as_activity = True
 
     @web.authenticated
     @authorized

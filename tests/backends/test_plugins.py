@@ -95,3 +95,16 @@ def test_an_unknown_name_in_stored_settings_is_an_error(tmp_path, monkeypatch, c
     result = ach_hub(*command.split(), "--state-dir", state)
     said = " ".join(result.output.split())
     assert result.exit_code == 1 and "no back end 'dokcer'" in said and "docker" in said
+
+
+def test_doctor_reads_every_back_ends_settings_without_the_kubernetes_extra(tmp_path):
+    (file := tmp_path / "config.py").write_text("c.KubernetesHost.gpu_cuont = 1")
+    code = """
+import sys
+sys.modules["kubespawner"] = sys.modules["kubernetes_asyncio"] = None  # Importing them fails.
+from ach_hub.cli import main
+main()
+"""
+    doctor = ["doctor", "--backend", "local", "-f", file, "--state-dir", tmp_path, "--json"]
+    report = subprocess.run([sys.executable, "-c", code, *doctor], capture_output=True, text=True)
+    assert "Did you mean c.KubernetesHost.gpu_count?" in report.stdout, report.stderr
