@@ -91,6 +91,8 @@ class Cluster:
                 for node in NODES:
                     self._start_node(node)
                 self._wait_until_ready()
+                # Nodes keep images between runs, and this tag moves with every change to the code.
+                self.remove_image(images.HUB)
             stack.pop_all()
         return self
 

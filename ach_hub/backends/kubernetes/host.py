@@ -21,7 +21,7 @@ from .claims import Claims
 from .cluster import Body, Cluster
 from .images import Images
 from .streamers import KubernetesRunner
-from .waiting import Waiting, containers
+from .waiting import Waiting, containers, digest_of
 
 STARTS_AT_ONCE = 32
 
@@ -138,11 +138,15 @@ class KubernetesHost(Host):
         )
 
     async def helper(self) -> str:
+        """Return the image that collects work, which must have the hub's own ach-hub."""
         if self.helper_image:
             return self.helper_image
         if not (pod := await self.cluster.pods.find(socket.gethostname())):
             raise AchError("The hub is not in a pod here. Set c.KubernetesHost.helper_image.")
-        return str(pod["spec"]["containers"][0]["image"])
+        # By digest: another node may still have an older ach-hub under the same tag.
+        own = pod["spec"]["containers"][0]
+        status = next((each for each in containers(pod) if each["name"] == own["name"]), {})
+        return digest_of(status) or str(own["image"])
 
     async def clear(self, seat_id: str) -> None:
         await self.cluster.end_pods(f"{SEAT_LABEL}={seat_id}")

@@ -16,7 +16,7 @@ from ...launch.image import Image
 from ..labels import HUB_LABEL, PULL_LABEL
 from . import pods
 from .cluster import Body
-from .waiting import For, containers, wait_of
+from .waiting import For, containers, digest_of, wait_of
 
 if TYPE_CHECKING:
     from .host import KubernetesHost
@@ -116,9 +116,7 @@ class Images:
             begun = await self.host.waiting.until_begun(partial(self.cluster.pods.find, name))
         finally:
             await self.cluster.pods.delete(name)
-        digest = containers(begun)[0].get("imageID", "").rpartition("://")[2]
-        # One that was put on a node by hand has no name by which another could pull it.
-        return digest if "@" in digest and "/import-" not in digest else image
+        return digest_of(containers(begun)[0]) or image
 
     async def _until_everywhere(self, image: str, name: str, token: str, report: Report) -> None:
         began, waiting = time.monotonic(), self.host.waiting

@@ -82,6 +82,13 @@ def containers(pod: Body) -> list[Body]:
     return [*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())]
 
 
+def digest_of(status: Body) -> str | None:
+    """Return the name, with its digest, by which any node can pull a container's very image."""
+    digest: str = status.get("imageID", "").rpartition("://")[2]
+    # An image that was put on a node by hand has no such name.
+    return digest if "@" in digest and "/import-" not in digest else None
+
+
 def has_ended(pod: Body) -> bool:
     """Whether a server's pod, or the server in it, has ended."""
     states = {each["name"]: each["state"] for each in containers(pod)}

@@ -1,5 +1,8 @@
 """Manifests and settings, with no cluster."""
 
+import asyncio
+from types import SimpleNamespace
+
 import pytest
 from traitlets.config import Config
 
@@ -108,3 +111,23 @@ def test_the_pool_lends_places_and_helpers_go_where_learners_do(tmp_path):
 def test_what_cannot_work_there_is_refused_with_its_fix(tmp_path, settings, says):
     with pytest.raises(AchError, match=says):
         set_up_cluster(Config(settings), State(folder=tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("image_id", "helper"),
+    [
+        ("docker-pullable://example.org/hub@sha256:ab", "example.org/hub@sha256:ab"),
+        ("docker.io/library/import-2030-01-31@sha256:ab", "hub:1"),
+        ("sha256:ab", "hub:1"),
+    ],
+)
+def test_work_is_collected_with_the_very_image_that_the_hub_runs(tmp_path, image_id, helper):
+    async def own_pod(name):
+        statuses = [{"name": "a-sidecar", "imageID": "other@sha256:cd"}]
+        statuses.append({"name": "hub", "imageID": image_id})
+        spec = {"containers": [{"name": "hub", "image": "hub:1"}]}
+        return {"spec": spec, "status": {"containerStatuses": statuses}}
+
+    host = KubernetesHost(State(folder=tmp_path))
+    host.cluster.pods = SimpleNamespace(find=own_pod)
+    assert asyncio.run(host.helper()) == helper
