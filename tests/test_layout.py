@@ -16,7 +16,7 @@ from docs import generate
 PACKAGE = Path(ach_hub.__file__).parent
 IN_IMAGES = {
     *("jinja2", "jupyter_core", "jupyter_server", "jupyterlab", "requests", "tornado"),
-    *("jupyter_client", "nbclient", "nbformat"),  # Jupyter Server requires them.
+    *("jupyter_client", "nbclient", "nbformat", "traitlets"),  # Jupyter Server requires them.
     *("IPython", "psutil"),  # JupyterLab does, through ipykernel.
 }
 LENT = {"ach_hub", "jupyter_server_proxy", "jupyterhub", "tomli", "tomllib"}
