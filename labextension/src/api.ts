@@ -23,9 +23,9 @@ export interface Session {
   syllabus: string | null;
   commit: string;
   revision: string;
-  /** It differs at every start. */
+  /** Identifies this start of the server. */
   server: string;
-  /** For the spawn page: it starts this workspace again. */
+  /** The options with which the spawn page starts this workspace again. */
   spawn_query: string;
   landing: string;
   lessons: Lesson[];
@@ -132,7 +132,7 @@ export interface Packages {
   can_undo: boolean;
 }
 
-/** The server said no, and why. Any other failure may pass by itself. */
+/** The server refused a request, and said why. Any other failure may pass by itself. */
 export class ApiError extends Error {
   constructor(
     message: string,

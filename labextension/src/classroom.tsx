@@ -102,7 +102,7 @@ export function ProgressMark(props: { progress: LessonProgress }): JSX.Element {
   );
 }
 
-/** Each message and visit is announced once in this browser. */
+/** Announce the class's messages and visits, each only once in this browser. */
 export function announceEvents(course: Course): void {
   const key = `ach-hub:seen:${serverUrl()}`;
   course.changed.connect(() => {

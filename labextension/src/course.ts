@@ -68,7 +68,7 @@ export class Course {
     return session;
   }
 
-  /** The lesson at this path, or whose solution is. */
+  /** Find the lesson whose notebook or solution is at this path. */
   lessonAt(path: string | null): Lesson | undefined {
     return this.session?.lessons.find(
       lesson => path !== null && [lesson.path, lesson.solution].includes(path)
@@ -84,7 +84,7 @@ export class Course {
     );
   }
 
-  /** Before any lesson, the next one is the first. */
+  /** Find a neighbour of the current lesson. Before any lesson, the next one is the first. */
   neighbour(step: 1 | -1): Lesson | undefined {
     const lessons = this.session?.lessons ?? [];
     return lessons[lessons.findIndex(each => each === this.lesson) + step];

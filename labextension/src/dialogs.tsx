@@ -10,7 +10,7 @@ const REASONS: Record<string, string> = {
   recover: 'Before you put a backup back'
 };
 
-/** Nothing can be typed meanwhile, so nothing typed can be lost. */
+/** Run some work behind a dialog that blocks typing, so that nothing typed can be lost. */
 export async function whileBlocked<T>(
   title: string,
   work: () => Promise<T>

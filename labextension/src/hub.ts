@@ -7,7 +7,7 @@ export function hubUrl(...parts: string[]): string {
   return PageConfig.getOption('hubHost') + URLExt.join(prefix, ...parts);
 }
 
-/** The page on which this server's tutorial is chosen. */
+/** Return the address of the spawn page, where this server's tutorial is chosen. */
 export function spawnUrl(): string {
   const names = ['hubServerUser', 'hubServerName']
     .map(option => encodeURIComponent(PageConfig.getOption(option)))
@@ -15,7 +15,7 @@ export function spawnUrl(): string {
   return hubUrl('spawn', ...names);
 }
 
-/** Starts what was running: the same class, or the same tutorial with the syllabus in use. */
+/** Return an address that starts the same class, or the same tutorial and syllabus, again. */
 export function startUrl(session: Session): string {
   const query = new URLSearchParams(session.spawn_query);
   if (!session.class) {

@@ -137,7 +137,7 @@ async function activate(
   }
 }
 
-/** In a narrow window, the panel would leave a lesson a word's width. */
+/** Collapse the panel in a narrow window, where it would leave the lesson no room. */
 function placePanel(app: JupyterFrontEnd, shell: ILabShell, id: string): void {
   const narrow = window.matchMedia('(max-width: 699px)');
   let wasOpen = true;

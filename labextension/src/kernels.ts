@@ -1,7 +1,7 @@
 import { JupyterFrontEnd } from '@jupyterlab/application';
 import { NotebookPanel } from '@jupyterlab/notebook';
 
-/** A syllabus has nothing to run. Lab offers a kernel if the learner adds a cell and runs it. */
+/** Open a syllabus with no kernel. Lab offers one if the learner adds a cell and runs it. */
 export function spareKernels(app: JupyterFrontEnd): void {
   app.docRegistry.addWidgetExtension('Notebook', {
     createNew({ context, sessionContext }: NotebookPanel) {

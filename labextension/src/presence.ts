@@ -8,7 +8,7 @@ export function reportPresence(): Promise<unknown> {
   return request('POST', 'activity').catch(() => null);
 }
 
-/** Clicks, keys and scrolling keep the server alive. Polls and streams don't. */
+/** Report clicks, keys and scrolling, which keep the server alive. Polls and streams don't. */
 export function noticePresenceIn(view: Window): void {
   const notice = () => {
     if (performance.now() > reported + EVERY_MS) {

@@ -71,7 +71,7 @@ export function reportProgress(shell: ILabShell, course: Course): void {
     }
   }
 
-  /** When it is next opened, an edited cell may have only its new text to be known by. */
+  /** Report the layout at each save: once reopened, an edited cell may be known only by its text. */
   function reportSave(this: NotebookPanel, _: unknown, state: string): void {
     if (state === 'completed') {
       report(this);
@@ -100,7 +100,7 @@ function withoutRepeatedLayout(step: Step, index: number, all: Step[]): Step {
   return isSame ? { ...step, layout: undefined } : step;
 }
 
-/** It only has to tell one notebook's cells apart. The browser's own digests need HTTPS. */
+/** Hash text just well enough to tell cells apart. The browser's own digests need HTTPS. */
 function digest(text: string): string {
   let hash = 0;
   for (let index = 0; index < text.length; index++) {
@@ -118,7 +118,7 @@ function codeCells(notebook: Notebook): Cell[] {
     .slice(0, MAX_CELLS);
 }
 
-/** A shell command that fails, such as a compiler, leaves its cell a success. */
+/** Find a failed shell command in a cell's output. Jupyter counts such a cell as a success. */
 function commandError({ model }: Cell): string | undefined {
   if (
     !isCodeCellModel(model) ||

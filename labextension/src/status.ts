@@ -75,7 +75,7 @@ export function watchStatus(course: Course): void {
   noticePresenceIn(window);
 }
 
-/** The panel has the rest, which is too long for a notification. */
+/** Cut a message short for a notification. The panel shows all of it. */
 function headline(disk: Disk | null): string | null {
   return disk?.warning?.split(/(?<=\.) /)[0] ?? null;
 }

@@ -145,7 +145,7 @@ class Slips(PersonalPage):
 
 
 class ShortLink(Page):
-    """HUB/join/CODE. It tells nobody whether a code is right."""
+    """Sends HUB/join/CODE on to the login page, without saying whether the code is right."""
 
     def get(self, typed: str | None = None) -> None:
         code = quote(tidy_code(typed or self.get_query_argument("code", "")), safe="")
@@ -158,7 +158,7 @@ class ShortLink(Page):
 
 
 class Enter(PersonalPage):
-    """For those who are in a class already, whatever has become of its link."""
+    """Takes a member of a class to their seat, even if the link is closed or was renewed."""
 
     async def get(self, key: str) -> None:
         class_ = await self.admit(key)
@@ -174,7 +174,7 @@ class Enter(PersonalPage):
             self.redirect(self._start_url(class_))
 
     async def post(self, key: str) -> None:
-        """The switch."""
+        """Stop the learner's other servers, so that they can enter the class."""
         class_ = await self.admit(key)
         for name, server in (await self._running()).items():
             if not _is_in(class_, server):
@@ -192,7 +192,7 @@ class Enter(PersonalPage):
         return class_
 
     async def _running(self) -> dict[str, hub_api.Json]:
-        """It waits for those that are stopping."""
+        """Return the learner's servers by name, after waiting for any that are stopping."""
         user = self.person.name
         servers = await hub_api.servers_of(user)
         for name in [name for name in servers if servers[name]["pending"] == "stop"]:

@@ -12,7 +12,7 @@ import { ALL_TOOLS, TOOLS } from './tools';
 
 const UNREAD = 'ach-unread';
 
-/** A report can be gigabytes, and only the streamer needs what is in it. */
+/** Opens a report without its content, which can be gigabytes and only the streamer needs. */
 class UnreadModelFactory extends Base64ModelFactory {
   get name(): string {
     return UNREAD;

@@ -14,7 +14,7 @@ const UNSEEN_MS = 60_000;
 const LEAST_WIDTH = 1180;
 const LEAST_ZOOM = 0.6;
 const ELSEWHERE = 423;
-/** No answer, another tab, or a hub that is full or restarting. */
+/** The statuses of failures that may pass: no answer, another tab, or a full or restarting hub. */
 const MAY_HAVE_PASSED = [0, ELSEWHERE, 503];
 const BEYOND_A_RESTART = [400, 404, 501];
 
@@ -97,7 +97,7 @@ export class NsightTab extends ReactWidget {
     this.watch();
   }
 
-  /** Nsight cuts its window off on a narrower screen, so shrink the picture instead. */
+  /** Shrink the picture to fit the tab, because Nsight cuts its window off on a narrow screen. */
   protected onResize({ width }: Widget.ResizeMessage): void {
     const room = width < 0 ? this.node.offsetWidth : width;
     const zoom = Math.min(1, Math.max(LEAST_ZOOM, room / LEAST_WIDTH));

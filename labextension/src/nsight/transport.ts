@@ -11,7 +11,7 @@ const RELAY_PATIENCE_MS = 5000;
 const NEEDS_HTTPS =
   'Without a relay, browsers show Nsight only over HTTPS. Ask the operator to turn HTTPS on.';
 
-/** The ways in which this browser can get a picture, the best first. It throws if there is none. */
+/** List the ways that this browser can get a picture, best first. Throws if there is none. */
 export async function usableTransports(): Promise<Transport[]> {
   const { transports, ice } = await request<Relay>('GET', 'relay');
   const relayed = ice === null || (await reaches(ice));
@@ -30,7 +30,7 @@ export async function usableTransports(): Promise<Transport[]> {
   return usable;
 }
 
-/** Whether the TURN server answers, and takes our credential. */
+/** Check that the TURN server answers and accepts our credential. */
 async function reaches(ice: RTCConfiguration): Promise<boolean> {
   if (!('RTCPeerConnection' in window)) {
     return false;

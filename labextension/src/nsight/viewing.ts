@@ -78,7 +78,7 @@ export class Viewing {
     }
   }
 
-  /** Until a report is opened again. */
+  /** Hide the warning until a report is opened again. */
   dismissWarning(): void {
     this.dismissed = true;
     this.warning = null;
@@ -101,7 +101,7 @@ export class Viewing {
     });
   }
 
-  /** With no frame there is no viewer, and in time the hub stops the streamer. */
+  /** Drop the frame and stop polling. The hub later stops a streamer that has no viewer. */
   stop(): void {
     this.run = this.frame = this.progress = this.note = this.warning = null;
     this.changed.emit();

@@ -15,7 +15,7 @@ type Context = DocumentRegistry.Context;
 export interface Draft {
   path: string;
   text: string;
-  /** Of the file, when this tab last read or saved it. */
+  /** The file's modification time when this tab last read or saved it. */
   last_modified: string;
 }
 
@@ -61,7 +61,7 @@ export class Drafts {
     }
   }
 
-  /** The server is back, and Lab saves as usual. */
+  /** Stop storing drafts, because the server is back and Lab saves as usual. */
   async forget(): Promise<void> {
     if (this.storing) {
       this.storing = false;

@@ -13,7 +13,7 @@ import { Notices } from './notices';
 import { clearErrorsAfterOutage } from './outage';
 import { tieToWorkspace } from './workspace';
 
-/** It takes the place of Lab's own dialog, whose Restart forgets what was running. */
+/** Replaces Lab's lost-connection dialog, whose Restart forgets what was running. */
 export const tabPlugin: JupyterFrontEndPlugin<IConnectionLost> = {
   id: 'ach-hub:tab',
   description: 'Ties this tab to the workspace that it was loaded from.',
@@ -29,7 +29,7 @@ export const tabPlugin: JupyterFrontEndPlugin<IConnectionLost> = {
   }
 };
 
-/** See that unsaved text reaches this tab's workspace, whatever becomes of its server. */
+/** Make sure that unsaved text reaches this tab's workspace, even if its server goes away. */
 export async function watchServer(
   course: Course,
   session: Session,

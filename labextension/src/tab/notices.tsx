@@ -11,7 +11,7 @@ import { Drafts } from './drafts';
 interface Notice {
   title: string;
   text: string;
-  /** The way on. */
+  /** What the learner can do next. */
   button: string;
   url: string;
   /** Offers to switch the server back to this tab's workspace. */
