@@ -185,3 +185,15 @@ def test_a_removed_learner_keeps_an_unsaved_line_and_is_logged_out(hub, owner, i
     owner("POST", "/expelled/remove", learners=["typist"])
     assert "/hub/login" in learner.page.request.get(f"{hub.url}hub/home").url
     eventually(lambda: "not yet saved" in (workspace / LESSON).read_text())
+
+
+def test_a_learner_changes_their_own_password(hub, owner, instructor):
+    owner.create("private", roster=["rue"])
+    password, learner = slips(owner, "private")["rue"], instructor.classmate()
+    learner.log_in(f"{hub.url}services/ach/classes", "rue", password)
+    learner.page.wait_for_url("**/services/ach/classes")
+    learner.page.get_by_role("button", name="Change my password").click()
+    learner.page.get_by_label("Present password").fill(password)
+    learner.page.get_by_label("New password").fill("a longer one of my own")
+    Board(learner.page).confirm()
+    assert log_in(hub, "rue", "a longer one of my own").status_code == 302
