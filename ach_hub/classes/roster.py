@@ -186,7 +186,8 @@ def _stands_out(first: str, rest: list[str]) -> bool:
 def _as_list(rows: list[Row]) -> list[Row]:
     """A single line such as "ada, bo, cy" is a list, and no table."""
     cells = rows[0].cells if len(rows) == 1 else ()
-    if " " in "".join(cells) or {*map(key, cells)} & KNOWN - AMBIGUOUS:
+    is_person = 0 < sum("@" in cell for cell in cells) < 2 and not all(map(_is_like_login, cells))
+    if is_person or " " in "".join(cells) or {*map(key, cells)} & KNOWN - AMBIGUOUS:
         return rows
     return [Row(rows[0].line, (cell,)) for cell in cells if cell] or rows
 

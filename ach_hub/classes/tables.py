@@ -63,7 +63,11 @@ def _recipients(text: str) -> Iterator[tuple[int, list[str]]]:
     """As mail programs list them: `Lovelace, Ada <ada@example.org>; bo@example.org`."""
     for number, line in enumerate(text.splitlines(), 1):
         for recipient in re.sub(rf"({ADDRESS.pattern}>?)", r"\1;", line).split(";"):
-            yield number, [recipient.strip(" ,")]
+            # A word in lower case before a comma is a user name, and no part of someone's own.
+            parts = recipient.strip(" ,").split(",")
+            while parts[1:] and re.fullmatch(r" ?[a-z][a-z\d._-]*", parts[0]):
+                yield number, [parts.pop(0)]
+            yield number, [",".join(parts)]
 
 
 def _csv(text: str, delimiter: str, strict: bool) -> Iterator[tuple[int, list[str]]]:

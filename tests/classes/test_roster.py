@@ -259,3 +259,18 @@ def test_every_row_is_a_name_or_the_heading_or_said_to_be_left_out(data, column,
         return
     assert all(name.strip() and name.isprintable() for name in roster.names)
     assert len(roster.names) + len(roster.left_out) + bool(roster.heading.line) == len(roster.rows)
+
+
+@pytest.mark.parametrize(
+    ("line", "names"),
+    [
+        ("Ada <ada@x.org>, bo, Cy <cy@x.org>", ["ada@x.org", "bo", "cy@x.org"]),
+        ("Ada,Lovelace,ada@x.org", None),
+    ],
+)
+def test_a_single_line_neither_drops_nor_invents_a_learner(line, names):
+    if names:
+        assert read_roster(line).names == names
+    else:
+        with pytest.raises(Question):
+            read_roster(line)
