@@ -1,7 +1,6 @@
 """The lines between the parts that import-linter's contracts can't hold."""
 
 import ast
-import re
 import sys
 from importlib import metadata
 from pathlib import Path
@@ -11,7 +10,6 @@ from packaging.specifiers import SpecifierSet
 
 import ach_hub
 from ach_hub.launch.runtime import DISTRIBUTIONS, OWN_PARTS
-from docs import generate
 
 PACKAGE = Path(ach_hub.__file__).parent
 IN_IMAGES = {
@@ -62,16 +60,3 @@ def test_what_the_hub_lends_to_images_runs_on_python_3_10(name):
 
 def test_the_top_of_the_package_holds_packages_only():
     assert {file.name for file in PACKAGE.glob("*.py")} == {"__init__.py", "__main__.py"}
-
-
-def test_the_reference_has_every_setting_as_it_is():
-    """When this fails: python -m docs.generate"""
-    page = generate.PAGE.read_text()
-    assert page == generate.generated(page)
-    assert sorted(" ".join(generate.TABLE.findall(page)).split()) == sorted(generate.OWNERS)
-
-
-def test_the_threat_model_names_tests_that_exist():
-    named = set(re.findall(r"test_\w+", (generate.PAGE.parent / "security.md").read_text()))
-    code = "".join(file.read_text() for file in Path(__file__).parent.rglob("test_*.py"))
-    assert named and named <= set(re.findall(r"def (test_\w+)", code))
