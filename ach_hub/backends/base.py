@@ -2,7 +2,6 @@
 
 from typing import Any, ClassVar
 
-from jupyterhub.app import JupyterHub
 from traitlets.config import Config, Configurable
 
 from ..base.state import State
@@ -79,4 +78,6 @@ def backend_named(name: str) -> Backend:
 
 def load_spawner(spawner_class: object) -> Any:
     """Return the class that JupyterHub would take for this c.JupyterHub.spawner_class."""
+    from jupyterhub.app import JupyterHub  # It is slow to import, and the service never needs it.
+
     return JupyterHub.spawner_class.validate(None, spawner_class)
