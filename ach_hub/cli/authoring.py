@@ -5,17 +5,20 @@ import sys
 from dataclasses import asdict
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
+from ..authoring.checks import check as check_tree
+from ..authoring.finding import Finding
+from ..authoring.skeleton import create
 from ..base.errors import AchError
 from ..base.messages import counted
-from .content import fetched, ref_option
+from ..content import lfs
+from ..content.source import read_source
+from ..content.working_copy import WorkingCopy
+from .content import fetched
+from .options import ref_option
 from .output import json_option, print_json, printable
-
-if TYPE_CHECKING:
-    from ..authoring.finding import Finding
 
 COLOURS = {"error": "red", "warning": "yellow"}
 
@@ -33,11 +36,6 @@ def check(
 
     Without --ref, a folder is read as it is on disk.
     """
-    from ..authoring.checks import check as check_tree
-    from ..content import lfs
-    from ..content.source import read_source
-    from ..content.working_copy import WorkingCopy
-
     source = read_source(repository)
     signs = [name for name in ("tutorials", ".git", "HEAD") if Path(source.url, name).exists()]
     if source.is_local and not signs:
@@ -57,7 +55,7 @@ def check(
     sys.exit(bool(findings if strict else errors))
 
 
-def _print(findings: list["Finding"]) -> None:
+def _print(findings: list[Finding]) -> None:
     """Errors come last, where they stay on the screen."""
     broken = {finding.path for finding in findings if finding.level == "error"}
     for path, own in groupby(sorted(findings, key=lambda f: f.path in broken), lambda f: f.path):
@@ -78,8 +76,6 @@ def _print(findings: list["Finding"]) -> None:
 @click.option("--title", help="Default: made from NAME.")
 def new(name: str, repo: Path, title: str | None) -> None:
     """Start the tutorial NAME, with a lesson, its solution, a syllabus and an image."""
-    from ..authoring.skeleton import create
-
     folder, where = create(repo, name, title), shlex.quote(str(repo))
     commit_first = "\nThe last two read commits, so commit it first." * (repo / ".git").exists()
     click.echo(

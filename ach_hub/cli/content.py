@@ -5,26 +5,25 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 from platformdirs import user_cache_path
 
 from ..base.errors import AchError
+from ..catalog.repository import read_at
+from ..content.mirror import Mirror
+from ..content.revisions import pack, revision_of
+from ..content.source import read_source
+from ..launch.variants import on_image
+from ..workspace.store import Store
+from ..workspace.sync import sync as sync_workspace
+from .options import ref_option
 from .output import json_option, print_json, print_table, printable, warn
-
-if TYPE_CHECKING:
-    from ..content.mirror import Mirror
-
-ref_option = click.option("--ref", help="A branch, tag or commit. Default: the default branch.")
 
 
 @contextmanager
-def fetched(repository: str, ref: str | None, *nearby: Path) -> Iterator["Mirror"]:
+def fetched(repository: str, ref: str | None, *nearby: Path) -> Iterator[Mirror]:
     """A local repository is read in place. A remote one is mirrored in the user's cache."""
-    from ..content.mirror import Mirror
-    from ..content.source import read_source
-
     source = read_source({"url": repository, "ref": ref})
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch) if source.is_local else user_cache_path("ach-hub") / "mirrors"
@@ -35,7 +34,7 @@ def fetched(repository: str, ref: str | None, *nearby: Path) -> Iterator["Mirror
         yield mirror
 
 
-def fetch_or_warn(mirror: "Mirror", ref: str | None = None) -> None:
+def fetch_or_warn(mirror: Mirror, ref: str | None = None) -> None:
     try:
         mirror.fetch()
     except AchError as failure:
@@ -55,9 +54,6 @@ def catalog(repository: str, ref: str | None, as_json: bool) -> None:
 
     What is broken is reported, and the rest is listed. It fails if no tutorial loads.
     """
-    from ..catalog.repository import read_at
-    from ..launch.variants import on_image
-
     with fetched(repository, ref) as mirror:
         contents = read_at(mirror, mirror.position())
     contents = replace(contents, tutorials=tuple(on_image(t, t.image) for t in contents.tutorials))
@@ -99,10 +95,6 @@ def sync(
     repository: str, workspace: Path, ref: str | None, tutorial: str | None, as_json: bool
 ) -> None:
     """Create or update WORKSPACE from REPOSITORY, keeping the work in it."""
-    from ..content.revisions import pack, revision_of
-    from ..workspace.store import Store
-    from ..workspace.sync import sync as sync_workspace
-
     with fetched(repository, ref, Store(workspace).path) as mirror:
         commit = mirror.position().commit
         if tutorial is not None:
@@ -128,7 +120,7 @@ def sync(
     click.echo(f"{workspace} is at {commit[:8]}: {summary}.")
 
 
-def _check_tutorial(mirror: "Mirror", commit: str, tutorial: str) -> None:
+def _check_tutorial(mirror: Mirror, commit: str, tutorial: str) -> None:
     with mirror.tree(commit) as tree:
         paths = [path.split("/") for path in tree.entries]
     names = sorted({parts[1] for parts in paths if parts[0] == "tutorials" and len(parts) > 2})

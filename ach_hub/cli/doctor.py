@@ -8,7 +8,10 @@ from typing import Any
 
 import click
 
+from ..backends.findings import failure
 from ..base.errors import AchError
+from ..operations.doctor.checkup import CORRECT_IT, examine
+from ..operations.doctor.proof import Proof
 from .hub import config_from, config_options
 from .output import Narrator, json_option, print_json, printable
 
@@ -23,10 +26,6 @@ COLOURS = {"ok": "green", "warning": "yellow", "failure": "red", "untried": "yel
 @json_option
 def doctor(deep: bool, prove: bool, tutorial: str | None, as_json: bool, **options: Any) -> None:
     """Check the config and the machine. It takes the flags of `up`, and is safe beside a class."""
-    from ..backends.findings import failure
-    from ..operations.doctor.checkup import CORRECT_IT, examine
-    from ..operations.doctor.proof import Proof
-
     if tutorial and not (deep or prove):
         raise click.UsageError("--tutorial needs --deep or --prove.")
     proof = Proof(Narrator().say) if prove else None

@@ -5,19 +5,18 @@ import contextlib
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+from traitlets.config import Config
 
 from ..base.errors import AchError
-from .hub import default_state, state_option
+from ..classroom.classroom import SETTINGS_FILE, Classroom
+from ..gpu.model import Card, Outage
+from ..gpu.pool import GpuPool, Occupancy
+from ..gpu.watch import GpuWatch, blocked_waits
+from .options import default_state, state_option
 from .output import json_option, print_json, print_table, printable, warn
-
-if TYPE_CHECKING:
-    from ..classroom.classroom import Classroom
-    from ..gpu.model import Card
-    from ..gpu.pool import GpuPool, Occupancy
-    from ..gpu.watch import GpuWatch
 
 STILL_OUT = {
     "excluded": "Take it out of c.GpuPool.exclude.",
@@ -68,8 +67,6 @@ def gpus(context: click.Context, state_dir: Path | None, as_json: bool) -> None:
 @click.pass_obj
 def drain(folder: Path, uuid: str, reason: str, state_dir: Path | None) -> None:
     """Give a GPU no new learners. Those who hold it keep it."""
-    from ..gpu.model import Outage
-
     pool, uuid, cards = _find(state_dir or folder, uuid)
     pool.take_out(uuid, Outage("drained", reason))
     holders = ", ".join(lease.user for card in cards for lease in card.leases) or "nobody"
@@ -96,16 +93,12 @@ def restore(folder: Path, uuid: str, state_dir: Path | None) -> None:
     click.echo(f"{uuid} is in the pool.")
 
 
-def _warn_of_blocked_waits(occupancy: "Occupancy") -> None:
-    from ..gpu.watch import blocked_waits
-
+def _warn_of_blocked_waits(occupancy: Occupancy) -> None:
     for message in blocked_waits(occupancy):
         warn(message)
 
 
-def _find(folder: Path, prefix: str) -> tuple["GpuPool", str, list["Card"]]:
-    from ..classroom.classroom import Classroom
-
+def _find(folder: Path, prefix: str) -> tuple[GpuPool, str, list[Card]]:
     pool = Classroom.published_in(folder).pool
     cards = pool.occupancy().cards
     known = {uuid for card in cards for uuid in card.gpu.uuids}
@@ -120,11 +113,7 @@ def _find(folder: Path, prefix: str) -> tuple["GpuPool", str, list["Card"]]:
 
 
 @contextlib.contextmanager
-def _any_classroom(folder: Path) -> Iterator["Classroom"]:
-    from traitlets.config import Config
-
-    from ..classroom.classroom import SETTINGS_FILE, Classroom
-
+def _any_classroom(folder: Path) -> Iterator[Classroom]:
     if (folder / SETTINGS_FILE).exists():
         yield Classroom.published_in(folder)
         return
@@ -133,7 +122,7 @@ def _any_classroom(folder: Path) -> Iterator["Classroom"]:
         yield Classroom(config=Config({"State": {"folder": scratch}}))
 
 
-def _row(card: "Card", watch: "GpuWatch") -> dict[str, Any]:
+def _row(card: Card, watch: GpuWatch) -> dict[str, Any]:
     gpu, usage = card.gpu, watch.usage.get(card.gpu.uuid)
     return {
         "uuid": gpu.uuid,

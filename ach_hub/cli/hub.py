@@ -1,33 +1,27 @@
-"""Commands that run a hub, or look into one's state."""
+"""The command that runs a hub, and the options that describe one."""
 
 import shlex
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlparse
 
 import click
-from platformdirs import user_data_path
+from traitlets.config import Config
 
+from ..backends.base import backend_named
 from ..base.errors import AchError
 from ..base.messages import counted
+from ..base.state import State
+from ..classroom.classroom import Classroom
+from ..hub.state_folder import choose_folder
+from ..launch.backends import backend_names
+from ..launch.seats import Seats
+from ..operations.up import Welcome, read_config, run
+from .options import DEFAULT_PORT, combined, default_state, ref_option, state_option
 from .output import printable, warn
 
-if TYPE_CHECKING:
-    from traitlets.config import Config
-
-    from ..classroom.classroom import Classroom
-    from ..operations.up import Welcome
-
-DEFAULT_PORT = 8000
 NOT_ISOLATED = "It isolates nothing: whoever logs in runs programs as you."
 
-state_option = click.option(
-    "--state-dir",
-    type=click.Path(file_okay=False, path_type=Path),
-    envvar="ACH_STATE_DIR",
-    help="The hub's state folder. Default: $ACH_STATE_DIR, or ~/.local/share/ach-hub/PORT.",
-)
 config_option = click.option(
     "-f",
     "--config",
@@ -38,34 +32,19 @@ backend_option = click.option(
     "--backend",
     default="auto",
     metavar="NAME",
-    callback=lambda context, option, name: _checked_backend(name),
+    callback=lambda context, option, name: click.Choice(["auto", *backend_names()])(name),
     help="docker, kubernetes, local or another installed back end. Default: auto.",
 )
 
 
-def _checked_backend(name: str) -> str:
-    from ..launch.backends import backend_names
-
-    return str(click.Choice(["auto", *backend_names()])(name))
-
-
-def default_state(port: int = DEFAULT_PORT) -> Path:
-    return user_data_path("ach-hub") / str(port)
-
-
-def config_options(command: Callable[..., None]) -> Callable[..., None]:
-    """The arguments of `config_from`."""
-    options = [
-        click.option("--repo", help="A Git URL or a path. Default: the built-in sample tutorial."),
-        click.option("--ref", help="A branch, tag or commit. Default: the default branch."),
-        backend_option,
-        click.option("--port", type=click.IntRange(1, 65535), help=f"Default: {DEFAULT_PORT}."),
-        state_option,
-        config_option,
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+config_options = combined(  # the arguments of `config_from`
+    click.option("--repo", help="A Git URL or a path. Default: the built-in sample tutorial."),
+    ref_option,
+    backend_option,
+    click.option("--port", type=click.IntRange(1, 65535), help=f"Default: {DEFAULT_PORT}."),
+    state_option,
+    config_option,
+)
 
 
 def config_from(
@@ -76,13 +55,7 @@ def config_from(
     state_dir: Path | None,
     config: Path | None,
     starting: bool = False,
-) -> "Config":
-    from traitlets.config import Config
-
-    from ..backends.base import backend_named
-    from ..hub.state_folder import choose_folder
-    from ..operations.up import read_config
-
+) -> Config:
     c = read_config(config) if config else Config()
     if repo:
         c.Catalog.repositories = [{"url": repo, "ref": ref}]
@@ -107,10 +80,6 @@ def config_from(
 )
 def up(no_passwords: bool, **options: Any) -> None:
     """Run a hub in the foreground."""
-    from ..base.state import State
-    from ..launch.seats import Seats
-    from ..operations.up import run
-
     c = config_from(**options, starting=True)
     run(c, _greet, make_logins=not no_passwords)
     click.echo("The hub has stopped.")
@@ -121,7 +90,7 @@ def up(no_passwords: bool, **options: Any) -> None:
         )
 
 
-def _apply_port(c: "Config", port: int | None) -> int:
+def _apply_port(c: Config, port: int | None) -> int:
     if "bind_url" not in c.JupyterHub:
         c.JupyterHub.port = port or int(c.JupyterHub.get("port", DEFAULT_PORT))
         return int(c.JupyterHub.port)
@@ -132,9 +101,7 @@ def _apply_port(c: "Config", port: int | None) -> int:
     return port or url.port or DEFAULT_PORT
 
 
-def _greet(welcome: "Welcome") -> None:
-    from ..backends.base import backend_named
-
+def _greet(welcome: Welcome) -> None:
     classroom = welcome.classroom
     try:
         cards = [card for card in classroom.pool.occupancy().cards if not card.outage]
@@ -169,7 +136,7 @@ def _greet(welcome: "Welcome") -> None:
         warn(problem)
 
 
-def _describe_streamers(classroom: "Classroom") -> str:
+def _describe_streamers(classroom: Classroom) -> str:
     streamers, turn = classroom.streamers, classroom.turn
     if lacking := streamers.runner.lacking():
         return f"not installed. It needs {', '.join(lacking)}"
@@ -180,20 +147,3 @@ def _describe_streamers(classroom: "Classroom") -> str:
     if turn.mode == "per-streamer":
         return f"on a TCP port for each streamer, from {turn.port} up"
     return "no picture until coturn runs. Install it, or set c.Streamers.image"
-
-
-@click.command()
-@state_option
-def down(state_dir: Path | None) -> None:
-    """Stop the servers that a stopped hub left running. Saved work stays."""
-    import asyncio
-
-    from ..classroom.classroom import Classroom
-
-    classroom = Classroom.published_in(state_dir or default_state())
-    # An older release, run as a plain `jupyterhub`, holds the second lock alone.
-    with classroom.state.occupied_by("hub"), classroom.state.occupied_by("service"):
-        seats = classroom.seats.all()
-        for seat in seats:
-            asyncio.run(classroom.vacate(seat))
-    click.echo(f"Servers stopped: {len(seats)}.")

@@ -1,33 +1,29 @@
 """Opens a hub and fetches its tutorials for a command, whether or not the hub is running."""
 
+import asyncio
 import signal
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-import click
 
 from ..base.errors import AchError
-from .content import fetch_or_warn, ref_option
-from .hub import config_from, config_option, state_option
+from ..catalog.catalog import with_unique_names
+from ..catalog.model import Tutorial
+from ..catalog.repository import read_at
+from ..classroom.classroom import SETTINGS_FILE, Classroom
+from ..content.revisions import revision_of
+from ..content.working_copy import has_uncommitted
+from ..launch.model import find_tutorial
+from ..operations.running_hub import classroom_for_command
+from .content import fetch_or_warn
+from .hub import config_from, config_option
+from .options import combined, ref_option, state_option
 from .output import warn
 
-if TYPE_CHECKING:
-    from ..catalog.model import Tutorial
-    from ..classroom.classroom import Classroom
-
-
-def hub_options(command: Callable[..., None]) -> Callable[..., None]:
-    """The arguments `ref`, `state_dir` and `config`."""
-    return ref_option(state_option(config_option(command)))
+hub_options = combined(ref_option, state_option, config_option)
 
 
 def open_classroom(
     repo: str | None, backend: str, state_dir: Path | None, config: Path | None
-) -> "Classroom":
-    from ..classroom.classroom import SETTINGS_FILE
-    from ..operations.running_hub import classroom_for_command
-
+) -> Classroom:
     c = config_from(None, None, backend, None, state_dir, config)
     folder = Path(c.State.folder).expanduser()
     if repo and not (config or (folder / SETTINGS_FILE).exists()):
@@ -36,13 +32,8 @@ def open_classroom(
     return classroom_for_command(c, from_file=config is not None)
 
 
-def fetch_tutorials(classroom: "Classroom", repo: str | None, ref: str | None) -> list["Tutorial"]:
+def fetch_tutorials(classroom: Classroom, repo: str | None, ref: str | None) -> list[Tutorial]:
     """Those of `repo`, or else of all the hub's repositories, with the operator's overrides."""
-    import asyncio
-
-    from ..catalog.catalog import with_unique_names
-    from ..catalog.repository import read_at
-
     catalog, found = classroom.catalog, []
     names = [catalog.name_for(repo)] if repo else [*catalog.by_name]
     for name in names:
@@ -56,13 +47,7 @@ def fetch_tutorials(classroom: "Classroom", repo: str | None, ref: str | None) -
     return with_unique_names(found)
 
 
-def fetch_tutorial(
-    classroom: "Classroom", repo: str | None, ref: str | None, name: str
-) -> "Tutorial":
-    from ..content.revisions import revision_of
-    from ..content.working_copy import has_uncommitted
-    from ..launch.model import find_tutorial
-
+def fetch_tutorial(classroom: Classroom, repo: str | None, ref: str | None, name: str) -> Tutorial:
     tutorial = find_tutorial(fetch_tutorials(classroom, repo, ref), name)
     # Here, and not in the hub, which has no credentials for a repository that is not its own.
     mirror = classroom.catalog.repository(tutorial.repository).mirror
@@ -71,6 +56,3 @@ def fetch_tutorial(
     if ref is None and has_uncommitted(mirror.source, f"tutorials/{tutorial.folder}"):
         warn(f"This uses the commit {tutorial.commit[:7]}, without what you have changed since.")
     return tutorial
-
-
-repo_option = click.option("--repo", help="A Git URL or a path. Default: the hub's repositories.")

@@ -2,20 +2,30 @@
 
 import sys
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+from rich.console import Console
+from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
 
+from ..backends.base import backend_named
+from ..backends.builder import Builder
+from ..backends.choice import BUILDS_IMAGES
 from ..base.errors import AchError
-from .hub_content import fetch_tutorial, fetch_tutorials, hub_options, open_classroom, repo_option
+from ..classroom.classroom import Classroom
+from ..launch.model import find_tutorial
+from ..operations.image_list import listing
+from ..operations.release import Pipeline
+from .hub_content import fetch_tutorial, fetch_tutorials, hub_options, open_classroom
+from .options import combined
 from .output import Narrator, json_option, local_time, print_json, print_table, printable, warn
 from .validation import print_report
 
-if TYPE_CHECKING:
-    from ..backends.builder import Builder
-    from ..classroom.classroom import Classroom
-    from ..operations.release import Pipeline
-
+common_options = combined(
+    click.option("--repo", help="A Git URL or a path. Default: the hub's repositories."),
+    hub_options,
+    json_option,
+)
 variant_option = click.option("--variant", "variants", multiple=True, help="Only this variant.")
 
 
@@ -27,9 +37,7 @@ def images() -> None:
 @images.command("list")
 @click.argument("tutorials", nargs=-1)
 @click.option("--all", "everything", is_flag=True, help="With earlier and withdrawn releases.")
-@repo_option
-@hub_options
-@json_option
+@common_options
 def list_(tutorials: tuple[str, ...], everything: bool, as_json: bool, **given: Any) -> None:
     """List the images that TUTORIALS, or all tutorials, use."""
     rows = [row for row in _listing(tutorials, given)[1] if everything or row["used"]]
@@ -54,9 +62,7 @@ def list_(tutorials: tuple[str, ...], everything: bool, as_json: bool, **given: 
 @images.command()
 @click.argument("tutorials", nargs=-1)
 @click.option("--newest", is_flag=True, help="Also ask for newer copies of those that are here.")
-@repo_option
-@hub_options
-@json_option
+@common_options
 def pull(tutorials: tuple[str, ...], newest: bool, as_json: bool, **given: Any) -> None:
     """Download the images that TUTORIALS, or all tutorials, use."""
     builder, rows = _listing(tutorials, given)
@@ -78,9 +84,7 @@ def pull(tutorials: tuple[str, ...], newest: bool, as_json: bool, **given: Any) 
 @click.argument("tutorial")
 @variant_option
 @click.option("--registry", help="Where to push. Default: c.Releases.registry.")
-@repo_option
-@hub_options
-@json_option
+@common_options
 def release(
     tutorial: str, variants: tuple[str, ...], registry: str | None, as_json: bool, **given: Any
 ) -> None:
@@ -111,9 +115,7 @@ def release(
 @images.command()
 @click.argument("tutorial")
 @variant_option
-@repo_option
-@hub_options
-@json_option
+@common_options
 def rollback(tutorial: str, variants: tuple[str, ...], as_json: bool, **given: Any) -> None:
     """Withdraw TUTORIAL's last release, and go back to the one before."""
     pipeline = _pipeline(tutorial, given)
@@ -129,17 +131,14 @@ def rollback(tutorial: str, variants: tuple[str, ...], as_json: bool, **given: A
     _print_seats(pipeline)
 
 
-def _print_seats(pipeline: "Pipeline") -> None:
+def _print_seats(pipeline: Pipeline) -> None:
     click.echo()
     for kind, image in pipeline.seats().items():
         click.echo(f"A new server {kind} gets {image}")
     click.echo("A class keeps its image until its instructor publishes again.")
 
 
-def _open(given: dict[str, Any]) -> tuple["Classroom", "Builder"]:
-    from ..backends.base import backend_named
-    from ..backends.choice import BUILDS_IMAGES
-
+def _open(given: dict[str, Any]) -> tuple[Classroom, Builder]:
     classroom = open_classroom(given["repo"], BUILDS_IMAGES, given["state_dir"], given["config"])
     builder = backend_named(classroom.backend).builder(classroom.host)
     assert builder
@@ -147,9 +146,7 @@ def _open(given: dict[str, Any]) -> tuple["Classroom", "Builder"]:
     return classroom, builder
 
 
-def _pipeline(name: str, given: dict[str, Any]) -> "Pipeline":
-    from ..operations.release import Pipeline
-
+def _pipeline(name: str, given: dict[str, Any]) -> Pipeline:
     (classroom, builder), narrator = _open(given), Narrator()
     return Pipeline(
         classroom,
@@ -160,10 +157,7 @@ def _pipeline(name: str, given: dict[str, Any]) -> "Pipeline":
     )
 
 
-def _listing(names: tuple[str, ...], given: dict[str, Any]) -> tuple["Builder", list[Any]]:
-    from ..launch.model import find_tutorial
-    from ..operations.image_list import listing
-
+def _listing(names: tuple[str, ...], given: dict[str, Any]) -> tuple[Builder, list[Any]]:
     classroom, builder = _open(given)
     found = fetch_tutorials(classroom, given["repo"], given["ref"])
     shown = [t for t in found if not classroom.catalog.is_hidden(t)]
@@ -178,11 +172,8 @@ def _release(row: dict[str, Any]) -> str:
     return f"{row['release']}, of {row['commit'][:7]}, {local_time(row['time'])}{status}"
 
 
-def _pull(builder: "Builder", names: list[str]) -> dict[str, str]:
+def _pull(builder: Builder, names: list[str]) -> dict[str, str]:
     """Returns the failures. Where bars can't be drawn, it says each tenth."""
-    from rich.console import Console
-    from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
-
     console, failures, narrator = Console(stderr=True), {}, Narrator()
     columns = TextColumn("{task.description}", markup=False), BarColumn(), DownloadColumn()
     with Progress(*columns, console=console, disable=not console.is_terminal) as bars:

@@ -5,8 +5,13 @@ import os
 import socket
 
 import click
+import psutil
 
+from ..backends.choice import default_streamer_ranges
 from ..base.errors import AchError
+from ..base.state import State
+from ..streamers.coturn import become, find_coturn
+from ..streamers.turn import Turn
 
 SECRET_VARIABLE = "ACH_TURN_SECRET"
 
@@ -26,13 +31,6 @@ def relay(
     interface: str, peers: tuple[ipaddress.IPv4Network, ...], subnet_pool: str | None, port: int
 ) -> None:
     """Run the TURN relay, with $ACH_TURN_SECRET. Give the hub the same, as c.Turn.secret."""
-    import psutil
-
-    from ..backends.choice import default_streamer_ranges
-    from ..base.state import State
-    from ..streamers.coturn import become, find_coturn
-    from ..streamers.turn import Turn
-
     secret, program = os.environ.get(SECRET_VARIABLE, "").strip(), find_coturn()
     if len(secret) < 16 or not secret.isalnum():
         raise AchError(

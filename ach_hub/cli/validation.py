@@ -1,18 +1,27 @@
 """Commands that validate a tutorial, and show earlier runs."""
 
+import asyncio
 import getpass
 import posixpath
 import sys
 import textwrap
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
+from ..backends.choice import FALLBACK
 from ..base.errors import AchError
-from .hub import backend_option, config_option, state_option
+from ..catalog.compose import image_name
+from ..classroom import orders
+from ..launch.scope import Scope
+from ..operations.validation import run_validation
+from ..validation.junit import junit
+from .hub import backend_option, config_option
 from .hub_content import fetch_tutorial, hub_options, open_classroom
+from .options import state_option
 from .output import Narrator, json_option, local_time, print_json, print_table, printable
 
 Json = dict[str, Any]
@@ -44,15 +53,6 @@ def validate(repository: str, tutorial: str, config: Path | None, **given: Any) 
 
     With no solutions, or with ARGUMENTS for it, it runs the tutorial's test.bash.
     """
-    import asyncio
-    from dataclasses import replace
-
-    from ..catalog.compose import image_name
-    from ..classroom import orders
-    from ..launch.scope import Scope
-    from ..operations.validation import run_validation
-    from ..validation.junit import junit
-
     script = [*given["arguments"]] if given["arguments"] or given["script"] else None
     if script is not None and (given["only"] or given["syllabus"]):
         raise click.UsageError("The script chooses what to run. Leave out --syllabus, --notebook.")
@@ -88,9 +88,6 @@ def validate(repository: str, tutorial: str, config: Path | None, **given: Any) 
 @json_option
 def runs(tutorial: str, run: int | None, last: int, as_json: bool, **given: Any) -> None:
     """List TUTORIAL's validation runs, from any repository, or show the one numbered RUN."""
-    from ..backends.choice import FALLBACK
-    from ..classroom import orders
-
     classroom = open_classroom(None, FALLBACK, given["state_dir"], given["config"])
     named, _, folder = tutorial.rpartition("/")
     if run:

@@ -1,11 +1,12 @@
 """Commands that publish content to a class, release its solutions, and download its files."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from ...base.errors import AchError
+from ..service import Service
 from .shared import (
     LEARNERS,
     LESSONS,
@@ -19,16 +20,13 @@ from .shared import (
     tabulate,
 )
 
-if TYPE_CHECKING:
-    from ..service import Service
-
 OUTPUT = click.option(
     "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="The file to write."
 )
 
 
 @command(NAME, REF)
-def changes(service: "Service", name: str, ref: str | None) -> Json:
+def changes(service: Service, name: str, ref: str | None) -> Json:
     """Preview what publishing would change."""
     found: Json = service.ask("GET", "classes", name, "changes", ref=ref)
     say(f"From {found['from'][:7]} to {found['commit']}, which names {found['image']}")
@@ -47,7 +45,7 @@ def changes(service: "Service", name: str, ref: str | None) -> Json:
     click.option("--image", is_flag=True, help="Pin its image too, for later starts."),
     LEARNERS,
 )
-def publish(service: "Service", name: str, **given: Any) -> Json:
+def publish(service: Service, name: str, **given: Any) -> Json:
     """Give learners a newer commit."""
     class_: Json = service.ask("POST", "classes", name, "publish", body=only_given(given))
     say(f"Published {class_['published'][:7]}.")
@@ -55,13 +53,13 @@ def publish(service: "Service", name: str, **given: Any) -> Json:
 
 
 @command(NAME, click.argument("what", type=click.Choice(["content", "image"])), LEARNERS)
-def roll_back(service: "Service", name: str, **given: Any) -> Json:
+def roll_back(service: Service, name: str, **given: Any) -> Json:
     """Go back to the content or the image that was published before."""
     return summarise(service.ask("POST", "classes", name, "roll-back", body=only_given(given)))
 
 
 def _add_solutions(verb: str, about: str) -> None:
-    def run(service: "Service", name: str, **given: Any) -> Json:
+    def run(service: Service, name: str, **given: Any) -> Json:
         body = only_given(given) | {"released": verb == "release"}
         return dict(service.ask("POST", "classes", name, "solutions", body=body))
 
@@ -70,7 +68,7 @@ def _add_solutions(verb: str, about: str) -> None:
 
 
 def _add_download(verb: str, route: str, default: str, about: str, *options: Any) -> None:
-    def run(service: "Service", name: str, output: Path | None, learners: Any = ()) -> Json:
+    def run(service: Service, name: str, output: Path | None, learners: Any = ()) -> Json:
         output = output or Path(default.format(name.replace("/", "")))
         if output.exists():
             raise AchError(f"{output} exists. Move it, or name another with -o.")

@@ -1,10 +1,11 @@
 """Commands for a class's learners: the board, the roster, passwords, messages and seats."""
 
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 import click
 
 from ...base.messages import gib
+from ..service import Service
 from .shared import (
     LEARNERS,
     NAME,
@@ -19,12 +20,9 @@ from .shared import (
     tabulate,
 )
 
-if TYPE_CHECKING:
-    from ..service import Service
-
 
 @command(NAME)
-def board(service: "Service", name: str) -> Json:
+def board(service: Service, name: str) -> Json:
     """Show who is in, and how far they are."""
     found: Json = service.ask("GET", "classes", name, "board")
     titles = {lesson["path"]: lesson["title"] for lesson in found["lessons"]}
@@ -56,20 +54,20 @@ def board(service: "Service", name: str) -> Json:
 
 
 @command(NAME, click.argument("file", type=click.File("rb")), ROSTER_CHOICES, ROSTER_ONLY)
-def roster(service: "Service", name: str, file: IO[bytes], **given: Any) -> Json:
+def roster(service: Service, name: str, file: IO[bytes], **given: Any) -> Json:
     """Add the learners in FILE, or - for standard input. Those who were removed stay out."""
     body = roster_body(file) | only_given(given)
     return summarise(service.ask("POST", "classes", name, "roster", body=body))
 
 
 @command(NAME, click.option("--learner", "learners", multiple=True, required=True))
-def take_back(service: "Service", name: str, **given: Any) -> Json:
+def take_back(service: Service, name: str, **given: Any) -> Json:
     """Let learners who were removed into the class again."""
     return summarise(service.ask("POST", "classes", name, "take-back", body=given))
 
 
 @command(NAME, click.option("--reset", metavar="LEARNER", help="Give this one a new password."))
-def logins(service: "Service", name: str, reset: str | None) -> Json:
+def logins(service: Service, name: str, reset: str | None) -> Json:
     """List the passwords that were made for a roster, and are not yet used."""
     if reset:
         found: Json = {"logins": [service.ask("POST", "classes", name, "logins", reset)]}
@@ -81,19 +79,19 @@ def logins(service: "Service", name: str, reset: str | None) -> Json:
 
 
 @command(NAME, click.argument("text"), LEARNERS)
-def message(service: "Service", name: str, **given: Any) -> Json:
+def message(service: Service, name: str, **given: Any) -> Json:
     """Show a message in learners' Lab."""
     return dict(service.ask("POST", "classes", name, "messages", body=only_given(given)))
 
 
 @command(NAME, click.argument("learner"))
-def end_visits(service: "Service", name: str, learner: str) -> Json:
+def end_visits(service: Service, name: str, learner: str) -> Json:
     """Close instructors' access to a learner's server."""
     return dict(service.ask("DELETE", "classes", name, "visits", learner))
 
 
 def _add_action(verb: str, about: str) -> None:
-    def run(service: "Service", name: str, **given: Any) -> Json:
+    def run(service: Service, name: str, **given: Any) -> Json:
         done: Json = service.ask("POST", "classes", name, verb, body=only_given(given))
         say(f"For: {', '.join(done['learners']) or 'nobody'}")
         return done

@@ -2,12 +2,14 @@
 
 import time
 from datetime import datetime
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 import click
 
 from ...base.errors import AchError
+from ..options import combined
 from ..output import local_time, print_json, printable
+from ..service import Service
 from .shared import (
     LESSONS,
     NAME,
@@ -15,7 +17,6 @@ from .shared import (
     ROSTER_CHOICES,
     ROSTER_ONLY,
     Json,
-    combined,
     command,
     is_for_people,
     only_given,
@@ -25,9 +26,6 @@ from .shared import (
     switch,
     tabulate,
 )
-
-if TYPE_CHECKING:
-    from ..service import Service
 
 STOP_PATIENCE = 300
 CONFIRM = click.option("--confirm", default="", metavar="NAME", help="Its name, once more.")
@@ -67,13 +65,13 @@ def _time(context: click.Context, option: click.Parameter, text: str | None) -> 
     ROSTER_CHOICES,
     SETTINGS,
 )
-def create(service: "Service", roster: IO[bytes] | None, **given: Any) -> Json:
+def create(service: Service, roster: IO[bytes] | None, **given: Any) -> Json:
     """Make a class, pinned to today's content and image."""
     return summarise(service.ask("POST", "classes", body=only_given(given) | roster_body(roster)))
 
 
 @command(name="list")
-def list_(service: "Service") -> Json:
+def list_(service: Service) -> Json:
     """List the classes."""
     found: Json = service.ask("GET", "classes")
     rows = [
@@ -87,7 +85,7 @@ def list_(service: "Service") -> Json:
 
 
 @command(NAME)
-def show(service: "Service", name: str) -> Json:
+def show(service: Service, name: str) -> Json:
     """Show a class's link, content and learners."""
     class_ = summarise(service.ask("GET", "classes", name))
     for learner in class_["learners"]:
@@ -98,7 +96,7 @@ def show(service: "Service", name: str) -> Json:
 
 
 @command(NAME)
-def log(service: "Service", name: str) -> Json:
+def log(service: Service, name: str) -> Json:
     """Show who did what."""
     found: Json = service.ask("GET", "classes", name, "log")
     rows = [
@@ -116,19 +114,19 @@ def log(service: "Service", name: str) -> Json:
 
 
 @command(NAME, SETTINGS, name="set")
-def set_(service: "Service", name: str, **given: Any) -> Json:
+def set_(service: Service, name: str, **given: Any) -> Json:
     """Change a class's settings."""
     return summarise(service.ask("PATCH", "classes", name, body=only_given(given)))
 
 
 @command(NAME)
-def renew_link(service: "Service", name: str) -> Json:
+def renew_link(service: Service, name: str) -> Json:
     """Give a class a new code. The old link stops working."""
     return summarise(service.ask("POST", "classes", name, "link"))
 
 
 @command(NAME, click.option("--learners", type=click.IntRange(0), help="Default: its roster."))
-def fit(service: "Service", name: str, learners: int | None) -> Json:
+def fit(service: Service, name: str, learners: int | None) -> Json:
     """Say whether a class fits the GPUs and the memory. It exits 1 if not."""
     found: Json = service.ask("GET", "classes", name, "fit", learners=learners)
     tabulate(
@@ -154,7 +152,7 @@ def fit(service: "Service", name: str, learners: int | None) -> Json:
     click.option("--anyway", is_flag=True, help="If it doesn't fit, start as many as do."),
     click.option("--cancel", is_flag=True, help="Call a preparation off."),
 )
-def prepare(service: "Service", name: str, cancel: bool, **plan: Any) -> Json:
+def prepare(service: Service, name: str, cancel: bool, **plan: Any) -> Json:
     """Fetch the image and the lessons, and start every learner's seat."""
     if cancel:
         return dict(service.ask("DELETE", "classes", name, "preparation"))
@@ -166,7 +164,7 @@ def prepare(service: "Service", name: str, cancel: bool, **plan: Any) -> Json:
 
 
 @command(NAME, click.option("--release", is_flag=True, help="Release every held solution too."))
-def end(service: "Service", name: str, release: bool) -> Json:
+def end(service: Service, name: str, release: bool) -> Json:
     """Close a class, and wait until its seats have stopped. All work stays."""
     body = {"ended": True} | ({"hold_solutions": False} if release else {})
     class_: Json = service.ask("PATCH", "classes", name, body=body)
@@ -184,13 +182,13 @@ def end(service: "Service", name: str, release: bool) -> Json:
 
 
 @command(NAME)
-def reopen(service: "Service", name: str) -> Json:
+def reopen(service: Service, name: str) -> Json:
     """Let an ended class go on."""
     return summarise(service.ask("PATCH", "classes", name, body={"ended": False}))
 
 
 @command(NAME, CONFIRM)
-def delete(service: "Service", name: str, confirm: str) -> Json:
+def delete(service: Service, name: str, confirm: str) -> Json:
     """Delete an ended class and its learners' work. It can be restored for some days."""
     if not confirm:
         raise click.UsageError(f"This deletes everyone's work. Add --confirm {printable(name)}.")
@@ -200,13 +198,13 @@ def delete(service: "Service", name: str, confirm: str) -> Json:
 
 
 @command(NAME)
-def restore(service: "Service", name: str) -> Json:
+def restore(service: Service, name: str) -> Json:
     """Bring a deleted class back, with all its work."""
     return summarise(service.ask("POST", "deleted-classes", name, "restore"))
 
 
 @command(NAME, CONFIRM)
-def erase(service: "Service", name: str, confirm: str) -> Json:
+def erase(service: Service, name: str, confirm: str) -> Json:
     """Erase a deleted class now, for good. That frees its disk space and its name."""
     if not confirm:
         raise click.UsageError(f"This can't be undone. Add --confirm {printable(name)}.")

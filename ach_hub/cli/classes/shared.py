@@ -4,19 +4,16 @@ import base64
 import functools
 from collections.abc import Callable
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 import click
 
 from ...classes.tables import MAX_BYTES
-from ..hub import default_state, state_option
+from ..options import Command, combined, default_state, state_option
 from ..output import json_option, print_json, print_table, printable
-
-if TYPE_CHECKING:
-    pass
+from ..service import Service
 
 Json = dict[str, Any]
-Command = Callable[..., Any]
 
 
 @click.group("class")
@@ -30,8 +27,6 @@ def command(*options: Callable[[Command], Command], name: str | None = None) -> 
     def register(function: Command) -> Command:
         @functools.wraps(function)
         def run(state_dir: Path | None, as_json: bool, **given: Any) -> None:
-            from ..service import Service
-
             click.get_current_context().meta["json"] = as_json
             result = function(Service(state_dir or default_state()), **given)
             for note in result.get("notes", ()):
@@ -57,10 +52,6 @@ def tabulate(headings: list[str], rows: list[list[object]]) -> None:
 
 def is_for_people() -> bool:
     return not click.get_current_context().meta["json"]
-
-
-def combined(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
-    return lambda function: functools.reduce(lambda f, option: option(f), options[::-1], function)
 
 
 def switch(names: str, about: str) -> Callable[[Command], Command]:
