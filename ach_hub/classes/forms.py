@@ -2,13 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import (
-    AfterValidator,
-    AwareDatetime,
-    Base64Bytes,
-    Field,
-    StringConstraints,
-)
+from pydantic import AfterValidator, AwareDatetime, Base64Bytes, Field, StringConstraints
 
 from ..base.forms import Form
 from .model import MAX_LEARNERS

@@ -26,10 +26,7 @@ from ..gpu.queue import Queue
 from ..gpu.watch import GpuWatch
 from ..launch.backends import host_class
 from ..launch.host import Host
-from ..launch.model import (
-    Choice,
-    Launch,
-)
+from ..launch.model import Choice, Launch
 from ..launch.reclaim import Reclaim
 from ..launch.seats import USED_BACKEND, Seat, Seats
 from ..launch.sharing import Sharing

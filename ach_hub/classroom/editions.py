@@ -11,9 +11,7 @@ from ..classes.holds import Hold, Holds, copies_of, is_taught_by
 from ..classes.model import Class, Member
 from ..content.mirror import Position
 from ..content.revisions import Overlay, Revision, file_ids, revision_of
-from ..launch.model import (
-    Launch,
-)
+from ..launch.model import Launch
 from ..launch.seats import Seat
 from .classroom import Classroom
 

@@ -72,6 +72,11 @@ def _in_script(text: str) -> str:
 
 
 class PersonalPage(Page, PersonHandler):
+    def hub_page(self, page: str, server: str = "") -> str:
+        """Return the address of one of JupyterHub's pages for this person's server."""
+        names = (quote(name, safe="@") for name in (self.person.name, server) if name)
+        return "/".join([self.hub + page, *names])
+
     def turn_away(self) -> None:
         # A server's token, and a form without its XSRF token, have no use for a login page.
         if self.request.method != "GET" or "Authorization" in self.request.headers:
@@ -163,15 +168,16 @@ class Enter(PersonalPage):
     async def get(self, key: str) -> None:
         class_ = await self.admit(key)
         running = await self._running()
+        start = f"{self.hub_page('spawn')}?opt-class={class_.name}"
         if own := next((s for s in running.values() if _is_in(class_, s)), None):
-            self.redirect(own["url"] if own["ready"] else self._at("spawn-pending", own["name"]))
+            pending = self.hub_page("spawn-pending", own["name"])
+            self.redirect(own["url"] if own["ready"] else pending)
         elif running:
             may_keep = "" not in running and not class_.class_only
             names = {name: _tutorial_of(server) for name, server in running.items()}
-            start = self._start_url(class_)
             self.page("switch.html", title=class_.title, running=names, keep_url=may_keep and start)
         else:
-            self.redirect(self._start_url(class_))
+            self.redirect(start)
 
     async def post(self, key: str) -> None:
         """Stop the learner's other servers, so that they can enter the class."""
@@ -199,13 +205,6 @@ class Enter(PersonalPage):
             await hub_api.stop_server(user, name)
             del servers[name]
         return servers
-
-    def _start_url(self, class_: Class) -> str:
-        return f"{self._at('spawn')}?opt-class={class_.name}"
-
-    def _at(self, page: str, server: str = "") -> str:
-        names = (quote(name, safe="@") for name in (self.person.name, server) if name)
-        return "/".join([self.hub + page, *names])
 
 
 class Join(Enter):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from typing import Any
-from urllib.parse import quote, urlencode
+from urllib.parse import urlencode
 
 from ...base.background import in_thread
 from ...base.errors import AchError
@@ -105,16 +105,12 @@ class Switch(PersonalPage):
             return None
 
     def _start(self, name: str) -> None:
-        self.redirect(f"{self._hub_page('spawn', name)}?{self.request.query}", status=303)
+        self.redirect(f"{self.hub_page('spawn', name)}?{self.request.query}", status=303)
 
     def _server_url(self, name: str, next: str = "") -> str:
         """The page that waits for the server, and then leads to it."""
         query = f"?{urlencode({'next': next})}" if next else ""
-        return self._hub_page("spawn-pending", name) + query
-
-    def _hub_page(self, page: str, server: str) -> str:
-        names = (quote(name, safe="@") for name in (self.person.name, server) if name)
-        return "/".join([self.hub + page, *names])
+        return self.hub_page("spawn-pending", name) + query
 
 
 def _with_gpus(launch: Launch) -> str:
