@@ -13,7 +13,8 @@ from ...base.state import State
 from ...streamers.coturn import find_coturn
 from ...streamers.turn import DEFAULT_PORT, Turn
 from .host import DockerHost
-from .networks import host_address, streamer_ranges
+from .networks import streamer_ranges
+from .setup import address_for_containers
 
 SERVICE = "ach-turn"
 CONFIG_FILE = "turnserver.conf"
@@ -31,7 +32,7 @@ def relay_services(c: Config, state: State) -> list[dict[str, Any]]:
         c.Turn.port, c.Turn.program = _port(c, state), program
     host = DockerHost(state, config=c)
     config = Turn(state, config=c).coturn_config(
-        host_address(host.engine), streamer_ranges(host.subnet_pool)
+        address_for_containers(c), streamer_ranges(host.subnet_pool)
     )
     write_whole(state.path / CONFIG_FILE, config)
     command = [sys.executable, "-m", "ach_hub.streamers.coturn", program, state.path / CONFIG_FILE]
