@@ -106,7 +106,8 @@ def test_beside_a_class_it_takes_the_free_card_and_proves_all(
         *("570.86.10, for CUDA 12.8", "NVIDIA L4, 22.5 GiB, 8.9", "2026.1.1.204-1", "2026.1.0.0")
     ]
     assert hub.holders() == {CARDS[0]: ["ada"]} and ada.execute("print(1)") == "1"
-    assert len(engine.containers.list(all=True)) == 1
+    # The class's own hub runs a brief container now and then, as to measure its disk.
+    eventually(lambda: len(engine.containers.list(all=True, ignore_removed=True)) == 1)
     assert not (tmp_path / "card/counters.locked").exists()
 
 
