@@ -4,10 +4,13 @@ import ast
 import asyncio
 import contextlib
 import json
+import queue
 import re
 import secrets
+import threading
 import time
 from collections.abc import AsyncIterator, Callable
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +46,8 @@ class TrialSeat:
     def __init__(self, hub: Throwaway, user: str) -> None:
         self.url, self._hub, self._user = f"{hub.url}user/{user}/", hub, user
         self._login = {"Authorization": f"Bearer {hub.token}"}
+        self._send: Future[Callable[[object], Future[None]]] = Future()  # once it is connected
+        self._replies: queue.Queue[dict[str, Any]] = queue.Queue()
 
     def start(self, options: dict[str, object], say: Callable[[str], None]) -> None:
         account = f"{self._hub.url}hub/api/users/{self._user}"
@@ -55,7 +60,8 @@ class TrialSeat:
                 say(last.get("message", ""))
         if not last.get("ready"):
             raise AchError(last["message"])
-        self._kernel = self.ask("POST", "api/kernels", json={"name": "python3"})["id"]
+        kernel = self.ask("POST", "api/kernels", json={"name": "python3"})["id"]
+        threading.Thread(target=asyncio.run, args=[self._listen(kernel)], daemon=True).start()
         set_up = SET_UP.format(source=Path(probe.__file__).read_text())
         self._python = self.evaluate("sys.executable", after=set_up)
 
@@ -75,11 +81,10 @@ class TrialSeat:
         """Run the code `after` in the seat's kernel, and return the value of `expression`."""
         wanted = {"value": f"json.dumps({expression})"}
         content = {"code": after, "silent": True, "user_expressions": wanted}
-        try:
-            reply = asyncio.run(asyncio.wait_for(self._execute(content), ANSWER_SECONDS))
-        except asyncio.TimeoutError:
-            message = f"The seat's kernel did not answer within {ANSWER_SECONDS} seconds."
-            raise AchError(message) from None
+        header = {"msg_id": secrets.token_hex(8), "msg_type": "execute_request", "version": "5.3"}
+        request = {"header": header, "content": content, "channel": "shell"}
+        self._send.result()(request | {"parent_header": {}, "metadata": {}}).result(ANSWER_SECONDS)
+        reply = self._reply_to(header["msg_id"])
         result = reply["user_expressions"]["value"] if reply["status"] == "ok" else reply
         if result["status"] != "ok":
             raise AchError(f"A cell failed: {result.get('ename')}: {result.get('evalue')}")
@@ -105,18 +110,32 @@ class TrialSeat:
             raise AchError(message, status=response.status_code, log=said.get("log") or "")
         return response
 
-    async def _execute(self, content: dict[str, Any]) -> Any:
-        """Send the kernel one request, and return its reply."""
-        id_ = secrets.token_hex(8)
-        header = {"msg_id": id_, "msg_type": "execute_request", "version": "5.3"}
-        request = {"header": header, "content": content, "channel": "shell"}
-        async with self.connect(f"api/kernels/{self._kernel}/channels?session_id={id_}") as channel:
-            await channel.send_json(request | {"parent_header": {}, "metadata": {}})
-            async for frame in channel:
-                message = frame.json() if frame.type is aiohttp.WSMsgType.TEXT else {}
-                if message.get("msg_type") == "execute_reply":  # Only its sender gets a reply.
+    async def _listen(self, kernel: str) -> None:
+        """Keep one connection to the kernel. A request on a new one is now and then lost."""
+        loop = asyncio.get_running_loop()
+        try:
+            async with self.connect(f"api/kernels/{kernel}/channels") as channel:
+                self._send.set_result(
+                    lambda sent: asyncio.run_coroutine_threadsafe(channel.send_json(sent), loop)
+                )
+                async for frame in channel:
+                    message = frame.json() if frame.type is aiohttp.WSMsgType.TEXT else {}
+                    if message.get("msg_type") == "execute_reply":
+                        self._replies.put(message)
+        except (*UNREACHABLE, asyncio.TimeoutError):
+            pass  # The next request says so.
+        finally:
+            if self._send.done():
+                self._send = Future()
+            self._send.set_exception(AchError("The connection to the seat's kernel has closed."))
+
+    def _reply_to(self, request: str) -> Any:
+        with contextlib.suppress(queue.Empty):
+            while True:
+                message = self._replies.get(timeout=ANSWER_SECONDS)
+                if message["parent_header"]["msg_id"] == request:
                     return message["content"]
-        raise AchError("The seat's server hung up before its kernel answered.")
+        raise AchError(f"The seat's kernel did not answer within {ANSWER_SECONDS} seconds.")
 
 
 class SeatCommand:
