@@ -25,6 +25,11 @@ def lasting_port(state: State, name: str, host: str, preferred: int | None = Non
     return port
 
 
+def reserve_port(port: int) -> None:
+    """Keep `free_port` from giving out one that something is about to listen on."""
+    _given.add(port)
+
+
 def free_port(host: str) -> int:
     # Below the kernel's ephemeral range, or any connection might take it while the hub is down.
     for port in random.sample(range(20000, 32000), 100):

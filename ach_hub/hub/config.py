@@ -25,7 +25,7 @@ from ..base.exposure import (
     trust_proxy_in_front,
 )
 from ..base.metrics import serve_services_metrics
-from ..base.ports import free_port, lasting_port
+from ..base.ports import free_port, lasting_port, reserve_port
 from ..base.state import State
 from ..classes.settings import Classes
 from ..classroom.classroom import SETTINGS_FILE, Classroom
@@ -72,6 +72,7 @@ def configure(c: Config) -> None:
 def set_up(c: Config) -> tuple[str, str]:
     """Complete a hub's config. Return the back end's name, and the reason for it."""
     check_supported(c)
+    reserve_port(int(listening_address(c)[1]))
     state = State(config=c)
     for note in keep_names(c, state):
         get_logger().warning("%s", note)
