@@ -84,6 +84,9 @@ MIGRATIONS: list[list[Statement]] = [
         """UPDATE classes SET data = json_remove(data, '$.roster_only')
             WHERE NOT json_extract(data, '$.roster_only')""",
     ],
+    [
+        "ALTER TABLE leases ADD COLUMN memory INTEGER NOT NULL DEFAULT 0",
+    ],
 ]
 VERSION = FIRST_VERSION + len(MIGRATIONS)
 

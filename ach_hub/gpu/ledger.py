@@ -18,10 +18,7 @@ class Ledger:
         self.db = db
 
     def leases(self) -> list[Lease]:
-        return [
-            Lease(r["holder"], r["user"], r["uuid"], r["name"], bool(r["exclusive"]), _groups(r))
-            for r in self.db.execute("SELECT * FROM leases ORDER BY rowid")
-        ]
+        return [_lease(row) for row in self.db.execute("SELECT * FROM leases ORDER BY rowid")]
 
     def queue(self) -> list[Request]:
         return [
@@ -49,8 +46,9 @@ class Ledger:
         for each in leases:
             self.db.execute("DELETE FROM queue WHERE holder = ?", [each.holder])
             self.db.execute(
-                "INSERT INTO leases VALUES (?, ?, ?, ?, ?, ?)",
-                [each.holder, each.user, each.uuid, each.name, each.exclusive, _json(each.groups)],
+                """INSERT INTO leases (holder, user, uuid, name, exclusive, groups, memory)
+                VALUES (:holder, :user, :uuid, :name, :exclusive, :groups, :memory)""",
+                vars(each) | {"groups": _json(each.groups)},
             )
 
     def release(self, holder: str) -> None:
@@ -68,6 +66,11 @@ class Ledger:
 
     def bring_back(self, uuid: str) -> None:
         self.db.execute("DELETE FROM outages WHERE uuid = ?", [uuid])
+
+
+def _lease(row: sqlite3.Row) -> Lease:
+    holder, user, uuid, name = row["holder"], row["user"], row["uuid"], row["name"]
+    return Lease(holder, user, uuid, name, bool(row["exclusive"]), _groups(row), row["memory"])
 
 
 def _groups(row: sqlite3.Row) -> frozenset[str]:

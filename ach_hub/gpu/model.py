@@ -86,6 +86,17 @@ class Lease:
     name: str
     exclusive: bool
     groups: frozenset[str] = frozenset()
+    memory: int = 0  # the bytes that its tutorial needs; 0 if it doesn't say
+
+
+@dataclass(frozen=True)
+class GpuProcess:
+    """A process on a GPU. One that belongs to no seat of this hub has no `holder`."""
+
+    pid: int
+    memory: int | None  # bytes
+    holder: str | None = None
+    command: str = ""
 
 
 @dataclass(frozen=True)
@@ -104,6 +115,7 @@ class Card:
     slots: int
     leases: tuple[Lease, ...] = ()
     outage: Outage | None = None
+    foreign: int = 0  # the bytes that programs outside this hub hold
 
     @property
     def excluded(self) -> bool:
@@ -122,6 +134,14 @@ class Card:
     @property
     def free(self) -> int:
         return 0 if self.outage else max(0, self.slots - self.taken)
+
+    def share_for(self, asked: Need | Lease) -> int:
+        """The bytes that a seat is promised here: its tutorial's need, or else an equal part.
+
+        It is 0 on a GPU that reports no memory.
+        """
+        total = self.gpu.memory or 0
+        return total if asked.exclusive else min(total, asked.memory) or total // self.slots
 
 
 def capability(value: object) -> float:

@@ -142,9 +142,11 @@ class _Allocator:
     def _grant(self, request: Request, chosen: list[int], cost: int) -> list[Lease]:
         self._claim(chosen, request.need, self.claimed_for)
         self.owed.subtract(dict.fromkeys(request.groups, cost))
-        holder, user, whole = request.holder, request.user, request.need.exclusive
-        gpus = (self.cards[n].gpu for n in chosen)
-        return [Lease(holder, user, gpu.uuid, gpu.name, whole, request.groups) for gpu in gpus]
+        holder, user, need = request.holder, request.user, request.need
+        return [
+            Lease(holder, user, gpu.uuid, gpu.name, need.exclusive, request.groups, need.memory)
+            for gpu in (self.cards[n].gpu for n in chosen)
+        ]
 
     def _claim(self, chosen: list[int], need: Need, groups: Iterable[str]) -> None:
         for load in (self.claimed, *(self.claimed_for[group] for group in groups)):

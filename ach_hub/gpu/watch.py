@@ -11,7 +11,7 @@ from ..base.background import in_thread
 from ..base.errors import AchError
 from ..base.messages import gib, some_of
 from .inventory import Usage, follow_faults, read_usage
-from .model import Card, Outage
+from .model import Card, GpuProcess, Outage
 from .pool import GpuPool, Occupancy
 
 KERNEL = re.compile(r"kernel-[0-9a-f-]+\.json")
@@ -105,13 +105,14 @@ class GpuWatch:
         worked = self._worked.get(holder)
         return {"gpus": gpus, "seconds_since_job": worked and time.monotonic() - worked}
 
+    def processes(self, card: Card) -> list[GpuProcess]:
+        """The processes on a card at the last look, ours or not."""
+        sizes = self.usage.get(card.gpu.uuid, Usage()).processes
+        return [GpuProcess(pid, size, *self._owners.get(pid) or ()) for pid, size in sizes.items()]
+
     def memory(self, card: Card, holder: str) -> int | None:
         usage = self.usage.get(card.gpu.uuid, Usage())
-        sizes = [
-            size
-            for pid, size in usage.processes.items()
-            if (owner := self._owners.get(pid)) and owner[0] == holder
-        ]
+        sizes = [each.memory for each in self.processes(card) if each.holder == holder]
         return None if usage.memory is None or None in sizes else sum(filter(None, sizes))
 
     def follow_faults(self) -> None:

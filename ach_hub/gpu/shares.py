@@ -1,0 +1,45 @@
+"""Decides how much of a card's memory each seat may use, and what must end to make room. No I/O.
+
+A seat's *share* is promised to it. Its *allowance* adds a part of the memory that nobody has a
+claim on, which is taken back when somebody does.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from .model import Card, GpuProcess, Lease
+
+
+def allowance(card: Card, lease: Lease) -> int:
+    """A seat's share, plus an equal part of the card's unclaimed memory."""
+    claimed = card.foreign + sum(map(card.share_for, card.leases))
+    return card.share_for(lease) + max(0, (card.gpu.memory or 0) - claimed) // len(card.leases)
+
+
+def held_by_seat(processes: Iterable[GpuProcess]) -> Counter[str]:
+    held: Counter[str] = Counter()
+    for process in processes:
+        if process.holder:
+            held[process.holder] += process.memory or 0
+    return held
+
+
+def processes_to_end(card: Card, free: int, processes: Sequence[GpuProcess]) -> list[GpuProcess]:
+    """Choose the processes that must end so that any one seat can have the rest of its share.
+
+    They are taken from the seat that is furthest over its allowance. A seat within its allowance
+    loses nothing, and neither does one that is over it while the card has room to spare.
+    """
+    held, left, chosen = held_by_seat(processes), [x for x in processes if x.memory], []
+    owed = max((card.share_for(x) - held[x.holder] for x in card.leases), default=0)
+    excess = Counter({x.holder: held[x.holder] - allowance(card, x) for x in card.leases})
+    while free < owed and (worst := (+excess).most_common(1)):
+        ((holder, over),) = worst
+        own = sorted((x for x in left if x.holder == holder), key=lambda x: x.memory or 0)
+        wanted = min(over, owed - free)
+        process = next((x for x in own if (x.memory or 0) >= wanted), own[-1])
+        chosen.append(process)
+        left.remove(process)
+        free += process.memory or 0
+        excess[holder] -= process.memory or 0
+    return chosen
