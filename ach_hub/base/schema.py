@@ -68,6 +68,53 @@ def _protect_passwords(db: sqlite3.Connection, folder: Path) -> None:
         db.execute("UPDATE logins SET slip = ?, hash = ? WHERE user = ?", [*stored, user])
 
 
+_NOW = "((julianday('now') - 2440587.5) * 86400)"
+LEASE_GAP_SECONDS = 60  # If the service has not seen a lease for longer, the hub was down.
+# Opens a record for leases. A validation run's leases count for no class and no learner.
+_RECORD_LEASES = f"""INSERT INTO lease_history
+    (holder, user, class, uuid, name, exclusive, memory, began, until)
+    SELECT holder,
+        CASE json_extract(launch, '$.run') WHEN 0 THEN leases.user ELSE '(validation)' END,
+        CASE json_extract(launch, '$.run')
+            WHEN 0 THEN coalesce(nullif(json_extract(launch, '$.class_name'), ''), '(self-study)')
+            ELSE '(validation)' END,
+        uuid, name, exclusive, memory, {_NOW}, {_NOW}
+    FROM leases LEFT JOIN seats ON seats.id = holder"""
+# accounting/history.py explains these.
+_ACCOUNTING: list[Statement] = [
+    """CREATE TABLE lease_history (
+        id INTEGER PRIMARY KEY, holder TEXT NOT NULL, user TEXT NOT NULL, class TEXT NOT NULL,
+        uuid TEXT, name TEXT NOT NULL, exclusive INTEGER NOT NULL, memory INTEGER NOT NULL,
+        fraction REAL, began REAL NOT NULL, until REAL NOT NULL, open INTEGER NOT NULL DEFAULT 1
+    )""",
+    "CREATE INDEX lease_history_by_end ON lease_history (until)",
+    "CREATE INDEX lease_history_by_user ON lease_history (user)",
+    "CREATE INDEX lease_history_by_class ON lease_history (class)",
+    "CREATE INDEX open_leases ON lease_history (holder) WHERE open",
+    "CREATE INDEX new_leases ON lease_history (id) WHERE fraction IS NULL",
+    """CREATE TABLE budgets (
+        kind TEXT, name TEXT, hours REAL, period TEXT NOT NULL, PRIMARY KEY (kind, name)
+    )""",
+    _RECORD_LEASES,  # Earlier releases kept no times, so their leases count from the upgrade.
+    f"""CREATE TRIGGER lease_granted AFTER INSERT ON leases BEGIN
+        {_RECORD_LEASES} WHERE leases.rowid = new.rowid;
+    END""",
+    f"""CREATE TRIGGER lease_released AFTER DELETE ON leases BEGIN
+        UPDATE lease_history SET open = 0, until = CASE
+            WHEN {_NOW} - until BETWEEN 0 AND {LEASE_GAP_SECONDS} THEN {_NOW} ELSE until END
+        WHERE open AND holder = old.holder AND uuid IS old.uuid;
+    END""",
+    # The name is free again, and a new class of that name must start from nothing.
+    """CREATE TRIGGER class_erased AFTER DELETE ON classes BEGIN
+        UPDATE lease_history SET class = '(erased classes)' WHERE class = old.name;
+        DELETE FROM budgets WHERE kind = 'class' AND name = old.name;
+    END""",
+    """CREATE TABLE gpu_samples (
+        uuid TEXT, time INTEGER, memory INTEGER, foreign_memory INTEGER, load REAL,
+        PRIMARY KEY (time, uuid)
+    ) WITHOUT ROWID""",
+]
+
 # Each entry takes the database one version past FIRST_VERSION. Add to the end; never edit one.
 MIGRATIONS: list[list[Statement]] = [
     [
@@ -86,6 +133,7 @@ MIGRATIONS: list[list[Statement]] = [
     ],
     [
         "ALTER TABLE leases ADD COLUMN memory INTEGER NOT NULL DEFAULT 0",
+        *_ACCOUNTING,
     ],
 ]
 VERSION = FIRST_VERSION + len(MIGRATIONS)

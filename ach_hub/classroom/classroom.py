@@ -11,6 +11,9 @@ from typing import Any
 from traitlets import Bool, Unicode, default
 from traitlets.config import Config, LoggingConfigurable
 
+from ..accounting.budgets import Budgets
+from ..accounting.history import LeaseHistory
+from ..accounting.settings import GpuHours
 from ..base.background import SharedWork, in_thread
 from ..base.errors import AchError
 from ..base.files import write_whole
@@ -50,7 +53,7 @@ class Classroom(LoggingConfigurable):
     # The parts that have a section in the config.
     PARTS = (
         *(State, Catalog, Classes, Host, GpuPool, Profiling, Reclaim, Turn, Streamers),
-        *(Sharing, Validation, Releases),
+        *(Sharing, Validation, Releases, GpuHours),
     )
 
     # `ach_hub.configure` sets these.
@@ -88,6 +91,9 @@ class Classroom(LoggingConfigurable):
         self.runs = Runs(self.state)
         self.release_settings = Releases(parent=self)
         self.releases = ReleaseStore(self.state)
+        self.gpu_hours = GpuHours(parent=self)
+        self.lease_history = LeaseHistory(self.state)
+        self.budgets = Budgets(self.state, self.lease_history, self.gpu_hours)
         self._clearing: SharedWork[None] = SharedWork()
 
     def problems(self) -> list[str]:

@@ -1,0 +1,1 @@
+"""Counts GPU-hours from the times of leases, and sets budgets against them."""
