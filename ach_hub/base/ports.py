@@ -7,7 +7,8 @@ import socket
 from .errors import AchError
 from .state import State
 
-_given: set[int] = set()  # They are free until their owners start.
+# The ports that are spoken for, with the names of the lasting ones. All are free until used.
+_given: dict[int, str] = {}
 
 
 def lasting_port(state: State, name: str, host: str, preferred: int | None = None) -> int:
@@ -18,23 +19,26 @@ def lasting_port(state: State, name: str, host: str, preferred: int | None = Non
     key = f"{name} port"
     last = state.recall(key)
     if last and (state.hub_is_up() or (state.has_seats() and not preferred)):
-        return int(last)
-    wanted = (int(each) for each in (preferred, last) if each and is_free(host, int(each)))
-    port = next(wanted, None) or free_port(host)
-    state.record(key, str(port))
+        port = int(last)
+    else:
+        wanted = map(int, filter(None, (preferred, last)))
+        usable = (x for x in wanted if _given.get(x, name) == name and is_free(host, x))
+        port = next(usable, None) or free_port(host)
+        state.record(key, str(port))
+    _given[port] = name
     return port
 
 
 def reserve_port(port: int) -> None:
-    """Keep `free_port` from giving out one that something is about to listen on."""
-    _given.add(port)
+    """Keep a port from being given out, because something is about to listen on it."""
+    _given[port] = ""
 
 
 def free_port(host: str) -> int:
     # Below the kernel's ephemeral range, or any connection might take it while the hub is down.
     for port in random.sample(range(20000, 32000), 100):
         if port not in _given and is_free(host, port):
-            _given.add(port)
+            _given[port] = ""
             return port
     raise AchError(f"The hub can't listen on {host}. Check c.JupyterHub.hub_ip.")
 
