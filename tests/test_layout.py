@@ -13,11 +13,17 @@ from ach_hub.launch.runtime import DISTRIBUTIONS, OWN_PARTS
 
 PACKAGE = Path(ach_hub.__file__).parent
 IN_IMAGES = {
-    *("jinja2", "jupyter_core", "jupyter_server", "jupyterlab", "requests", "tornado"),
-    *("jupyter_client", "nbclient", "nbformat", "traitlets"),  # Jupyter Server requires them.
+    *("jinja2", "jupyter_core", "jupyter_server", "jupyterlab", "tornado"),
+    *(
+        "anyio",
+        "jupyter_client",
+        "nbclient",
+        "nbformat",
+        "traitlets",
+    ),  # Jupyter Server requires them.
     *("IPython", "psutil"),  # JupyterLab does, through ipykernel.
 }
-LENT = {"ach_hub", "jupyter_server_proxy", "jupyterhub", "tomli", "tomllib"}
+LENT = {"ach_hub", "aiohttp", "yarl", "jupyter_server_proxy", "jupyterhub", "tomli", "tomllib"}
 
 
 def imports(file):

@@ -21,7 +21,7 @@ def lasting_port(state: State, name: str, host: str, preferred: int | None = Non
     if last and (state.hub_is_up() or (state.has_seats() and not preferred)):
         port = int(last)
     else:
-        wanted = map(int, filter(None, (preferred, last)))
+        wanted = (int(each) for each in (preferred, last) if each)
         usable = (x for x in wanted if _given.get(x, name) == name and is_free(host, x))
         port = next(usable, None) or free_port(host)
         state.record(key, str(port))

@@ -85,7 +85,7 @@ class Classroom(LoggingConfigurable):
         self.reclaim = Reclaim(parent=self)
         self.profiling = Profiling(parent=self)
         self.turn = Turn(self.state, parent=self)
-        self.streamers = Streamers(self.state, self.host.runner, self.turn, parent=self)
+        self.streamers = Streamers(self.host, self.turn, parent=self)
         self.sharing = Sharing(parent=self)
         self.validation = Validation(parent=self)
         self.runs = Runs(self.state)

@@ -21,7 +21,7 @@ COLOURS = {"ok": "green", "warning": "yellow", "failure": "red", "untried": "yel
 @click.command()
 @config_options
 @click.option("--deep", is_flag=True, help="Also start a real server, and run a cell.")
-@click.option("--prove", is_flag=True, help="Also try each claim about GPUs, on two real seats.")
+@click.option("--prove", is_flag=True, help="Also try each claim about GPUs, on two real servers.")
 @click.option("--tutorial", help="The one that --deep and --prove start.")
 @json_option
 def doctor(deep: bool, prove: bool, tutorial: str | None, as_json: bool, **options: Any) -> None:

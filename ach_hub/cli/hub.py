@@ -30,10 +30,9 @@ config_option = click.option(
 )
 backend_option = click.option(
     "--backend",
+    type=click.Choice(["auto", *backend_names()]),
     default="auto",
-    metavar="NAME",
-    callback=lambda context, option, name: click.Choice(["auto", *backend_names()])(name),
-    help="docker, kubernetes, local or another installed back end. Default: auto.",
+    help="Where servers run. Default: auto.",
 )
 
 

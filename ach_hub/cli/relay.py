@@ -17,15 +17,15 @@ SECRET_VARIABLE = "ACH_TURN_SECRET"
 
 
 @click.command()
-@click.option("--interface", required=True, help="The one that reaches streamers: docker0, eth0.")
+@click.option("--interface", required=True, help="The one that reaches streamers, such as eth0.")
 @click.option(
     "--peers",
     type=ipaddress.IPv4Network,
     metavar="CIDR",
     multiple=True,
-    help="Where streamers are. Default: their addresses on Docker.",
+    help="Where streamers are. Default: their addresses in --subnet-pool.",
 )
-@click.option("--subnet-pool", metavar="CIDR", help="c.DockerHost.subnet_pool, if you have set it.")
+@click.option("--subnet-pool", metavar="CIDR", help="The back end's subnet_pool, if you set it.")
 @click.option("--port", type=click.IntRange(1024, 65535), default=3478, show_default=True)
 def relay(
     interface: str, peers: tuple[ipaddress.IPv4Network, ...], subnet_pool: str | None, port: int
@@ -47,11 +47,11 @@ def relay(
     if interface not in found:
         raise AchError(f"{interface} has no IPv4 address. These have: {', '.join(found)}.")
     try:
-        on_docker = default_streamer_ranges(subnet_pool)
+        in_pool = default_streamer_ranges(subnet_pool)
     except ValueError:
         raise click.BadParameter(
             "Write it like 10.213.0.0/16.", param_hint="--subnet-pool"
         ) from None
-    ranges = [f"{each[0]}-{each[-1]}" for each in peers] or on_docker
+    ranges = [f"{each[0]}-{each[-1]}" for each in peers] or in_pool
     turn = Turn(State(), secret=secret, port=port)
     become(program, turn.coturn_config(found[interface], ranges), managed=False)

@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from ..backends.choice import FALLBACK
+from ..backends.choice import BUILDS_IMAGES, FALLBACK
 from ..base.errors import AchError
 from ..catalog.compose import image_name
 from ..classroom import orders
@@ -59,7 +59,7 @@ def validate(repository: str, tutorial: str, config: Path | None, **given: Any) 
     classroom = open_classroom(repository, given["backend"], given["state_dir"], config)
     if given["image"] and not classroom.host.runs_images:
         raise click.UsageError(
-            f"The {classroom.backend} back end runs no image. Add --backend docker."
+            f"The {classroom.backend} back end runs no image. Add --backend {BUILDS_IMAGES}."
         )
     ordering = orders.for_tutorial(
         classroom,

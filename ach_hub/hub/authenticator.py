@@ -9,7 +9,7 @@ from jupyterhub.auth import Authenticator
 from jupyterhub.utils import maybe_future
 from tornado import ioloop, web
 
-from ..base.background import in_thread
+from ..base.background import in_thread, repeat
 from ..base.errors import AchError
 from ..base.limits import RateLimit
 from ..base.state import State
@@ -21,7 +21,7 @@ from .logout import carry_out_logouts
 
 CHOSEN_NAME = re.compile(r"\w[\w.@+-]*( [\w.@+-]+)*")
 MAX_NAME = 64
-LOGOUT_MS = 250
+LOGOUT_SECONDS = 0.25
 TAKEN = (
     "That name is taken, and this is not its password. If you are on the class's roster, ask your "
     "instructor for your slip. Otherwise, choose another name."
@@ -54,7 +54,8 @@ class WorkshopAuthenticator(Authenticator):
         self._codes = _Guesses(120, 6000, "The hub has been given {} wrong class codes")
         self._claims = RateLimit(300, "The hub has made {} logins")
         if db := getattr(self.parent, "db", None):  # Its parent is the hub.
-            ioloop.PeriodicCallback(partial(carry_out_logouts, self.logins, db), LOGOUT_MS).start()
+            job = ("Logging users out", partial(carry_out_logouts, self.logins, db), LOGOUT_SECONDS)
+            ioloop.IOLoop.current().spawn_callback(repeat, *job, self.log, wait_first=True)
 
     @cached_property
     def logins(self) -> Logins:

@@ -75,7 +75,7 @@ class Host(LoggingConfigurable):
     async def take_over(self) -> None:
         """End the jobs that an earlier run of the service left. It calls this as it starts."""
 
-    async def tend(self) -> None:
+    async def maintain(self) -> None:
         """Do the back end's periodic upkeep. The service calls this at intervals."""
 
     async def processes(self, seat_id: str) -> dict[int, str]:

@@ -32,7 +32,6 @@ PYTHON = (
 # CUDA images ask for every GPU, and get them under a default NVIDIA runtime. A request to Docker
 # overrides this, and one to Kubernetes doesn't.
 NO_GPUS = {"NVIDIA_VISIBLE_DEVICES": "void"}
-MEMORY_LIMIT, CPU_LIMIT = 16 * 2**30, 4.0
 
 # What JupyterHub's server and jupyter-server-proxy import beyond JupyterLab's own dependencies.
 DISTRIBUTIONS = (
@@ -57,6 +56,7 @@ DISTRIBUTIONS = (
 OWN_PARTS = (
     "__init__.py",
     "base/__init__.py",
+    "base/api_client.py",
     "base/background.py",
     "base/errors.py",
     "base/files.py",

@@ -78,8 +78,6 @@ class Instance:
 class Runner:
     """Runs streamers on a back end. Clearing a seat ends them too."""
 
-    runs_images = True
-
     def lacking(self) -> dict[str, str]:
         """Return the programs that must be installed first, each with how to install it."""
         return {}

@@ -17,9 +17,10 @@ import time
 from pathlib import Path
 from typing import IO
 
-import requests
 from jupyter_core import paths
 
+from ..base.api_client import ApiClient, Unreachable
+from ..base.errors import AchError
 from ..workspace.checkout import MARKER
 from ..workspace.record import Record
 from ..workspace.store import PRIVATE
@@ -133,16 +134,18 @@ def _why_a_trial_fails() -> str | None:
 
 def _wait_for_pages(trial: "subprocess.Popen[bytes]", url: str) -> str | None:
     deadline = time.monotonic() + TRIAL_SECONDS
-    with requests.Session() as http:
-        http.trust_env = False
-        http.headers["Authorization"] = f"Bearer {os.environ['JUPYTERHUB_API_TOKEN']}"
-        while (left := deadline - time.monotonic()) > 0:
-            if trial.poll() is not None:
-                return "It ended as it started."
-            with contextlib.suppress(requests.RequestException):
-                failing = (page for page in PAGES if not http.get(url + page, timeout=left).ok)
-                return next((f"Its page /{page} failed." for page in failing), None)
+    while (left := deadline - time.monotonic()) > 0:
+        if trial.poll() is not None:
+            return "It ended as it started."
+        server = ApiClient(url, os.environ["JUPYTERHUB_API_TOKEN"], patience=left)
+        try:
+            for page in PAGES:
+                b"".join(server.download(page))
+            return None
+        except Unreachable:
             time.sleep(0.1)
+        except AchError:
+            return f"Its page /{page} failed."
     return f"It did not answer within {TRIAL_SECONDS} seconds."
 
 

@@ -16,7 +16,7 @@ GPU_DEVICES = "/dev/nvidia"
 MARKS = ("ACH_SEAT", "ACH_WORKSPACE_ID")  # A local streamer has only the first.
 
 
-class Effort(NamedTuple):
+class Usage(NamedTuple):
     """What a process, and the children that it has waited for, have done so far."""
 
     cpu_seconds: float = 0
@@ -31,17 +31,17 @@ class Jobs:
 
     def __init__(self, by_device: bool) -> None:
         self._by_device = by_device
-        self._efforts: dict[psutil.Process, Effort] = {}
+        self._usage: dict[psutil.Process, Usage] = {}
         self._looked = time.monotonic()
 
     def are_at_work(self) -> bool:
         """Whether any program has been at work since the last call. This blocks."""
-        before, self._efforts, at_work = self._efforts, {}, False
+        before, self._usage, at_work = self._usage, {}, False
         seconds, self._looked = time.monotonic() - self._looked, time.monotonic()
         for process in _learners_processes():
             with contextlib.suppress(psutil.Error, OSError):
-                now = self._efforts[process] = _effort(process)
-                then = before.get(process, Effort())
+                now = self._usage[process] = _usage_of(process)
+                then = before.get(process, Usage())
                 at_work |= now.cpu_seconds - then.cpu_seconds > BUSY_CORES * seconds
                 at_work |= now.bytes_moved - then.bytes_moved > BUSY_BYTES_PER_SECOND * seconds
                 at_work |= self._by_device and _is_gpu_job(process)
@@ -60,10 +60,10 @@ def _learners_processes() -> Iterator[psutil.Process]:
                 yield process
 
 
-def _effort(process: psutil.Process) -> Effort:
+def _usage_of(process: psutil.Process) -> Usage:
     cpu, io = process.cpu_times(), process.io_counters()
     seconds = cpu.user + cpu.system + cpu.children_user + cpu.children_system
-    return Effort(seconds, io.read_chars + io.write_chars)
+    return Usage(seconds, io.read_chars + io.write_chars)
 
 
 def _is_gpu_job(process: psutil.Process) -> bool:

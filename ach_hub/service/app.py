@@ -100,7 +100,7 @@ async def serve(folder: Path, address: str) -> None:
         ("Advancing validation runs", ValidationRunner(classroom).advance, RUN_SECONDS),
         ("Scheduling validation runs", lambda: order_due(classroom()), ORPHAN_SECONDS),
         ("Looking at the disk", disk.look, RUN_SECONDS),
-        ("Tending the back end", lambda: classroom().host.tend(), ORPHAN_SECONDS),
+        ("Maintaining the back end", lambda: classroom().host.maintain(), ORPHAN_SECONDS),
         ("Writing metrics", write_metrics, SWEEP_SECONDS),
     ]
     in_thread(classroom().watch.follow_faults)

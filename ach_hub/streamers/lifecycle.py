@@ -17,11 +17,11 @@ from traitlets.config import LoggingConfigurable
 from ..base.background import in_thread
 from ..base.errors import AchError
 from ..base.nsight import TOOLS, WEBRTC, WEBSOCKET, is_plain
-from ..base.state import State
 from ..catalog.compose import image_name
 from ..catalog.model import Tutorial
+from ..launch.host import Host
 from ..launch.seats import Seat
-from ..launch.streamers import Plan, Runner, StreamerRequest
+from ..launch.streamers import Plan, StreamerRequest
 from .supervisor import Status, Supervisor
 from .turn import Turn
 
@@ -59,9 +59,9 @@ class Streamers(LoggingConfigurable):
         except AchError as error:
             raise TraitError(f"c.Streamers.image: {error}") from None
 
-    def __init__(self, state: State, runner: Runner, turn: Turn, **kwargs: Any) -> None:
+    def __init__(self, host: Host, turn: Turn, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.state, self.runner, self.turn = state, runner, turn
+        self._host, self.runner, self.turn = host, host.runner, turn
         self.running: set[Key] = set()  # as of the last sweep
         self._supervisors: dict[Key, Supervisor] = {}
         self._unclaimed: dict[Key, float] = {}  # when one from before a restart was first seen
@@ -72,7 +72,7 @@ class Streamers(LoggingConfigurable):
     @property
     def own(self) -> bool:
         """Whether streamers are ours, and not NVIDIA's."""
-        return bool(self.image) or not self.runner.runs_images
+        return bool(self.image) or not self._host.runs_images
 
     @property
     def renewal(self) -> float:
@@ -88,7 +88,7 @@ class Streamers(LoggingConfigurable):
         return list(seat.launch.streamers)
 
     def images(self, tutorial: Tutorial) -> set[str]:
-        if not self.runner.runs_images:
+        if not self._host.runs_images:
             return set()
         return {self.image} if self.own else {each.image for each in tutorial.streamers.values()}
 
@@ -96,7 +96,7 @@ class Streamers(LoggingConfigurable):
         """List the ways that video can reach a browser, the best first."""
         if not self.own:
             return [WEBRTC]
-        return [WEBRTC, WEBSOCKET] if self.runner.runs_images and self.turn.shared else [WEBSOCKET]
+        return [WEBRTC, WEBSOCKET] if self._host.runs_images and self.turn.shared else [WEBSOCKET]
 
     async def use(
         self, seat: Seat, tool: str, request: StreamerRequest, patience: float
@@ -177,7 +177,7 @@ class Streamers(LoggingConfigurable):
         common = partial(Plan, seat, tool, request, self.own, memory=self.memory)
         password = self._password(seat.id, tool)
         if self.own:
-            return common(image=self.image if self.runner.runs_images else "", password=password)
+            return common(image=self.image if self._host.runs_images else "", password=password)
         turn = self.turn.inside(self._password(password))
         return common(image=seat.launch.streamers[tool].image, password=password, turn=turn)
 
@@ -187,4 +187,4 @@ class Streamers(LoggingConfigurable):
 
     @cached_property
     def _secret(self) -> bytes:
-        return self.state.remember("streamer secret", secrets.token_hex(32)).encode()
+        return self._host.state.remember("streamer secret", secrets.token_hex(32)).encode()

@@ -267,7 +267,7 @@ def test_a_host_describes_its_machine_and_passes_its_checks(
 
     async def describe():
         await host.take_over()
-        await host.tend()
+        await host.maintain()
         assert await host.starts_at_once() == await host.cores() > 0
         assert await host.version() and not host.grants_sys_admin
         assert await host.architectures() <= {"amd64", "arm64"}

@@ -191,9 +191,9 @@ class DockerHost(Host):
             ]
         return {each["Labels"][SEAT_LABEL] for each in found}
 
-    async def tend(self) -> None:
+    async def maintain(self) -> None:
         async with explained("look after its machine"):
-            await self.guards.tend()
+            await self.guards.maintain()
             # Every start installs it. This restores it after a flush, and follows names' addresses.
             if time.monotonic() > self._check_firewall_at and await self.containers(SEAT_LABEL):
                 await self.firewall.install()

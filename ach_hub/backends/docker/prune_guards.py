@@ -36,7 +36,7 @@ class PruneGuards:
         self.hub = state.hub_name
         self.repository = f"{self.hub}-pinned"  # Its tags are the pins.
 
-    async def tend(self) -> None:
+    async def maintain(self) -> None:
         """Start the guards that are missing or stopped."""
         async with self._alone():
             await self._keep_volumes(without=())

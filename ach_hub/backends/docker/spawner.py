@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from docker.errors import APIError
 from dockerspawner import DockerSpawner
-from traitlets import Integer, default
+from traitlets import Integer
 
 from ...base.background import in_thread
 from ...catalog.model import CHECKOUT
@@ -15,8 +15,8 @@ from ...launch.runtime import BOOT, NO_GPUS, RUNTIME
 from ...launch.seats import Seat
 from ...launch.sharing import missing
 from ...server.account import HOME, UID
-from ...spawner.base import TutorialSpawner
 from ...spawner.environment import server_command
+from ..spawner import ImageSpawner
 from . import containers
 from .containers import volume
 from .engine import UNREACHABLE, explained
@@ -29,26 +29,16 @@ from .seats import create_network_and_volumes
 KEEP_SYS_ADMIN = f"{RUNTIME}/ach_hub/server/keep_sys_admin.py"
 
 
-class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
+class DockerTutorialSpawner(ImageSpawner, DockerSpawner):
     backend = "docker"
 
     pids_limit = Integer(
         4096, min=1, help="The most processes and threads in one learner's container."
     ).tag(config=True)
 
-    mem_limit: int
-    cpu_limit: float
     runtime: InstalledRuntime
     image_variables: list[str]
     _ulimits_refused = False
-
-    @default("mem_limit")
-    def _mem_limit_default(self) -> int:
-        return max(runtime.MEMORY_LIMIT, self.peak_memory)
-
-    @default("cpu_limit")
-    def _cpu_limit_default(self) -> float:
-        return runtime.CPU_LIMIT
 
     @property
     def host(self) -> DockerHost:
@@ -60,8 +50,7 @@ class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
 
     async def prepare(self) -> None:
         launch, policy = self.seat.launch, self.pull_policy
-        self.mem_limit = launch.limits.memory or self.mem_limit
-        self.cpu_limit = launch.limits.cpus or self.cpu_limit
+        self.apply_launch_limits()
         async with explained("prepare the image"):
             if launch.pinned:
                 image_id = await self.host.pins.ensure(launch.pinned, policy, self._on_pull)
@@ -212,10 +201,7 @@ class DockerTutorialSpawner(TutorialSpawner, DockerSpawner):
     def get_env(self) -> dict[str, str]:
         if not self.seat_id:
             return super().get_env()
-        launch = self.seat.launch
-        ours = runtime.environment(launch.image, launch.shares)
-        ours |= runtime.driver_capabilities(self.image_variables)
-        return ours | super().get_env() | NO_GPUS
+        return runtime.driver_capabilities(self.image_variables) | super().get_env() | NO_GPUS
 
     def clear_state(self) -> None:
         super().clear_state()

@@ -16,7 +16,7 @@ from ...launch.image import Image
 from ..labels import HUB_LABEL, PULL_LABEL
 from . import pods
 from .cluster import Body
-from .waiting import For, containers, digest_of, wait_of
+from .waiting import Cause, containers, digest_of, wait_of
 
 if TYPE_CHECKING:
     from .host import KubernetesHost
@@ -129,7 +129,7 @@ class Images:
             if status.get("observedGeneration") and done >= nodes:
                 return
             report(f"The image is on {done} of {nodes} nodes")
-            pulling = any(wait.cause is For.NODE for wait in waits)
+            pulling = any(wait.cause is Cause.NODE for wait in waits)
             limit = waiting.pull_timeout if pulling else waiting.placement_timeout
             if time.monotonic() > began + limit or (waits and all(w.hopeless for w in waits)):
                 cause = next((wait.detail for wait in waits if wait.detail), "")

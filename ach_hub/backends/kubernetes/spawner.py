@@ -13,13 +13,13 @@ from ...base.errors import AchError
 from ...launch import runtime
 from ...launch.seats import Seat
 from ...launch.sharing import missing
-from ...spawner.base import TutorialSpawner
 from ...spawner.environment import server_command
 from ..labels import CLASS_LABEL, SEAT_LABEL, TUTORIAL_LABEL, USER_LABEL
+from ..spawner import ImageSpawner
 from . import arrival, pods
 from .cluster import NO_ANSWER, Body
 from .host import KubernetesHost
-from .waiting import DELETED, For, Wait, address_of, containers, dead_end, failure, has_ended
+from .waiting import DELETED, Cause, Wait, address_of, containers, dead_end, failure, has_ended
 
 SECONDS_TO_APPEAR = 60
 NODES_OUT = (
@@ -34,25 +34,15 @@ NOT_ARRIVED = {
 }
 
 
-class KubernetesTutorialSpawner(TutorialSpawner, KubeSpawner):
+class KubernetesTutorialSpawner(ImageSpawner, KubeSpawner):
     """Makes the pod in `prepare`, so that waiting for a GPU or a pull can't time a start out."""
 
     backend = "kubernetes"
     is_paced = False  # The pod is loading already, and on a node of its own.
 
-    mem_limit: int
     mem_guarantee: int
-    cpu_limit: float
     cpu_guarantee: float
     _without_gpu: ClassVar[dict[str, None]] = {}  # seats, in the order that they came to wait
-
-    @default("mem_limit")
-    def _mem_limit_default(self) -> int:
-        return max(runtime.MEMORY_LIMIT, self.peak_memory)
-
-    @default("cpu_limit")
-    def _cpu_limit_default(self) -> float:
-        return runtime.CPU_LIMIT
 
     @default("mem_guarantee")
     def _mem_guarantee_default(self) -> int:
@@ -92,7 +82,7 @@ class KubernetesTutorialSpawner(TutorialSpawner, KubeSpawner):
             raise AchError(f"A pod named {self.pod_name} is in the way. Tell the operator.")
         self._created, self._phase = time.monotonic(), "image"
         try:
-            await host.waiting.until_begun(self._pod, self._on_wait, {For.ROOM: math.inf})
+            await host.waiting.until_begun(self._pod, self._on_wait, {Cause.ROOM: math.inf})
         finally:
             self._without_gpu.pop(self.seat_id, None)
 
@@ -107,7 +97,7 @@ class KubernetesTutorialSpawner(TutorialSpawner, KubeSpawner):
                 )
             if time.monotonic() > self.deadline - 2:
                 event = await self.host.cluster.last_event(pod)
-                raise failure(pod, Wait(For.NODE, event.get("message", "")))
+                raise failure(pod, Wait(Cause.NODE, event.get("message", "")))
             await asyncio.sleep(0.1)
         if pod is None:
             raise AchError(DELETED, status=503)
@@ -167,8 +157,7 @@ class KubernetesTutorialSpawner(TutorialSpawner, KubeSpawner):
         host, seat, launch = self.host, self.seat, self.seat.launch
         if launch.shares.folders and not host.shared_claim:
             raise AchError("c.Sharing needs c.KubernetesHost.shared_claim. Tell the operator.")
-        self.mem_limit = launch.limits.memory or self.mem_limit
-        self.cpu_limit = launch.limits.cpus or self.cpu_limit
+        self.apply_launch_limits()
         self.mem_guarantee = int(min(self.mem_guarantee or 0, self.mem_limit or math.inf))
         self.cpu_guarantee = min(self.cpu_guarantee or 0, self.cpu_limit or math.inf)
         given = await self.get_pod_manifest()
@@ -205,28 +194,22 @@ class KubernetesTutorialSpawner(TutorialSpawner, KubeSpawner):
             await asyncio.sleep(0.1)
 
     async def _on_wait(self, wait: Wait) -> None:
-        if wait.cause is For.GPU:
+        if wait.cause is Cause.GPU:
             self._without_gpu.setdefault(self.seat_id)
             place = [*self._without_gpu].index(self.seat_id) + 1
             cause = NODES_OUT if wait.has_nodes_out else "Every GPU of the cluster is in use."
             self.show_place(cause, place, is_blocked=wait.has_nodes_out)
         else:
             self._without_gpu.pop(self.seat_id, None)
-        if wait.cause is For.ROOM:
+        if wait.cause is Cause.ROOM:
             self.steps.report(12, "The cluster is full. Your server starts when there is room.")
-        elif wait.cause is For.NODE:
+        elif wait.cause is Cause.NODE:
             self.steps.report(40, "Getting its machine ready. A first download can take minutes.")
-        if wait.cause in (For.GPU, For.ROOM) and wait.is_long:
+        if wait.cause in (Cause.GPU, Cause.ROOM) and wait.is_long:
             self.steps.report(0, f"If this goes on, show the operator: {wait.detail}")
-        phase = "room" if wait.cause in (For.GPU, For.ROOM) else "image"
+        phase = "room" if wait.cause in (Cause.GPU, Cause.ROOM) else "image"
         if phase != self._phase:
             if phase == "room":
                 self.log.info("%s waits for the scheduler: %s", self.log_name, wait.detail)
             self._phase = phase
             await self.record_phase(phase)
-
-    def get_env(self) -> dict[str, Any]:
-        if not self.seat_id:
-            return super().get_env()
-        launch = self.seat.launch
-        return runtime.environment(launch.image, launch.shares) | super().get_env()

@@ -15,7 +15,7 @@ from ...streamers.settings import container_variables
 from ..labels import INSTANCE_LABEL, SEAT_LABEL, TOOL_LABEL
 from . import pods
 from .cluster import Body
-from .waiting import For, Wait, address_of, containers
+from .waiting import Cause, Wait, address_of, containers
 
 if TYPE_CHECKING:
     from .host import KubernetesHost
@@ -38,7 +38,7 @@ class KubernetesRunner(Runner):
             raise AchError("Your server is stopping. Start it again.", status=409)
 
         async def report(wait: Wait) -> None:
-            if wait.cause is For.NODE and time.monotonic() > began + 5:
+            if wait.cause is Cause.NODE and time.monotonic() > began + 5:
                 progress(plan.downloading, None)
 
         name, labels = self._name(seat.id, plan.tool), self.host.labels(seat)
@@ -47,7 +47,7 @@ class KubernetesRunner(Runner):
             await self.cluster.network_policies.create(_owned(seat_policy(labels), server))
         try:
             await self.cluster.pods.create(_owned(pod, server))
-            limits = dict.fromkeys([For.ROOM, For.PLACE], SECONDS_FOR_ROOM)
+            limits = dict.fromkeys([Cause.ROOM, Cause.PLACE], SECONDS_FOR_ROOM)
             look = partial(self.cluster.pods.find, name)
             await self.host.waiting.until_begun(look, report, limits)
         except AchError:

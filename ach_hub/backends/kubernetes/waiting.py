@@ -21,7 +21,7 @@ NODE_IS_OUT = re.compile(r"were unschedulable|node\.kubernetes\.io/(not-ready|un
 DELETED = "Its pod was deleted as it started. Try again."
 
 
-class For(Enum):
+class Cause(Enum):
     """What a pod waits for, and what is said if that doesn't come."""
 
     GPU = "No GPU came free. Try again later."
@@ -34,7 +34,7 @@ class For(Enum):
 
 @dataclass(frozen=True)
 class Wait:
-    cause: For
+    cause: Cause
     detail: str = ""
     hopeless: bool = False
     is_long: bool = False
@@ -49,13 +49,13 @@ def wait_of(pod: Body, gpu_resource: str) -> Wait | None:
     """Say what a pod waits for, or return None once one of its containers has begun."""
     status = pod.get("status", {})
     if status.get("phase") == "Failed" and not containers(pod):  # Its node turned it away.
-        return Wait(For.NODE, status.get("message", ""), hopeless=True)
+        return Wait(Cause.NODE, status.get("message", ""), hopeless=True)
     if not pod["spec"].get("nodeName"):
         said = " ".join(each.get("message", "") for each in status.get("conditions", ()))
         lacking = {name.rstrip(".,") for name in re.findall(r"Insufficient (\S+)", said)}
         is_full = lacking or "Too many pods" in said or "max volume count" in said
         return Wait(
-            For.GPU if gpu_resource in lacking else For.ROOM if is_full else For.PLACE, said
+            Cause.GPU if gpu_resource in lacking else Cause.ROOM if is_full else Cause.PLACE, said
         )
     state = containers(pod)[0]["state"] if containers(pod) else {"waiting": {}}
     if "waiting" not in state:
@@ -72,8 +72,8 @@ def dead_end(pod: Body) -> Wait | None:
 def _wait_in(waiting: Body) -> Wait:
     reason, said = waiting.get("reason"), waiting.get("message", "")
     if reason in PULL_FAILED:
-        return Wait(For.REGISTRY, said, hopeless=bool(NO_SUCH_IMAGE.search(said)))
-    return Wait(For.NOTHING, said, hopeless=True) if reason in HOPELESS else Wait(For.NODE)
+        return Wait(Cause.REGISTRY, said, hopeless=bool(NO_SUCH_IMAGE.search(said)))
+    return Wait(Cause.NOTHING, said, hopeless=True) if reason in HOPELESS else Wait(Cause.NODE)
 
 
 def containers(pod: Body) -> list[Body]:
@@ -111,9 +111,9 @@ class Waiting:
         self,
         look: Callable[[], Awaitable[Body | None]],
         report: Callable[[Wait], Awaitable[None]] | None = None,
-        limits: Mapping[For, float] | None = None,
+        limits: Mapping[Cause, float] | None = None,
     ) -> Body:
-        limit = {For.GPU: math.inf, For.NODE: self.pull_timeout, For.REGISTRY: PULL_PATIENCE}
+        limit = {Cause.GPU: math.inf, Cause.NODE: self.pull_timeout, Cause.REGISTRY: PULL_PATIENCE}
         limit |= limits or {}
         cause, since, asked = None, 0.0, 0.0
         while (pod := await look()) and "deletionTimestamp" not in pod["metadata"]:
@@ -127,7 +127,7 @@ class Waiting:
                     raise failure(pod, wait)
                 since = now
             # A long download is normal. A volume that won't mount shows only in events.
-            if cause is For.NODE and now > max(
+            if cause is Cause.NODE and now > max(
                 since + self.placement_timeout, asked + EVENT_SECONDS
             ):
                 asked, event = now, await self.cluster.last_event(pod)
@@ -138,9 +138,9 @@ class Waiting:
             await asyncio.sleep(POLL_SECONDS if now < since + 10 else 4 * POLL_SECONDS)
         raise AchError(DELETED, status=503)
 
-    async def _is_being_seen_to(self, pod: Body, cause: For) -> bool:
+    async def _is_being_seen_to(self, pod: Body, cause: Cause) -> bool:
         """Whether a new pull or a new node is on its way. The pod still shows its failure."""
-        remedy = {For.REGISTRY: "Pulling", For.PLACE: "TriggeredScaleUp"}.get(cause)
+        remedy = {Cause.REGISTRY: "Pulling", Cause.PLACE: "TriggeredScaleUp"}.get(cause)
         return bool(remedy) and (await self.cluster.last_event(pod)).get("reason") == remedy
 
 

@@ -34,8 +34,6 @@ SOURCES = {
 
 
 class LocalRunner(Runner):
-    runs_images = False
-
     def __init__(self, state: State) -> None:
         self.state = state
         self._path = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])

@@ -28,7 +28,7 @@ OUTPUT = click.option(
 @command(NAME, REF)
 def changes(service: Service, name: str, ref: str | None) -> Json:
     """Preview what publishing would change."""
-    found: Json = service.ask("GET", "classes", name, "changes", ref=ref)
+    found = service.ask("GET", "classes", name, "changes", ref=ref)
     say(f"From {found['from'][:7]} to {found['commit']}, which names {found['image']}")
     for each in found["commits"]:
         say(f"  {each['commit'][:7]} {each['subject']}")
@@ -47,7 +47,7 @@ def changes(service: Service, name: str, ref: str | None) -> Json:
 )
 def publish(service: Service, name: str, **given: Any) -> Json:
     """Give learners a newer commit."""
-    class_: Json = service.ask("POST", "classes", name, "publish", body=only_given(given))
+    class_ = service.ask("POST", "classes", name, "publish", body=only_given(given))
     say(f"Published {class_['published'][:7]}.")
     return class_
 

@@ -1,4 +1,4 @@
-"""Commands for a class's learners: the board, the roster, passwords, messages and seats."""
+"""Commands for a class's learners: the board, the roster, passwords, messages and servers."""
 
 from typing import IO, Any
 
@@ -24,7 +24,7 @@ from .shared import (
 @command(NAME)
 def board(service: Service, name: str) -> Json:
     """Show who is in, and how far they are."""
-    found: Json = service.ask("GET", "classes", name, "board")
+    found = service.ask("GET", "classes", name, "board")
     titles = {lesson["path"]: lesson["title"] for lesson in found["lessons"]}
 
     def gpu(held: Json) -> str:
@@ -92,7 +92,7 @@ def end_visits(service: Service, name: str, learner: str) -> Json:
 
 def _add_action(verb: str, about: str) -> None:
     def run(service: Service, name: str, **given: Any) -> Json:
-        done: Json = service.ask("POST", "classes", name, verb, body=only_given(given))
+        done = service.ask("POST", "classes", name, verb, body=only_given(given))
         say(f"For: {', '.join(done['learners']) or 'nobody'}")
         return done
 
@@ -100,8 +100,8 @@ def _add_action(verb: str, about: str) -> None:
     command(NAME, LEARNERS, name=verb)(run)
 
 
-_add_action("start", "Start learners' seats.")
-_add_action("restart", "Restart learners' running seats.")
-_add_action("stop", "Stop learners' seats.")
+_add_action("start", "Start learners' servers.")
+_add_action("restart", "Restart learners' running servers.")
+_add_action("stop", "Stop learners' servers.")
 _add_action("lower-hands", "Lower raised hands.")
 _add_action("remove", "Take learners off a class. Their work stays.")

@@ -73,7 +73,7 @@ def create(service: Service, roster: IO[bytes] | None, **given: Any) -> Json:
 @command(name="list")
 def list_(service: Service) -> Json:
     """List the classes."""
-    found: Json = service.ask("GET", "classes")
+    found = service.ask("GET", "classes")
     rows = [
         [c["name"], c["tutorial"], len(c["learners"]), "ended" if c["ended"] else c["join_url"]]
         for c in found["classes"]
@@ -98,7 +98,7 @@ def show(service: Service, name: str) -> Json:
 @command(NAME)
 def log(service: Service, name: str) -> Json:
     """Show who did what."""
-    found: Json = service.ask("GET", "classes", name, "log")
+    found = service.ask("GET", "classes", name, "log")
     rows = [
         [
             f"{datetime.fromtimestamp(e['time']):%F %T}",
@@ -128,7 +128,7 @@ def renew_link(service: Service, name: str) -> Json:
 @command(NAME, click.option("--learners", type=click.IntRange(0), help="Default: its roster."))
 def fit(service: Service, name: str, learners: int | None) -> Json:
     """Say whether a class fits the GPUs and the memory. It exits 1 if not."""
-    found: Json = service.ask("GET", "classes", name, "fit", learners=learners)
+    found = service.ask("GET", "classes", name, "fit", learners=learners)
     tabulate(
         ["", "Fits", ""],
         [[c["name"], "yes" if c["fits"] else "no", c["message"]] for c in found["checks"]],
@@ -147,16 +147,16 @@ def fit(service: Service, name: str, learners: int | None) -> Json:
         "--begins",
         callback=_time,
         metavar="TIME",
-        help="No seat is idle till then. Default: 2 hours on.",
+        help="No server is idle till then. Default: 2 hours on.",
     ),
     click.option("--anyway", is_flag=True, help="If it doesn't fit, start as many as do."),
     click.option("--cancel", is_flag=True, help="Call a preparation off."),
 )
 def prepare(service: Service, name: str, cancel: bool, **plan: Any) -> Json:
-    """Fetch the image and the lessons, and start every learner's seat."""
+    """Fetch the image and the lessons, and start every learner's server."""
     if cancel:
         return dict(service.ask("DELETE", "classes", name, "preparation"))
-    class_: Json = service.ask("PUT", "classes", name, "preparation", body=plan)
+    class_ = service.ask("PUT", "classes", name, "preparation", body=plan)
     for check in class_["checks"]:
         say(check["message"])
     say(f"Follow it with: ach-hub class board {name}")
@@ -165,9 +165,9 @@ def prepare(service: Service, name: str, cancel: bool, **plan: Any) -> Json:
 
 @command(NAME, click.option("--release", is_flag=True, help="Release every held solution too."))
 def end(service: Service, name: str, release: bool) -> Json:
-    """Close a class, and wait until its seats have stopped. All work stays."""
+    """Close a class, and wait until its servers have stopped. All work stays."""
     body = {"ended": True} | ({"hold_solutions": False} if release else {})
-    class_: Json = service.ask("PATCH", "classes", name, body=body)
+    class_ = service.ask("PATCH", "classes", name, body=body)
     if class_["hold_solutions"]:
         advice = f"To release all its solutions: ach-hub class end {class_['name']} --release"
         class_["notes"].append(advice)
@@ -175,7 +175,7 @@ def end(service: Service, name: str, release: bool) -> Json:
     while running := service.ask("GET", "classes", name)["running"]:
         if time.monotonic() > deadline:
             raise AchError(
-                f"It has ended, but {running} seats have not stopped. See the hub's log."
+                f"It has ended, but {running} servers have not stopped. See the hub's log."
             )
         time.sleep(0.5)
     return summarise(class_ | {"running": 0})
@@ -192,7 +192,7 @@ def delete(service: Service, name: str, confirm: str) -> Json:
     """Delete an ended class and its learners' work. It can be restored for some days."""
     if not confirm:
         raise click.UsageError(f"This deletes everyone's work. Add --confirm {printable(name)}.")
-    deleted: Json = service.ask("DELETE", "classes", name, body={"confirm": confirm})
+    deleted = service.ask("DELETE", "classes", name, body={"confirm": confirm})
     say(f"Until {local_time(deleted['kept_until'])}, undo it with: ach-hub class restore {confirm}")
     return deleted
 

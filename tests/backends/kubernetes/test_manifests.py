@@ -9,7 +9,7 @@ from traitlets.config import Config
 from ach_hub.backends.kubernetes import pods
 from ach_hub.backends.kubernetes.host import KubernetesHost
 from ach_hub.backends.kubernetes.setup import set_up_cluster
-from ach_hub.backends.kubernetes.waiting import For, wait_of
+from ach_hub.backends.kubernetes.waiting import Cause, wait_of
 from ach_hub.base.errors import AchError
 from ach_hub.base.state import State
 from ach_hub.gpu.pool import GpuPool
@@ -68,12 +68,15 @@ def test_an_images_architectures_narrow_every_choice_of_node():
     [
         (
             f"0/3 nodes are available: 1 node(s) had untolerated taint, 2 Insufficient {MIG}.",
-            For.GPU,
+            Cause.GPU,
         ),
-        ("0/2 nodes are available: 2 Insufficient memory. preemption: 0/2", For.ROOM),
-        ("0/1 nodes are available: 1 Too many pods.", For.ROOM),
-        ("0/1 nodes are available: 1 node(s) exceed max volume count.", For.ROOM),
-        ("0/2 nodes are available: pod has unbound immediate PersistentVolumeClaims.", For.PLACE),
+        ("0/2 nodes are available: 2 Insufficient memory. preemption: 0/2", Cause.ROOM),
+        ("0/1 nodes are available: 1 Too many pods.", Cause.ROOM),
+        ("0/1 nodes are available: 1 node(s) exceed max volume count.", Cause.ROOM),
+        (
+            "0/2 nodes are available: pod has unbound immediate PersistentVolumeClaims.",
+            Cause.PLACE,
+        ),
     ],
 )
 def test_the_schedulers_words_are_told_apart(said, cause):

@@ -150,7 +150,7 @@ class PreparationHandler(ClassApi):
             )
         checks = await check_fit(self.classroom, self.class_)
         if (lacking := [each.message for each in checks if not each.fits]) and not form.anyway:
-            advice = 'To start as many seats as fit, say "anyway".'
+            advice = 'To start as many servers as fit, say "anyway".'
             raise AchError(f"The class doesn't fit. {' '.join(lacking)} {advice}", status=409)
         self.seating.cancel_preparation(name)
         await in_thread(self.classroom.classes.set, name, preparation=Preparation(at, begins))
