@@ -134,6 +134,9 @@ MIGRATIONS: list[list[Statement]] = [
     [
         "ALTER TABLE leases ADD COLUMN memory INTEGER NOT NULL DEFAULT 0",
         *_ACCOUNTING,
+        # `data` is JSON, of `Account` in gpu/accounts.py and `Loan` in gpu/model.py.
+        "CREATE TABLE gpu_accounts (uuid TEXT PRIMARY KEY, data TEXT NOT NULL)",
+        "CREATE TABLE gpu_loans (uuid TEXT PRIMARY KEY, data TEXT NOT NULL)",
     ],
 ]
 VERSION = FIRST_VERSION + len(MIGRATIONS)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from ..base.messages import counted, gib
 from ..catalog.model import Tutorial
-from ..gpu.model import Learner, Need, Request
-from ..gpu.placement import Policy, refusal, schedule
+from ..gpu.model import Card, Learner, Need, Request
+from ..gpu.placement import Policy, place, refusal
 from ..gpu.pool import Occupancy
 
 
@@ -39,21 +39,23 @@ def check_gpus(
         return Check("GPUs", 0, False, f"Each learner {reason}. Change the class's GPUs.")
     requests = [Request(f"+{n}", f"+{n}", need, groups) for n in range(waiting)]
     if obstacle := occupancy.obstacle_to(Request("", "", need, groups)):
-        return Check("GPUs", 0, False, f"{obstacle} Ask the operator to bring one back.")
-    leases = schedule(occupancy.cards, [*occupancy.queue, *requests], policy)
-    room = len({lease.holder for lease in leases if lease.holder.startswith("+")})
-    more = _learners(room, more=bool(seated))
+        return Check("GPUs", 0, False, f"{obstacle} Tell the operator.")
+    placement = place(occupancy.cards, [*occupancy.queue, *requests], policy)
+    granted = {lease.holder for lease in placement.leases}
+    later = sum(request.holder in placement.awaited for request in requests)
+    room = later + sum(request.holder in granted for request in requests)
+    cards = [x for x in occupancy.cards if (x.is_lent or not x.outage) and need.fits(x.gpu)]
+    message = f"There are GPU slots for {_learners(room, more=bool(seated))}"
     if room == waiting:
-        return Check(
-            "GPUs", room, True, f"There are GPU slots for {more}{_sharing(occupancy, need)}."
+        message += f"{_sharing(cards, need)}."
+    else:
+        message += f", and {waiting - room} would queue. {_shortage(cards, need)}"
+    if later:
+        message += (
+            f" The slots of {later} are on GPUs that are lent to batch jobs. Prepare the class, "
+            "and the hub asks for those back in time."
         )
-    return Check(
-        "GPUs",
-        room,
-        False,
-        f"There are GPU slots for {more}, and {waiting - room} would queue. The operator can "
-        "raise c.GpuPool.seats_per_gpu.",
-    )
+    return Check("GPUs", room, room == waiting, message)
 
 
 def check_memory(total: int | None, each: int, running: int, waiting: int) -> Check:
@@ -84,12 +86,24 @@ def room_in(checks: Sequence[Check]) -> int:
     return min(check.room for check in checks)
 
 
-def _sharing(occupancy: Occupancy, need: Need) -> str:
-    cards = [card for card in occupancy.cards if not card.outage and need.fits(card.gpu)]
-    shares = [card.gpu.memory / card.slots for card in cards if card.gpu.memory and card.slots > 1]
+def _sharing(cards: Sequence[Card], need: Need) -> str:
+    shares = [
+        card.emptied().share_for(need) for card in cards if card.gpu.memory and card.slots > 1
+    ]
     if need.exclusive or not shares:
         return ""
     return f". On a full card, each has {gib(min(shares))} of its memory"
+
+
+def _shortage(cards: Sequence[Card], need: Need) -> str:
+    """Say what limits the number of learners."""
+    empty = [card.emptied() for card in cards]
+    if filled := [card for card in empty if card.free < card.slots]:
+        held, count = gib(sum(card.foreign for card in filled)), counted(len(filled), "GPU")
+        return f"Programs outside the hub hold {held} on {count}. Tell the operator."
+    if not need.exclusive and all(x.share_for(need) > x.share_for(Need()) for x in empty):
+        return f"The tutorial needs {gib(need.memory)} of a GPU's memory for each learner."
+    return "The operator can raise c.GpuPool.seats_per_gpu."
 
 
 def _learners(count: int, more: bool) -> str:

@@ -12,12 +12,13 @@ from traitlets.config import Config
 
 from ..base.errors import AchError
 from ..classroom.classroom import SETTINGS_FILE, Classroom
-from ..gpu.model import Card, Outage
+from ..gpu.model import SMALL, Card, GpuProcess, Outage
 from ..gpu.pool import GpuPool, Occupancy
 from ..gpu.watch import GpuWatch, blocked_waits
 from .options import default_state, state_option
 from .output import json_option, print_json, print_table, printable, warn
 
+COMMAND_LENGTH = 100  # in the table; JSON has all of it
 STILL_OUT = {
     "excluded": "Take it out of c.GpuPool.exclude.",
     "lost": "Check nvidia-smi.",
@@ -30,7 +31,7 @@ STILL_OUT = {
 @json_option
 @click.pass_context
 def gpus(context: click.Context, state_dir: Path | None, as_json: bool) -> None:
-    """List the GPUs, who holds them, and who waits."""
+    """List the GPUs, who holds them, what else runs on them, and who waits."""
     context.obj = state_dir or default_state()
     if context.invoked_subcommand:
         return
@@ -124,6 +125,7 @@ def _any_classroom(folder: Path) -> Iterator[Classroom]:
 
 def _row(card: Card, watch: GpuWatch) -> dict[str, Any]:
     gpu, usage = card.gpu, watch.usage.get(card.gpu.uuid)
+    others = [each for each in watch.processes(card) if not each.holder]
     return {
         "uuid": gpu.uuid,
         "name": gpu.name,
@@ -138,15 +140,37 @@ def _row(card: Card, watch: GpuWatch) -> dict[str, Any]:
         "free": card.free,
         "holders": [lease.user for lease in card.leases],
         "memory_by_holder": [watch.memory(card, lease.holder) for lease in card.leases],
+        "share_by_holder": [card.share_for(lease) or None for lease in card.leases],
+        "foreign_memory": card.foreign,
+        "foreign_load": card.foreign_load,
+        "foreign_processes": [_process(each) for each in others if each.foreign],
+        "untraced_processes": [_process(each) for each in others if not each.foreign],
     }
+
+
+def _process(process: GpuProcess) -> dict[str, Any]:
+    return {"pid": process.pid, "memory": process.memory, "command": process.command}
 
 
 def _print(rows: list[dict[str, Any]], queue: list[dict[str, Any]]) -> None:
     def gib(size: int | None) -> str:
         return "?" if size is None else f"{size / 2**30:.1f}"
 
+    def holder(user: str, size: int | None, share: int | None) -> str:
+        if share:
+            return f"{user} ({gib(size)} of {gib(share)})"
+        return f"{user} ({gib(size)})" if size else user
+
+    def others(row: dict[str, Any]) -> Iterator[list[object]]:
+        for whose in ("foreign", "untraced"):
+            for each in row[f"{whose}_processes"]:
+                command = " ".join(each["command"].split())[:COMMAND_LENGTH] or "?"
+                yield [row["uuid"], whose, each["pid"], gib(each["memory"]), command]
+        listed = sum(each["memory"] or 0 for each in row["foreign_processes"])
+        if (unlisted := row["foreign_memory"] - listed) > SMALL:
+            yield [row["uuid"], "foreign", "?", gib(unlisted), "The driver doesn't say which."]
+
     def cells(row: dict[str, Any]) -> list[str]:
-        holders = zip(row["holders"], row["memory_by_holder"], strict=True)
         out = f"{row['state']}: {row['detail']}" if row["detail"] else row["state"]
         return [
             row["uuid"],
@@ -154,13 +178,16 @@ def _print(rows: list[dict[str, Any]], queue: list[dict[str, Any]]) -> None:
             f"{row['free']} of {row['seats']}" if row["state"] == "ready" else out,
             f"{gib(row['memory_used'])} of {gib(row['memory'])}",
             "?" if row["load"] is None else f"{row['load']}%",
-            ", ".join(f"{user} ({gib(size)})" if size else user for user, size in holders),
+            ", ".join(map(holder, row["holders"], row["memory_by_holder"], row["share_by_holder"])),
         ]
 
     if rows:
         print_table(["GPU", "Name", "Free slots", "GiB", "Load", "Holders"], map(cells, rows))
     else:
         click.echo("This machine has no NVIDIA GPU.")
+    if processes := [line for row in rows for line in others(row)]:
+        click.echo()
+        print_table(["GPU", "Other use", "PID", "GiB", "Command"], processes)
     if queue:
         click.echo()
         places = ([n, each["user"], each["need"]] for n, each in enumerate(queue, 1))

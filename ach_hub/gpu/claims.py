@@ -1,4 +1,4 @@
-"""Tells the machine's other hubs which GPUs this one has lent, and learns the same of them.
+"""Tells the machine's other hubs which GPUs this one has leased, and learns the same of them.
 
 Each hub keeps one file in a folder that every user may write to. A claim counts while its hub or
 its server runs, so it outlasts a hub that is killed, and needs nobody to withdraw it.
@@ -27,11 +27,11 @@ class Process(BaseModel, frozen=True):
 
     @classmethod
     def of(cls, pid: int) -> "Process":
-        return cls(pid=pid, started=_start_of(pid) or "")
+        return cls(pid=pid, started=start_of(pid) or "")
 
     @property
     def is_running(self) -> bool:
-        return _start_of(self.pid) in (self.started, HIDDEN)
+        return start_of(self.pid) in (self.started, HIDDEN)
 
 
 class Claim(BaseModel):
@@ -55,7 +55,7 @@ class Claims:
         self.lender, self.state_folder = lender, state_folder
 
     def of_others(self) -> dict[str, str]:
-        """The GPUs that other hubs have lent: each UUID, with that hub's state folder."""
+        """The GPUs that other hubs have leased: each UUID, with that hub's state folder."""
         taken: dict[str, str] = {}
         for hub in map(_read, self.folder.glob("*.json")):
             if hub.lender != self.lender:
@@ -91,7 +91,7 @@ class Claims:
 
     @contextlib.contextmanager
     def alone(self) -> Iterator[None]:
-        """Hold the machine-wide lock, so that no other hub lends a GPU meanwhile."""
+        """Hold the machine-wide lock, so that no other hub leases a GPU meanwhile."""
         with self._explained():
             self._make_folder()
             descriptor = os.open(self.folder, os.O_RDONLY)
@@ -136,7 +136,7 @@ def _read(path: Path) -> HubClaims:
         return HubClaims()
 
 
-def _start_of(pid: int) -> str | None:
+def start_of(pid: int) -> str | None:
     """A process's start in ticks since boot, which no clock change moves, or None if it ended."""
     with contextlib.suppress(OSError):
         fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()

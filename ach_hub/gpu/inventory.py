@@ -2,14 +2,15 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import pynvml
 
 from ..base.errors import AchError
-from .model import Driver, Gpu
+from .claims import start_of
+from .model import Driver, Gpu, Usage
 
 T = TypeVar("T")
 
@@ -17,16 +18,6 @@ NO_INSTANCES = (
     "MIG is on, and it has no instances that the hub can see. Make some, and under Compose add "
     "compose.mig.yaml"
 )
-
-
-@dataclass(frozen=True)
-class Usage:
-    """A GPU's use. Any field may be None: MIG reports no load, and unified memory no sizes."""
-
-    memory: int | None = None
-    load: int | None = None  # percent
-    processes: Mapping[int, int | None] = field(default_factory=dict)  # pid: bytes
-    working: frozenset[int] | None = None  # the processes that have computed lately
 
 
 def read_inventory() -> list[Gpu]:
@@ -141,33 +132,40 @@ def _leasable(card: Any) -> Iterator[Any]:
 
 def _describe(handle: Any) -> Gpu:
     version = _optional(lambda: pynvml.nvmlDeviceGetCudaComputeCapability(handle))
+    memory = _optional(lambda: _memory(handle))
     return Gpu(
         uuid=pynvml.nvmlDeviceGetUUID(handle),
         name=_optional(lambda: pynvml.nvmlDeviceGetName(handle)) or "NVIDIA GPU",
-        memory=_optional(lambda: _memory(handle).total),
+        memory=memory.total if memory else None,
         capability=float("{}.{}".format(*version)) if version else None,
+        reserved=memory.reserved if memory else 0,
     )
 
 
 def _usage(handle: Any, seconds: float) -> Usage:
     processes = _optional(lambda: pynvml.nvmlDeviceGetComputeRunningProcesses(handle)) or ()
+    memory = _optional(lambda: _memory(handle))
     return Usage(
-        memory=_optional(lambda: _memory(handle).used),
+        memory=memory.used if memory else None,
+        free=memory.free if memory else None,
         load=_optional(lambda: pynvml.nvmlDeviceGetUtilizationRates(handle).gpu),
         processes={process.pid: process.usedGpuMemory for process in processes},
-        working=_optional(lambda: _working(handle, seconds)),
+        starts={process.pid: start_of(process.pid) for process in processes},
+        loads=_optional(lambda: _loads(handle, seconds)),
     )
 
 
-def _working(handle: Any, seconds: float) -> frozenset[int]:
+def _loads(handle: Any, seconds: float) -> dict[int, int]:
+    """The highest load of each process that has computed in the last `seconds`."""
     try:
         since = int((time.time() - seconds) * 1e6)
         samples = pynvml.nvmlDeviceGetProcessUtilization(handle, since)
     except pynvml.NVMLError as error:
         if error.value not in (pynvml.NVML_SUCCESS, pynvml.NVML_ERROR_NOT_FOUND):  # No samples.
             raise
-        return frozenset()
-    return frozenset(sample.pid for sample in samples if sample.smUtil or sample.memUtil)
+        return {}
+    rising = sorted(samples, key=lambda sample: sample.smUtil)
+    return {sample.pid: sample.smUtil for sample in rising if sample.smUtil or sample.memUtil}
 
 
 def _memory(handle: Any) -> Any:

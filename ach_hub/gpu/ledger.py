@@ -1,4 +1,4 @@
-"""Leases, the queue and GPUs out of service, as the database holds them."""
+"""Leases, the queue and what is known about each GPU, as the database holds them."""
 
 import json
 import sqlite3
@@ -6,9 +6,12 @@ from collections.abc import Iterable
 
 from pydantic import TypeAdapter
 
-from .model import Lease, Need, Outage, Request
+from .accounts import Account
+from .model import Lease, Loan, Need, Outage, Request
 
 _NEED = TypeAdapter(Need)
+_ACCOUNT = TypeAdapter(Account)
+_LOAN = TypeAdapter(Loan)
 
 
 class Ledger:
@@ -34,6 +37,24 @@ class Ledger:
     def outages(self) -> dict[str, Outage]:
         rows = self.db.execute("SELECT * FROM outages")
         return {row["uuid"]: Outage(row["kind"], row["detail"]) for row in rows}
+
+    def accounts(self) -> dict[str, Account]:
+        rows = self.db.execute("SELECT * FROM gpu_accounts")
+        return {row["uuid"]: _ACCOUNT.validate_json(row["data"]) for row in rows}
+
+    def set_account(self, uuid: str, account: Account) -> None:
+        data = _ACCOUNT.dump_json(account).decode()
+        self.db.execute("INSERT OR REPLACE INTO gpu_accounts VALUES (?, ?)", [uuid, data])
+
+    def loans(self) -> dict[str, Loan]:
+        rows = self.db.execute("SELECT * FROM gpu_loans")
+        return {row["uuid"]: _LOAN.validate_json(row["data"]) for row in rows}
+
+    def set_loan(self, uuid: str, loan: Loan | None) -> None:
+        self.db.execute("DELETE FROM gpu_loans WHERE uuid = ?", [uuid])
+        if loan:
+            data = _LOAN.dump_json(loan).decode()
+            self.db.execute("INSERT INTO gpu_loans VALUES (?, ?)", [uuid, data])
 
     def enqueue(self, request: Request) -> None:
         need = _NEED.dump_json(request.need).decode()

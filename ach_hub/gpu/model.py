@@ -1,10 +1,16 @@
-"""GPUs, and what is asked of them. A *slot* is one learner's share of a GPU."""
+"""GPUs, and what is asked of them. A *slot* is one learner's place on a GPU."""
 
 import re
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from ..base.errors import AchError
 from ..base.messages import counted
+
+SMALL = 2**30  # Less memory than this is a display server's or the driver's, and not a job's.
+RUN_PREFIX = "run-"  # of a holder that is a validation run, and not a seat
 
 
 @dataclass(frozen=True)
@@ -16,11 +22,33 @@ class Gpu:
     memory: int | None = None  # bytes; boards with unified memory report none
     card: str | None = None  # the UUID of the card that a MIG instance is part of
     capability: float | None = None
+    reserved: int = field(default=0, compare=False)  # the bytes that the driver keeps for itself
 
     @property
     def uuids(self) -> set[str]:
         """Its own UUID and, for a MIG instance, its card's: a rule about either applies to it."""
         return {self.uuid, self.card or self.uuid}
+
+
+@dataclass(frozen=True)
+class Usage:
+    """A GPU's use. Any field may be None: MIG reports no load, and unified memory no sizes."""
+
+    memory: int | None = None  # the bytes in use, without the driver's own
+    load: int | None = None  # percent
+    processes: Mapping[int, int | None] = field(default_factory=dict)  # pid: bytes
+    loads: Mapping[int, int] | None = None  # pid: percent, of those that have computed lately
+    free: int | None = None  # bytes
+    starts: Mapping[int, str | None] = field(default_factory=dict)  # pid: when it started
+
+    @property
+    def unlisted(self) -> int:
+        """The bytes in use that NVML credits to no process."""
+        return max(0, (self.memory or 0) - sum(filter(None, self.processes.values())))
+
+    def key(self, pid: int) -> str:
+        """Name a process in a way that tells it from a later one with the same pid."""
+        return f"{pid}@{self.starts.get(pid)}"
 
 
 @dataclass(frozen=True)
@@ -91,19 +119,36 @@ class Lease:
 
 @dataclass(frozen=True)
 class GpuProcess:
-    """A process on a GPU. One that belongs to no seat of this hub has no `holder`."""
+    """A process on a GPU. With no `holder`, it is either foreign or not yet traced."""
 
     pid: int
     memory: int | None  # bytes
     holder: str | None = None
-    command: str = ""
+    command: str = ""  # That of a foreign process is for operators alone.
+    foreign: bool = False  # It is known to belong to no seat of this hub.
+
+
+@dataclass(frozen=True)
+class Loan:
+    """Where a card stands that may be lent to batch jobs. Times are seconds since the epoch."""
+
+    state: Literal["kept", "lent", "recalled"] = "kept"
+    due: float | None = None  # when the notice ends, once the scheduler has heard of the recall
+    unwanted_since: float | None = None  # when learners last had a use for the card
+    failure: str = ""  # why the last call to the scheduler failed
+    is_overdue: bool = False
+
+    @property
+    def is_stuck(self) -> bool:
+        """Whether it has been asked back, and an operator must see why it doesn't come."""
+        return self.state == "recalled" and (self.is_overdue or bool(self.failure))
 
 
 @dataclass(frozen=True)
 class Outage:
     """Why a GPU takes no new learners."""
 
-    kind: str  # "excluded", "drained", "faulty", "lost", or "taken" by another hub
+    kind: str  # "excluded", "drained", "faulty", "lost", "taken" by another hub, or "lent"
     detail: str = ""
 
 
@@ -116,6 +161,11 @@ class Card:
     leases: tuple[Lease, ...] = ()
     outage: Outage | None = None
     foreign: int = 0  # the bytes that programs outside this hub hold
+    foreign_load: int = 0  # percent
+    foreign_pids: frozenset[int] = frozenset()
+    borrowed: int = 0  # the bytes that seats hold beyond their shares, which can be taken back
+    untraced: int = 0  # the bytes beyond the seats' shares that have no known owner
+    loan: Loan | None = None  # None for a card that is never lent to batch jobs
 
     @property
     def excluded(self) -> bool:
@@ -125,7 +175,12 @@ class Card:
     @property
     def is_out_of_service(self) -> bool:
         """Whether it is in the pool, but out of use until an operator brings it back."""
-        return self.outage is not None and self.outage.kind not in ("excluded", "taken")
+        return self.outage is not None and self.outage.kind not in ("excluded", "taken", "lent")
+
+    @property
+    def is_lent(self) -> bool:
+        """Whether batch jobs have it, and it would take learners once it is back."""
+        return self.outage is not None and self.outage.kind == "lent"
 
     @property
     def taken(self) -> int:
@@ -133,15 +188,54 @@ class Card:
 
     @property
     def free(self) -> int:
-        return 0 if self.outage else max(0, self.slots - self.taken)
+        """How many more seats it has a slot and an equal part for."""
+        return 0 if self.outage else self.slots_within(self.slots - self.taken, self.unclaimed)
+
+    @property
+    def capacity(self) -> int:
+        """The bytes that the driver and foreign programs leave for our seats."""
+        return max(0, (self.gpu.memory or 0) - self.gpu.reserved - self.foreign)
+
+    @property
+    def promised(self) -> int:
+        """The sum of its seats' shares."""
+        kinds = Counter([(lease.exclusive, lease.memory) for lease in self.leases])
+        return sum(self._share(*kind) * count for kind, count in kinds.items())
+
+    @property
+    def unclaimed(self) -> int:
+        """The bytes that can still be promised to a new seat."""
+        return max(0, self.capacity - self.untraced - self.promised)
 
     def share_for(self, asked: Need | Lease) -> int:
         """The bytes that a seat is promised here: its tutorial's need, or else an equal part.
 
         It is 0 on a GPU that reports no memory.
         """
-        total = self.gpu.memory or 0
-        return total if asked.exclusive else min(total, asked.memory) or total // self.slots
+        return self._share(asked.exclusive, asked.memory)
+
+    def slots_within(self, slots: int, memory: int) -> int:
+        """How many of that many slots can have an equal part out of that many bytes."""
+        part = self._share(False, 0)
+        return max(0, min(slots, memory // part) if part else slots)
+
+    def emptied(self) -> "Card":
+        """The card as it would be if all our seats stopped, and it were back from any loan."""
+        if self.is_lent:
+            return Card(self.gpu, self.slots, loan=Loan())
+        return replace(self, leases=(), borrowed=0, untraced=0)
+
+    def _share(self, exclusive: bool, need: int) -> int:
+        """Shares shrink to absorb the driver and small foreign programs, so these cost no slot."""
+        if not (total := self.gpu.memory):
+            return 0
+        absorbed = min(self.foreign, max(2 * SMALL, total // 10), total // 2)
+        divided = total - self.gpu.reserved - absorbed
+        if exclusive:
+            return divided
+        if not need:
+            return divided // self.slots
+        return min(need, divided // min(self.slots, total // need or 1))
 
 
 def capability(value: object) -> float:

@@ -1,9 +1,11 @@
 """Leases on this machine's GPUs, shared by every process that opens the state folder."""
 
 import contextlib
+import math
 import os
+import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -13,19 +15,22 @@ from traitlets import Dict, Integer, List, TraitError, Unicode, default, validat
 from traitlets.config import Configurable
 
 from ..base.errors import AchError
+from ..base.messages import counted
 from ..base.names import digest
 from ..base.state import State
+from .accounts import Account, accounted, updated
 from .claims import Claims
-from .inventory import read_driver, read_inventory, read_silent_cards
+from .inventory import read_driver, read_inventory, read_silent_cards, read_usage
 from .ledger import Ledger
 from .listed import UUID, read_listed
-from .model import Card, Driver, Gpu, Learner, Lease, Need, Outage, Request
-from .placement import Policy, obstacle, refusal, schedule
+from .model import Card, Driver, Gpu, Learner, Lease, Loan, Need, Outage, Request, Usage
+from .placement import Policy, obstacle, place, refusal, schedule
 
 # Raised by a program's own mistakes, which are routine in a class.
 PROGRAMS_XIDS = {8, 11, 13, 25, 31, 32, 43, 45, 68, 69, 80, 109, 137}
 # A memory error that the card has contained or repaired, and goes on from.
 RECOVERED_XIDS = {63, 92, 94}
+LOAD_SECONDS = 3  # Placement goes by the load of this long.
 
 
 @dataclass(frozen=True)
@@ -48,14 +53,28 @@ class Occupancy:
     def obstacle_to(self, request: Request) -> str | None:
         return obstacle(self.cards, request, self.policy)
 
+    def due_for(self, holder: str) -> str | None:
+        """Tell a holder who waits for lent cards when they are due back."""
+        if holder not in self._awaited:
+            return None
+        dues = [card.loan.due for card in self._awaited[holder] if card.loan]
+        if not all(dues):
+            return "The hub is asking for a GPU back from batch jobs."
+        return f"A GPU that runs batch jobs is due back {_due_in(max(filter(None, dues)))}."
+
     # These are cached, because every waiting learner is answered from the same occupancy.
 
     @cached_property
     def obstacles(self) -> dict[str, str]:
-        """Why each waiting holder is blocked, where only an operator can end the wait."""
+        """Why each waiting holder is blocked, where no other learner's stop would end the wait."""
         alike = {(each.need, each.groups): each for each in self.queue}
         found = {kind: self.obstacle_to(request) for kind, request in alike.items()}
         return {x.holder: why for x in self.queue if (why := found[x.need, x.groups])}
+
+    @cached_property
+    def _awaited(self) -> dict[str, list[Card]]:
+        is_any_lent = any(card.is_lent for card in self.cards)
+        return place(self.cards, self.queue, self.policy).awaited if is_any_lent else {}
 
     @cached_property
     def _cards(self) -> dict[str, list[Card]]:
@@ -67,19 +86,19 @@ class Occupancy:
 
     @cached_property
     def _places(self) -> dict[str, int]:
-        return {request.holder: place for place, request in enumerate(self.queue, 1)}
+        return {request.holder: number for number, request in enumerate(self.queue, 1)}
 
 
 class GpuPool(Configurable):
-    """Lends GPUs by UUID. Every method blocks."""
+    """Leases GPUs by UUID. Every method blocks."""
 
     seats_per_gpu = Integer(
         1,
         min=1,
-        help="How many learners share a GPU. They take turns at it; nothing limits their memory.",
+        help="How many learners share a GPU. By default, each has an equal part of its memory.",
     ).tag(config=True)
 
-    exclude = List(Unicode(), help="UUIDs of cards or MIG instances that are not lent.").tag(
+    exclude = List(Unicode(), help="UUIDs of cards or MIG instances to leave alone.").tag(
         config=True
     )
 
@@ -113,7 +132,7 @@ class GpuPool(Configurable):
     ).tag(config=True)
 
     claims_folder = Unicode(
-        help="""Where this machine's hubs tell one another which GPUs they have lent. Default:
+        help="""Where this machine's hubs tell one another which GPUs they have leased. Default:
         $ACH_GPU_CLAIMS, or /dev/shm/ach-hub-gpus. If it is empty, this hub ignores the others."""
     ).tag(config=True)
 
@@ -164,10 +183,21 @@ class GpuPool(Configurable):
         """The UUIDs in `exclude` that match no GPU. A misspelt one leaves its card in the pool."""
         return sorted({*self.exclude}.difference(*(gpu.uuids for gpu in self.inventory())))
 
-    def occupancy(self, gpus: Sequence[Gpu] | None = None) -> Occupancy:
+    def usage(self, gpus: Sequence[Gpu], seconds: float = LOAD_SECONDS) -> dict[str, Usage]:
+        """The use of the GPUs by UUID, with the load of the last `seconds`, if NVML sees them."""
+        return read_usage(seconds) if gpus and self._listed is None else {}
+
+    def occupancy(
+        self,
+        gpus: Sequence[Gpu] | None = None,
+        usage: Mapping[str, Usage] | None = None,
+        owners: Mapping[str, str] = {},
+    ) -> Occupancy:
+        """The pool now. The watch gives the `owners` of processes, which are kept for others."""
         gpus = self.inventory() if gpus is None else gpus
+        usage = self.usage(gpus) if usage is None else usage
         with self._ledger() as ledger:
-            return Occupancy(self._cards(gpus, ledger), ledger.queue(), self.policy)
+            return Occupancy(self._cards(gpus, usage, ledger, owners), ledger.queue(), self.policy)
 
     def refusal(self, cards: Sequence[Card], need: Need, learner: Learner) -> str | None:
         return refusal(cards, need, learner, self.policy)
@@ -188,11 +218,12 @@ class GpuPool(Configurable):
     def advance(self) -> Occupancy:
         """Grant every waiting request that can be granted now, and return the pool's new state."""
         gpus, claims = self.inventory(), self._claims
+        usage = self.usage(gpus)
         with self._ledger() as ledger, claims.alone() if claims else contextlib.nullcontext():
-            ledger.grant(schedule(self._cards(gpus, ledger), ledger.queue(), self.policy))
+            ledger.grant(schedule(self._cards(gpus, usage, ledger), ledger.queue(), self.policy))
             if claims:
                 claims.publish(ledger.leases())
-            return Occupancy(self._cards(gpus, ledger), ledger.queue(), self.policy)
+            return Occupancy(self._cards(gpus, usage, ledger), ledger.queue(), self.policy)
 
     def record_server(self, holder: str, pid: int) -> None:
         """Note a server's process, so that other hubs avoid its GPUs even if ours is down."""
@@ -217,7 +248,7 @@ class GpuPool(Configurable):
             self._renew_claims(ledger)
 
     def take_out(self, uuid: str, outage: Outage) -> None:
-        """Stop lending a GPU. Its leases stay, and a later outage doesn't replace a fault."""
+        """Give a GPU no new learners. Its leases stay, and no later outage replaces a fault."""
         with self._ledger() as ledger:
             if ledger.outages().get(uuid, Outage("")).kind != "faulty":
                 ledger.take_out(uuid, outage)
@@ -232,10 +263,32 @@ class GpuPool(Configurable):
             with contextlib.suppress(AchError):
                 self._claims.publish(ledger.leases())
 
-    def _cards(self, gpus: Sequence[Gpu], ledger: Ledger) -> list[Card]:
+    def _cards(
+        self,
+        gpus: Sequence[Gpu],
+        usage: Mapping[str, Usage],
+        ledger: Ledger,
+        owners: Mapping[str, str] = {},
+    ) -> list[Card]:
+        """The cards, with what other programs take of them. It brings their accounts up to date."""
+        cards = self._leased_cards(gpus, ledger)
+        if self.lender:  # The lender has found the room, and its learners would seem foreign here.
+            return cards
+        accounts, now = ledger.accounts(), time.time()
+        for n, card in enumerate(cards):
+            if use := usage.get(card.gpu.uuid):
+                before = accounts.get(card.gpu.uuid, Account())
+                if (account := updated(before, card, use, owners, now)) != before:
+                    ledger.set_account(card.gpu.uuid, account)
+                cards[n] = accounted(card, use, account)
+        return cards
+
+    def _leased_cards(self, gpus: Sequence[Gpu], ledger: Ledger) -> list[Card]:
         elsewhere = self._claims.of_others() if self._claims else {}
         taken = {uuid: Outage("taken", f"by the hub in {hub}") for uuid, hub in elsewhere.items()}
-        leases, outages = ledger.leases(), taken | ledger.outages()
+        leases, loans = ledger.leases(), ledger.loans()
+        lent = {uuid: _as_outage(loan) for uuid, loan in loans.items() if loan.state != "kept"}
+        outages = lent | taken | ledger.outages()
         outages |= dict.fromkeys(self.exclude, Outage("excluded"))
         present = {gpu.uuid for gpu in gpus}
         lost = {x.uuid: Gpu(x.uuid, x.name) for x in leases if x.uuid and x.uuid not in present}
@@ -249,6 +302,7 @@ class GpuPool(Configurable):
                 self.seats_per_gpu,
                 tuple(held[gpu.uuid]),
                 outages.get(gpu.card or "") or outages.get(gpu.uuid),
+                loan=loans.get(gpu.uuid),
             )
             for gpu in (*gpus, *lost.values())
         ]
@@ -258,3 +312,16 @@ class GpuPool(Configurable):
         _ = self.name  # Its first use writes to the database, which a transaction would block.
         with self.state.transaction() as db:
             yield Ledger(db)
+
+
+def _as_outage(loan: Loan) -> Outage:
+    detail = "to batch jobs"
+    if loan.state == "recalled":
+        when = f"due back {_due_in(loan.due)}" if loan.due else "asked back"
+        detail += ", and overdue" if loan.is_overdue else f", and {when}"
+    return Outage("lent", detail)
+
+
+def _due_in(due: float) -> str:
+    minutes = math.ceil((due - time.time()) / 60)
+    return f"within {counted(minutes, 'minute')}" if minutes > 0 else "at any moment"

@@ -11,6 +11,7 @@ from .pool import GpuPool, Occupancy
 POLL_SECONDS = 1
 
 OnPlace = Callable[[int, str | None], None]  # the place, and what only an operator can clear
+OnLoan = Callable[[int, str], None]  # the place, and when a lent card is due back
 
 
 class Queue:
@@ -20,9 +21,17 @@ class Queue:
         self._looking: SharedWork[Occupancy] = SharedWork()
 
     async def lease(
-        self, holder: str, learner: Learner, need: Need, on_place: OnPlace
+        self,
+        holder: str,
+        learner: Learner,
+        need: Need,
+        on_place: OnPlace,
+        on_loan: OnLoan | None = None,
     ) -> list[Lease]:
-        """Wait in the queue for GPUs. Even if this fails, the caller must release `holder`."""
+        """Wait in the queue for GPUs. Even if this fails, the caller must release `holder`.
+
+        While the wait is for a lent card, `on_loan` is called in the place of `on_place`.
+        """
         if not need.count:
             return []
         await in_thread(self.pool.request, holder, learner, need)
@@ -31,7 +40,11 @@ class Queue:
             if reason := self.pool.refusal(occupancy.cards, need, learner):
                 raise AchError(f"This start {reason}. Start without a GPU.", status=503)
             if place := occupancy.place_of(holder):  # A slow look may be from before the request.
-                on_place(place, occupancy.obstacles.get(holder))
+                obstacle = occupancy.obstacles.get(holder)
+                if on_loan and not obstacle and (due := occupancy.due_for(holder)):
+                    on_loan(place, due)
+                else:
+                    on_place(place, obstacle)
             occupancy = await self._next_look()
         return leases
 

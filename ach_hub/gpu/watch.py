@@ -4,14 +4,15 @@ import logging
 import re
 import time
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..base.background import in_thread
 from ..base.errors import AchError
 from ..base.messages import gib, some_of
-from .inventory import Usage, follow_faults, read_usage
-from .model import Card, GpuProcess, Outage
+from .inventory import follow_faults
+from .model import Card, GpuProcess, Outage, Usage
+from .owners import Owner, Owners, Processes
 from .pool import GpuPool, Occupancy
 
 KERNEL = re.compile(r"kernel-[0-9a-f-]+\.json")
@@ -22,8 +23,6 @@ PROBLEMS = {
 }
 BROKEN_DRIVER = "The hub's GPU driver has stopped working. Save your work, and tell the operator."
 ADVICE = "Save your work, then stop and start your server to get another."
-
-Processes = Callable[[str], Awaitable[dict[int, str]]]  # a seat's command lines, by pid
 
 
 def describe(card: Card, usage: Usage, own_memory: int | None) -> dict[str, Any]:
@@ -51,13 +50,13 @@ def describe(card: Card, usage: Usage, own_memory: int | None) -> dict[str, Any]
 
 
 def blocked_waits(occupancy: Occupancy) -> Iterator[str]:
-    """Tell the operator which learners wait for GPUs that are out of service, and why."""
+    """Tell the operator which learners wait for something that no other learner can end."""
     users = defaultdict(list)
     for request in occupancy.queue:
         if obstacle := occupancy.obstacles.get(request.holder):
             users[obstacle].append(request.user)
     for obstacle, names in users.items():
-        yield f"{obstacle} These wait until you bring one back: {some_of(names)}."
+        yield f"{obstacle} These wait until that changes: {some_of(names)}."
 
 
 def troubles_in(occupancy: Occupancy) -> Iterator[str]:
@@ -71,26 +70,32 @@ class GpuWatch:
     """Keeps the GPUs' latest usage and faults. The service calls `follow` every few seconds."""
 
     def __init__(self, pool: GpuPool, processes_of: Processes, log: logging.Logger) -> None:
-        self.pool, self._processes_of, self.log = pool, processes_of, log
+        self.pool, self._finder, self.log = pool, Owners(processes_of), log
         self.occupancy = Occupancy([], [])
         self.usage: Mapping[str, Usage] = {}
         self.failure: AchError | None = None  # the driver's
-        self._owners: dict[int, tuple[str, str] | None] = {}  # pid: (seat id, command line)
+        self._owners: dict[str, Owner] = {}  # by `Usage.key`
         self._worked: dict[str, float] = {}
         self._looked = time.monotonic()
         self._troubles: set[str] = set()  # They are logged once.
         self._seen: set[str] = set()
 
     async def look(self) -> None:
+        """Read the GPUs, and find the owners of their processes."""
         began = time.monotonic()
         try:
-            gpus, self.failure = await in_thread(self.pool.inventory), None
-            seen = self.pool.gpus is None and gpus
-            self.usage = await in_thread(read_usage, began - self._looked + 1) if seen else {}
+            gpus, failure = await in_thread(self.pool.inventory), None
+            usage = await in_thread(self.pool.usage, gpus, began - self._looked + 1)
         except AchError as error:
-            gpus, self.usage, self.failure = [], {}, error
-        self.occupancy, self._looked = await in_thread(self.pool.occupancy, gpus), began
-        await self._find_owners()
+            gpus, usage, failure = [], {}, error
+        occupancy = await in_thread(self.pool.occupancy, gpus, usage)
+        try:
+            await self._finder.update(occupancy.cards, usage)
+            if owners := {key: holder for key, (holder, _) in self._finder.known.items()}:
+                occupancy = await in_thread(self.pool.occupancy, gpus, usage, owners)
+        finally:  # All change at once, so that no reader pairs one look's pids with another's.
+            self.occupancy, self.usage, self._owners = occupancy, usage, self._finder.known
+            self.failure, self._looked = failure, began
         holders = {lease.holder for card in self.occupancy.cards for lease in card.leases}
         worked = self._worked | dict.fromkeys(self._at_work(), began)
         self._worked = {holder: when for holder, when in worked.items() if holder in holders}
@@ -107,8 +112,11 @@ class GpuWatch:
 
     def processes(self, card: Card) -> list[GpuProcess]:
         """The processes on a card at the last look, ours or not."""
-        sizes = self.usage.get(card.gpu.uuid, Usage()).processes
-        return [GpuProcess(pid, size, *self._owners.get(pid) or ()) for pid, size in sizes.items()]
+        usage, found = self.usage.get(card.gpu.uuid, Usage()), []
+        for pid, size in usage.processes.items():
+            holder, command = self._owners.get(usage.key(pid), ("", ""))
+            found.append(GpuProcess(pid, size, holder or None, command, pid in card.foreign_pids))
+        return found
 
     def memory(self, card: Card, holder: str) -> int | None:
         usage = self.usage.get(card.gpu.uuid, Usage())
@@ -144,16 +152,6 @@ class GpuWatch:
             owner[0]
             for usage in self.usage.values()
             for pid in usage.processes
-            if (owner := self._owners.get(pid))
-            and (not KERNEL.search(owner[1]) if usage.working is None else pid in usage.working)
+            if (owner := self._owners.get(usage.key(pid)))
+            and (not KERNEL.search(owner[1]) if usage.loads is None else pid in usage.loads)
         }
-
-    async def _find_owners(self) -> None:
-        owners: dict[int, tuple[str, str] | None] = {}
-        for card in self.occupancy.cards:
-            pids = self.usage.get(card.gpu.uuid, Usage()).processes.keys()
-            owners |= {pid: self._owners.get(pid) for pid in pids}
-            for lease in card.leases if pids - self._owners.keys() else ():
-                found = await self._processes_of(lease.holder)
-                owners |= {pid: (lease.holder, found[pid]) for pid in pids & found.keys()}
-        self._owners = owners

@@ -54,6 +54,8 @@ async def render_form(classroom: Classroom, learner: Learner, hub_url: str) -> s
         has_gpus=bool(occupancy.cards),
         cards=cards,
         free=await in_thread(free_for, cards, occupancy.queue, learner, pool.policy),
+        foreign_slots=sum(x.slots - x.emptied().free for x in cards if not x.outage),
+        lent_slots=sum(card.slots for card in cards if card.is_lent),
         waiting=len(occupancy.queue),
         obstacle=occupancy.obstacle_to(Request("", learner.name, Need(), learner.groups)),
         why_unavailable={

@@ -25,6 +25,17 @@ def test_the_gpus_are_counted_as_the_pool_would_lend_them(need, policy, room, me
     assert (check.room, check.fits) == (room, room == 10) and message in check.message
 
 
+def test_memory_that_other_programs_hold_is_not_counted():
+    cards = [
+        Card(Gpu(str(n), "H100", 81559 << 20), 10, foreign=(not n) * 79000 << 20) for n in range(8)
+    ]
+    check = check_gpus(Occupancy(cards, []), Policy(), Need(), "ours", 0, 80, insists=False)
+    assert check.room == 70 and "outside the hub hold 77.1 GiB on 1 GPU" in check.message
+    large = Need(memory=30 * 2**30)
+    check = check_gpus(Occupancy(cards[1:], []), Policy(), large, "ours", 0, 80, insists=False)
+    assert check.room == 14 and "needs 30.0 GiB" in check.message
+
+
 def test_memory_is_shared_with_what_runs_already():
     assert check_memory(16 * 2**30, 2**30, running=6, waiting=10).fits
     check = check_memory(16 * 2**30, 2**30, running=7, waiting=10)

@@ -31,12 +31,12 @@ def assert_all_hear_of_a_drained_card(hub, learner):
     cause, queue = "No suitable GPU is in service (1 drained).", learner.page.locator("#ach-queue")
     Caller(hub, "tess").create("monday", roster=["cy"])
     _, warnings = finished("gpus", "drain", "GPU-a", "--state-dir", hub.state, env=hub.env)
-    assert f"{cause} These wait until you bring one back: ahead, ada." in warnings
+    assert f"{cause} These wait until that changes: ahead, ada." in warnings
     expect(queue.get_by_role("alert")).to_contain_text(cause)
     expect(queue.get_by_text("starts by itself")).to_be_hidden()
     learner.photograph("drained")
     assert [each["obstacle"] for each in hub.pool()["queue"]] == [cause] * 2
-    eventually(lambda: "GPU-aaaa is drained" in hub.log and "bring one back: ahead" in hub.log)
+    eventually(lambda: "GPU-aaaa is drained" in hub.log and "that changes: ahead" in hub.log)
 
     instructor, cy = learner.classmate(), hub.server("cy")
     instructor.log_in(f"{hub.url}hub/spawn", "tess")
@@ -178,7 +178,7 @@ c.Spawner.start_timeout = 40
     pid = container_of(engine, "ada").top()["Processes"][-1][1]
     jobs(gpus, (0, pid, 2048, 0), (0, 1, 1024, 0))
     eventually(lambda: gpu_of(ada).get("your_memory") == 2**31)
-    assert "ada (2.0)" in hub.run("gpus", "--state-dir", hub.state)
+    assert "ada (2.0 of 21.5)" in hub.run("gpus", "--state-dir", hub.state)
 
     event = Path(f"{cards}.xid")
     for line_and_xid in ("0 31", "1 79"):  # A learner's bad pointer; a card that is failing.

@@ -17,3 +17,8 @@ def jobs(gpus, *rows):
     draft = Path(f"{gpus['FAKE_NVML']}.new")
     draft.write_text("".join(" ".join(map(str, row)) + "\n" for row in rows))
     draft.replace(f"{gpus['FAKE_NVML']}.jobs")
+
+
+def h100s(count):
+    """Cards GPU-0, GPU-1 and so on."""
+    return "".join(f"GPU-{n} -1 0 81559 0 0 - NVIDIA H100 80GB HBM3\n" for n in range(count))

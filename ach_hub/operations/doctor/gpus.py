@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...backends.findings import Finding, failure, ok, warning
-from ...base.messages import counted
+from ...base.messages import counted, gib
 from ...classroom.classroom import Classroom
 from ...gpu.inventory import BrokenDriver
 from ...gpu.model import Learner
@@ -40,10 +40,16 @@ def check_driver(classroom: Classroom) -> Iterator[Finding]:
         if card.outage and card.outage.kind == "taken":
             message = f"{card.gpu.uuid} is taken {card.outage.detail}."
             yield warning(message, "To divide the cards between hubs, set c.GpuPool.exclude.")
-        elif card.outage and not card.excluded:
+        elif card.outage and card.is_out_of_service:
             yield warning(
                 f"{card.gpu.uuid} is {card.outage.kind}. {card.outage.detail}".strip(),
                 f"When it is well: ach-hub gpus restore {card.gpu.uuid}",
+            )
+        elif not card.outage and (lost := card.slots - card.emptied().free):
+            yield warning(
+                f"Programs outside the hub hold {gib(card.foreign)} of {card.gpu.uuid}, which "
+                f"costs {lost} of its {counted(card.slots, 'slot')}.",
+                "`ach-hub gpus` lists them. End them, or put the card in c.GpuPool.exclude.",
             )
     for tutorial in classroom.as_started(classroom.catalog.tutorials()) if cards else ():
         if reason := pool.refusal(cards, tutorial.need(), Learner("")):
