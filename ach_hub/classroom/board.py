@@ -98,7 +98,7 @@ def _gpu_problem(classroom: Classroom, edition: Edition) -> str | None:
     obstacle = occupancy.obstacle_to(Request("", "", need, frozenset([class_.group])))
     return (
         obstacle
-        and f"{obstacle} Learners who start must wait until one is back. Tell the operator."
+        and f"{obstacle} Learners who start must wait until that changes. Tell the operator."
     )
 
 
@@ -199,8 +199,9 @@ def seat_state(classroom: Classroom, seat: Seat) -> tuple[str, str]:
     if seat.is_up:
         return seat.phase, ""
     if not seat.phase and (place := classroom.watch.occupancy.place_of(seat.id)):
-        obstacle = classroom.watch.occupancy.obstacles.get(seat.id)
-        return "queued", obstacle or f"Number {place} for a GPU"
+        occupancy = classroom.watch.occupancy
+        cause = occupancy.obstacles.get(seat.id) or occupancy.due_for(seat.id)
+        return "queued", cause or f"Number {place} for a GPU"
     return "queued" if seat.phase == "room" else "starting", STEPS[seat.phase]
 
 

@@ -137,7 +137,7 @@ def throwaway_config(file: str | None, settings: str) -> Config:
     c.merge(Config(json.loads(Path(settings).read_bytes())))
     c.JupyterHub = Config({k: v for k, v in c.JupyterHub.items() if k in KEPT_OF_THE_HUB})
     c.JupyterHub.authenticator_class, c.JupyterHub.cleanup_servers = "null", True
-    for section in ("Authenticator", "Proxy", "ConfigurableHTTPProxy", "State"):
+    for section in ("Authenticator", "Proxy", "ConfigurableHTTPProxy", "State", "GpuHours"):
         c.pop(section, None)
     c.Reclaim.idle_timeout = 0
     c.Classes.declared, c.Catalog.class_only, c.Validation.tutorials = {}, [], {}

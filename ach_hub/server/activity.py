@@ -43,6 +43,7 @@ class Activity:
         self._gpus: list[Json] = []
         self._class: Json | None = None
         self._disk: Json | None = None
+        self._notices: list[Json] = []
         self._watched = False
         self._updating: asyncio.Task[None] | None = None
         self._idle: Json = session.seat["idle"]
@@ -60,7 +61,13 @@ class Activity:
         left = self._seconds_left()
         warned = self._idle["timeout"] and left < self._idle["warning"]
         stops_in = max(0, left) if warned else None
-        return {"gpus": self._gpus, "disk": self._disk, "class": self._class, "stops_in": stops_in}
+        return {
+            "gpus": self._gpus,
+            "disk": self._disk,
+            "class": self._class,
+            "notices": self._notices,
+            "stops_in": stops_in,
+        }
 
     async def reason_for_stop(self) -> str:
         """Ask the service why this server is stopping. It knows only of the stops that it makes."""
@@ -106,7 +113,7 @@ class Activity:
             return
         self._as_of = asked
         self._gpus, self._idle, self._class = status["gpus"], status["idle"], status.get("class")
-        self._disk = status.get("disk")
+        self._disk, self._notices = status.get("disk"), status.get("notices", [])
         if self._class:
             self._keep_up_with(self._class)
         if status["seconds_since_job"] is not None:

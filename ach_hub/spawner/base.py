@@ -18,6 +18,7 @@ from ..classroom import editions, launches
 from ..classroom.classroom import Classroom
 from ..gpu.model import Learner, Lease
 from ..launch.seats import Seat
+from .budgets import check_budgets
 from .earlier_names import follow_earlier_name
 from .environment import seat_variables
 from .failures import DIED, ENDED, TOO_SLOW, explanation, for_jupyterhub, harmless
@@ -29,7 +30,7 @@ from .readiness import answers, wait_for_service
 from .reporting import report_failed_start, report_failure
 from .stuck_servers import Monitored
 
-NOT_BY_ITSELF = "Your server can't start until the operator brings one back, so tell them."
+NOT_BY_ITSELF = "Your server can't start until that changes, so tell the operator."
 
 
 class TutorialSpawner(Monitored, Spawner):
@@ -124,13 +125,13 @@ class TutorialSpawner(Monitored, Spawner):
         if self.seat.launch.is_followed:
             await in_thread(self.classroom.seats.reach, self.seat, name)
 
-    def show_place(self, cause: str, place: int, is_blocked: bool = False) -> None:
+    def show_place(self, cause: str, place: int, is_blocked: bool = False, due: str = "") -> None:
         """Tell the learner their place in the queue for a GPU."""
         launch, message = self.seat.launch, f"{cause} You are number {place} in the queue."
         options = {"tutorial": launch.tutorial, "syllabus": launch.syllabus}
         options = {"class": launch.class_name} if launch.class_name else options
         queue = {"place": place, "options": options, "obstacle": cause if is_blocked else None}
-        self.steps.report(4, message, queue=queue)
+        self.steps.report(4, message, queue=queue | ({"due": due} if due else {}))
 
     # The steps.
 
@@ -163,11 +164,17 @@ class TutorialSpawner(Monitored, Spawner):
             cause = f"{obstacle} {NOT_BY_ITSELF}" if obstacle else "The GPU pool is full."
             self.show_place(cause, place, is_blocked=bool(obstacle))
 
+        def show_loan(place: int, due: str) -> None:
+            self.show_place(due, place, due=due)
+
         launch = self.seat.launch
+        await check_budgets(self.classroom, self.seat, self._same_again, self.hub.base_url)
         # An authenticator that manages groups would have taken a class's off.
         learner = self.learner.joining(launch.group) if launch.group else self.learner
         with phase("queue"):
-            self.leases = await self.classroom.queue.lease(self.seat.id, learner, launch.need, show)
+            self.leases = await self.classroom.queue.lease(
+                self.seat.id, learner, launch.need, show, show_loan
+            )
         names = ", ".join(lease.name for lease in self.leases)
         self.steps.report(6, f"Reserved for you: {names}" if names else launch.gpu_notice)
 

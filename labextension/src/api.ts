@@ -76,11 +76,18 @@ export interface Disk {
   warning: string | null;
 }
 
+/** Something that the hub wants the learner to know. Its text may change under one `id`. */
+export interface HubNotice {
+  id: string;
+  message: string;
+}
+
 export interface Status {
   gpus: GpuStatus[];
   class: ClassStatus | null;
   stops_in: number | null;
   disk: Disk | null;
+  notices: HubNotice[];
 }
 
 export interface Change {

@@ -4,6 +4,7 @@ import {
   ClassStatus,
   Disk,
   GpuStatus,
+  HubNotice,
   Lesson,
   Packages,
   Profile,
@@ -20,6 +21,7 @@ export class Course {
   reports: Profile[] = [];
   gpus: GpuStatus[] = [];
   disk: Disk | null = null;
+  notices: HubNotice[] = [];
   class: ClassStatus | null = null;
   packages: Packages | null = null;
   currentPath: string | null = null;
@@ -39,6 +41,7 @@ export class Course {
         | 'reports'
         | 'gpus'
         | 'disk'
+        | 'notices'
         | 'class'
         | 'packages'
         | 'currentPath'

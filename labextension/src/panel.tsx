@@ -53,6 +53,12 @@ function Panel(props: Props): JSX.Element {
       {course.class && course.hasServer && (
         <ClassSection status={course.class} run={run} />
       )}
+      {course.hasServer &&
+        course.notices.map(({ id, message }) => (
+          <Notice key={id} kind="warning">
+            {message}
+          </Notice>
+        ))}
       {course.disk?.warning && (
         <Notice kind="warning">{course.disk.warning}</Notice>
       )}

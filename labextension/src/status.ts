@@ -1,7 +1,7 @@
 import { Notification } from '@jupyterlab/apputils';
 import { Poll } from '@lumino/polling';
 
-import { Disk, request, Status } from './api';
+import { HubNotice, request, Status } from './api';
 import { Course } from './course';
 import { noticePresenceIn, reportPresence } from './presence';
 
@@ -34,10 +34,25 @@ class Warning {
   }
 }
 
+/** Shows each of the hub's notices as a notification, for as long as the hub repeats it. */
+class HubNotices {
+  private shown = new Map<string, Warning>();
+
+  set(notices: HubNotice[]): void {
+    for (const { id } of notices) {
+      this.shown.set(id, this.shown.get(id) ?? new Warning());
+    }
+    this.shown.forEach((warning, id) =>
+      warning.set(headline(notices.find(each => each.id === id)?.message))
+    );
+  }
+}
+
 /** Follows the GPUs, the disk and the class, and warns before an idle server is stopped. */
 export function watchStatus(course: Course): void {
   const gpuWarning = new Warning();
   const diskWarning = new Warning();
+  const hubNotices = new HubNotices();
   const idleWarning = new Warning([
     {
       label: 'Keep working',
@@ -53,12 +68,13 @@ export function watchStatus(course: Course): void {
         idleWarning.set(null); // It may have stopped by now.
         throw error;
       });
-      const { gpus, disk, stops_in } = status;
-      if (headline(disk) !== headline(course.disk)) {
+      const { gpus, disk, notices, stops_in } = status;
+      if (headline(disk?.warning) !== headline(course.disk?.warning)) {
         diskWarning.set(null); // A new one shows even if the last was dismissed.
-        diskWarning.set(headline(disk));
+        diskWarning.set(headline(disk?.warning));
       }
-      course.set({ gpus, disk, class: status.class });
+      course.set({ gpus, disk, notices, class: status.class });
+      hubNotices.set(notices);
       gpuWarning.set(gpus.find(gpu => gpu.warning)?.warning ?? null);
       idleWarning.set(stops_in === null ? null : idleMessage(stops_in));
     }
@@ -66,6 +82,7 @@ export function watchStatus(course: Course): void {
   course.changed.connect(() => {
     if (!course.hasServer) {
       [gpuWarning, diskWarning, idleWarning].forEach(each => each.set(null));
+      hubNotices.set([]);
       if (course.disk) {
         course.set({ disk: null });
       }
@@ -76,8 +93,8 @@ export function watchStatus(course: Course): void {
 }
 
 /** Cut a message short for a notification. The panel shows all of it. */
-function headline(disk: Disk | null): string | null {
-  return disk?.warning?.split(/(?<=\.) /)[0] ?? null;
+function headline(message?: string | null): string | null {
+  return message?.split(/(?<=\.) /)[0] ?? null;
 }
 
 function idleMessage(seconds: number): string {

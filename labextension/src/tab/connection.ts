@@ -25,7 +25,9 @@ export type Reason =
   | 'ended'
   | 'removed'
   | 'switch'
-  | 'disk';
+  | 'disk'
+  | 'budget'
+  | 'session';
 
 const EAGER_MS = 2000;
 const PATIENT_MS = 15_000;

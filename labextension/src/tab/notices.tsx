@@ -29,6 +29,10 @@ const REASONS: Record<Reason, string> = {
   removed:
     'Your instructor has taken you off the class. You can download your work under Classes.',
   disk: 'It kept writing past your disk limit. Start it again, and delete large files.',
+  budget:
+    'Its budget of GPU-hours is spent. You can start again without a GPU.',
+  session:
+    'It had held a GPU for as long as one session may last. You can start it again.',
   switch: 'You stopped it in another tab, to switch tutorial or class.'
 };
 
