@@ -1,12 +1,12 @@
 """How far a learner is in a lesson. It is their Lab's word, and is kept as text."""
 
-import csv
-import io
 from collections import defaultdict, deque
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timezone
 from typing import Any
+
+from ..base import spreadsheets
 
 MAX_CELLS = 2000
 MAX_ERROR = 300
@@ -88,14 +88,14 @@ COLUMNS = (
 def as_csv(
     rows: Iterable[tuple[str, str, str, Progress | None]], removed: Container[str] = ()
 ) -> bytes:
-    """Write (learner, title, path, progress) rows as CSV. Its BOM tells Excel that it is UTF-8."""
-    text = io.StringIO()
-    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(COLUMNS)
-    for *names, progress in rows:
-        mark = "yes" if names[0] in removed else "no"
-        writer.writerow([*map(_inert, names), *_figures(progress), mark])
-    return text.getvalue().encode("utf-8-sig", errors="replace")
+    """Write (learner, title, path, progress) rows as CSV."""
+    return spreadsheets.as_csv(
+        COLUMNS,
+        (
+            [*names, *_figures(progress), "yes" if names[0] in removed else "no"]
+            for *names, progress in rows
+        ),
+    )
 
 
 def _figures(progress: Progress | None) -> Sequence[object]:
@@ -106,13 +106,6 @@ def _figures(progress: Progress | None) -> Sequence[object]:
         *(time.isoformat(timespec="seconds") for time in times),
         progress.run,
         progress.cells,
-        _inert(progress.error or ""),
+        progress.error or "",
         "no" if progress.failed_at is None else "yes",
     ]
-
-
-def _inert(text: str) -> str:
-    """Keep a spreadsheet from running text as a formula, even if it splits at a semicolon."""
-    text = "".join(c if c.isprintable() else " " for c in text)
-    parts = text.split(";")
-    return ";".join(f"'{p}" if p.lstrip(' "').startswith(tuple("=+-@")) else p for p in parts)

@@ -47,7 +47,7 @@ def follow_account(state: State, account: str, user: str) -> None:
 
 
 def rename(state: State, old: str, new: str) -> list[str]:
-    """Give `new` the work, classes and password of `old`.
+    """Give `new` the work, classes, GPU-hours and password of `old`.
 
     Nothing is lost: where both have work, the two change places. Returns where that happened.
     """
@@ -57,6 +57,9 @@ def rename(state: State, old: str, new: str) -> list[str]:
         swapped = ["self-study"] * _move_self_study(db, old, new)
         for name, data in db.execute("SELECT name, data FROM classes").fetchall():
             swapped += [f"the class {name}"] * _move_in_class(db, name, json.loads(data), old, new)
+        db.execute("UPDATE lease_history SET user = ? WHERE user = ?", [new, old])
+        query = "UPDATE OR IGNORE budgets SET name = ? WHERE kind = 'learner' AND name = ?"
+        db.execute(query, [new, old])
         db.execute("UPDATE OR IGNORE logins SET user = ? WHERE user = ?", [new, old])
     return swapped
 
