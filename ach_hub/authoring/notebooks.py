@@ -36,10 +36,6 @@ class Notebook:
     cells: list[Cell]
     is_plain_utf8: bool
 
-    @property
-    def code(self) -> list[Cell]:
-        return [cell for cell in self.cells if cell.kind == "code" and cell.source.strip()]
-
 
 def read(data: bytes) -> Notebook:
     markdown.read_cells(data)  # It explains what is no notebook at all.
@@ -91,7 +87,8 @@ def check_exercise(path: str, notebook: Notebook) -> Iterator[Finding]:
 
 def check_solution(path: str, notebook: Notebook) -> Iterator[Finding]:
     yield from _check_title(path, notebook)
-    if notebook.code and not any(cell.has_outputs for cell in notebook.cells):
+    has_code = any(cell.kind == "code" and cell.source.strip() for cell in notebook.cells)
+    if has_code and not any(cell.has_outputs for cell in notebook.cells):
         yield warning(
             path,
             "solution-without-outputs",

@@ -1,11 +1,11 @@
 """The files of a new tutorial."""
 
-import json
 import re
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Any
+
+from nbformat import v4
 
 from ..base.errors import AchError
 from ..catalog.layout import SETUP_FOLDERS
@@ -71,15 +71,10 @@ def _files(name: str, title: str) -> dict[str, bytes]:
 
 
 def _lesson(answer: str, printed: str | None) -> bytes:
-    def cell(id: str, kind: str, text: str, **more: Any) -> dict[str, Any]:
-        source = text.splitlines(keepends=True)
-        return {"cell_type": kind, "id": id, "metadata": {}, "source": source, **more}
-
-    cells = [cell("introduction", "markdown", INTRODUCTION)]
+    cells = [v4.new_markdown_cell(INTRODUCTION, id="introduction")]
     code = {"set-up": SET_UP, "answer": answer, "check": CHECK}
     for count, id in enumerate(code, 1):
-        cells.append(cell(id, "code", code[id], execution_count=printed and count, outputs=[]))
+        cells.append(v4.new_code_cell(code[id], id=id, execution_count=printed and count))
     if printed:
-        cells[-1]["outputs"] = [{"name": "stdout", "output_type": "stream", "text": [printed]}]
-    notebook = {"cells": cells, "metadata": METADATA, "nbformat": 4, "nbformat_minor": 5}
-    return (json.dumps(notebook, indent=1, sort_keys=True) + "\n").encode()
+        cells[-1].outputs = [v4.new_output("stream", name="stdout", text=printed)]
+    return f"{v4.writes(v4.new_notebook(cells=cells, metadata=METADATA))}\n".encode()

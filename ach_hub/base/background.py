@@ -62,21 +62,27 @@ async def repeat(
 
 
 class SharedWork(Generic[T]):
-    """Lets callers with the same key share one run of a job, which goes on if they cancel."""
+    """Runs jobs in the background, one at a time for each key. Callers may share a job's run."""
 
     def __init__(self) -> None:
-        self._running: dict[Hashable, asyncio.Future[T]] = {}
+        self.running: dict[Hashable, asyncio.Future[T]] = {}
 
-    async def join(self, key: Hashable, start: Callable[[], Awaitable[T]]) -> T:
+    def start(self, key: Hashable, job: Callable[[], Awaitable[T]]) -> asyncio.Future[T]:
+        """Start the job, unless one with that key is running. Return the one that runs."""
         # A finished job is forgotten only on the event loop's next round. Awaiting it would not
         # yield, so a caller that retries in a loop would never let that round come.
-        if key not in self._running or self._running[key].done():
-            self._running[key] = asyncio.ensure_future(start())
-            self._running[key].add_done_callback(lambda task: self._forget(key, task))
-        return await asyncio.shield(self._running[key])
+        if key not in self.running or self.running[key].done():
+            self.running[key] = asyncio.ensure_future(job())
+            self.running[key].add_done_callback(lambda task: self._forget(key, task))
+        return self.running[key]
+
+    async def join(self, key: Hashable, job: Callable[[], Awaitable[T]]) -> T:
+        """Start the job as `start` does, and wait for it. It goes on if the caller is cancelled."""
+        task = self.start(key, job)
+        # Its waiters report a failure. With none left, that is of no interest.
+        task.add_done_callback(lambda _: task.cancelled() or task.exception())
+        return await asyncio.shield(task)
 
     def _forget(self, key: Hashable, task: asyncio.Future[T]) -> None:
-        if self._running.get(key) is task:
-            del self._running[key]
-        if not task.cancelled():
-            task.exception()  # Its waiters report it. With none left, it is of no interest.
+        if self.running.get(key) is task:
+            del self.running[key]

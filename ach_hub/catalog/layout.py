@@ -19,7 +19,8 @@ def tutorial_files(tree: Files) -> dict[str, list[str]]:
     for path, entry in tree.entries.items():
         top, *rest = parts = path.split("/")
         hidden = any(part.startswith(".") for part in parts)
-        if top == "tutorials" and _is_text(path) and len(rest) > 1 and entry.is_file and not hidden:
+        is_text = len(path) <= MAX_PATH and path.encode(errors="replace").decode() == path
+        if top == "tutorials" and is_text and len(rest) > 1 and entry.is_file and not hidden:
             folders[rest[0]].append(path)
     return dict(sorted(folders.items()))
 
@@ -61,7 +62,3 @@ def overlooked(tree: Files, found: Iterable[str]) -> Iterator[Problem]:
                 "a dot. Move it there."
             )
     return (not_served(root[:MAX_PATH], reason) for root, reason in sorted(reasons.items()))
-
-
-def _is_text(path: str) -> bool:
-    return len(path) <= MAX_PATH and path.encode(errors="replace").decode() == path

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
+from ..workspace.merge import is_notebook
+
 SOLUTION_SUFFIX = re.compile(r"[ _.-]+solutions?$", re.IGNORECASE)
 SOLUTION_FOLDERS = {"solution", "solutions"}
 NUMBER = re.compile(r"\d+(?:\.\d+)*")
@@ -24,16 +26,8 @@ def lessons_folder(path: str) -> str:
     return "/".join(folders[: max(depths, default=None)])
 
 
-def is_notebook(path: str) -> bool:
-    return path.lower().endswith(".ipynb")
-
-
 def is_syllabus(path: str) -> bool:
     return "syllabi" in PurePosixPath(path.lower()).parent.parts
-
-
-def is_landing(path: str) -> bool:
-    return posixpath.basename(path).lower() == "start.ipynb"
 
 
 def pair_solutions(lessons: Iterable[str], solutions: Iterable[str]) -> dict[str, str]:
@@ -53,7 +47,7 @@ def sort_out(notebooks: Iterable[str], root: str) -> tuple[list[str], list[str]]
     for path in sorted(notebooks):
         if is_solution(inside := path.removeprefix(root)):
             solutions.append(path)
-        elif not is_syllabus(inside) and not is_landing(inside):
+        elif not is_syllabus(inside) and posixpath.basename(path).lower() != "start.ipynb":
             lessons.append(path)
     return in_teaching_order(lessons), solutions
 

@@ -7,11 +7,10 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from html.parser import HTMLParser
-from typing import Any
+from itertools import pairwise
 from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
-from markdown_it.token import Token
 
 from ..base.errors import AchError
 from ..content.text import decoded
@@ -30,6 +29,7 @@ TO_NOTEBOOK = re.compile(
     r"""(?= {0,9}(?:"[^"\n]{0,200}")?\))""",
     re.IGNORECASE,
 )
+PLAIN_TOKENS = ("text", "code_inline", "softbreak", "hardbreak")
 _parser = MarkdownIt("commonmark").enable("table")
 
 
@@ -43,13 +43,6 @@ class Link:
 class Cells:
     markdown: list[str]
     code: list[str]
-
-
-def _read_json(notebook: bytes) -> Any:
-    """Counted first, since a parsed `[],` takes twenty times its bytes."""
-    if sum(map(notebook.count, b",[{")) > MAX_VALUES:
-        raise AchError(f"It holds over {MAX_VALUES:,} values. Clear its outputs.")
-    return json.loads(decoded(notebook))
 
 
 def _prose(texts: Iterable[str]) -> list[str]:
@@ -71,8 +64,10 @@ def _code(texts: Iterable[str]) -> list[str]:
 
 
 def read_cells(notebook: bytes) -> Cells:
+    if sum(map(notebook.count, b",[{")) > MAX_VALUES:  # A parsed `[],` takes 20 times its bytes.
+        raise AchError(f"It holds over {MAX_VALUES:,} values. Clear its outputs.")
     try:
-        cells = _read_json(notebook)["cells"]
+        cells = json.loads(decoded(notebook))["cells"]
         return Cells(
             _prose("".join(cell["source"]) for cell in cells if cell["cell_type"] == "markdown"),
             _code(
@@ -150,22 +145,11 @@ class _References(HTMLParser):
 
 
 def _first(kind: str, texts: Iterable[str]) -> str | None:
-    for opening, inline in _blocks(texts):
-        if opening == kind and (text := " ".join("".join(map(_plain, inline)).split())):
+    """The plain text of the first block that opens with a token of that kind, and has any."""
+    for opening, inline in (pair for text in texts for pair in pairwise(_parser.parse(text))):
+        tokens = (inline.children or ()) if opening.type == kind else ()
+        parts = (" " if "break" in t.type else t.content for t in tokens if t.type in PLAIN_TOKENS)
+        if text := " ".join("".join(parts).split()):
             text = text.encode(errors="replace").decode()  # JSON allows half a character.
             return text if len(text) <= MAX_TEXT else f"{text[: MAX_TEXT - 1]}…"
     return None
-
-
-def _plain(token: Token) -> str:
-    if token.type in ("softbreak", "hardbreak"):
-        return " "
-    return token.content if token.type in ("text", "code_inline") else ""
-
-
-def _blocks(texts: Iterable[str]) -> Iterator[tuple[str, list[Token]]]:
-    for text in texts:
-        tokens = _parser.parse(text)
-        for opening, token in zip(tokens, tokens[1:], strict=False):
-            if token.type == "inline":
-                yield opening.type, token.children or []

@@ -56,18 +56,14 @@ def held_note(path: str, class_name: str = "") -> bytes:
 
     A class's name has no character that means something inside quotes.
     """
+    who = f"an instructor of the class {class_name}" if class_name else "your instructor"
     if not is_notebook(path):
         form = FAILING_LINES.get(posixpath.splitext(path)[1].lower(), "{}")
-        text = f"Not released yet. This solution appears here when {_releaser(class_name)}."
+        text = f"Not released yet. This solution appears here when {who} releases it."
         return f"{form.format(text)}\n".encode()
     name = plain(posixpath.basename(path))
-    text = f"## Not released yet\n\n{name} appears here when {plain(_releaser(class_name))}."
+    text = f"## Not released yet\n\n{name} appears here when {plain(who)} releases it."
     return _notebook("not-released", text, {"kernelspec": METADATA["kernelspec"]})
-
-
-def _releaser(class_name: str) -> str:
-    who = f"an instructor of the class {class_name}" if class_name else "your instructor"
-    return f"{who} releases it"
 
 
 def _notebook(cell_id: str, text: str, metadata: object = METADATA) -> bytes:

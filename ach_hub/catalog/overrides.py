@@ -48,15 +48,9 @@ def _cpus(value: object) -> float:
     return float(value)
 
 
-def _memory(value: object) -> int:
-    if (size := byte_size(value)) < 2**26:
-        raise AchError(f"{size} bytes is too little for a server. Write it like 16g.")
-    return size
-
-
-def _gpu_memory(value: object) -> int:
-    if 0 < (size := byte_size(value)) < 2**26:
-        raise AchError(f"{size} bytes is less than any GPU has. Write it like 16g.")
+def _memory(value: object, may_be_zero: bool = False) -> int:
+    if (size := byte_size(value)) < 2**26 and (size or not may_be_zero):
+        raise AchError(f"{size} bytes is too little. Write it like 16g.")
     return size
 
 
@@ -82,7 +76,7 @@ SETTINGS: dict[str, Callable[[Any], object]] = {
     "image": lambda value: image_name(str(value)),
     "tag": _tag,
     "gpus": _count,
-    "gpu_memory": _gpu_memory,
+    "gpu_memory": lambda value: _memory(value, may_be_zero=True),
     "compute_capability": capability,
     "gpu_hint": str,
     "architectures": architectures,

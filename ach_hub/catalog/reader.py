@@ -138,7 +138,9 @@ class _TutorialReader:
         found: dict[str, Syllabus] = {}
         lesson_paths, spelling = {lesson.path for lesson in taught}, spellings(notebooks)
         for path in notebooks:
-            if not lessons.is_syllabus(self._inside(path)) or not (cells := self._cells(path)):
+            if not lessons.is_syllabus(path.removeprefix(self.root)) or not (
+                cells := self._cells(path)
+            ):
                 continue
             syllabus, problems = read_syllabus(path, cells.markdown, lesson_paths, spelling)
             self.problems += problems
@@ -177,9 +179,6 @@ class _TutorialReader:
         except AchError as error:
             self.problems.append(Problem(path, error.message, code_of(error, code)))
             return None
-
-    def _inside(self, path: str) -> str:
-        return path.removeprefix(self.root)
 
     def _find(self, *names: str) -> str | None:
         return next((path for name in names for key, path in self.files if key == name), None)

@@ -61,10 +61,11 @@ class Repository:
         async def catch_up() -> None:
             # A fetch that was under way already may have missed the newest commit.
             while self._checked < wanted:
-                await self._work.join("fetch", lambda: self._in_thread(fetch=True))
+                await self._work.join("fetch", lambda: in_thread(self.update))
 
-        # Another process may have fetched.
-        await self._work.join("read", lambda: self._in_thread(fetch=False))
+        # Another process may have fetched. If there is no copy yet, the fetch will say why.
+        with contextlib.suppress(AchError):
+            await self._work.join("read", lambda: in_thread(self.read))
         if self._checked < wanted:
             with contextlib.suppress(asyncio.TimeoutError):
                 await asyncio.wait_for(
@@ -88,10 +89,6 @@ class Repository:
         if failure and str(failure) != str(self.failure):
             self.log.warning("%s", failure)
         self.failure, self._checked, self._late = failure, began, False
-
-    async def _in_thread(self, fetch: bool) -> None:
-        with contextlib.suppress(AchError):  # There is no copy yet: the fetch will say why.
-            await in_thread(self.update if fetch else self.read)
 
     def _complete(self) -> None:
         """Try again for files that Git LFS did not give out. Starts don't wait for this."""

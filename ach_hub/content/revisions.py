@@ -23,7 +23,7 @@ from ..base.messages import some_of
 from ..base.names import slug
 from . import lfs
 from .mirror import Mirror
-from .submodules import MAX_SUBMODULE_DEPTH, fetch_submodule, gitmodules_of
+from .submodules import fetch_submodule
 from .symlinks import links_leading_out
 from .text import decoded
 from .tree import FILE, MAX_NOTEBOOK_BYTES, Entry, Tree
@@ -155,20 +155,16 @@ def _gather(
         entries = {path: entry for path, entry in tree.entries.items() if shown(path)}
         lacking = dict.fromkeys(_fill_from_lfs(mirror, tree, entries), "Git LFS files")
         entries |= _store(mirror, dict(_in_plain_utf8(tree, entries)))
-        gitmodules = gitmodules_of(tree)
-    for path in [path for path, entry in entries.items() if entry.is_submodule]:
-        wanted = entries.pop(path).sha
-        try:
-            if depth == MAX_SUBMODULE_DEPTH:
-                raise AchError("submodules are nested too deeply")
-            inner = fetch_submodule(mirror, gitmodules, path, wanted)
-            files, gaps = _gather(inner, wanted, lambda path: True, depth + 1)
-        except AchError as error:
-            log.warning("The submodule %s of %s failed: %s", path, mirror.source.name, error)
-            lacking[path] = "submodules"
-        else:
-            entries |= {f"{path}/{name}": entry for name, entry in files.items()}
-            lacking |= {f"{path}/{name}": kind for name, kind in gaps.items()}
+        for path in [path for path, entry in entries.items() if entry.is_submodule]:
+            try:
+                wanted, inner = entries.pop(path).sha, fetch_submodule(mirror, tree, path, depth)
+                files, gaps = _gather(inner, wanted, lambda path: True, depth + 1)
+            except AchError as error:
+                log.warning("The submodule %s of %s failed: %s", path, mirror.source.name, error)
+                lacking[path] = "submodules"
+            else:
+                entries |= {f"{path}/{name}": entry for name, entry in files.items()}
+                lacking |= {f"{path}/{name}": kind for name, kind in gaps.items()}
     return entries, lacking
 
 

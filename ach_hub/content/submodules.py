@@ -4,7 +4,7 @@ import copy
 import posixpath
 import re
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,40 +16,40 @@ from .tree import Files
 MAX_SUBMODULE_DEPTH = 5
 
 
-def gitmodules_of(files: Files) -> bytes:
-    entry = files.entries.get(".gitmodules")
-    return files.read(".gitmodules") if entry and entry.is_file else b""
-
-
 def unreachable(source: Source, files: Files, wanted: Callable[[str], bool]) -> dict[str, str]:
     """Why a new hub could not fetch each of the `wanted` submodules, or one within them."""
     with tempfile.TemporaryDirectory() as scratch:
         mirror = Mirror(source, Path(scratch))  # An old one may have them from a remote now gone.
         mirror.borrow_objects()
-        return dict(_failures(mirror, files, wanted, depth=0))
+        return dict(_failures(mirror, files, filter(wanted, files.entries), depth=0))
 
 
 def _failures(
-    mirror: Mirror, files: Files, wanted: Callable[[str], bool], depth: int
+    mirror: Mirror, files: Files, paths: Iterable[str], depth: int
 ) -> Iterator[tuple[str, str]]:
-    for path, entry in files.entries.items():
-        if entry.is_submodule and entry.sha and wanted(path):
+    for path in paths:
+        if (entry := files.entries[path]).is_submodule and entry.sha:
             try:
-                if depth == MAX_SUBMODULE_DEPTH:
-                    raise AchError("submodules are nested too deeply")
-                inner = fetch_submodule(mirror, gitmodules_of(files), path, entry.sha)
+                inner = fetch_submodule(mirror, files, path, depth)
                 with inner.tree(entry.sha) as tree:
-                    for name, cause in _failures(inner, tree, lambda path: True, depth + 1):
+                    for name, cause in _failures(inner, tree, tree.entries, depth + 1):
                         yield f"{path}/{name}", cause
             except AchError as error:
                 yield path, error.message
 
 
-def fetch_submodule(mirror: Mirror, gitmodules: bytes, path: str, wanted: str) -> Mirror:
-    """Returns the same mirror, seen from the submodule's remote, with `wanted` in it."""
-    url = _absolute(_url_of(mirror, gitmodules, path), mirror.source.url)
+def fetch_submodule(mirror: Mirror, files: Files, path: str, depth: int) -> Mirror:
+    """Fetch the submodule at `path`. Returns the same mirror, seen from the submodule's remote."""
+    if depth == MAX_SUBMODULE_DEPTH:
+        raise AchError("submodules are nested too deeply")
+    wanted, url = files.entries[path].sha, _url_of(mirror, files, path)
+    origin = _origin(parent := mirror.source.url)
+    if url.startswith(("./", "../")):
+        url = origin + posixpath.normpath(posixpath.join(parent.removeprefix(origin), url))
     inner = copy.copy(mirror)
-    inner.source = _source(url, mirror.source)
+    inner.source = Source(url, mirror.source.name)
+    if _origin(url) == origin:  # Only the same host gets the credentials.
+        inner.source = replace(mirror.source, url=url)
     if inner.has(f"refs/ach/submodules/{wanted}"):
         return inner
     # The address is the repository's word, not the operator's: a remote repository must not be
@@ -68,9 +68,10 @@ def fetch_submodule(mirror: Mirror, gitmodules: bytes, path: str, wanted: str) -
     return inner
 
 
-def _url_of(mirror: Mirror, gitmodules: bytes, path: str) -> str:
+def _url_of(mirror: Mirror, files: Files, path: str) -> str:
+    entry = files.entries.get(".gitmodules")
     with tempfile.NamedTemporaryFile() as file:
-        Path(file.name).write_bytes(gitmodules)
+        Path(file.name).write_bytes(files.read(".gitmodules") if entry and entry.is_file else b"")
         listing = mirror.git("config", "--null", "--list", "--no-includes", f"--file={file.name}")
     settings = dict(entry.partition("\n")[::2] for entry in listing.split("\0"))
     for key, value in settings.items():
@@ -78,18 +79,6 @@ def _url_of(mirror: Mirror, gitmodules: bytes, path: str) -> str:
         if key.endswith(".path") and value.rstrip("/") == path and url:
             return url
     raise AchError("it is not in .gitmodules")
-
-
-def _absolute(url: str, parent: str) -> str:
-    if not url.startswith(("./", "../")):
-        return url
-    origin = _origin(parent)
-    return origin + posixpath.normpath(posixpath.join(parent.removeprefix(origin), url))
-
-
-def _source(url: str, parent: Source) -> Source:
-    same_host = _origin(url) == _origin(parent.url)
-    return replace(parent, url=url) if same_host else Source(url, parent.name)
 
 
 def _origin(url: str) -> str:

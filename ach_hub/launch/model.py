@@ -98,9 +98,10 @@ def choose(
         raise AchError("No tutorial is available. Ask the operator to see the log.", status=503)
     given = {name: one_value(name, options.get(name)) for name in OPTIONS}
     if given["tutorial"] is None:
-        tutorial = _default_tutorial(tutorials, given["syllabus"], last.get("tutorial"))
-        remembered = last.get("syllabus") if last.get("tutorial") == tutorial.full_name else None
-        if given["syllabus"] is None and remembered in _syllabi(tutorial):
+        wanted, before = given["syllabus"], last.get("tutorial")
+        tutorial = max(tutorials, key=lambda t: (wanted in _syllabi(t), t.full_name == before))
+        remembered = last.get("syllabus") if before == tutorial.full_name else None
+        if wanted is None and remembered in _syllabi(tutorial):
             given["syllabus"] = remembered
     else:
         tutorial = find_tutorial(tutorials, given["tutorial"])
@@ -176,12 +177,6 @@ def find_tutorial(tutorials: Sequence[Tutorial], name: str) -> Tutorial:
         if name in (tutorial.name, tutorial.full_name):
             return tutorial
     raise _no_such("tutorial", name, [tutorial.name for tutorial in tutorials])
-
-
-def _default_tutorial(
-    tutorials: Sequence[Tutorial], syllabus: str | None, last: object
-) -> Tutorial:
-    return max(tutorials, key=lambda t: (syllabus in _syllabi(t), t.full_name == last))
 
 
 def _syllabi(tutorial: Tutorial) -> list[str]:

@@ -67,7 +67,10 @@ OWN_PARTS = (
     "server",
     "workspace",
 )
+MTIME = 1_700_000_000  # of every file, so that the same files have the same digest
 COMPILED = (".so", ".pyd", ".pyc", ".pyx", ".pxd", ".pxi", ".c", ".h")
+
+Member = tuple[tarfile.TarInfo, bytes]
 
 
 def environment(image: str, shares: Shares) -> dict[str, str]:
@@ -121,12 +124,11 @@ def compressed_runtime() -> bytes:
 @cache
 def runtime_archive() -> tuple[str, bytes]:
     """A digest of the runtime, and the runtime as a tar file."""
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w") as archive:
-        for name, file in sorted(_files()):
-            mode = 0o755 if file.parent == WRAPPERS else 0o644
-            add_file(archive, name, file.read_bytes(), mode=mode, mtime=1_700_000_000)
-    return hashlib.sha256(buffer.getbuffer()).hexdigest()[:12], buffer.getvalue()
+    archive = tar_of(
+        member(name, f.read_bytes(), mode=0o755 if f.parent == WRAPPERS else 0o644, mtime=MTIME)
+        for name, f in sorted(_files())
+    )
+    return hashlib.sha256(archive).hexdigest()[:12], archive
 
 
 def _files() -> Iterator[tuple[str, Path]]:
@@ -145,15 +147,16 @@ def _is_needed(path: PurePath) -> bool:
     return path.suffix not in COMPILED and not {"..", "tests"} & {*path.parts}
 
 
-def add_file(
-    archive: tarfile.TarFile,
-    name: str,
-    data: bytes,
-    owner: int = 0,
-    mode: int = 0o644,
-    mtime: int = 0,
-) -> None:
-    entry = tarfile.TarInfo(name)
-    entry.size, entry.mode, entry.mtime = len(data), mode, mtime
-    entry.uid = entry.gid = owner
-    archive.addfile(entry, io.BytesIO(data))
+def member(name: str, data: bytes = b"", **attributes: object) -> Member:
+    """Describe a file for `tar_of`. `attributes` are those of a `TarInfo`, such as `mode`."""
+    info = tarfile.TarInfo(name)
+    for attribute, value in {"size": len(data), **attributes}.items():
+        setattr(info, attribute, value)
+    return info, data
+
+
+def tar_of(members: Iterable[Member]) -> bytes:
+    with tarfile.open(fileobj=(buffer := io.BytesIO()), mode="w") as archive:
+        for info, data in members:
+            archive.addfile(info, io.BytesIO(data))
+    return buffer.getvalue()

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import secrets
-import sqlite3
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -17,6 +16,7 @@ from .model import Launch
 USED_BACKEND = "backend"  # in the state's facts: where seats were last opened
 
 _LAUNCH = TypeAdapter(Launch)
+_read_launch = lru_cache(256)(_LAUNCH.validate_json)  # All of a class's seats have the same one.
 
 
 @dataclass(frozen=True)
@@ -113,8 +113,12 @@ class Seats:
         self.state.execute("INSERT OR REPLACE INTO choices VALUES (?, ?)", user, merged)
 
     def _where(self, condition: str, *values: str) -> list[Seat]:
-        rows = self.state.read(f"SELECT * FROM seats WHERE {condition}", *values)
-        return [_seat(row) for row in rows]
+        query = "SELECT id, user, server, workspace, launch, revision, closing, phase FROM seats"
+        rows = self.state.read(f"{query} WHERE {condition}", *values)
+        return [
+            Seat(**{**row, "launch": _read_launch(row["launch"]), "closing": bool(row["closing"])})
+            for row in rows
+        ]
 
 
 def has_been_used(state: State) -> bool:
@@ -124,22 +128,3 @@ def has_been_used(state: State) -> bool:
 
 def _hash(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()
-
-
-@lru_cache(maxsize=256)
-def _launch(stored: str) -> Launch:
-    """Parse a stored launch. All of a class's seats have the same one, hence the cache."""
-    return _LAUNCH.validate_json(stored)
-
-
-def _seat(row: sqlite3.Row) -> Seat:
-    return Seat(
-        id=row["id"],
-        user=row["user"],
-        server=row["server"],
-        workspace=row["workspace"],
-        launch=_launch(row["launch"]),
-        revision=row["revision"],
-        closing=bool(row["closing"]),
-        phase=row["phase"],
-    )

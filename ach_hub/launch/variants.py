@@ -79,7 +79,8 @@ def best_variant(
 ) -> str | None:
     """Choose the variant for a seat that may get any one of `gpus`."""
     if not gpus:  # A CUDA image runs without one too.
-        return CPU if CPU in variants else max(variants, key=_age, default=None)
+        latest = max(variants, key=lambda name: cuda_version(name) or (0, 0), default=None)
+        return CPU if CPU in variants else latest
     newest = driver.cuda if driver else None
     oldest_gpu = min((gpu.capability for gpu in gpus if gpu.capability), default=math.inf)
 
@@ -91,7 +92,3 @@ def best_variant(
         return certain[-1]
     # A newer minor version runs on an older driver, short of compiling PTX.
     return usable[0][1] if usable else ANY_CUDA if ANY_CUDA in variants else None
-
-
-def _age(variant: str) -> Version:
-    return cuda_version(variant) or (0, 0)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 from .cells import Cell
 from .rows import Row, code, pieces, written
-from .variables import Names, names_in, variable_of
+from .variables import names_in, variable_of
 
 IMPORT = re.compile(r"^(?:from \S+ )?import [^(\n]*$", re.MULTILINE)
 COMMENT = re.compile(r"^\s*#.*", re.MULTILINE)
@@ -39,12 +39,12 @@ def still_needed(rows: list[Row], kept: set[Row]) -> set[Row]:
     """Rows whose old code sets a variable that an answer reads, and that nothing else would set."""
     set_so_far, first_set = set[str](), {}
     for row in rows:
-        first_set[row] = _names(row.mine if row in kept else row.new).sets - set_so_far
+        first_set[row] = names_in(code(row.mine if row in kept else row.new)).sets - set_so_far
         set_so_far |= first_set[row]
 
     needed, wanted = set(), set[str]()
     for row in reversed(rows):
-        mine = _names(row.mine)
+        mine = names_in(code(row.mine))
         if row in kept or (wanted & mine.sets) - set_so_far:
             needed.add(row)
             wanted = (wanted - mine.sets) | mine.reads
@@ -88,12 +88,12 @@ def _overwriting(rows: list[Row]) -> Iterator[Row]:
     """Rows whose new code would set a variable between the learner's answer and its next use."""
     read_next, wanted = {}, frozenset[str]()
     for row in reversed(rows):
-        mine = _names(row.mine)
+        mine = names_in(code(row.mine))
         read_next[row] = wanted = (wanted - mine.sets) | mine.reads
 
     answered, imports = frozenset[str](), set[str]()
     for row in rows:
-        mine = _names(row.mine)
+        mine = names_in(code(row.mine))
         # The learner's own import, run again, changes nothing.
         new = names_in("\n".join(line for line in code(row.new).split("\n") if line not in imports))
         if row.edited:
@@ -105,7 +105,3 @@ def _overwriting(rows: list[Row]) -> Iterator[Row]:
         ):
             yield row
         answered = answered | mine.sets if row.edited else answered - (mine.sets - mine.reads)
-
-
-def _names(cell: Cell | None) -> Names:
-    return names_in(code(cell))

@@ -21,12 +21,6 @@ WRITTEN_IN = ("", "objects", "objects/pack", "refs", "refs/heads", "refs/remotes
 UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 
 
-def return_packs(workspace: Path, store: Store) -> None:
-    """Refill a store that was deleted: `git clean -x` does that."""
-    if last_revision(workspace):
-        share_packs(workspace / ".git", store.path)
-
-
 def last_revision(workspace: Path) -> str | None:
     with contextlib.suppress(OSError, ValueError):
         return (workspace / ".git" / MARKER).read_text().strip()

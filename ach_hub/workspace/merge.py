@@ -1,17 +1,12 @@
 """Merges one file that both the learner and the course changed."""
 
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 
 from . import notebooks
 from .store import start_git
 
-
-@dataclass(frozen=True)
-class Merged:
-    data: bytes
-    has_notes: bool = False  # some new cells are shown beside the learner's
+Merged = tuple[bytes, bool]  # the content, and whether some new cells are only shown in notes
 
 
 def is_notebook(path: str) -> bool:
@@ -38,7 +33,7 @@ def _merge_notebook(base: bytes, mine: bytes, new: bytes) -> Merged | None:
         return None
     merged, has_notes = notebooks.merge(old, own, latest)
     data = mine if merged == own else new if merged == latest else notebooks.serialise(merged)
-    return Merged(data, has_notes)
+    return data, has_notes
 
 
 def _merge_lines(base: bytes, mine: bytes, new: bytes, scratch: Path) -> Merged | None:
@@ -54,4 +49,4 @@ def _merge_lines(base: bytes, mine: bytes, new: bytes, scratch: Path) -> Merged 
             Path(folder, name).write_bytes(data)
         git = start_git(Path(folder, "none"), "merge-file", "--stdout", "mine", "base", "new")
         merged, _ = git.communicate()
-    return None if git.returncode else Merged(merged)
+    return None if git.returncode else (merged, False)

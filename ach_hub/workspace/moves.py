@@ -34,10 +34,10 @@ def find_moves(
         _grouped((p for p, version in files.items() if version.mode != LINK_MODE), _kind)
         for files in (base, new)
     )
+    same = {path for path in base.keys() & new.keys() if base[path].sha == new[path].sha}
     moves: dict[str, str] = {}
     for kind in set(map(_kind, wanted)):
-        left = [path for path in olds[kind] if _sha(base, path) != _sha(new, path)]
-        came = [path for path in news[kind] if _sha(base, path) != _sha(new, path)]
+        left, came = ([p for p in paths[kind] if p not in same] for paths in (olds, news))
         pairs = _identical(left, came, base, new)
         taken = set(pairs.values())
         left, came = [p for p in left if p not in pairs], [p for p in came if p not in taken]
@@ -118,10 +118,6 @@ def _grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> dict[Hashable,
     for item in items:
         groups[key(item)].append(item)
     return groups
-
-
-def _sha(files: Manifest, path: str) -> str | None:
-    return files[path].sha if path in files else None
 
 
 def _kind(path: str) -> tuple[str, bool]:

@@ -129,7 +129,8 @@ class Plan:
         ):
             if self._is(next(self._names(path, "new")), base):
                 self._put_copy(path, base)  # An earlier clash's copy must not go stale.
-            return merged.data, "noted" if merged.has_notes else "merged"
+            data, has_notes = merged
+            return data, "noted" if has_notes else "merged"
         beside = self._put_copy(path, base)
         self.changes.append(Change(path, "beside", beside, old if old != path else None))
         return None, None

@@ -22,12 +22,7 @@ class Record:
     lineage: Lineage = field(default_factory=dict)
 
     def as_json(self) -> dict[str, Any]:
-        return {
-            "format": FORMAT,
-            "revision": self.revision,
-            "files": self.files,
-            "lineage": self.lineage,
-        }
+        return {"format": FORMAT, **vars(self)}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Record":

@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from pathlib import Path
@@ -12,7 +14,7 @@ from .journal import Change, Journal
 from .merge import has_work
 from .plan import Plan
 from .record import Record
-from .store import LINK_MODE, PRIVATE, is_ordinary_path
+from .store import LINK_MODE, PRIVATE, Store, is_ordinary_path
 from .sync import opened
 
 BACKUP_NAME = re.compile(r"(\d{1,20})-([a-z]+)-([0-9a-f]*)")
@@ -28,8 +30,7 @@ class Backup:
 
 def restore(workspace: Path, path: str | None) -> list[Change]:
     """Put back the original of one file, or of all. What they replace goes into a backup."""
-    with opened(workspace) as (store, journal), store.reading():
-        record = _settled(workspace, journal)
+    with _settled(workspace) as (store, journal, record):
         if path is not None and path not in record.files:
             raise AchError(
                 f"{path[:200]} is not a file of the course, so it has no original.", status=404
@@ -38,14 +39,8 @@ def restore(workspace: Path, path: str | None) -> list[Change]:
         for each in record.files if path is None else [path]:
             original, mine = record.files[each], journal.disk.version(each)
             if mine != original:
-                journal.put(
-                    each,
-                    store.require(each, original),
-                    original.mode,
-                    mine,
-                    backup=True,
-                    replannable=False,
-                )
+                data = store.require(each, original)
+                journal.put(each, data, original.mode, mine, backup=True, replannable=False)
                 changes.append(Change(each, "restored"))
         return changes + journal.commit(record, record, "restore") if changes else []
 
@@ -71,8 +66,7 @@ def recover(workspace: Path, backup: str) -> list[Change]:
     """Put a backup's files back, with what the course has changed in them since."""
     folder = backup_folder(workspace, backup)
     saved = Disk(folder)
-    with opened(workspace) as (store, journal), store.reading():
-        record = _settled(workspace, journal)
+    with _settled(workspace) as (store, journal, record):
         base = store.manifest(backup.rpartition("-")[2]) or record.files
         plan = Plan(base, record.files, store, journal)
         changes, paths = [], list(walk(folder))
@@ -94,8 +88,7 @@ def follow_open_file(workspace: Path, path: str, since: str, unsaved: bytes | No
     """
     if not is_ordinary_path(path):
         raise AchError(f"{path[:200]!r} is not a path in the workspace.", status=400)
-    with opened(workspace) as (store, journal), store.reading():
-        record = _settled(workspace, journal)
+    with _settled(workspace) as (store, journal, record):
         plan = Plan(store.manifest(since) or record.files, record.files, store, journal)
         place = plan.moves([path]).get(path, path)
         original = store.read(plan.base[path]) if path in plan.base else None
@@ -106,11 +99,12 @@ def follow_open_file(workspace: Path, path: str, since: str, unsaved: bytes | No
         return place
 
 
-def _settled(workspace: Path, journal: Journal) -> Record:
-    journal.recover()
-    record = Record.load(workspace)
-    if record is None:
-        raise AchError(
-            "The workspace has lost its originals. Update the lessons first.", status=409
-        )
-    return record
+@contextmanager
+def _settled(workspace: Path) -> Iterator[tuple[Store, Journal, Record]]:
+    """Open a workspace, and finish any update that a crash left."""
+    with opened(workspace) as (store, journal):
+        journal.recover()
+        if not (record := Record.load(workspace)):
+            message = "The workspace has lost its originals. Update the lessons first."
+            raise AchError(message, status=409)
+        yield store, journal, record

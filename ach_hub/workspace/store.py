@@ -6,8 +6,7 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -125,14 +124,9 @@ class Store:
         except AchError:
             return None
 
-    @contextmanager
-    def reading(self) -> Iterator[None]:
-        try:
-            yield
-        finally:
-            if self._reader:
-                self._reader.communicate()
-            self._reader = None
+    def close(self) -> None:
+        if self._reader:
+            self._reader.communicate()
 
     def require(self, path: str, version: Version) -> bytes:
         data = self.read(version)
@@ -143,7 +137,7 @@ class Store:
         return data
 
     def read(self, version: Version) -> bytes | None:
-        """Read a version's content. Call it only within `reading`."""
+        """Read a version's content, through one Git process that lasts until `close`."""
         self._reader = reader = self._reader or start_git(self.path, "cat-file", "--batch")
         assert reader.stdin and reader.stdout
         reader.stdin.write(f"{version.sha}\n".encode())

@@ -1,7 +1,7 @@
 """The one way in which content reaches a workspace."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from ..base.errors import AchError
@@ -10,7 +10,7 @@ from . import checkout, lineage
 from .journal import Change, Journal
 from .plan import Plan
 from .record import Record
-from .store import PRIVATE, Manifest, Store, create_repository
+from .store import PRIVATE, Manifest, Store, create_repository, share_packs
 from .thinning import thin_backups
 
 # Given the revision that the workspace has, if any: the Git pack that completes the wanted one.
@@ -36,8 +36,7 @@ def sync(
         new = _manifest(store, record, revision, download) | held
         for _ in range(MAX_ROUNDS):
             plan = Plan(lineage.merge_base(record, new, journal.disk), new, store, journal)
-            with store.reading():
-                plan.make()
+            plan.make()
             wanted = Record(revision, new, lineage.after(plan, record.lineage, workspace))
             if plan.changes or record != wanted:
                 changes += plan.changes + journal.commit(record, wanted, "update")
@@ -57,13 +56,12 @@ def opened(workspace: Path) -> Iterator[tuple[Store, Journal]]:
     try:
         if private.is_symlink() or private.is_file():
             private.rename(workspace / Journal(workspace).disk.free_name(PRIVATE, "mine"))
-        with locked(private / "lock"):
+        with locked(private / "lock"), closing(Store(workspace)) as store:
             if not (private / ".gitignore").exists():
                 write_whole(private / ".gitignore", "*\n")
-            store = Store(workspace)
             create_repository(store.path)
-            if store.is_empty():
-                checkout.return_packs(workspace, store)
+            if store.is_empty() and checkout.last_revision(workspace):  # After `git clean -x`.
+                share_packs(workspace / ".git", store.path)
             yield store, Journal(workspace)
     except OSError as error:
         raise AchError(

@@ -21,7 +21,7 @@ def thin_backups(workspace: Path, store: Store) -> None:
     folders = sorted((workspace / PRIVATE / "backups").glob("*-update-*"), reverse=True)
     for path in walk(folders[0]) if folders else ():
         for folder in folders[1:]:
-            with contextlib.suppress(OSError), store.reading():  # It is as good as it was.
+            with contextlib.suppress(OSError):  # It is as good as it was.
                 if (folder / path).lstat().st_size > LARGE_BYTES:
                     _thin(folder, path, Disk(folders[0]), store)
 

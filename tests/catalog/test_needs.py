@@ -1,9 +1,7 @@
 """What a tutorial needs of a machine is known before a learner starts."""
 
 import asyncio
-import io
 import json
-import tarfile
 from dataclasses import replace
 from hashlib import sha256
 
@@ -18,7 +16,7 @@ from ach_hub.classes.fit import check_peak
 from ach_hub.classroom import launches
 from ach_hub.classroom.classroom import Classroom
 from ach_hub.gpu.model import Gpu, Learner
-from ach_hub.launch.runtime import add_file
+from ach_hub.launch.runtime import member, tar_of
 from ach_hub.launch.variants import on_image
 from ach_hub.operations.doctor.rehearsal import choose_tutorial
 from ach_hub.spawner.form import render_form
@@ -168,14 +166,13 @@ def test_doctor_names_a_limit_that_the_largest_lesson_would_meet(hub, line, advi
 
 def image_for_another_machine(tag):
     """As `docker save` writes one. Its shell is no program that this machine can run."""
-    with tarfile.open(fileobj=(layer := io.BytesIO()), mode="w") as archive:
-        add_file(archive, "bin/sh", b"\x7fELF", mode=0o755)
-    layers = {"type": "layers", "diff_ids": [f"sha256:{sha256(layer.getvalue()).hexdigest()}"]}
+    layer = tar_of([member("bin/sh", b"\x7fELF", mode=0o755)])
+    layers = {"type": "layers", "diff_ids": [f"sha256:{sha256(layer).hexdigest()}"]}
     config = {"architecture": "riscv64", "os": "linux", "config": {}, "rootfs": layers}
     manifest = [{"Config": "config.json", "RepoTags": [tag], "Layers": ["layer.tar"]}]
     texts = {"config.json": json.dumps(config), "manifest.json": json.dumps(manifest)}
     files = {name: text.encode() for name, text in texts.items()}
-    return archive_of(files | {"layer.tar": layer.getvalue()}, owner=0)
+    return archive_of(files | {"layer.tar": layer}, owner=0)
 
 
 @pytest.mark.docker

@@ -3,11 +3,8 @@
 import asyncio
 import contextlib
 import os
-import re
 import shutil
-import subprocess
-from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from collections.abc import Callable
 
 from ...base.errors import AchError
 from ...releases.building import Build
@@ -17,9 +14,7 @@ from ..labels import COMMIT_LABEL, TUTORIAL_LABEL, VARIANT_LABEL
 from .engine import explained
 from .host import DockerHost
 
-T = TypeVar("T")
-
-FIRST_WITH_BUILDKIT = 23  # by default. Upstream's Dockerfiles need it.
+_explained = explained("handle the image")
 
 
 class DockerBuilder(Builder):
@@ -32,7 +27,7 @@ class DockerBuilder(Builder):
             _docker_command()
 
     def find(self, name: str) -> FoundImage | None:
-        found = _wait_for(self.host.engine.find("image", name))
+        found = asyncio.run(_explained(self.host.engine.find)("image", name))
         return FoundImage(found["Id"], found["Size"]) if found else None
 
     def download(self, name: str, watch: Callable[[int, float], None]) -> None:
@@ -50,7 +45,7 @@ class DockerBuilder(Builder):
             *(f"--label={name}={value}" for name, value in labels.items()),
             str(build.folder),
         ]
-        self._docker(step, arguments, "The build failed.", **_buildkit_variables())
+        self._docker(step, arguments, "The build failed.")
         # With containerd's image store, the id that a build reports may not be the engine's.
         if not (found := self.find(tag)):
             raise AchError("The build left no image on the engine. Use Docker's default builder.")
@@ -58,7 +53,7 @@ class DockerBuilder(Builder):
 
     def discard(self, tag: str, image: FoundImage) -> None:
         with contextlib.suppress(AchError):
-            _wait_for(self.host.engine.call("remove_image", tag, noprune=True))
+            asyncio.run(_explained(self.host.engine.call)("remove_image", tag, noprune=True))
             if not self.find(image.id):
                 asyncio.run(self.host.runtimes.forget(image.id))
 
@@ -72,30 +67,14 @@ class DockerBuilder(Builder):
     def pull(self, name: str, step: BuildStep) -> None:
         self._docker(step, ["pull", name], f"{name} can't be pulled.")
 
-    def _docker(
-        self, step: BuildStep, arguments: list[str], failure: str, **variables: str
-    ) -> None:
+    def _docker(self, step: BuildStep, arguments: list[str], failure: str) -> None:
+        env = {"DOCKER_BUILDKIT": "1", **os.environ}  # Upstream's Dockerfiles need it.
         if url := self.host.client_kwargs.get("base_url"):
-            variables["DOCKER_HOST"] = url
-        step.run([_docker_command(), *arguments], failure, env=os.environ | variables)
+            env["DOCKER_HOST"] = url
+        step.run([_docker_command(), *arguments], failure, env=env)
 
 
 def _docker_command() -> str:
     if found := shutil.which("docker"):
         return found
     raise AchError("Releases need the `docker` command. Install it, with its buildx plugin.")
-
-
-def _buildkit_variables() -> dict[str, str]:
-    version = subprocess.run([_docker_command(), "--version"], capture_output=True, text=True)
-    major = re.search(r"version (\d+)", version.stdout)
-    is_old = major and int(major[1]) < FIRST_WITH_BUILDKIT
-    return {"DOCKER_BUILDKIT": os.environ.get("DOCKER_BUILDKIT", "1")} if is_old else {}
-
-
-def _wait_for(call: Awaitable[T]) -> T:
-    async def explain() -> T:
-        async with explained("handle the image"):
-            return await call
-
-    return asyncio.run(explain())

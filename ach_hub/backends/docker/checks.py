@@ -122,7 +122,7 @@ def check_runtime(classroom: Classroom, host: DockerHost) -> Iterator[Finding]:
         yield warning("It is untested, for want of an image.", "Pull one, and run this again.")
     for image in images if gpus else ():
         try:
-            _start_on(host, image, gpus[0].uuid)
+            asyncio.run(_start_on(host, image, gpus[0].uuid))
             yield _check_cuda(host, image, classroom.pool.driver(), gpus)
         except APIError as error:
             fix = (
@@ -184,12 +184,8 @@ def _is_here(host: DockerHost, image: str) -> bool:
     return False
 
 
-def _start_on(host: DockerHost, image: str, uuid: str) -> None:
+async def _start_on(host: DockerHost, image: str, uuid: str) -> None:
     devices = device_requests([uuid], host.use_cdi)
     body = helper(image, str(UID), ["/bin/sh", "-c", ":"], DeviceRequests=devices)
-    client = host.engine.client
-    container = client.create_container_from_config(body)["Id"]
-    try:
-        client.start(container)
-    finally:
-        client.remove_container(container, force=True, v=True)
+    async with host.engine.temporary(body) as container:
+        await host.engine.call("start", container)

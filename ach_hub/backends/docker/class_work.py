@@ -1,31 +1,67 @@
 """Collects and erases the volumes of a class's learners."""
 
 import contextlib
-from collections.abc import AsyncGenerator
+import json
+from collections.abc import AsyncGenerator, AsyncIterator
 from typing import TYPE_CHECKING
 
 from ...base.background import in_thread
 from ...base.errors import AchError
+from ...launch.runtime import BOOT, RUNTIME
 from ...launch.work import ClassWork
+from ...server.account import UID
 from ..labels import COLLECTOR_LABEL
-from . import collecting
-from .engine import explained
+from .containers import Body, archive_of, helper, volume
+from .engine import Engine, explained
 from .runtimes import InstalledRuntime
 
 if TYPE_CHECKING:
     from .host import DockerHost
+
+PLAN = "ach-collect.json"
+MAX_SAID_BYTES = 2**20
 
 
 async def collect(
     host: "DockerHost", work: ClassWork, bytes_each: int
 ) -> AsyncGenerator[bytes, None]:
     async with explained("collect the class's work"):
-        volumes = await _volumes(host, work)
+        learners = await _volumes(host, work)
         image_id, runtime = await _any_image_of(host, work)
-        chunks = collecting.collect(host.engine, image_id, runtime, volumes, bytes_each)
-        async with contextlib.aclosing(chunks):
-            async for chunk in chunks:
+        places = {name: f"/collected/{name}" for x in learners.values() for name in x.values()}
+        folders = {who: {part: places[x[part]] for part in x} for who, x in learners.items()}
+        plan = json.dumps({"learners": folders, "bytes_each": bytes_each}).encode()
+        body = reader(image_id, runtime, f"{UID}:{UID}", [BOOT, "--collect", f"/{PLAN}"], places)
+        async with host.engine.temporary(body) as container:
+            await host.engine.call("put_archive", container, "/", archive_of({PLAN: plan}, UID))
+            async for chunk in streamed(host.engine, container, bytearray(), "Collecting"):
                 yield chunk
+
+
+def reader(
+    image_id: str, runtime: InstalledRuntime, user: str, program: list[str], places: dict[str, str]
+) -> Body:
+    """Describe a container that runs a Python `program`, and can only read volumes at `places`."""
+    mounts = [volume(*x, read_only=True) for x in {runtime.volume: RUNTIME, **places}.items()]
+    no_log = {"Type": "none"}  # Its output is an archive.
+    body = helper(image_id, user, [runtime.python, "-s", *program], Mounts=mounts, LogConfig=no_log)
+    return body | {"Labels": {COLLECTOR_LABEL: ""}}
+
+
+async def streamed(
+    engine: Engine, container: str, said: bytearray, job: str
+) -> AsyncIterator[bytes]:
+    """Run a container and yield its output. The end of its standard error goes into `said`."""
+    frames = await engine.call("attach", container, stream=True, demux=True)
+    await engine.call("start", container)
+    while frame := await in_thread(next, frames, None):
+        said += frame[1] or b""
+        del said[:-MAX_SAID_BYTES]
+        if frame[0]:
+            yield frame[0]
+    if (await engine.call("wait", container))["StatusCode"]:
+        message = f"{job} failed, and all work is as it was. Show this to the operator."
+        raise AchError(message, log=said[-2000:].decode(errors="replace"))
 
 
 async def erase(host: "DockerHost", work: ClassWork) -> None:
@@ -44,7 +80,7 @@ async def erase(host: "DockerHost", work: ClassWork) -> None:
 
 async def _volumes(host: "DockerHost", work: ClassWork) -> dict[str, dict[str, str]]:
     """Return the learners' volumes that exist. Mounting any other would make it."""
-    existing = {each["Name"] for each in (await host.engine.call("volumes"))["Volumes"] or ()}
+    existing = {each["Name"] for each in await host.engine.volumes()}
     return work.existing(host.volume, existing.__contains__)
 
 

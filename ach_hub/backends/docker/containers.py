@@ -1,12 +1,11 @@
 """Builds the requests that create containers, in the Docker API's own terms. No I/O."""
 
-import io
 import tarfile
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...catalog.model import CHECKOUT, Limits
-from ...launch.runtime import NO_GPUS, add_file, shared_folders
+from ...launch.runtime import NO_GPUS, member, shared_folders, tar_of
 from ...launch.sharing import Shares
 from ...server.account import HOME, UID, account_files
 
@@ -96,21 +95,10 @@ def combine(ours: Body, operators: Body) -> Body:
 
 def account_archive(passwd: str, group: str) -> bytes:
     """Build a tar file that, unpacked at /, makes the learner's account and its folders."""
-    files = account_files(passwd, group)
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w") as archive:
-        for folder in (CHECKOUT, HOME):
-            entry = tarfile.TarInfo(folder.lstrip("/"))
-            entry.type, entry.mode, entry.uid, entry.gid = tarfile.DIRTYPE, 0o755, UID, UID
-            archive.addfile(entry)
-        for name, data in files.items():
-            add_file(archive, name, data)
-    return buffer.getvalue()
+    own = {"type": tarfile.DIRTYPE, "mode": 0o755, "uid": UID, "gid": UID}
+    folders = (member(folder.lstrip("/"), b"", **own) for folder in (CHECKOUT, HOME))
+    return tar_of([*folders, *(member(*each) for each in account_files(passwd, group).items())])
 
 
 def archive_of(files: Mapping[str, bytes], owner: int) -> bytes:
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w") as archive:
-        for name, data in files.items():
-            add_file(archive, name, data, owner)
-    return buffer.getvalue()
+    return tar_of(member(name, data, uid=owner, gid=owner) for name, data in files.items())

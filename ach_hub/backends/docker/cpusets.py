@@ -1,11 +1,8 @@
 """Gives each server as many CPUs as its limit: those that the fewest other servers have."""
 
-import contextlib
 import json
 import math
 from collections import Counter
-from collections.abc import AsyncIterator
-from dataclasses import dataclass
 
 from ...base.background import SharedWork
 from ...base.errors import AchError
@@ -24,26 +21,6 @@ BOUNDS = ("CpusetCpus", "CgroupParent")  # By these, an operator keeps learners 
 TIMEOUT = 60
 
 
-@dataclass(frozen=True)
-class Cpuset:
-    cpus: list[int]
-    machine: cores.Machine
-
-    def added_to(self, request: Body) -> Body:
-        """Add this CPU set to `request`, the arguments of the client's `create_container`."""
-        config = request["host_config"]
-        mounts = [*config["Mounts"], volume("", cores.FOLDER)]  # It goes with the container.
-        return request | {
-            "host_config": config | {"CpusetCpus": cores.cpu_list(self.cpus), "Mounts": mounts},
-            "labels": request["labels"] | {CPUS_LABEL: json.dumps(self.cpus)},
-        }
-
-    def archive(self) -> bytes:
-        """What that volume holds."""
-        files = self.machine.with_only(self.cpus)
-        return archive_of({name: text.encode() for name, text in files.items()}, owner=0)
-
-
 class Cpusets:
     """Spreads servers over CPUs. Containers' labels are the record, so it outlasts the hub."""
 
@@ -58,24 +35,28 @@ class Cpusets:
         machine = await self._machine(request, limit, runtime) if limit else None
         if not (limit and machine):
             return dict(await self.engine.call("create_container", **request))
-        async with self._reserved(request["labels"][SEAT_LABEL], machine, limit) as cpuset:
-            created = await self.engine.call("create_container", **cpuset.added_to(request))
-        await self.engine.call("put_archive", created["Id"], cores.FOLDER, cpuset.archive())
-        return dict(created)
+        seat_id, config = request["labels"][SEAT_LABEL], request["host_config"]
+        load = await self._load()
+        self._starting[seat_id] = cpus = machine.choose(math.ceil(limit), load)
+        mounts = [*config["Mounts"], volume("", cores.FOLDER)]  # It goes with the container.
+        ours = {
+            "host_config": config | {"CpusetCpus": cores.cpu_list(cpus), "Mounts": mounts},
+            "labels": request["labels"] | {CPUS_LABEL: json.dumps(cpus)},
+        }
+        try:
+            created: Body = await self.engine.call("create_container", **request | ours)
+        finally:
+            del self._starting[seat_id]
+        files = {name: text.encode() for name, text in machine.with_only(cpus).items()}
+        await self.engine.call("put_archive", created["Id"], cores.FOLDER, archive_of(files, 0))
+        return created
 
-    @contextlib.asynccontextmanager
-    async def _reserved(
-        self, seat_id: str, machine: cores.Machine, limit: float
-    ) -> AsyncIterator[Cpuset]:
+    async def _load(self) -> Counter[int]:
+        """Count the servers that have each CPU."""
         held = dict(self._starting)  # Some may be created too late for the listing.
         for each in await self.engine.call("containers", all=True, filters={"label": CPUS_LABEL}):
             held[each["Labels"][SEAT_LABEL]] = json.loads(each["Labels"][CPUS_LABEL])
-        load = Counter(cpu for cpus in (held | self._starting).values() for cpu in cpus)
-        self._starting[seat_id] = cpus = machine.choose(math.ceil(limit), load)
-        try:
-            yield Cpuset(cpus, machine)
-        finally:
-            del self._starting[seat_id]
+        return Counter(cpu for cpus in (held | self._starting).values() for cpu in cpus)
 
     async def _machine(
         self, request: Body, limit: float, runtime: InstalledRuntime
@@ -96,14 +77,8 @@ class Cpusets:
         mounts = [volume(runtime.volume, RUNTIME, read_only=True)]
         body = helper(image, str(UID), [runtime.python, "-I", SCRIPT], Mounts=mounts, **bounds)
         name = f"{runtime.volume}-cpus-{digest(json.dumps(bounds))}"
-        await self.engine.remove(name)  # One that a crash left.
-        container = await self.engine.create(name, body)
-        try:
-            await self.engine.call("start", container)
-            if (await self.engine.call("wait", container, timeout=TIMEOUT))["StatusCode"]:
-                message = "The hub can't list its machine's CPUs. Show this to the operator."
-                raise AchError(message, log=await self.engine.log_tail(container))
-            output = await self.engine.call("logs", container, stderr=False)
-            return cores.Machine(**json.loads(output))
-        finally:
-            await self.engine.remove(container)
+        async with self.engine.temporary(body, name) as container:
+            if output := await self.engine.output_of(container, TIMEOUT):
+                return cores.Machine(**json.loads(output))
+            message = "The hub can't list its machine's CPUs. Show this to the operator."
+            raise AchError(message, log=await self.engine.log_tail(container))

@@ -39,8 +39,28 @@ class Engine:
             return await self.call(f"inspect_{kind}", name)
         return None
 
+    async def volumes(self, **filters: Any) -> list[Any]:
+        return (await self.call("volumes", filters=filters))["Volumes"] or []
+
     async def create(self, name: str | None, body: dict[str, Any]) -> str:
         return str((await self.call("create_container_from_config", body, name))["Id"])
+
+    @contextlib.asynccontextmanager
+    async def temporary(self, body: dict[str, Any], name: str | None = None) -> AsyncIterator[str]:
+        """Create a container, and remove it after the block. It replaces any of that name."""
+        if name:
+            await self.remove(name)
+        container = await self.create(name, body)
+        try:
+            yield container
+        finally:
+            await self.remove(container)
+
+    async def output_of(self, container: str, seconds: float) -> bytes | None:
+        """Run a container to its end. Return its standard output, or None if it failed."""
+        await self.call("start", container)
+        failed = (await self.call("wait", container, timeout=seconds))["StatusCode"]
+        return None if failed else await self.call("logs", container, stderr=False)
 
     async def remove(self, container: str) -> None:
         try:

@@ -16,10 +16,7 @@ from .host import DockerHost
 
 
 def check_needs(classroom: Classroom, host: DockerHost) -> Iterator[Finding]:
-    machine, memory_limit = (
-        asyncio.run(host.architectures()),
-        _memory_limit(classroom.config),
-    )
+    machine, memory_limit = asyncio.run(host.architectures()), _memory_limit(classroom.config)
     for tutorial in classroom.as_started(classroom.catalog.tutorials()):
         if reason := wrong_architecture(tutorial, machine):
             yield failure(f"{tutorial.name} {reason}.", OTHER_IMAGE)

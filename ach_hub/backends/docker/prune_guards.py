@@ -80,8 +80,8 @@ class PruneGuards:
 
     async def _keep_volumes(self, without: Collection[str]) -> None:
         """Replace the volumes' guard, whose mounts can't change. The new one starts first."""
-        found = await self.engine.call("volumes", filters={"label": f"{HUB_LABEL}={self.hub}"})
-        bare = {each["Name"] for each in found["Volumes"] or () if not each.get("Options")}
+        found = await self.engine.volumes(label=f"{HUB_LABEL}={self.hub}")
+        bare = {each["Name"] for each in found if not each.get("Options")}
         names, prefix = sorted(bare.difference(without)), f"{self.hub}-volumes-"
         guard = prefix + digest(*names)
         if names:

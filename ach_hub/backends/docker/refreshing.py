@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from docker.errors import APIError
 from docker.utils import parse_repository_tag
 
+from ...base.background import SharedWork
 from ...base.errors import AchError
 from .engine import UNREACHABLE
 from .images import Images, Pull, Watcher
@@ -43,7 +44,7 @@ class Refresher:
     def __init__(self, images: Images, runtimes: Runtimes) -> None:
         self.images, self.engine, self.runtimes = images, images.engine, runtimes
         self._asked: dict[str, float] = {}
-        self._pulls: dict[str, asyncio.Task[None]] = {}
+        self._pulls: SharedWork[None] = SharedWork()
         self._seen: set[tuple[str, str]] = set()
         self._replaced: dict[str, float] = {}  # by id
 
@@ -60,16 +61,16 @@ class Refresher:
         elif policy == "ifnotpresent" and digest and "@" not in image:
             quiet = time.monotonic() - self._asked.get(image, -math.inf)
             must_wait = (image, content) not in self._seen or quiet > STALE_SECONDS
-            if (must_wait or quiet > ASK_SECONDS) and image not in self._pulls:
-                self._pulls[image] = asyncio.create_task(self._pull(image, found["Id"], digest))
+            if must_wait or quiet > ASK_SECONDS:
+                pulling = self._pulls.start(image, lambda: self._pull(image, found["Id"], digest))
             if must_wait:
-                await self._follow(image, watcher)
+                await self._follow(image, pulling, watcher)
                 self._asked[image] = time.monotonic()
         image_id = await self.images.ensure(image, policy, watcher)
         self._seen.add((image, content))
         return image_id
 
-    async def _follow(self, image: str, watcher: Watcher) -> None:
+    async def _follow(self, image: str, pulling: asyncio.Future[None], watcher: Watcher) -> None:
         """Wait until a pull ends or falls silent. A silent one goes on in the background."""
         over = asyncio.Event()
 
@@ -79,7 +80,7 @@ class Refresher:
             if time.monotonic() > pull.heard + (DOWNLOAD_SECONDS if pull.size else ANSWER_SECONDS):
                 over.set()
 
-        self._pulls[image].add_done_callback(lambda task: over.set())
+        pulling.add_done_callback(lambda task: over.set())
         with self.images.watched(image, watch):
             await over.wait()
 
@@ -97,7 +98,6 @@ class Refresher:
             log.warning("Can't look for a newer %s, so the copy here is used. %s", image, cause)
         finally:
             self._asked[image] = time.monotonic()
-            del self._pulls[image]
 
     async def _remove_replaced(self) -> None:
         """Remove the image that a pull replaced, unless it has a tag, such as a class's pin."""

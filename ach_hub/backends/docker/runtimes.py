@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import tarfile
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 
 from docker.errors import APIError
@@ -43,13 +44,12 @@ class Runtimes:
     async def _ensure(self, image: str, image_id: str) -> InstalledRuntime:
         digest, archive = await in_thread(runtime_archive)
         name = f"{self.state.hub_name}-runtime-{digest}-{image_id[-12:]}"
-        labels = {RUNTIME_LABEL: self.state.hub_name}
         known = await in_thread(self.state.recall, name)
         if known and await self.engine.find("volume", name):
             return InstalledRuntime(**json.loads(known))
         await in_thread(self.state.record, name, "")
-        await self._remove_outdated(digest)
-        await self.engine.call("create_volume", name, labels=labels)
+        await self._remove(lambda other: digest not in other)
+        await self.engine.call("create_volume", name, labels={RUNTIME_LABEL: self.state.hub_name})
         runtime = await self._install(image, image_id, name, archive)
         await in_thread(self.state.record, name, json.dumps(asdict(runtime)))
         return runtime
@@ -59,19 +59,13 @@ class Runtimes:
     ) -> InstalledRuntime:
         check = [*PYTHON, "-s", BOOT, "--check"]
         body = helper(image_id, "0", check, Mounts=[volume(name, RUNTIME)])
-        await self.engine.remove(name)  # One that a crash left.
-        container = await self.engine.create(name, body)
-        try:
+        async with self.engine.temporary(body, name) as container:
             await self.engine.call("put_archive", container, RUNTIME, archive)
-            await self.engine.call("start", container)
-            if (await self.engine.call("wait", container, timeout=TIMEOUT))["StatusCode"]:
+            if not (output := await self.engine.output_of(container, TIMEOUT)):
                 await self._check_architecture(image, image_id)
                 raise unfit(image, await self.engine.log_tail(container))
-            output = await self.engine.call("logs", container, stderr=False)
             passwd, group = [await in_thread(self._read, container, f) for f in ("passwd", "group")]
             return InstalledRuntime(name, output.decode().splitlines()[-1], passwd, group)
-        finally:
-            await self.engine.remove(container)
 
     async def _check_architecture(self, image: str, image_id: str) -> None:
         """Check an image's CPU after it has failed to run. An engine may emulate another."""
@@ -89,14 +83,10 @@ class Runtimes:
             return file.read().decode(errors="replace") if file else ""
 
     async def forget(self, image_id: str) -> None:
-        filters = {"label": f"{RUNTIME_LABEL}={self.state.hub_name}", "name": image_id[-12:]}
-        for found in (await self.engine.call("volumes", filters=filters))["Volumes"] or ():
-            with contextlib.suppress(APIError):
-                await self.engine.call("remove_volume", found["Name"])
+        await self._remove(lambda name: image_id[-12:] in name)
 
-    async def _remove_outdated(self, digest: str) -> None:
-        filters = {"label": f"{RUNTIME_LABEL}={self.state.hub_name}"}
-        for found in (await self.engine.call("volumes", filters=filters))["Volumes"] or ():
-            if digest not in found["Name"]:
+    async def _remove(self, is_unwanted: Callable[[str], bool]) -> None:
+        for found in await self.engine.volumes(label=f"{RUNTIME_LABEL}={self.state.hub_name}"):
+            if is_unwanted(found["Name"]):
                 with contextlib.suppress(APIError):  # A server from before an upgrade has it.
                     await self.engine.call("remove_volume", found["Name"])

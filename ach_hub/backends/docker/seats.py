@@ -56,8 +56,6 @@ class RunningContainers:
         return f"/{name}" in self._names
 
     async def _list(self) -> None:
-        began, found = (
-            time.monotonic(),
-            await self._engine.call("containers", filters=self._filters),
-        )
+        began = time.monotonic()
+        found = await self._engine.call("containers", filters=self._filters)
         self._names, self._listed_at = {name for each in found for name in each["Names"]}, began

@@ -93,7 +93,9 @@ class DockerRunner(Runner):
         body = streamer_body(plan, instance, network["Name"], host.workspace(seat))
         body["Labels"] |= host.labels(seat)
         if plan.own:
-            fit_own(body, plan)
+            body["Env"] += env_list(container_variables(plan, CHECKOUT))
+            body["User"] = f"{UID}:{UID}"
+            body["HostConfig"]["CapDrop"] = ["ALL"]
         else:
             fit_nvidias(body, plan, image["Config"].get("Env") or [], turn_port)
         routed = host.port_bindings(instance.port, instance.control_port)
@@ -103,12 +105,8 @@ class DockerRunner(Runner):
         try:
             await self.engine.create(name, body)
             if not (plan.own or plan.turn):
-                await self.engine.call(
-                    "put_archive",
-                    name,
-                    "/",
-                    archive_of({ICE_FILE.lstrip("/"): NO_ICE_SERVERS.encode()}, UID),
-                )
+                ice = archive_of({ICE_FILE.lstrip("/"): NO_ICE_SERVERS.encode()}, UID)
+                await self.engine.call("put_archive", name, "/", ice)
             await self.engine.call("start", name)
         except APIError:
             await self.engine.remove(name)
@@ -142,12 +140,6 @@ def streamer_body(plan: Plan, instance: Instance, network: str, workspace: str) 
             "ShmSize": 512 * 2**20,
         },
     }
-
-
-def fit_own(body: Body, plan: Plan) -> None:
-    body["Env"] += env_list(container_variables(plan, CHECKOUT))
-    body["User"] = f"{UID}:{UID}"
-    body["HostConfig"]["CapDrop"] = ["ALL"]
 
 
 def fit_nvidias(body: Body, plan: Plan, image_variables: list[str], turn_port: int | None) -> None:

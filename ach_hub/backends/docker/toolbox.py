@@ -5,7 +5,6 @@ privileges. So the container's image holds only links into a read-only mount of 
 """
 
 import asyncio
-import io
 import tarfile
 from typing import Any
 
@@ -13,6 +12,7 @@ from docker.errors import APIError
 
 from ...base.background import SharedWork, in_thread
 from ...base.errors import AchError
+from ...launch.runtime import member, tar_of
 from .containers import Body, helper
 from .engine import Engine
 
@@ -52,29 +52,22 @@ class Toolbox:
         command = ["sh", "-ec", f"{script}\nprintf '{DONE}'", "sh", *arguments]
         passing = {"AutoRemove": True, "LogConfig": {"Type": "none"}}
         body = toolbox_body("0", command, **passing, **host_config)
-        container = await self.engine.create(None, body)
-        try:
-            frames = await self.engine.call("attach", container, stream=True, demux=True)
-            await self.engine.call("start", container)
-            said = await asyncio.wait_for(in_thread(list, frames), seconds)
-        except (APIError, asyncio.TimeoutError) as error:
-            await self.engine.remove(container)
-            cause = getattr(error, "explanation", f"It took more than {seconds:.0f} seconds.")
-            raise ScriptError("A job on Docker's machine could not run.", log=str(cause)) from None
+        async with self.engine.temporary(body) as container:
+            try:
+                frames = await self.engine.call("attach", container, stream=True, demux=True)
+                await self.engine.call("start", container)
+                said = await asyncio.wait_for(in_thread(list, frames), seconds)
+            except (APIError, asyncio.TimeoutError) as error:
+                why = str(getattr(error, "explanation", f"It took over {seconds:.0f} seconds."))
+                raise ScriptError("A job on Docker's machine could not run.", log=why) from None
         output, errors = (
             b"".join(frame[stream] or b"" for frame in said).decode(errors="replace")
             for stream in (0, 1)
         )
-        await self.engine.remove(container)
         if not output.endswith(DONE):
             raise ScriptError("A job on Docker's machine failed.", log=errors.strip()[-2000:])
         return output.removesuffix(DONE)
 
     async def _import(self) -> None:
-        buffer = io.BytesIO()
-        with tarfile.open(fileobj=buffer, mode="w") as archive:
-            for name in LINKED:
-                link = tarfile.TarInfo(name)
-                link.type, link.linkname = tarfile.SYMTYPE, f"{MACHINE}/{name}"
-                archive.addfile(link)
-        await self.engine.call("import_image_from_data", buffer.getvalue(), *IMAGE.split(":"))
+        links = (member(x, type=tarfile.SYMTYPE, linkname=f"{MACHINE}/{x}") for x in LINKED)
+        await self.engine.call("import_image_from_data", tar_of(links), *IMAGE.split(":"))

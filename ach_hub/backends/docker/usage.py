@@ -77,8 +77,7 @@ def shared_disk(engine: Engine, state_folder: Path, quota: int) -> Disk:
 
 async def measure_classes(toolbox: Toolbox, hub: str) -> dict[str, dict[str, int]]:
     """Return the bytes in learners' volumes, by class and learner."""
-    filters = {"label": [f"{HUB_LABEL}={hub}", CLASS_LABEL]}
-    volumes = (await toolbox.engine.call("volumes", filters=filters))["Volumes"] or ()
+    volumes = await toolbox.engine.volumes(label=[f"{HUB_LABEL}={hub}", CLASS_LABEL])
     _, sizes = await measure(toolbox, (each["Mountpoint"] for each in volumes))
     used: dict[str, Counter[str]] = defaultdict(Counter)
     for each in volumes:
@@ -102,10 +101,10 @@ async def measure_seats(toolbox: Toolbox, hub: str) -> DiskUse:
             pids[found["State"]["Pid"]] = seat_id = listed["Labels"][SEAT_LABEL]
             used[seat_id] += max(0, listed.get("SizeRw", 0))
             folders |= {(seat_id, x["Source"]) for x in found["Mounts"] if _is_learners(x, hub)}
-    volumes = await toolbox.engine.call("volumes", filters=filters)
+    volumes = await toolbox.engine.volumes(**filters)
     others = {
         (each["Labels"][SEAT_LABEL], volume["Mountpoint"])
-        for volume in volumes["Volumes"] or ()
+        for volume in volumes
         for each in containers
         if volume["Labels"].get(USER_LABEL) == each["Labels"][USER_LABEL]
     } - folders

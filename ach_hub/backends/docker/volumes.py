@@ -6,14 +6,17 @@ from typing import IO, Any
 
 from ...base.background import in_thread
 from ...base.errors import AchError
+from ...launch.runtime import RUNTIME
 from ..labels import GUARD_LABEL, HUB_LABEL, SEAT_LABEL, TOOL_LABEL
 from ..volumes import Volumes, VolumeTakenIntoUse
-from .collecting import MOUNT, snapshot
+from .class_work import reader, streamed
 from .containers import volume
 from .engine import Engine, explained
 from .host import DockerHost
 from .quotas import NO_LIMIT
 from .toolbox import IMAGE, Toolbox
+
+MOUNT = "/volume"
 
 
 class EngineVolumes(Volumes):
@@ -51,11 +54,8 @@ class EngineVolumes(Volumes):
         await Toolbox(self.engine).ensure_image()
         host_config = {"Mounts": [volume(name, MOUNT, read_only)], "NetworkMode": "none"}
         body = {"Image": IMAGE, "Cmd": ["/never"], "HostConfig": host_config}
-        container = await self.engine.create(None, body)
-        try:
+        async with self.engine.temporary(body) as container:
             yield container
-        finally:
-            await self.engine.remove(container)
 
 
 class HubVolumes(EngineVolumes):
@@ -68,23 +68,34 @@ class HubVolumes(EngineVolumes):
         return self.host.client_kwargs
 
     async def of_hub(self) -> dict[str, dict[str, str]]:
-        filters = {"label": f"{HUB_LABEL}={self.host.state.hub_name}"}
         async with explained("list volumes"):
-            found = await self.engine.call("volumes", filters=filters)
-        return {each["Name"]: each["Labels"] for each in found["Volumes"] or ()}
+            found = await self.engine.volumes(label=f"{HUB_LABEL}={self.host.name}")
+        return {each["Name"]: each["Labels"] for each in found}
 
     async def read(self, name: str, output: IO[bytes]) -> list[str]:
         """Copy a volume out. If a server is using it, read it with that server's own image."""
         async with explained(f"read the volume {name}"):
             for server in await self._servers_using(name):
-                runtime = await self.host.runtimes.ensure(server["Image"], server["ImageID"])
-                return await snapshot(self.engine, server["ImageID"], runtime, name, output)
+                return await self._snapshot(server, name, output)
             async with self._holder(name, True) as container:
                 chunks, _ = await self.engine.call("get_archive", container, MOUNT)
                 await in_thread(output.writelines, chunks)
             if await self._servers_using(name):
                 raise VolumeTakenIntoUse
         return []
+
+    async def _snapshot(self, server: Any, name: str, output: IO[bytes]) -> list[str]:
+        runtime = await self.host.runtimes.ensure(server["Image"], server["ImageID"])
+        program, said = ["-m", "ach_hub.workspace.snapshot", MOUNT], bytearray()
+        body = reader(server["ImageID"], runtime, "0", program, {name: MOUNT})
+        # It may read every file, and ask whether one is being written.
+        body["HostConfig"]["CapAdd"] = ["DAC_OVERRIDE", "LEASE"]
+        body["Env"].append(f"PYTHONPATH={RUNTIME}")
+        async with self.engine.temporary(body) as container:
+            async for chunk in streamed(self.engine, container, said, "The backup"):
+                await in_thread(output.write, chunk)
+        lines = said.decode(errors="replace").splitlines()
+        return [name + line.removeprefix(MOUNT.lstrip("/")) for line in lines]
 
     async def _servers_using(self, name: str) -> list[Any]:
         found = await self.engine.call("containers", filters={"volume": name, "label": SEAT_LABEL})

@@ -34,7 +34,7 @@ class Images:
         self._pinning: SharedWork[str] = SharedWork()
         self._digests: dict[str, str] = {}  # by name
         self._asked: dict[str, float] = {}
-        self._asking: dict[str, asyncio.Task[None]] = {}
+        self._asking: SharedWork[None] = SharedWork()
         self._seen: set[tuple[str, str]] = set()
 
     async def newest(self, image: str, content: str) -> str:
@@ -54,10 +54,8 @@ class Images:
             self._asking_about(image)
         return self._digests.get(image, image)
 
-    def _asking_about(self, image: str) -> asyncio.Task[None]:
-        if image not in self._asking:
-            self._asking[image] = asyncio.create_task(self._ask(image))
-        return self._asking[image]
+    def _asking_about(self, image: str) -> asyncio.Future[None]:
+        return self._asking.start(image, lambda: self._ask(image))
 
     async def _ask(self, image: str) -> None:
         try:
@@ -66,7 +64,6 @@ class Images:
             log.warning("Can't look for a newer %s. %s", image, error)
         finally:
             self._asked[image] = time.monotonic()
-            del self._asking[image]
 
     def pinned(self, image: Image) -> str | None:
         """Read an image's pinned digest from the state database. This blocks."""

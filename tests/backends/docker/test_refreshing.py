@@ -1,9 +1,7 @@
 """A tag that moves in a real registry."""
 
 import asyncio
-import io
 import socket
-import tarfile
 
 import pytest
 
@@ -11,7 +9,7 @@ from ach_hub.backends.docker import refreshing
 from ach_hub.backends.docker.host import DockerHost
 from ach_hub.base.state import State
 from ach_hub.launch.image import Image
-from ach_hub.launch.runtime import add_file
+from ach_hub.launch.runtime import member, tar_of
 
 from ...rigs import images
 from ...rigs.classes import Caller
@@ -21,9 +19,7 @@ pytestmark = pytest.mark.docker
 
 
 def built(engine, name, text):
-    with tarfile.open(fileobj=(layer := io.BytesIO()), mode="w") as archive:
-        add_file(archive, "version", text.encode())
-    engine.api.import_image_from_data(layer.getvalue(), name, "latest")
+    engine.api.import_image_from_data(tar_of([member("version", text.encode())]), name, "latest")
     return engine.images.get(name).id
 
 
@@ -97,7 +93,9 @@ def test_a_dead_registry_leaves_the_copy_that_is_here(engine, tmp_path, monkeypa
 
         async def start():
             image_id = await host.refresher.ensure(name, "ifnotpresent", "", print)
-            assert not hangs or name in host.refresher._pulls, "it waited for the pull to end"
+            assert not hangs or name in host.refresher._pulls.running, (
+                "it waited for the pull to end"
+            )
             return image_id
 
         assert asyncio.run(start()) == here
