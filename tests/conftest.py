@@ -15,7 +15,7 @@ from .rigs.backends import each_backend
 from .rigs.browser import chromium
 from .rigs.cluster import Cluster, Namespace, push
 from .rigs.engine import STANDINS, Engine, exclusive_use
-from .rigs.gpus import TWO_GPUS
+from .rigs.gpus import CARDS, TWO_GPUS
 from .rigs.hub import Hub
 from .rigs.needs import eventually, program
 from .rigs.repository import Repository, course
@@ -63,6 +63,33 @@ def gpus(nvml_library, tmp_path):
     """An environment in which NVML has two GPUs. Rewrite the file FAKE_NVML to change them."""
     (tmp_path / "gpus.txt").write_text(TWO_GPUS)
     return {"LD_LIBRARY_PATH": str(nvml_library), "FAKE_NVML": str(tmp_path / "gpus.txt")}
+
+
+@pytest.fixture
+def machine(gpus, tmp_path):
+    """Gives the config of a machine with CUDA and that many cards. `gpus` then has them."""
+    (card := tmp_path / "card").mkdir()
+    card.chmod(0o777)
+    Path(f"{gpus['FAKE_NVML']}.memory").symlink_to(card)
+    library = ["-shared", "-fPIC", "-o", card / "libcuda.so.1", STANDINS / "fake_cuda.c"]
+    subprocess.run([program("cc"), *library], check=True)
+
+    def config(cards=2, flags="-", **variables):
+        lines = (f"{uuid} -1 0 23034 0 0 {flags} NVIDIA L4\n" for uuid in CARDS[:cards])
+        (tmp_path / "gpus.txt").write_text("".join(lines))
+        lent = {
+            "LD_LIBRARY_PATH": str(card),
+            "FAKE_COUNTERS": str(card / "counters"),
+            "FAKE_CUDA_DEVICES": ",".join(CARDS[:cards]),
+            "FAKE_CUDA_MEMORY": str(card),
+            "PYTHONPATH": str(STANDINS / "libraries"),
+            "ACH_NCU_PATH": str(STANDINS / "profiler"),
+            "ACH_NSYS_PATH": str(STANDINS / "tracer"),
+        }
+        volumes = {str(card): str(card), str(STANDINS): {"bind": str(STANDINS), "mode": "ro"}}
+        return f"c.Spawner.environment = {lent | variables}\nc.DockerSpawner.volumes = {volumes}\n"
+
+    return config
 
 
 @pytest.fixture(scope="session")

@@ -3,9 +3,11 @@
 import contextlib
 import ctypes
 import os
+import re
 import signal
 import sys
 from collections.abc import Mapping
+from pathlib import Path
 
 import psutil
 
@@ -24,6 +26,24 @@ def end_with_hub() -> None:
 
 def belongs_to(pid: int, seat_id: str) -> bool:
     return _has(pid, {SEAT_VARIABLE: seat_id})
+
+
+def inner_pid(pid: int) -> int | None:
+    """The number that a process has inside its own container, or None if it has ended."""
+    with contextlib.suppress(OSError):
+        status = Path(f"/proc/{pid}/status").read_bytes()
+        found = re.search(rb"^NSpid:.*\s(\d+)$", status, re.MULTILINE)
+        return int(found[1]) if found else pid
+    return None
+
+
+def cgroup_of(pid: int) -> str | None:
+    """The full path of a process's cgroup, if it is of version 2 and within our view."""
+    with contextlib.suppress(OSError):
+        path = Path(f"/proc/{pid}/cgroup").read_text().strip()
+        if path.startswith("0::/") and "/.." not in path:
+            return f"/sys/fs/cgroup{path.removeprefix('0::')}"
+    return None
 
 
 def command_lines(seat_id: str) -> dict[int, str]:

@@ -183,7 +183,7 @@ def _rows(
             "state": state,
             "detail": detail,
             "hand": member.hand,
-            "gpus": classroom.watch.report(seat.id)["gpus"] if seat else [],
+            "gpus": classroom.gpu_memory.for_instructor(seat.id) if seat else [],
             "commit": member.has_commit,
             "due_commit": member.commit_in(class_),
             "image": image.name if member.image else None,

@@ -40,6 +40,7 @@ from ..streamers.lifecycle import Streamers
 from ..streamers.turn import Turn
 from ..validation.settings import Validation
 from ..validation.store import Runs
+from .gpu_memory import GpuMemory
 from .renaming import stored_as
 
 SETTINGS_FILE = "settings.json"
@@ -82,6 +83,7 @@ class Classroom(LoggingConfigurable):
         self.catalog = Catalog(self.state.path / "mirrors", self.host.runs_images, parent=self)
         self.queue = Queue(self.pool)
         self.watch = GpuWatch(self.pool, self.host.processes, self.log)
+        self.gpu_memory = GpuMemory(self.watch, self.host, self.seats, self.log)
         self.reclaim = Reclaim(parent=self)
         self.profiling = Profiling(parent=self)
         self.turn = Turn(self.state, parent=self)

@@ -4,7 +4,7 @@ from typing import Literal
 
 from . import hub_api
 
-Reason = Literal["instructor", "restart", "ended", "removed", "switch", "disk"]
+Reason = Literal["instructor", "restart", "ended", "removed", "switch", "disk", "gpu"]
 
 _reasons: dict[tuple[str, str], Reason] = {}
 

@@ -22,7 +22,7 @@ NO_INSTANCES = (
 
 def read_inventory() -> list[Gpu]:
     """List the GPUs that can be leased. No NVIDIA driver gives none, and a broken one raises."""
-    with _nvml() as count:
+    with open_nvml() as count:
         cards = [_card(index) for index in range(count)]
     if cards and all(isinstance(card, str) for card in cards):
         raise BrokenDriver("; ".join(map(str, cards)))
@@ -31,12 +31,12 @@ def read_inventory() -> list[Gpu]:
 
 def read_silent_cards() -> list[str]:
     """The cards that the inventory leaves out, and why."""
-    with _nvml() as count:
+    with open_nvml() as count:
         return [card for index in range(count) if isinstance(card := _card(index), str)]
 
 
 def read_driver() -> Driver | None:
-    with _nvml() as count:
+    with open_nvml() as count:
         if not count:
             return None
         cuda = _optional(pynvml.nvmlSystemGetCudaDriverVersion_v2)
@@ -47,7 +47,7 @@ def read_driver() -> Driver | None:
 def read_usage(seconds: float) -> dict[str, Usage]:
     """Each GPU's usage by UUID, with the load of the last `seconds`."""
     usage = {}
-    with _nvml() as count:
+    with open_nvml() as count:
         for index in range(count):
             with contextlib.suppress(pynvml.NVMLError):
                 for handle in _leasable(pynvml.nvmlDeviceGetHandleByIndex(index)):
@@ -57,7 +57,7 @@ def read_usage(seconds: float) -> dict[str, Usage]:
 
 def follow_faults() -> Iterator[tuple[str, int]]:
     """Each Xid error as it comes, with its card's UUID. It ends if no card reports them."""
-    with _nvml() as count:
+    with open_nvml() as count:
         if not count:
             return
         events, uuids = pynvml.nvmlEventSetCreate(), {}
@@ -79,7 +79,7 @@ def follow_faults() -> Iterator[tuple[str, int]]:
 
 
 @contextlib.contextmanager
-def _nvml() -> Iterator[int]:
+def open_nvml() -> Iterator[int]:
     """Initialise NVML for the length of the block, and yield the number of cards."""
     with contextlib.ExitStack() as stack:
         try:

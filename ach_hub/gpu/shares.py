@@ -12,8 +12,7 @@ from .model import Card, GpuProcess, Lease
 
 def allowance(card: Card, lease: Lease) -> int:
     """A seat's share, plus an equal part of the card's unclaimed memory."""
-    claimed = card.foreign + sum(map(card.share_for, card.leases))
-    return card.share_for(lease) + max(0, (card.gpu.memory or 0) - claimed) // len(card.leases)
+    return card.share_for(lease) + card.unclaimed // len(card.leases)
 
 
 def held_by_seat(processes: Iterable[GpuProcess]) -> Counter[str]:

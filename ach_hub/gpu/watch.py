@@ -1,52 +1,20 @@
 """Follows the GPUs while the class runs: who uses how much, who is at work, and what has failed."""
 
 import logging
-import re
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from ..base.background import in_thread
 from ..base.errors import AchError
-from ..base.messages import gib, some_of
+from ..base.messages import some_of
+from .holdings import KERNEL
 from .inventory import follow_faults
 from .model import Card, GpuProcess, Outage, Usage
 from .owners import Owner, Owners, Processes
 from .pool import GpuPool, Occupancy
 
-KERNEL = re.compile(r"kernel-[0-9a-f-]+\.json")
 RETRY_SECONDS = 30
-PROBLEMS = {
-    "lost": "The hub can't reach your GPU any more.",
-    "faulty": "Your GPU has reported a fault, and its results may be wrong.",
-}
-BROKEN_DRIVER = "The hub's GPU driver has stopped working. Save your work, and tell the operator."
-ADVICE = "Save your work, then stop and start your server to get another."
-
-
-def describe(card: Card, usage: Usage, own_memory: int | None) -> dict[str, Any]:
-    """One GPU, as its holder's panel shows it. Classmates are only counted."""
-    total, sharing = card.gpu.memory, len(card.leases)
-    share = total // sharing if total and sharing > 1 else None
-    warning = None
-    if card.outage and card.outage.kind in PROBLEMS:
-        warning = f"{PROBLEMS[card.outage.kind]} {ADVICE}"
-    elif share and own_memory and own_memory > share:
-        warning = (
-            f"You hold more than your share of this GPU's memory ({gib(share)}), so "
-            "classmates' cells may fail. Shut down kernels that you are done with."
-        )
-    return {
-        "uuid": card.gpu.uuid,
-        "name": card.gpu.name,
-        "memory": total,
-        "memory_used": usage.memory,
-        "your_memory": own_memory,
-        "load": usage.load,
-        "sharing": sharing,
-        "warning": warning,
-    }
 
 
 def blocked_waits(occupancy: Occupancy) -> Iterator[str]:
@@ -100,15 +68,10 @@ class GpuWatch:
         worked = self._worked | dict.fromkeys(self._at_work(), began)
         self._worked = {holder: when for holder, when in worked.items() if holder in holders}
 
-    def report(self, holder: str) -> dict[str, Any]:
-        gpus = [
-            describe(card, self.usage.get(card.gpu.uuid, Usage()), self.memory(card, holder))
-            for card in self.occupancy.cards_of(holder)
-        ]
-        if self.failure:  # Every card looks lost, and a restart would find none.
-            gpus = [gpu | {"warning": BROKEN_DRIVER} for gpu in gpus]
+    def seconds_since_job(self, holder: str) -> float | None:
+        """How long ago a program of this seat's last computed on a GPU, if one ever has."""
         worked = self._worked.get(holder)
-        return {"gpus": gpus, "seconds_since_job": worked and time.monotonic() - worked}
+        return worked and time.monotonic() - worked
 
     def processes(self, card: Card) -> list[GpuProcess]:
         """The processes on a card at the last look, ours or not."""

@@ -82,6 +82,14 @@ class Host(LoggingConfigurable):
         """Return the command lines of a seat's server, by their pids on the GPUs' machine."""
         return {}
 
+    async def end_process(self, seat_id: str, pid: int) -> None:
+        """Kill one of the seat's `processes`, if that pid is still the seat's."""
+        raise NotImplementedError
+
+    async def cgroup_of(self, seat_id: str) -> str | None:
+        """Return the full path of a cgroup that holds a seat's server and nothing else."""
+        return None
+
     async def image_of(self, seat_id: str) -> str | None:
         """Return the id of the image that a seat's server runs."""
         return None

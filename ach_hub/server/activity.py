@@ -13,6 +13,7 @@ from tornado import httputil, web
 from ..base.background import SharedWork, in_thread, repeat
 from ..base.errors import AchError
 from . import events
+from .gpu_memory.holders import with_holders
 from .jobs import Jobs
 from .session import Json, Session
 
@@ -62,7 +63,7 @@ class Activity:
         warned = self._idle["timeout"] and left < self._idle["warning"]
         stops_in = max(0, left) if warned else None
         return {
-            "gpus": self._gpus,
+            "gpus": await with_holders(self._app, self._gpus),
             "disk": self._disk,
             "class": self._class,
             "notices": self._notices,

@@ -15,6 +15,7 @@ from ..workspace import restore
 from ..workspace.journal import Change
 from . import events
 from .drafts import Draft, save_draft
+from .gpu_memory.holders import free
 from .session import Session
 
 T = TypeVar("T")
@@ -78,6 +79,18 @@ class Status(AchHandler):
     @authorized
     async def get(self) -> None:
         self.reply(await self.settings["ach_activity"].status())
+
+
+class GpuHolder(AchHandler):
+    counts_as_activity = True
+
+    @web.authenticated
+    @authorized
+    async def delete(self, holder: str) -> None:
+        assert self.serverapp
+        activity = self.settings["ach_activity"]
+        await free(self.serverapp, (await activity.status())["gpus"], holder)
+        self.reply(await activity.status())
 
 
 class Hand(AchHandler):

@@ -65,6 +65,7 @@ ROUTES = [
     ("ach/api/packages", api.Packages),
     ("ach/api/packages/undo", api.PackagesUndo),
     ("ach/api/status", api.Status),
+    ("ach/api/gpu-holders/([^/]+)", api.GpuHolder),
     ("ach/api/hand", api.Hand),
     ("ach/api/progress", api.Progress),
     ("ach/api/activity", api.Activity),

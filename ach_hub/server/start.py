@@ -13,6 +13,7 @@ from ..base.imports import skip_slow_extras
 from ..workspace.store import PRIVATE
 from . import WRAPPERS, home
 from .cores import limit_threads
+from .gpu_memory.variables import limit_server
 from .hub import Hub
 from .loading import loading
 from .session import Session
@@ -47,6 +48,7 @@ def start() -> None:
             except AchError as error:
                 sys.exit(str(error))
 
+        limit_server(os.environ, session.seat.pop("gpu_limits", ()))
         shared = filter(None, os.environ["ACH_SHARED_LAYERS"].split(os.pathsep))
         AchExtension.layer = layer = Layer(os.environ["ACH_LAYER"], [*shared])
         os.chdir(workspace)

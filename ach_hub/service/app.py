@@ -91,7 +91,7 @@ async def serve(folder: Path, address: str) -> None:
 
     jobs: list[tuple[str, Callable[[], Awaitable[None]], float]] = [
         ("Clearing up", lambda: classroom().sweep(), SWEEP_SECONDS),
-        ("Reading the GPUs", lambda: classroom().watch.follow(), WATCH_SECONDS),
+        ("Reading the GPUs", lambda: classroom().gpu_memory.follow(), WATCH_SECONDS),
         ("Checking seats against servers", OrphanedSeats(classroom).clear, ORPHAN_SECONDS),
         ("Keeping classes up to date", seating.reconcile, CLASS_SECONDS),
         ("Ending visits", lambda: end_lapsed(classroom()), VISIT_SECONDS),

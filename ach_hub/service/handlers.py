@@ -109,6 +109,9 @@ class SeatInfoHandler(SeatHandler):
                 "first_kernel_ahead": self.classroom.host.first_kernel_ahead,
                 "gpus": [{"uuid": x.uuid if known else None, "name": x.name} for x in leases],
                 "gpu_notice": launch.gpu_notice,
+                "gpu_limits": await self.classroom.gpu_memory.limits(self.seat.id)
+                if leases
+                else [],
                 "idle": self.classroom.reclaim.for_servers(),
                 "streamers": await in_thread(self.classroom.streamers.tools, self.seat),
             }
@@ -118,7 +121,11 @@ class SeatInfoHandler(SeatHandler):
 class StatusHandler(SeatHandler):
     async def get(self) -> None:
         classroom, seat = self.classroom, self.seat
-        status = classroom.watch.report(seat.id) | {"idle": classroom.reclaim.for_servers()}
+        status: dict[str, Any] = {
+            "gpus": classroom.gpu_memory.for_learner(seat.id),
+            "seconds_since_job": classroom.watch.seconds_since_job(seat.id),
+            "idle": classroom.reclaim.for_servers(),
+        }
         status["disk"] = self.settings["disk"].for_seat(seat)
         if edition := await editions.for_seat(classroom, seat):
             if seat.phase == "ready" and self.get_query_argument("watched", ""):
@@ -126,6 +133,11 @@ class StatusHandler(SeatHandler):
                 await self.tell_class(joined=True)
             status["class"] = await in_thread(board.for_learner, classroom, seat, edition)
         self.write(status)
+
+
+class GpuLimitsHandler(SeatHandler):
+    async def get(self) -> None:
+        self.write({"limits": await self.classroom.gpu_memory.limits(self.seat.id)})
 
 
 class SyncResultHandler(SeatHandler):
@@ -220,6 +232,7 @@ ROUTES: Routes = [
     ("", HealthHandler),
     ("api/seat", SeatInfoHandler),
     ("api/status", StatusHandler),
+    ("api/gpu-limits", GpuLimitsHandler),
     (f"api/syncs/({'|'.join(SYNC_RESULTS)})", SyncResultHandler),
     ("api/content/(start|look|sync)", ContentHandler),
     ("api/packs/([0-9a-f]{40})", PackHandler),

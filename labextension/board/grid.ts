@@ -103,8 +103,8 @@ export class Grid {
     const { name, detail } = learner;
     const { label, style } = STATES[learner.state];
     const trouble =
-      currentError(learner) ??
       learner.gpus.find(gpu => gpu.warning)?.warning ??
+      currentError(learner) ??
       detail;
     const isBad = trouble && (trouble !== detail || learner.state === 'failed');
     return [
@@ -190,7 +190,8 @@ export class Grid {
   }
 }
 
-function gpuLine({ uuid, name, your_memory: own, memory }: Gpu): HTMLElement {
+function gpuLine({ uuid, name, your_memory: own, ...gpu }: Gpu): HTMLElement {
+  const memory = gpu.share ?? gpu.memory;
   const use =
     own === null || memory === null ? '' : `${gib(own)} of ${gib(memory)} GiB`;
   return h(

@@ -88,6 +88,7 @@ export interface Gpu {
   name: string;
   memory: number | null;
   your_memory: number | null;
+  share: number | null;
   warning: string | null;
 }
 

@@ -109,6 +109,14 @@ export interface Backup {
   files: string[];
 }
 
+/** A kernel or a program of the learner's that holds GPU memory. */
+export interface GpuHolder {
+  id: string;
+  kernel: boolean;
+  name: string;
+  memory: number;
+}
+
 /** Sizes are in bytes. What a GPU doesn't report is null. */
 export interface GpuStatus {
   uuid: string;
@@ -116,6 +124,10 @@ export interface GpuStatus {
   memory: number | null;
   memory_used: number | null;
   your_memory: number | null;
+  /** What the learner is promised, and may use for now. Null if the GPU is not shared. */
+  share: number | null;
+  allowance: number | null;
+  holders: GpuHolder[];
   load: number | null;
   sharing: number;
   warning: string | null;

@@ -6,6 +6,7 @@ export const Command = {
   changeTutorial: 'ach:change-tutorial',
   streamer: 'ach:open-streamer',
   hand: 'ach:raise-hand',
+  freeGpu: 'ach:free-gpu-memory',
   update: 'ach:update',
   restore: 'ach:restore-file',
   restoreAll: 'ach:restore-all',

@@ -95,7 +95,7 @@ async function activate(
         }
       }
     });
-    if (id !== Command.choose) {
+    if (id !== Command.choose && id !== Command.freeGpu) {
       palette?.addItem({ command: id, category: CATEGORY });
     }
   };
@@ -120,6 +120,11 @@ async function activate(
     undoReset(course)
   );
   add(Command.forgetReset, 'Delete My Old Packages', () => forgetReset(course));
+  add(Command.freeGpu, 'Free GPU Memory', async ({ id }) => {
+    const { gpus } = await request<Status>('DELETE', `gpu-holders/${id}`);
+    course.set({ gpus });
+    await app.serviceManager.sessions.refreshRunning();
+  });
   addNsight(app, course, launcher, restorer);
   updates.watch();
   watchStatus(course);

@@ -2,10 +2,11 @@ import { PathExt, Time, URLExt } from '@jupyterlab/coreutils';
 import { HTMLSelect, ReactWidget, UseSignal } from '@jupyterlab/ui-components';
 import React from 'react';
 
-import { GpuStatus, serverUrl, Session } from './api';
+import { serverUrl, Session } from './api';
 import { ClassSection, ProgressMark, Shared } from './classroom';
 import { Command } from './commands';
 import { Course } from './course';
+import { Gpus } from './gpus';
 import { syllabusIcon } from './icons';
 import { PackagesSection, SharedData } from './packages';
 import { Notice, Run } from './parts';
@@ -186,55 +187,6 @@ function Reports({ course, run }: Props): JSX.Element | null {
         </p>
       ))}
     </section>
-  );
-}
-
-function Gpus({ course, session }: Props): JSX.Element {
-  return (
-    <section>
-      <h3>GPU</h3>
-      {session.gpus.map(({ uuid, name }, index) => {
-        const status = course.gpus.find(each => each.uuid === uuid);
-        return (
-          <div key={index} className="ach-gpu">
-            <p title={uuid ?? undefined}>{name}</p>
-            {status && <GpuUse {...status} />}
-            {status?.warning && (
-              <Notice kind="warning">{status.warning}</Notice>
-            )}
-          </div>
-        );
-      })}
-      {session.gpus.length === 0 && (
-        <p>{session.gpu_notice ?? 'This tutorial needs no GPU.'}</p>
-      )}
-    </section>
-  );
-}
-
-function GpuUse(gpu: GpuStatus): JSX.Element {
-  const { memory, memory_used: used, your_memory: yours, load, sharing } = gpu;
-  const gib = (bytes: number) => (bytes / 2 ** 30).toFixed(1);
-  const facts = [
-    load !== null && `${load}% busy`,
-    sharing > 1 ? `${sharing} learners share it` : 'only you are on it'
-  ];
-  return (
-    <>
-      {memory !== null && used !== null && (
-        <>
-          <div className="ach-memory" aria-hidden="true">
-            <div style={{ width: `${(100 * used) / memory}%` }} />
-            <div style={{ width: `${(100 * (yours ?? 0)) / memory}%` }} />
-          </div>
-          <p className="ach-detail">
-            {gib(used)} of {gib(memory)} GiB in use
-            {yours !== null && `, ${gib(yours)} by you`}
-          </p>
-        </>
-      )}
-      <p className="ach-detail">{facts.filter(Boolean).join(' · ')}</p>
-    </>
   );
 }
 

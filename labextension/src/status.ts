@@ -32,6 +32,14 @@ class Warning {
     }
     this.message = message;
   }
+
+  /** Like `set`, but a message that differs from the last shows even if that was dismissed. */
+  renew(message: string | null): void {
+    if (message !== this.message) {
+      this.set(null);
+      this.set(message);
+    }
+  }
 }
 
 /** Shows each of the hub's notices as a notification, for as long as the hub repeats it. */
@@ -69,13 +77,10 @@ export function watchStatus(course: Course): void {
         throw error;
       });
       const { gpus, disk, notices, stops_in } = status;
-      if (headline(disk?.warning) !== headline(course.disk?.warning)) {
-        diskWarning.set(null); // A new one shows even if the last was dismissed.
-        diskWarning.set(headline(disk?.warning));
-      }
+      diskWarning.renew(headline(disk?.warning));
+      gpuWarning.renew(headline(gpus.find(gpu => gpu.warning)?.warning));
       course.set({ gpus, disk, notices, class: status.class });
       hubNotices.set(notices);
-      gpuWarning.set(gpus.find(gpu => gpu.warning)?.warning ?? null);
       idleWarning.set(stops_in === null ? null : idleMessage(stops_in));
     }
   });

@@ -10,7 +10,8 @@ from .hub import COMMAND
 
 NAMES = [claim.name for claim in CLAIMS]
 ON_NCU = ("unprivileged", "turns", "idle-ncu", "interrupt", "clocks")
-ON_GPU = ("isolation", "cuda", "nsys-cuda", "ncu", *ON_NCU)
+ON_MEMORY = ("libraries", "share", "free", "borrow")
+ON_GPU = ("isolation", "cuda", "nsys-cuda", "ncu", *ON_NCU, *ON_MEMORY)
 
 
 def doctor(*arguments, env=None):

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+CARDS = [f"GPU-{digit * 8}-0000-1111-2222-333333333333" for digit in "ab"]  # as CUDA names them
 TWO_GPUS = "GPU-aaaa -1 0 23034 0 0 - NVIDIA L4\nGPU-bbbb -1 0 23034 0 0 - NVIDIA L4\n"
 ONE_GPU = "GPU-aaaa -1 0 23034 0 0 - NVIDIA L4\n"
 MIG = """\

@@ -2,17 +2,22 @@
  * Its devices are those of $CUDA_VISIBLE_DEVICES, or else those that the stand-in hook granted the
  * container. The clocks are locked while $FAKE_COUNTERS.locked exists.
  * Under the stand-in profiler, a launch takes the counters, locks the clocks, and is recorded.
+ * Large blocks of memory are only counted, on the first device, in the folder $FAKE_CUDA_MEMORY. Each process locks
+ * its own entry there, which shows its pid across containers and lapses when it ends.
  * $FAKE_FAULTS may hold: all-visible (it sees $FAKE_CUDA_DEVICES), wrong-sum, keeps-counters. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 typedef unsigned long long u64;
-enum { OK, INVALID, NO_DEVICE = 100, BAD_PTX = 218, NOT_FOUND = 500, FREE_MHZ = 2040, LOCKED_MHZ = 795 };
+#define CARD_MIB 23034ULL
+enum { OK, INVALID, OUT_OF_MEMORY, NOT_INITIALIZED, LARGE = 1 << 20, NO_DEVICE = 100, BAD_PTX = 218, NOT_FOUND = 500, FREE_MHZ = 2040, LOCKED_MHZ = 795 };
 static char uuids[16][64];
 static int count, counters = -1;
+static u64 held;
 static const char *variable(const char *name) { return getenv(name) ? getenv(name) : ""; }
 static int fault(const char *name) { return strstr(variable("FAKE_FAULTS"), name) != NULL; }
 int cuInit(unsigned flags) {
@@ -27,7 +32,10 @@ int cuInit(unsigned flags) {
     return count ? OK : NO_DEVICE;
 }
 int cuDriverGetVersion(int *version) { *version = 13020; return OK; }
-int cuGetErrorName(int error, const char **name) { *name = error == NO_DEVICE ? "CUDA_ERROR_NO_DEVICE" : "CUDA_ERROR"; return OK; }
+int cuGetErrorName(int error, const char **name) {
+    *name = error == NO_DEVICE ? "CUDA_ERROR_NO_DEVICE" : error == OUT_OF_MEMORY ? "CUDA_ERROR_OUT_OF_MEMORY" : "CUDA_ERROR";
+    return OK;
+}
 int cuDeviceGetCount(int *n) { *n = count; return OK; }
 int cuDeviceGet(int *device, int ordinal) { *device = ordinal; return ordinal < count ? OK : INVALID; }
 int cuDeviceGetUuid_v2(unsigned char *uuid, int device) {
@@ -41,8 +49,36 @@ int cuCtxSetCurrent(void *context) { return context == uuids ? OK : INVALID; }
 int cuCtxSynchronize(void) { return OK; }
 int cuModuleLoadData(char **module, const char *ptx) { *module = strdup(ptx); return strstr(ptx, ".entry") ? OK : BAD_PTX; }
 int cuModuleGetFunction(char **function, char *module, const char *name) { *function = strdup(name); return strstr(module, name) ? OK : NOT_FOUND; }
-int cuMemAlloc_v2(void **pointer, size_t size) { *pointer = calloc(1, size); return OK; }
-int cuMemFree_v2(void *pointer) { free(pointer); return OK; }
+int cuCtxGetCurrent(void **context) { *context = uuids; return count ? OK : NOT_INITIALIZED; }
+/* Sets what this process holds, in the file that the stand-in for NVML reads. Returns whether it fits. */
+static int hold(u64 bytes) {
+    static int file = -1, place;
+    char path[4096];
+    snprintf(path, sizeof path, "%s/GPU-%s", variable("FAKE_CUDA_MEMORY"), uuids[0]);
+    if (file < 0) {
+        mode_t mask = umask(0);
+        file = open(path, O_CREAT | O_RDWR | O_CLOEXEC, 0666);
+        umask(mask);
+        while (place < 64 && fcntl(file, F_SETLK, &(struct flock){F_WRLCK, SEEK_SET, place * 8, 8})) place++;
+        pwrite(file, &held, 8, place * 8);
+    }
+    u64 total = bytes, other;
+    for (int i = 0; i < 64; i++) {
+        struct flock lock = {F_WRLCK, SEEK_SET, i * 8, 8};
+        if (!fcntl(file, F_GETLK, &lock) && lock.l_type != F_UNLCK && pread(file, &other, 8, i * 8) == 8) total += other;
+    }
+    if (bytes > held && total > CARD_MIB << 20) return 0;
+    held = bytes;
+    return pwrite(file, &bytes, 8, place * 8) == 8;
+}
+int cuMemAlloc_v2(u64 **pointer, size_t size) {
+    u64 counted = size >= LARGE && getenv("FAKE_CUDA_MEMORY") ? size : 0;
+    if (counted && !hold(held + counted)) return OUT_OF_MEMORY;
+    *pointer = calloc(1, 8 + (counted ? 0 : size));
+    *(*pointer)++ = counted;
+    return OK;
+}
+int cuMemFree_v2(u64 *pointer) { if (*--pointer) hold(held - *pointer); free(pointer); return OK; }
 int cuMemcpyDtoH_v2(void *host, void *device, size_t size) { memcpy(host, device, size); return OK; }
 int cuLaunchKernel(char *function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
                    unsigned shared, void *stream, void **parameters, void **extra) {

@@ -12,6 +12,7 @@ from docker.errors import APIError, NotFound
 from traitlets import Bool, Dict, Float, List, TraitError, Unicode, validate
 
 from ...base.background import in_thread
+from ...base.processes import cgroup_of
 from ...base.state import State
 from ...launch.host import Disk, DiskUse, Host, Report
 from ...launch.image import Image
@@ -36,6 +37,7 @@ from .seats import RunningContainers
 from .streamers import DockerRunner
 from .toolbox import Toolbox
 
+KILL_IN_CONTAINER = 'if grep -qs "$2" "/proc/$1/cgroup"; then kill -s KILL "$1" || true; fi'
 FIREWALL_SECONDS = 60
 
 
@@ -205,6 +207,20 @@ class DockerHost(Host):
                 table = await self.engine.call("top", self.container(seat_id), "-ww -eo pid,args")
                 return {int(pid): command for pid, command in table["Processes"] or ()}
         return {}
+
+    async def end_process(self, seat_id: str, pid: int) -> None:
+        # Not by `docker exec`, which fails in a container that has used up its processes.
+        async with explained("end a process"):
+            with contextlib.suppress(NotFound):
+                server = await self.engine.call("inspect_container", self.container(seat_id))
+                script = (KILL_IN_CONTAINER, str(pid), server["Id"])
+                await self.toolbox.run(*script, seconds=10, PidMode="host", CapAdd=["KILL"])
+
+    async def cgroup_of(self, seat_id: str) -> str | None:
+        async with explained("find a server's cgroup"):
+            server = await self.engine.call("inspect_container", self.container(seat_id))
+        cgroup = await in_thread(cgroup_of, server["State"]["Pid"])
+        return cgroup if cgroup and server["Id"] in cgroup else None
 
     async def image_of(self, seat_id: str) -> str | None:
         async with explained("find a server's image"):

@@ -1,7 +1,9 @@
 """What the hub, the service and commands do for a seat on the local back end."""
 
+import contextlib
 import os
 import shutil
+import signal
 from collections.abc import AsyncGenerator
 from pathlib import Path
 from typing import Any
@@ -9,7 +11,7 @@ from typing import Any
 from ...base.background import in_thread
 from ...base.errors import AchError
 from ...base.nsight import TOOLS
-from ...base.processes import SEAT_VARIABLE, command_lines, kill_all
+from ...base.processes import SEAT_VARIABLE, belongs_to, command_lines, kill_all
 from ...base.state import State
 from ...launch.host import Host
 from ...launch.work import ClassWork
@@ -27,6 +29,11 @@ class LocalHost(Host):
 
     async def processes(self, seat_id: str) -> dict[int, str]:
         return await in_thread(command_lines, seat_id)
+
+    async def end_process(self, seat_id: str, pid: int) -> None:
+        if await in_thread(belongs_to, pid, seat_id):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
 
     async def clear(self, seat_id: str) -> None:
         await in_thread(kill_all, {SEAT_VARIABLE: seat_id})

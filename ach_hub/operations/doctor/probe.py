@@ -5,6 +5,7 @@ It is copied there alone, and needs only Python, the driver, and Jupyter's clien
 
 import contextlib
 import ctypes
+import importlib.util
 import json
 import os
 import re
@@ -12,7 +13,7 @@ import sqlite3
 import sys
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,12 @@ MARK = "PROBE "
 BLOCKS, THREADS = 16, 256
 SPIN_NANOSECONDS = 200_000_000
 PATIENCE = 120
+# How each library that limits its own memory makes an array of a number of bytes.
+ARRAYS: dict[str, Callable[[Any, int], object]] = {
+    "cupy": lambda cupy, size: cupy.empty(size, "int8"),
+    "torch": lambda torch, size: torch.empty(size, dtype=torch.int8, device="cuda"),
+    "jax": lambda jax, size: jax.numpy.zeros((size >> 20, 1 << 20), "int8").block_until_ready(),
+}
 
 # The driver compiles this for the card: any since Maxwell, and any driver since CUDA 9.
 PTX = b"""
@@ -164,6 +171,36 @@ def speed(then_seconds: str = "0") -> None:
         deadline = time.monotonic() + float(then_seconds)
         while time.monotonic() < deadline:
             cuda.launch("prove_spin", 1, 1, SPIN_NANOSECONDS)
+
+
+def hold(size: str, seconds: str = "0") -> None:
+    """Take that many bytes with no library between, say whether CUDA gave them, and keep them."""
+    with Cuda().loaded() as cuda:
+        try:
+            cuda.call("cuMemAlloc_v2", ctypes.byref(ctypes.c_uint64()), ctypes.c_size_t(int(size)))
+        except CudaError as error:
+            if "OUT_OF_MEMORY" not in str(error):
+                raise
+            tell(False)
+        else:
+            tell(True)
+        time.sleep(float(seconds))
+
+
+def library(name: str, *sizes: str) -> None:
+    """Say of each size whether this library gives an array of it. The list is empty without it."""
+    if not importlib.util.find_spec(name):
+        return tell([])
+    module, given = importlib.import_module(name), []
+    for size in map(int, sizes):
+        try:
+            ARRAYS[name](module, size)
+            given.append(True)
+        except (MemoryError, RuntimeError, ValueError) as error:
+            if not re.search("out of memory", str(error), re.IGNORECASE):
+                raise
+            given.append(False)
+    return tell(given)
 
 
 def nap() -> None:

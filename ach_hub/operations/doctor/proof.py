@@ -14,12 +14,14 @@ from ...backends.findings import Finding, Untried, failure, ok, untried
 from ...base.errors import AchError
 from ...base.messages import gib
 from ...classroom.classroom import Classroom
+from . import memory_trials
 from .rehearsal import TrialHub, choose_tutorial, trial_hub
 from .seat import UNREACHABLE
 from .trials import Trials
 
 TOOLKIT = "Check the driver and the NVIDIA Container Toolkit."
 PROFILING = "See docs/profiling.md. If that doesn't explain it, report this output."
+MEMORY = "See docs/gpu-memory.md. If that doesn't explain it, report this output."
 OUR_FAULT = "Report this output as a bug."
 IN_A_BROWSER = "Open a report in a browser. If it shows, or the log is no help, report this output."
 
@@ -43,6 +45,10 @@ CLAIMS = (
     GpuClaim("idle-ncu", Trials.idle_ncu, ("ncu",), f"Don't share cards for %%ncu. {OUR_FAULT}"),
     GpuClaim("interrupt", Trials.interrupt, ("ncu",), OUR_FAULT),
     GpuClaim("clocks", Trials.clocks, ("ncu",), f"As root: ncu --clock-control reset. {OUR_FAULT}"),
+    GpuClaim("libraries", memory_trials.libraries, ("cuda",), MEMORY),
+    GpuClaim("share", memory_trials.share, ("cuda",), MEMORY),
+    GpuClaim("free", memory_trials.free, ("cuda",), MEMORY),
+    GpuClaim("borrow", memory_trials.borrow, ("cuda",), MEMORY),
     GpuClaim("nsys-stream", partial(Trials.streamer, tool="nsys"), ("seats",), IN_A_BROWSER),
     GpuClaim("ncu-stream", partial(Trials.streamer, tool="ncu"), ("seats",), IN_A_BROWSER),
 )

@@ -119,7 +119,8 @@ def _settings(classroom: Classroom, tutorial: Tutorial, image: str) -> dict[str,
     settings = classroom.settings()
     overrides = settings["Catalog"]["overrides"]
     own = {k: v for k, v in overrides.get(tutorial.full_name, {}).items() if k != "tag"}
-    settings["Catalog"]["overrides"] = overrides | {tutorial.full_name: own | {"image": image}}
+    own |= {"image": image, "gpu_memory": 0}  # Each of the two seats has half of the card.
+    settings["Catalog"]["overrides"] = overrides | {tutorial.full_name: own}
     settings["GpuPool"]["seats_per_gpu"] = 2
     settings["Profiling"]["turn_limit"] = 600
     settings["Streamers"]["max_running"] = 2

@@ -65,6 +65,9 @@ class TrialSeat:
         set_up = SET_UP.format(source=Path(probe.__file__).read_text())
         self._python = self.evaluate("sys.executable", after=set_up)
 
+    def stop(self) -> None:
+        self._request("DELETE", f"{self._hub.url}hub/api/users/{self._user}/server")
+
     def ask(self, method: str, path: str, **options: Any) -> Any:
         return self._request(method, self.url + path, **options).json()
 

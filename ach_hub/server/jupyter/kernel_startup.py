@@ -13,3 +13,22 @@ def _put_our_profilers_first():
 
 _put_our_profilers_first()
 del _put_our_profilers_first
+
+
+def _keep_to_our_share_of_the_gpu():
+    """Have the limits on GPU memory follow the learner's allowance, from cell to cell."""
+    import os
+    import sys
+
+    shell = "IPython" in sys.modules and sys.modules["IPython"].get_ipython()
+    if shell and "ACH_GPU_LIMITS" in os.environ and sys.version_info >= (3, 10):
+        sys.path.insert(0, root := __file__.rsplit("/", 4)[0])
+        try:
+            from ach_hub.server.gpu_memory.cells import enter_kernel
+        finally:
+            sys.path.remove(root)
+        enter_kernel(shell)
+
+
+_keep_to_our_share_of_the_gpu()
+del _keep_to_our_share_of_the_gpu

@@ -7,21 +7,15 @@ import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
-from http.client import HTTPConnection, HTTPException, HTTPResponse
 from typing import Any
-from urllib.parse import urlencode, urlparse
 
+from ..plain_hub import HUB_TROUBLE, Refused, ask, connect
 from .programs import reset_clocks
 
 HUB_PATIENCE = 20
 SILENCE_SECONDS = 30
-HUB_TROUBLE = (OSError, HTTPException, ValueError)
 
 Say = Callable[[str], None]
-
-
-class Refused(Exception):
-    pass
 
 
 class ProfilingTurn:
@@ -88,36 +82,22 @@ class ProfilingTurn:
         while not self._closed:
             if not self._running and time.monotonic() > heard + HUB_PATIENCE:
                 raise Refused("The hub doesn't answer.")
-            with contextlib.suppress(*HUB_TROUBLE), contextlib.closing(_connect()) as hub:
+            with (
+                contextlib.suppress(*HUB_TROUBLE),
+                contextlib.closing(connect(SILENCE_SECONDS)) as hub,
+            ):
                 self._socket = hub.sock
                 flags = {"locks_clocks": self._locks_clocks, "resumed": self._running}
                 query = {"run": self._run, **{name: "1" for name in flags if flags[name]}}
-                for line in () if self._closed else _ask(hub, "POST", "profiler-turn", query):
+                for line in () if self._closed else ask(hub, "POST", "profiler-turn", query):
                     heard = time.monotonic()
                     yield json.loads(line)
             time.sleep(0.5)
 
     def _report_free(self, runs: list[str]) -> None:
         """Tell the hub that the clocks are free. If it misses this, they are reset once more."""
-        with contextlib.suppress(Refused, *HUB_TROUBLE), contextlib.closing(_connect()) as hub:
-            _ask(hub, "DELETE", "clock-locks", {"run": runs})
-
-
-def _connect() -> HTTPConnection:
-    if not {"ACH_SERVICE_URL", "JUPYTERHUB_API_TOKEN"} <= os.environ.keys():
-        raise Refused("This shell lacks the server's environment.")
-    hub = HTTPConnection(urlparse(os.environ["ACH_SERVICE_URL"]).netloc, timeout=SILENCE_SECONDS)
-    hub.connect()
-    return hub
-
-
-def _ask(hub: HTTPConnection, method: str, route: str, query: dict[str, Any]) -> HTTPResponse:
-    path = f"{urlparse(os.environ['ACH_SERVICE_URL']).path}api/{route}?{urlencode(query, True)}"
-    login = {"Authorization": f"Bearer {os.environ['JUPYTERHUB_API_TOKEN']}"}
-    hub.request(method, path, headers=login)
-    response = hub.getresponse()
-    if 400 <= response.status < 500:
-        raise Refused(json.load(response)["message"])
-    if response.status != 200:
-        raise HTTPException(response.reason)
-    return response
+        with (
+            contextlib.suppress(Refused, *HUB_TROUBLE),
+            contextlib.closing(connect(SILENCE_SECONDS)) as hub,
+        ):
+            ask(hub, "DELETE", "clock-locks", {"run": runs})

@@ -26,6 +26,7 @@ export type Reason =
   | 'removed'
   | 'switch'
   | 'disk'
+  | 'gpu'
   | 'budget'
   | 'session';
 

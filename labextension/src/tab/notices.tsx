@@ -29,6 +29,7 @@ const REASONS: Record<Reason, string> = {
   removed:
     'Your instructor has taken you off the class. You can download your work under Classes.',
   disk: 'It kept writing past your disk limit. Start it again, and delete large files.',
+  gpu: 'A program of yours kept taking GPU memory that classmates needed. Start it again, and use less.',
   budget:
     'Its budget of GPU-hours is spent. You can start again without a GPU.',
   session:

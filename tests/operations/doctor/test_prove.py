@@ -21,9 +21,9 @@ from ...rigs import images, nsight
 from ...rigs.command import finished, launch
 from ...rigs.doctor import NAMES, ON_GPU, ON_NCU, not_proved, said, untried
 from ...rigs.engine import STANDINS
-from ...rigs.needs import eventually, program
+from ...rigs.gpus import CARDS
+from ...rigs.needs import eventually
 
-CARDS = [f"GPU-{digit * 8}-0000-1111-2222-333333333333" for digit in "ab"]
 DTLS_1_2 = """openssl_conf = all
 [all]
 ssl_conf = ssl
@@ -39,30 +39,6 @@ LOCALLY = dict.fromkeys([*STREAMS, *["unprivileged"] * (os.getuid() == 0)], "unt
 
 def failed(*names):
     return dict.fromkeys(names, "failure")
-
-
-@pytest.fixture
-def machine(gpus, tmp_path):
-    """Gives the config of a machine with that many cards. `gpus` then has them."""
-    (card := tmp_path / "card").mkdir()
-    card.chmod(0o777)
-    library = ["-shared", "-fPIC", "-o", card / "libcuda.so.1", STANDINS / "fake_cuda.c"]
-    subprocess.run([program("cc"), *library], check=True)
-
-    def config(cards=2, **variables):
-        lines = (f"{uuid} -1 0 23034 0 0 - NVIDIA L4\n" for uuid in CARDS[:cards])
-        (tmp_path / "gpus.txt").write_text("".join(lines))
-        lent = {
-            "LD_LIBRARY_PATH": str(card),
-            "FAKE_COUNTERS": str(card / "counters"),
-            "FAKE_CUDA_DEVICES": ",".join(CARDS[:cards]),
-            "ACH_NCU_PATH": str(STANDINS / "profiler"),
-            "ACH_NSYS_PATH": str(STANDINS / "tracer"),
-        }
-        volumes = {str(card): str(card), str(STANDINS): {"bind": str(STANDINS), "mode": "ro"}}
-        return f"c.Spawner.environment = {lent | variables}\nc.DockerSpawner.volumes = {volumes}\n"
-
-    return config
 
 
 @pytest.fixture
@@ -141,10 +117,14 @@ def test_with_no_gpu_it_says_so_and_proves_the_rest(tmp_path):
         (2, {"FAKE_FAULTS": "no-permission"}, failed("ncu") | untried(*ON_NCU)),
         (
             2,
-            {"FAKE_FAULTS": "no-lock deaf-child", "ACH_GPUS": ""},
-            failed("turns", "interrupt") | untried("clocks"),
+            {"FAKE_FAULTS": "no-lock deaf-child", "ACH_GPUS": "", "CUPY_GPU_MEMORY_LIMIT": "0"},
+            failed("turns", "interrupt", "libraries") | untried("clocks"),
         ),
-        (2, {"ACH_NCU_PATH": "", "ACH_NSYS_PATH": ""}, untried("nsys", *ON_GPU[2:])),
+        (
+            2,
+            {"ACH_NCU_PATH": "", "ACH_NSYS_PATH": "", "PYTHONPATH": ""},
+            untried("nsys", "nsys-cuda", "ncu", *ON_NCU, "libraries"),
+        ),
     ],
     ids=["sound", "subtle", "wrong", "closed", "turnless", "bare"],
 )

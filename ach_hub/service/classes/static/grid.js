@@ -45,8 +45,8 @@ export class Grid {
     cells(learner, checked, lessons, hasGpus) {
         const { name, detail } = learner;
         const { label, style } = STATES[learner.state];
-        const trouble = currentError(learner) ??
-            learner.gpus.find(gpu => gpu.warning)?.warning ??
+        const trouble = learner.gpus.find(gpu => gpu.warning)?.warning ??
+            currentError(learner) ??
             detail;
         const isBad = trouble && (trouble !== detail || learner.state === 'failed');
         return [
@@ -86,7 +86,8 @@ export class Grid {
         });
     }
 }
-function gpuLine({ uuid, name, your_memory: own, memory }) {
+function gpuLine({ uuid, name, your_memory: own, ...gpu }) {
+    const memory = gpu.share ?? gpu.memory;
     const use = own === null || memory === null ? '' : `${gib(own)} of ${gib(memory)} GiB`;
     return h('div', { title: uuid }, name.replace(/^NVIDIA /, ''), h('span', { class: 'text-body-secondary ms-2' }, use));
 }

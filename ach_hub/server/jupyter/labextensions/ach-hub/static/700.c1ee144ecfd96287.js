@@ -1,4 +1,4 @@
-"use strict";(self.rspackChunkach_hub=self.rspackChunkach_hub||[]).push([[700],{646(e,r,o){var a=o(601),n=o.n(a),t=o(314),i=o.n(t),c=o(161),p=i()(n());p.i(c.A),p.push([e.id,`#ach-panel {
+"use strict";(self.rspackChunkach_hub=self.rspackChunkach_hub||[]).push([[700],{646(e,r,o){var a=o(601),n=o.n(a),t=o(314),i=o.n(t),c=o(161),l=i()(n());l.i(c.A),l.push([e.id,`#ach-panel {
   min-width: var(--jp-sidebar-min-width);
   overflow-y: auto;
   background: var(--jp-layout-color1);
@@ -154,6 +154,23 @@ a.ach-link {
   background: var(--jp-brand-color1);
 }
 
+.ach-holders {
+  margin: 6px 0;
+  padding: 0;
+  list-style: none;
+  line-height: 1.6;
+}
+.ach-holders li {
+  display: flex;
+  gap: 8px;
+  white-space: nowrap;
+}
+.ach-holders span:first-child {
+  flex: 1;
+  overflow: hidden;
+  text-overflow: ellipsis;
+}
+
 .ach-packages {
   margin: 0;
   padding: 0;
@@ -230,7 +247,7 @@ a.ach-link {
 .ach-progress-stuck {
   color: var(--jp-error-color1);
 }
-`,""]),o.d(r,{},{A:p})},161(e,r,o){var a=o(601),n=o.n(a),t=o(314),i=(o.n(t))()(n());i.push([e.id,`.ach-nsight {
+`,""]),o.d(r,{},{A:l})},161(e,r,o){var a=o(601),n=o.n(a),t=o(314),i=(o.n(t))()(n());i.push([e.id,`.ach-nsight {
   display: flex;
   flex-direction: column;
   min-width: 240px;
@@ -347,4 +364,4 @@ a.ach-link {
   font-size: var(--jp-ui-font-size0);
   white-space: nowrap;
 }
-`,""]),o.d(r,{},{A:i})},314(e){e.exports=function(e){var r=[];return r.toString=function(){return this.map(function(r){var o="",a=void 0!==r[5];return r[4]&&(o+="@supports (".concat(r[4],") {")),r[2]&&(o+="@media ".concat(r[2]," {")),a&&(o+="@layer".concat(r[5].length>0?" ".concat(r[5]):""," {")),o+=e(r),a&&(o+="}"),r[2]&&(o+="}"),r[4]&&(o+="}"),o}).join("")},r.i=function(e,o,a,n,t){"string"==typeof e&&(e=[[null,e,void 0]]);var i={};if(a)for(var c=0;c<this.length;c++){var p=this[c][0];null!=p&&(i[p]=!0)}for(var s=0;s<e.length;s++){var l=[].concat(e[s]);a&&i[l[0]]||(void 0!==t&&(void 0===l[5]||(l[1]="@layer".concat(l[5].length>0?" ".concat(l[5]):""," {").concat(l[1],"}")),l[5]=t),o&&(l[2]&&(l[1]="@media ".concat(l[2]," {").concat(l[1],"}")),l[2]=o),n&&(l[4]?(l[1]="@supports (".concat(l[4],") {").concat(l[1],"}"),l[4]=n):l[4]="".concat(n)),r.push(l))}},r}},601(e){e.exports=function(e){return e[1]}},72(e){var r=[];function o(e){for(var o=-1,a=0;a<r.length;a++)if(r[a].identifier===e){o=a;break}return o}function a(e,a){for(var n={},t=[],i=0;i<e.length;i++){var c=e[i],p=a.base?c[0]+a.base:c[0],s=n[p]||0,l="".concat(p," ").concat(s);n[p]=s+1;var d=o(l),h={css:c[1],media:c[2],sourceMap:c[3],supports:c[4],layer:c[5]};if(-1!==d)r[d].references++,r[d].updater(h);else{var u=function(e,r){var o=r.domAPI(r);return o.update(e),function(r){r?(r.css!==e.css||r.media!==e.media||r.sourceMap!==e.sourceMap||r.supports!==e.supports||r.layer!==e.layer)&&o.update(e=r):o.remove()}}(h,a);a.byIndex=i,r.splice(i,0,{identifier:l,updater:u,references:1})}t.push(l)}return t}e.exports=function(e,n){var t=a(e=e||[],n=n||{});return function(e){e=e||[];for(var i=0;i<t.length;i++){var c=o(t[i]);r[c].references--}for(var p=a(e,n),s=0;s<t.length;s++){var l=o(t[s]);0===r[l].references&&(r[l].updater(),r.splice(l,1))}t=p}}},659(e){var r={};e.exports=function(e,o){var a=function(e){if(void 0===r[e]){var o=document.querySelector(e);if(window.HTMLIFrameElement&&o instanceof window.HTMLIFrameElement)try{o=o.contentDocument.head}catch(e){o=null}r[e]=o}return r[e]}(e);if(!a)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");a.appendChild(o)}},540(e){e.exports=function(e){var r=document.createElement("style");return e.setAttributes(r,e.attributes),e.insert(r,e.options),r}},56(e,r,o){e.exports=function(e){var r=o.nc;r&&e.setAttribute("nonce",r)}},825(e){e.exports=function(e){if("u"<typeof document)return{update:function(){},remove:function(){}};var r=e.insertStyleElement(e);return{update:function(o){var a,n,t;a="",o.supports&&(a+="@supports (".concat(o.supports,") {")),o.media&&(a+="@media ".concat(o.media," {")),(n=void 0!==o.layer)&&(a+="@layer".concat(o.layer.length>0?" ".concat(o.layer):""," {")),a+=o.css,n&&(a+="}"),o.media&&(a+="}"),o.supports&&(a+="}"),(t=o.sourceMap)&&"u">typeof btoa&&(a+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(t))))," */")),e.styleTagTransform(a,r,e.options)},remove:function(){var e;null===(e=r).parentNode||e.parentNode.removeChild(e)}}}},113(e){e.exports=function(e,r){if(r.styleSheet)r.styleSheet.cssText=e;else{for(;r.firstChild;)r.removeChild(r.firstChild);r.appendChild(document.createTextNode(e))}}},959(e,r,o){var a=o(72),n=o.n(a),t=o(825),i=o.n(t),c=o(659),p=o.n(c),s=o(56),l=o.n(s),d=o(540),h=o.n(d),u=o(113),f=o.n(u),v=o(646),g={};g.styleTagTransform=f(),g.setAttributes=l(),g.insert=p().bind(null,"head"),g.domAPI=i(),g.insertStyleElement=h(),n()(v.A,g),v.A&&v.A.locals&&v.A.locals}}]);
+`,""]),o.d(r,{},{A:i})},314(e){e.exports=function(e){var r=[];return r.toString=function(){return this.map(function(r){var o="",a=void 0!==r[5];return r[4]&&(o+="@supports (".concat(r[4],") {")),r[2]&&(o+="@media ".concat(r[2]," {")),a&&(o+="@layer".concat(r[5].length>0?" ".concat(r[5]):""," {")),o+=e(r),a&&(o+="}"),r[2]&&(o+="}"),r[4]&&(o+="}"),o}).join("")},r.i=function(e,o,a,n,t){"string"==typeof e&&(e=[[null,e,void 0]]);var i={};if(a)for(var c=0;c<this.length;c++){var l=this[c][0];null!=l&&(i[l]=!0)}for(var s=0;s<e.length;s++){var p=[].concat(e[s]);a&&i[p[0]]||(void 0!==t&&(void 0===p[5]||(p[1]="@layer".concat(p[5].length>0?" ".concat(p[5]):""," {").concat(p[1],"}")),p[5]=t),o&&(p[2]&&(p[1]="@media ".concat(p[2]," {").concat(p[1],"}")),p[2]=o),n&&(p[4]?(p[1]="@supports (".concat(p[4],") {").concat(p[1],"}"),p[4]=n):p[4]="".concat(n)),r.push(p))}},r}},601(e){e.exports=function(e){return e[1]}},72(e){var r=[];function o(e){for(var o=-1,a=0;a<r.length;a++)if(r[a].identifier===e){o=a;break}return o}function a(e,a){for(var n={},t=[],i=0;i<e.length;i++){var c=e[i],l=a.base?c[0]+a.base:c[0],s=n[l]||0,p="".concat(l," ").concat(s);n[l]=s+1;var d=o(p),h={css:c[1],media:c[2],sourceMap:c[3],supports:c[4],layer:c[5]};if(-1!==d)r[d].references++,r[d].updater(h);else{var u=function(e,r){var o=r.domAPI(r);return o.update(e),function(r){r?(r.css!==e.css||r.media!==e.media||r.sourceMap!==e.sourceMap||r.supports!==e.supports||r.layer!==e.layer)&&o.update(e=r):o.remove()}}(h,a);a.byIndex=i,r.splice(i,0,{identifier:p,updater:u,references:1})}t.push(p)}return t}e.exports=function(e,n){var t=a(e=e||[],n=n||{});return function(e){e=e||[];for(var i=0;i<t.length;i++){var c=o(t[i]);r[c].references--}for(var l=a(e,n),s=0;s<t.length;s++){var p=o(t[s]);0===r[p].references&&(r[p].updater(),r.splice(p,1))}t=l}}},659(e){var r={};e.exports=function(e,o){var a=function(e){if(void 0===r[e]){var o=document.querySelector(e);if(window.HTMLIFrameElement&&o instanceof window.HTMLIFrameElement)try{o=o.contentDocument.head}catch(e){o=null}r[e]=o}return r[e]}(e);if(!a)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");a.appendChild(o)}},540(e){e.exports=function(e){var r=document.createElement("style");return e.setAttributes(r,e.attributes),e.insert(r,e.options),r}},56(e,r,o){e.exports=function(e){var r=o.nc;r&&e.setAttribute("nonce",r)}},206(e){e.exports=function(e){if("u"<typeof document)return{update:function(){},remove:function(){}};var r=e.insertStyleElement(e);return{update:function(o){var a,n,t;a="",o.supports&&(a+="@supports (".concat(o.supports,") {")),o.media&&(a+="@media ".concat(o.media," {")),(n=void 0!==o.layer)&&(a+="@layer".concat(o.layer.length>0?" ".concat(o.layer):""," {")),a+=o.css,n&&(a+="}"),o.media&&(a+="}"),o.supports&&(a+="}"),(t=o.sourceMap)&&"u">typeof btoa&&(a+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(t))))," */")),e.styleTagTransform(a,r,e.options)},remove:function(){var e;null===(e=r).parentNode||e.parentNode.removeChild(e)}}}},113(e){e.exports=function(e,r){if(r.styleSheet)r.styleSheet.cssText=e;else{for(;r.firstChild;)r.removeChild(r.firstChild);r.appendChild(document.createTextNode(e))}}},959(e,r,o){var a=o(72),n=o.n(a),t=o(206),i=o.n(t),c=o(659),l=o.n(c),s=o(56),p=o.n(s),d=o(540),h=o.n(d),u=o(113),f=o.n(u),v=o(646),g={};g.styleTagTransform=f(),g.setAttributes=p(),g.insert=l().bind(null,"head"),g.domAPI=i(),g.insertStyleElement=h(),n()(v.A,g),v.A&&v.A.locals&&v.A.locals}}]);

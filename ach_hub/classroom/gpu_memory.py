@@ -1,0 +1,168 @@
+"""Holds each seat to its share of GPU memory, with the driver's cap and by ending processes."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections import defaultdict
+from typing import Any
+
+from ..base.background import in_thread
+from ..base.errors import AchError
+from ..base.messages import gib
+from ..base.processes import inner_pid
+from ..gpu.caps import set_cap
+from ..gpu.holdings import Ending, Holding, kernel_of, program_of
+from ..gpu.model import Card, GpuProcess, Usage
+from ..gpu.shares import processes_to_end
+from ..gpu.watch import GpuWatch
+from ..launch.host import Host
+from ..launch.seats import Seats
+from . import stops
+
+BROKEN_DRIVER = "The hub's GPU driver has stopped working. Save your work, and tell the operator."
+NOTICE_SECONDS = 180  # for which an ending is shown, and counts towards MOST_ENDINGS
+MOST_ENDINGS = 12  # Only a loop that restarts a program gets this far. Its server is stopped.
+
+
+class GpuMemory:
+    """Enforces shares, and describes them. The service calls `follow` every few seconds."""
+
+    def __init__(self, watch: GpuWatch, host: Host, seats: Seats, log: logging.Logger) -> None:
+        self._watch, self._host, self._seats, self._log = watch, host, seats, log
+        self._endings: dict[tuple[str, str], list[Ending]] = defaultdict(list)  # by seat and GPU
+        # By seat and GPU: the bytes at which the driver caps it, or None if the driver won't.
+        self._caps: dict[tuple[str, str], int | None] = {}
+        self._refusals: set[str] = set()  # The driver's reasons are logged once each.
+        self._stopping: dict[str, asyncio.Task[None]] = {}
+
+    def for_learner(self, seat_id: str) -> list[dict[str, Any]]:
+        """A seat's GPUs, each with the seat's own processes on it."""
+        return [
+            holding.for_learner() | self._driver_fault() | {"processes": _processes(holding)}
+            for holding in self._holdings(seat_id)
+        ]
+
+    def for_instructor(self, seat_id: str) -> list[dict[str, Any]]:
+        return [each.for_instructor() | self._driver_fault() for each in self._holdings(seat_id)]
+
+    async def limits(self, seat_id: str) -> list[dict[str, Any]]:
+        """What a seat's libraries must keep to, on each GPU that it shares.
+
+        A server asks this before it runs anything of its learner's, so it is capped from then on.
+        """
+        cards = self._watch.occupancy.cards_of(seat_id)
+        if not cards and self._watch.pool.seats_per_gpu > 1:  # Its lease is newer than our look.
+            with contextlib.suppress(AchError):
+                cards = (await in_thread(self._watch.pool.occupancy)).cards_of(seat_id)
+        holdings = (self._holding(card, seat_id) for card in cards)
+        return [
+            {
+                "memory": each.card.gpu.memory,
+                "share": each.share,
+                "allowance": each.allowance,
+                "capped": await self._cap(each),
+                "processes": _processes(each),
+            }
+            for each in holdings
+            if each.is_shared
+        ]
+
+    async def follow(self) -> None:
+        """Look at the GPUs again, and act on what each seat now holds."""
+        await self._watch.follow()
+        cards = self._watch.occupancy.cards
+        leased = {(lease.holder, card.gpu.uuid) for card in cards for lease in card.leases}
+        self._caps = {key: size for key, size in self._caps.items() if key in leased}
+        since = time.monotonic() - NOTICE_SECONDS
+        for key, endings in [*self._endings.items()]:
+            endings[:] = [ending for ending in endings if ending.time > since]
+            if not endings:
+                del self._endings[key]
+        await asyncio.gather(*map(self._enforce_on, cards))
+
+    async def _enforce_on(self, card: Card) -> None:
+        if (free := self._usage(card).free) is None:
+            return
+        chosen = processes_to_end(card, free, self._watch.processes(card))
+        await asyncio.gather(*(self._end(card, process) for process in chosen))
+        for holding in (self._holding(card, lease.holder) for lease in card.leases):
+            # A seat with no process may still be starting. Its server will ask for its limits.
+            if holding.is_shared and (holding.processes or _key(holding) in self._caps):
+                await self._cap(holding)
+
+    async def _end(self, card: Card, process: GpuProcess) -> None:
+        holding = self._holding(card, process.holder or "")
+        seat_id, user, endings = (
+            holding.lease.holder,
+            holding.lease.user,
+            self._endings[_key(holding)],
+        )
+        try:
+            await self._host.end_process(seat_id, process.pid)
+        except AchError as error:
+            self._log.error("Can't end %s's process %d on the GPU. %s", user, process.pid, error)
+            return
+        if any(each.process.pid == process.pid for each in endings):  # It is slow to exit.
+            return
+        endings.append(Ending(process, holding.held or 0, time.monotonic()))
+        self._log.warning(
+            "Ended process %d of %s, who held %s of %s and may use %s.",
+            *(process.pid, user, gib(holding.held or 0), card.gpu.uuid, gib(holding.allowance)),
+        )
+        if len(endings) >= MOST_ENDINGS and seat_id not in self._stopping:
+            self._stopping[seat_id] = asyncio.create_task(self._stop(seat_id))
+
+    async def _stop(self, seat_id: str) -> None:
+        try:
+            for seat in await in_thread(self._seats.all):
+                if seat.id == seat_id:
+                    self._log.warning("Stopping %s's server: it keeps filling a GPU.", seat.user)
+                    await stops.stop(seat.user, seat.server, "gpu")
+        except AchError as error:
+            self._log.error("Can't stop a server that keeps filling a GPU. %s", error)
+        finally:
+            del self._stopping[seat_id]
+
+    async def _cap(self, holding: Holding) -> bool:
+        """Move the driver's cap to the seat's allowance, and return whether there is a cap."""
+        key, size = _key(holding), holding.allowance
+        if self._watch.pool.gpus is None and self._caps.get(key, 0) not in (None, size):
+            with contextlib.suppress(AchError):  # It is tried again at the next look.
+                cgroup = await self._host.cgroup_of(key[0])
+                refusal = await in_thread(set_cap, key[1], cgroup, size) if cgroup else "no cgroup"
+                if not refusal:
+                    self._caps[key] = size
+                elif self._caps.setdefault(key, None) is None and refusal not in self._refusals:
+                    self._refusals.add(refusal)
+                    self._log.info("The driver caps no GPU memory (%s), so the hub does.", refusal)
+        return bool(self._caps.get(key))
+
+    def _holdings(self, seat_id: str) -> list[Holding]:
+        return [self._holding(card, seat_id) for card in self._watch.occupancy.cards_of(seat_id)]
+
+    def _holding(self, card: Card, seat_id: str) -> Holding:
+        lease = next(each for each in card.leases if each.holder == seat_id)
+        own = [each for each in self._watch.processes(card) if each.holder == seat_id]
+        endings = self._endings.get((seat_id, card.gpu.uuid))
+        return Holding(card, lease, self._usage(card), own, endings[-1] if endings else None)
+
+    def _usage(self, card: Card) -> Usage:
+        return self._watch.usage.get(card.gpu.uuid, Usage())
+
+    def _driver_fault(self) -> dict[str, str]:
+        """With a broken driver every card looks lost, and a restart would find no other."""
+        return {"warning": BROKEN_DRIVER} if self._watch.failure else {}
+
+
+def _key(holding: Holding) -> tuple[str, str]:
+    return holding.lease.holder, holding.card.gpu.uuid
+
+
+def _processes(holding: Holding) -> list[dict[str, Any]]:
+    """A seat's processes that are still running, by their pids inside its server."""
+    return [
+        {"pid": pid, "memory": each.memory, "kernel": kernel_of(each), "name": program_of(each)}
+        for each in holding.processes
+        if (pid := inner_pid(each.pid))
+    ]
