@@ -16,6 +16,7 @@ services:
     command: [up, --no-passwords, --backend, docker, --config, /etc/ach-hub/jupyterhub_config.py]
     env_file: .env
     pid: host # NVML names processes by the host's numbers.
+    cgroup: host # The driver caps a server's GPU memory by its cgroup's path on the host.
     stop_grace_period: 30s
     volumes:
       - state:/srv/ach-hub

@@ -38,11 +38,12 @@ def inner_pid(pid: int) -> int | None:
 
 
 def cgroup_of(pid: int) -> str | None:
-    """The full path of a process's cgroup, if it is of version 2 and within our view."""
+    """The full path of a process's cgroup of version 2, if that is within our view."""
+    mounts = [x.mountpoint for x in psutil.disk_partitions(all=True) if x.fstype == "cgroup2"]
     with contextlib.suppress(OSError):
-        path = Path(f"/proc/{pid}/cgroup").read_text().strip()
-        if path.startswith("0::/") and "/.." not in path:
-            return f"/sys/fs/cgroup{path.removeprefix('0::')}"
+        found = re.search(r"^0::(/.*)", Path(f"/proc/{pid}/cgroup").read_text(), re.MULTILINE)
+        if mounts and found and "/.." not in found[1]:
+            return f"{mounts[0]}{found[1]}"
     return None
 
 

@@ -26,7 +26,7 @@ SETTINGS = (
     *("link_open", "class_only", "hold_solutions", "ended", "commits"),
 )
 STEPS = {
-    "": "Taking a seat",
+    "": "Starting",
     "content": "Preparing the lessons",
     "room": "Waiting for room in the cluster",
     "image": "Fetching the image",

@@ -46,8 +46,8 @@ class Host(LoggingConfigurable):
 
     first_kernel_ahead = Bool(
         True,
-        help="""Start the first lesson's kernel while Lab loads, in a new workspace. A prepared seat
-        has it either way.""",
+        help="""Start the first lesson's kernel while Lab loads, in a new workspace. A prepared
+        server has it either way.""",
     ).tag(config=True)
 
     service_port = Integer(

@@ -148,19 +148,11 @@ def test_the_learner_and_the_instructor_are_told(machine, repository, gpus, run_
     section = page.locator("#ach-gpus")
     expect(section).to_contain_text("Your share is 11.2 GiB · up to 22.5 until classmates come")
 
-    def run_in_lesson(number, code):
-        learner.panel.locator(".ach-lesson").nth(number).click()
-        notebook = page.locator(".jp-NotebookPanel:visible")
-        expect(notebook.locator(".jp-Notebook-ExecutionIndicator")).to_have_attribute(
-            "data-status", "idle"
-        )
-        notebook.locator(".jp-CodeCell .cm-content").first.fill(code)
-        page.keyboard.press("Control+Enter")
-        return notebook
-
-    run_in_lesson(0, f"{ARRAYS['cupy']}\nkept = array(3)")
+    learner.open("Adding vectors")
+    learner.run("TODO", f"{ARRAYS['cupy']}\nkept = array(3)")
     expect(section.get_by_role("listitem")).to_contain_text(["3.0 GiB"])
-    run_in_lesson(1, f"{RAW}take(15)")
+    learner.open("Scaling")
+    learner.run("", f"{RAW}take(15)")
     expect(section.get_by_role("listitem")).to_contain_text(["15.0 GiB", "3.0 GiB"])
     expect(section).to_contain_text("will be ended if a classmate needs it")
     section.scroll_into_view_if_needed()
@@ -179,8 +171,7 @@ def test_the_learner_and_the_instructor_are_told(machine, repository, gpus, run_
     section.get_by_role("button", name="Free").click()
     expect(section.get_by_role("listitem")).to_have_count(0)
     eventually(lambda: gpu_of(ada)["your_memory"] == 0)
-    learner.panel.locator(".ach-lesson").first.click()
-    notebook = page.locator(".jp-NotebookPanel:visible")
-    notebook.locator(".jp-CodeCell .cm-content").first.click()
+    learner.open("Adding vectors")
+    learner.notebook.locator(".jp-CodeCell", has_text="TODO").locator(".cm-content").click()
     page.keyboard.press("Control+Enter")  # The notebook starts a new kernel by itself.
     expect(section.get_by_role("listitem")).to_contain_text(["3.0 GiB"])

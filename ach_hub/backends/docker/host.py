@@ -44,7 +44,7 @@ FIREWALL_SECONDS = 60
 class DockerHost(Host):
     subnet_pool = Unicode(
         "10.213.0.0/16",
-        help="Each seat's network takes 16 addresses from here. Pick a range that you don't use.",
+        help="Each server's network takes 16 addresses from here. Pick a range that you don't use.",
     ).tag(config=True)
 
     hub_interface = Unicode(
@@ -296,7 +296,7 @@ class DockerHost(Host):
         await self.firewall.uninstall()
 
     async def version(self) -> str:
-        async with explained("start a seat"):
+        async with explained("start a server"):
             version = (await self.engine.call("version"))["Version"]
         return f"Docker {version}{', with CDI' * self.use_cdi}"
 

@@ -38,7 +38,7 @@ def _start(seat: TrialSeat, tool: str, transport: str, say: Callable[[str], None
     """Start the streamer and wait for it. The hub fails the request if it takes too long."""
     route = f"ach/api/streamers/{tool}"
     try:
-        status = seat.ask("PUT", route, json={"viewer": VIEWER, "transport": transport})
+        status = seat.ask("PUT", route, {"viewer": VIEWER, "transport": transport})
     except AchError as error:
         if error.status == NOT_INSTALLED:
             raise Untried("Streamers can't run here.", error.log or error.message) from None
@@ -46,7 +46,7 @@ def _start(seat: TrialSeat, tool: str, transport: str, say: Callable[[str], None
     while not status["ready"]:
         say(status["step"] or "")
         time.sleep(0.5)
-        status = seat.ask("GET", route, params={"viewer": VIEWER})
+        status = seat.ask("GET", route, viewer=VIEWER)
 
 
 async def _over_websocket(seat: TrialSeat, tool: str) -> int:

@@ -9,14 +9,14 @@ import re
 import secrets
 import threading
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
 import aiohttp
-import requests
 
+from ...base.api_client import ApiClient
 from ...base.errors import AchError
 from ..throwaway import Throwaway
 from . import probe
@@ -24,7 +24,7 @@ from . import probe
 ANSWER_SECONDS = 120
 JOB_SECONDS = 180
 SHOWN_CHARACTERS = 1500
-UNREACHABLE = (requests.RequestException, aiohttp.ClientError, OSError)
+UNREACHABLE = (aiohttp.ClientError, OSError)
 # The first cell. Commands run from a kernel, so that they have a learner's variables.
 SET_UP = """
 import json, os, pathlib, subprocess, sys, tempfile
@@ -44,32 +44,30 @@ def look(job):
 
 class TrialSeat:
     def __init__(self, hub: Throwaway, user: str) -> None:
-        self.url, self._hub, self._user = f"{hub.url}user/{user}/", hub, user
+        self.url = f"{hub.url}user/{user}/"
+        self._account = ApiClient(f"{hub.url}hub/api/users/{user}", hub.token, ANSWER_SECONDS)
+        self.ask = ApiClient(self.url, hub.token, ANSWER_SECONDS).ask
         self._login = {"Authorization": f"Bearer {hub.token}"}
         self._send: Future[Callable[[object], Future[None]]] = Future()  # once it is connected
         self._replies: queue.Queue[dict[str, Any]] = queue.Queue()
 
     def start(self, options: dict[str, object], say: Callable[[str], None]) -> None:
-        account = f"{self._hub.url}hub/api/users/{self._user}"
-        self._request("POST", account)
-        self._request("POST", f"{account}/server", json={"user_options": options})
+        self._account.ask("POST", "")
+        self._account.ask("POST", "/server", {"user_options": options})
         last: dict[str, Any] = {"message": "The hub did not say how the start went."}
-        for line in self._request("GET", f"{account}/server/progress", stream=True).iter_lines():
+        for line in _lines(self._account.download("/server/progress")):
             if line.startswith(b"data:"):
                 last = json.loads(line.removeprefix(b"data:"))
                 say(last.get("message", ""))
         if not last.get("ready"):
             raise AchError(last["message"])
-        kernel = self.ask("POST", "api/kernels", json={"name": "python3"})["id"]
+        kernel = self.ask("POST", "api/kernels", {"name": "python3"})["id"]
         threading.Thread(target=asyncio.run, args=[self._listen(kernel)], daemon=True).start()
         set_up = SET_UP.format(source=Path(probe.__file__).read_text())
         self._python = self.evaluate("sys.executable", after=set_up)
 
     def stop(self) -> None:
-        self._request("DELETE", f"{self._hub.url}hub/api/users/{self._user}/server")
-
-    def ask(self, method: str, path: str, **options: Any) -> Any:
-        return self._request(method, self.url + path, **options).json()
+        self._account.ask("DELETE", "/server")
 
     @contextlib.asynccontextmanager
     async def connect(self, path: str) -> AsyncIterator[aiohttp.ClientWebSocketResponse]:
@@ -102,17 +100,6 @@ class TrialSeat:
     def probe(self, *arguments: str, under: tuple[str, ...] = ()) -> Any:
         return self.begin_probe(*arguments, under=under).finish().answer
 
-    def _request(self, method: str, url: str, **options: Any) -> requests.Response:
-        http = requests.Session()
-        http.trust_env = False  # No web proxy reaches our loopback.
-        response = http.request(method, url, headers=self._login, timeout=ANSWER_SECONDS, **options)
-        if not response.ok:
-            is_json = "json" in response.headers.get("Content-Type", "")
-            said = response.json() if is_json else {}
-            message = said.get("message") or f"The server answered {response.status_code}."
-            raise AchError(message, status=response.status_code, log=said.get("log") or "")
-        return response
-
     async def _listen(self, kernel: str) -> None:
         """Keep one connection to the kernel. A request on a new one is now and then lost."""
         loop = asyncio.get_running_loop()
@@ -139,6 +126,13 @@ class TrialSeat:
                 if message["parent_header"]["msg_id"] == request:
                     return message["content"]
         raise AchError(f"The seat's kernel did not answer within {ANSWER_SECONDS} seconds.")
+
+
+def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    rest = b""
+    for chunk in chunks:
+        *lines, rest = (rest + chunk).split(b"\n")
+        yield from lines
 
 
 class SeatCommand:

@@ -103,7 +103,7 @@ class Trials:
 
     def unprivileged(self) -> str:
         if any(self._privileges()):
-            fix = "Use the Docker back end, without allow_sys_admin."
+            fix = "Use a back end that isolates learners, without allow_sys_admin."
             raise Untried(f"The profilers ran {self._account()}.", fix)
         return f"Both profilers ran {self._account()}."
 
