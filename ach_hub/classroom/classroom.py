@@ -23,6 +23,7 @@ from ..catalog.model import Tutorial
 from ..classes.logins import Logins
 from ..classes.settings import Classes
 from ..classes.store import ClassStore
+from ..gpu.lending import Lending
 from ..gpu.pool import GpuPool
 from ..gpu.profiling import Profiling
 from ..gpu.queue import Queue
@@ -54,7 +55,7 @@ class Classroom(LoggingConfigurable):
     # The parts that have a section in the config.
     PARTS = (
         *(State, Catalog, Classes, Host, GpuPool, Profiling, Reclaim, Turn, Streamers),
-        *(Sharing, Validation, Releases, GpuHours),
+        *(Sharing, Validation, Releases, Lending, GpuHours),
     )
 
     # `ach_hub.configure` sets these.
@@ -81,6 +82,7 @@ class Classroom(LoggingConfigurable):
         self.pool = GpuPool(self.state, parent=self)
         self.host = host_class(self.backend)(self.state, parent=self)
         self.catalog = Catalog(self.state.path / "mirrors", self.host.runs_images, parent=self)
+        self.lending = Lending(self.pool, parent=self)
         self.queue = Queue(self.pool)
         self.watch = GpuWatch(self.pool, self.host.processes, self.log)
         self.gpu_memory = GpuMemory(self.watch, self.host, self.seats, self.log)

@@ -57,6 +57,9 @@ def gpus(context: click.Context, state_dir: Path | None, as_json: bool) -> None:
         return
     _print(rows, queue)
     _warn_of_blocked_waits(watch.occupancy)
+    for row in rows:
+        if row["loan"] and row["loan"]["trouble"]:
+            warn(f"{row['uuid']}: {row['loan']['trouble']}")
     for card in silent:
         warn(f"{card}. It is left out.")
 
@@ -88,7 +91,7 @@ def restore(folder: Path, uuid: str, state_dir: Path | None) -> None:
     for each in {uuid, *(card.gpu.uuid for card in cards)}:
         pool.bring_back(each)
     for card in pool.occupancy().cards:
-        if card.outage and uuid in card.gpu.uuids:
+        if card.outage and not card.is_lent and uuid in card.gpu.uuids:
             fix = STILL_OUT.get(card.outage.kind, f"Restore its card, {card.gpu.card}.")
             raise AchError(f"{card.gpu.uuid} is still {card.outage.kind}. {fix}")
     click.echo(f"{uuid} is in the pool.")
@@ -124,7 +127,7 @@ def _any_classroom(folder: Path) -> Iterator[Classroom]:
 
 
 def _row(card: Card, watch: GpuWatch) -> dict[str, Any]:
-    gpu, usage = card.gpu, watch.usage.get(card.gpu.uuid)
+    gpu, loan, usage = card.gpu, card.loan, watch.usage.get(card.gpu.uuid)
     others = [each for each in watch.processes(card) if not each.holder]
     return {
         "uuid": gpu.uuid,
@@ -141,6 +144,7 @@ def _row(card: Card, watch: GpuWatch) -> dict[str, Any]:
         "holders": [lease.user for lease in card.leases],
         "memory_by_holder": [watch.memory(card, lease.holder) for lease in card.leases],
         "share_by_holder": [card.share_for(lease) or None for lease in card.leases],
+        "loan": loan and {"state": loan.state, "due": loan.due, "trouble": loan.trouble or None},
         "foreign_memory": card.foreign,
         "foreign_load": card.foreign_load,
         "foreign_processes": [_process(each) for each in others if each.foreign],

@@ -134,14 +134,21 @@ class Loan:
 
     state: Literal["kept", "lent", "recalled"] = "kept"
     due: float | None = None  # when the notice ends, once the scheduler has heard of the recall
-    unwanted_since: float | None = None  # when learners last had a use for the card
+    unwanted_since: float | None = None  # since when learners have had no use for the card
     failure: str = ""  # why the last call to the scheduler failed
     is_overdue: bool = False
 
     @property
     def is_stuck(self) -> bool:
-        """Whether it has been asked back, and an operator must see why it doesn't come."""
-        return self.state == "recalled" and (self.is_overdue or bool(self.failure))
+        """Whether batch jobs have the card, and it won't come back until an operator acts."""
+        return self.state != "kept" and bool(self.trouble)
+
+    @property
+    def trouble(self) -> str:
+        """What is wrong, for operators."""
+        if self.failure:
+            return f"The batch scheduler fails. {self.failure}"
+        return "The scheduler has not given it up, or a program is still on it." * self.is_overdue
 
 
 @dataclass(frozen=True)

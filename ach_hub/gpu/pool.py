@@ -5,7 +5,7 @@ import math
 import os
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -225,6 +225,26 @@ class GpuPool(Configurable):
                 claims.publish(ledger.leases())
             return Occupancy(self._cards(gpus, usage, ledger), ledger.queue(), self.policy)
 
+    def change_loans(
+        self, lendable: Collection[str], decide: Callable[[Occupancy], dict[str, Loan]]
+    ) -> dict[str, Loan]:
+        """Record the loans that `decide` returns. No lease is granted in the meantime."""
+        gpus = self.inventory()
+        usage = self.usage(gpus)
+        with self._ledger() as ledger:
+            before = ledger.loans()
+            loans = decide(Occupancy(self._cards(gpus, usage, ledger), ledger.queue(), self.policy))
+            for uuid in before.keys() - lendable:
+                ledger.set_loan(uuid, None)
+            for uuid, loan in loans.items() - before.items():
+                ledger.set_loan(uuid, loan)
+        return loans
+
+    def forget_loans(self) -> None:
+        """Treat every card as one that is never lent."""
+        if self.state.read("SELECT 1 FROM gpu_loans"):
+            self.state.execute("DELETE FROM gpu_loans")
+
     def record_server(self, holder: str, pid: int) -> None:
         """Note a server's process, so that other hubs avoid its GPUs even if ours is down."""
         with self._ledger() as ledger:
@@ -319,7 +339,7 @@ def _as_outage(loan: Loan) -> Outage:
     if loan.state == "recalled":
         when = f"due back {_due_in(loan.due)}" if loan.due else "asked back"
         detail += ", and overdue" if loan.is_overdue else f", and {when}"
-    return Outage("lent", detail)
+    return Outage("lent", f"{detail}, but the scheduler fails" if loan.failure else detail)
 
 
 def _due_in(due: float) -> str:

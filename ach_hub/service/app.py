@@ -24,6 +24,7 @@ from ..base.oauth import BrowserAuth
 from ..classroom.classroom import SETTINGS_FILE, Classroom
 from ..classroom.declared import apply_declarations
 from ..classroom.deletion import erase_due
+from ..classroom.expecting import lend_and_recall
 from ..classroom.seating import Seating
 from . import handlers, nsight, profiling, revocations
 from .classes import api, helping, pages, seat_api, switch_page, tunnel
@@ -94,6 +95,7 @@ async def serve(folder: Path, address: str) -> None:
         ("Reading the GPUs", lambda: classroom().gpu_memory.follow(), WATCH_SECONDS),
         ("Checking seats against servers", OrphanedSeats(classroom).clear, ORPHAN_SECONDS),
         ("Keeping classes up to date", seating.reconcile, CLASS_SECONDS),
+        ("Lending GPUs", lambda: lend_and_recall(classroom()), CLASS_SECONDS),
         ("Ending visits", lambda: end_lapsed(classroom()), VISIT_SECONDS),
         ("c.Classes.declared", lambda: apply_declarations(classroom()), ORPHAN_SECONDS),
         ("Erasing deleted classes", lambda: erase_due(classroom()), ORPHAN_SECONDS),

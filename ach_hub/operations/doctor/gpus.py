@@ -1,14 +1,17 @@
 """Checks the driver, and what tutorials need of the pool."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ...backends.findings import Finding, failure, ok, warning
+from ...base.errors import AchError
 from ...base.messages import counted, gib
 from ...classroom.classroom import Classroom
 from ...gpu.inventory import BrokenDriver
-from ...gpu.model import Learner
+from ...gpu.lending import Lending
+from ...gpu.loans import is_clear
+from ...gpu.model import Card, Learner
 
 DRIVER_PARAMETERS = Path("/proc/driver/nvidia/params")
 
@@ -24,7 +27,7 @@ def check_driver(classroom: Classroom) -> Iterator[Finding]:
     if pool.gpus is not None:
         yield ok(f"c.GpuPool.gpus lists {len(cards)}. Their health is not watched.")
     elif cards:
-        ready = [card for card in cards if not card.outage]
+        ready = [card for card in cards if card.is_lent or not card.outage]
         slots = counted(sum(card.slots for card in ready), "slot")
         yield ok(f"{len(ready)} in the pool, with {slots}.")
     else:
@@ -56,6 +59,28 @@ def check_driver(classroom: Classroom) -> Iterator[Finding]:
             yield warning(
                 f"{tutorial.name} {reason}.", "Hide it, or change its need in c.Catalog.overrides."
             )
+    if classroom.lending.cards:
+        yield from _check_lending(classroom.lending, cards)
+
+
+def _check_lending(lending: Lending, cards: Sequence[Card]) -> Iterator[Finding]:
+    fix = "See docs/batch-jobs.md."
+    found = [
+        failure(f"c.Lending.cards names {uuid}, which is not here.", "See nvidia-smi -L.")
+        for uuid in sorted({*lending.cards} - {card.gpu.uuid for card in cards})
+    ]
+    try:
+        found += [failure(each, fix) for each in lending.scheduler.problems(lending.cards)]
+    except AchError as error:
+        found.append(failure(f"The batch scheduler fails. {error.message}", fix))
+    for card in cards:
+        if card.loan and card.loan.trouble:
+            found.append(warning(f"{card.gpu.uuid}: {card.loan.trouble}", fix))
+        elif card.loan and card.loan.state == "kept" and not is_clear(card):
+            message = f"{card.gpu.uuid} can't be lent while another program is on it."
+            found.append(warning(message, "`ach-hub gpus` lists it."))
+    lent = sum(card.is_lent for card in cards)
+    yield from found or [ok(f"{len(lending.cards)} may be lent to batch jobs, which have {lent}.")]
 
 
 def check_profiling(has_sys_admin: bool) -> Iterator[Finding]:
