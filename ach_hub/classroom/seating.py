@@ -217,7 +217,7 @@ class Seating:
         finally:
             self.image_steps.pop(image.pin, None)
 
-        await say("Starting the seats")
+        await say("Starting the servers")
         busy = {s.user for s in await in_thread(classroom.seats.all) if _is_in_the_way(s, name)}
         members = await in_thread(classroom.classes.members, name)
         absent = [member.name for member in members if member.name not in busy]
@@ -227,7 +227,7 @@ class Seating:
             *(self.start(class_, u) for u in absent[:room]), return_exceptions=True
         )
         if len(absent) > room:
-            notes.append(f"There was no room for {len(absent) - room} of the seats.")
+            notes.append(f"There was no room for {len(absent) - room} of the servers.")
 
         await say("Fetching Nsight")
         for streamer in sorted(classroom.streamers.images(edition.original)):

@@ -49,6 +49,7 @@ log = logging.getLogger("ach-hub")
 
 async def serve(folder: Path, address: str) -> None:
     logging.basicConfig(format="[%(levelname).1s %(asctime)s %(name)s] %(message)s")
+    log.setLevel(logging.INFO)
     # Without HTTPS, JupyterHub's client says so at each of a board's polls.
     app_log.addFilter(lambda record: "Skipping XSRF check" not in str(record.msg))
     BrowserAuth.instance()  # From now on, it is what HubOAuth.instance() gives.
