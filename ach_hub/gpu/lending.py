@@ -41,9 +41,9 @@ class Lending(LoggingConfigurable):
     ).tag(config=True)
 
     spare_slots = Integer(
-        1,
         min=0,
-        help="The slots that are kept free, so that learners who come unannounced need not wait.",
+        help="""The slots that are kept free, so that learners who come unannounced need not wait.
+        Default: half of one GPU's slots, rounded up.""",
     ).tag(config=True)
 
     slurm_partition = Unicode(
@@ -61,6 +61,10 @@ class Lending(LoggingConfigurable):
         help="""All the variables that the hook or Slurm's commands get. Default: the hub's PATH,
         HOME and SLURM_CONF.""",
     ).tag(config=True)
+
+    @default("spare_slots")
+    def _spare_slots_default(self) -> int:
+        return math.ceil(self.pool.seats_per_gpu / 2)
 
     @default("environment")
     def _environment_default(self) -> dict[str, str]:
