@@ -1,7 +1,6 @@
 """GPUs, and what is asked of them. A *slot* is one learner's place on a GPU."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -206,8 +205,8 @@ class Card:
     @property
     def promised(self) -> int:
         """The sum of its seats' shares."""
-        kinds = Counter([(lease.exclusive, lease.memory) for lease in self.leases])
-        return sum(self._share(*kind) * count for kind, count in kinds.items())
+        kinds = [(lease.exclusive, lease.memory) for lease in self.leases]
+        return sum(self._share(*kind) * kinds.count(kind) for kind in set(kinds))
 
     @property
     def unclaimed(self) -> int:
