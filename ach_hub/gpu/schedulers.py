@@ -111,12 +111,13 @@ class Slurm:
                 )
 
     def _is_owed_notice(self, gres: str, since: str) -> bool:
-        """Whether the card still runs the job that it had at the time `since`."""
+        """Whether the card still runs the job that it had at the time `since`, or may do."""
         columns = "--Format=NodeList:200|,GresUsed:2000"
         nodes = self._table("sinfo", "--Node", f"--partition={self.partition}", columns)
-        if not (busy := [name for name, used in nodes if f"{gres}:1" in used]):
+        if any(f"{gres}:0" in used for _, used in nodes):
             return False
-        running = self._table("squeue", "--all", f"--nodelist={busy[0]}", "-tR", "--format=%A|%S")
+        where = "--nodelist=" + ",".join(name for name, _ in nodes)
+        running = self._table("squeue", "--all", where, "--states=RUNNING", "--format=%A|%S")
         return not any(
             f"{gres}:1(" in self._run("scontrol", "--details", "show", "job", job)
             for job, started in running

@@ -189,7 +189,8 @@ def fill(slurm, count):
 
 @pytest.mark.sharing
 def test_slurm_gives_a_card_back_as_soon_as_its_job_ends(slurm, run_service):
-    service = run_service(slurm_partition="teaching", notice=3600)
+    unprivileged = slurm.env | {"PATH": slurm.path_as(1)}
+    service = run_service(slurm_partition="teaching", notice=3600, environment=unprivileged)
     assert [*service.lending.scheduler.problems(CARDS)] == []
     first, second = fill(slurm, 4)
     service.ask("ada")

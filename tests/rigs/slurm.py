@@ -100,6 +100,15 @@ class Slurm:
         assert not (check and done.returncode), done.stderr
         return done.stdout
 
+    def path_as(self, uid):
+        """A PATH on which Slurm's commands run as that user."""
+        (folder := self.folder / f"as-{uid}").mkdir()
+        for name in ("sbatch", "squeue", "scancel", "scontrol", "sinfo"):
+            become = f"setpriv --reuid={uid} --regid={uid} --clear-groups"
+            (folder / name).write_text(f'#!/bin/sh\ncd /; exec {become} {program(name)} "$@"\n')
+            (folder / name).chmod(0o755)
+        return f"{folder}:{os.environ['PATH']}"
+
     def submit(self, script, *options):
         """Submit a job as a plain user, and return its id."""
         options = ["--parsable", "--output=/dev/null", *options, f"--wrap={script}"]
@@ -120,7 +129,7 @@ class Slurm:
             for number, each in enumerate(types):
                 # Slurm tells a job its GPUs only if their files are devices.
                 (device := folder / "dev" / f"{name}-gpu{number}").symlink_to("/dev/null")
-                gres += f"NodeName={name} Name=gpu Type={each} File={device}\n"
+                gres += f"NodeName={name} AutoDetect=off Name=gpu Type={each} File={device}\n"
         (folder / "slurm.conf").write_text(config + self.config)
         (folder / "gres.conf").write_text(gres)
 
