@@ -89,8 +89,11 @@ class Budgets:
         values = (budget.kind, budget.name, budget.hours, budget.period)
         self.state.execute("INSERT OR REPLACE INTO budgets VALUES (?, ?, ?, ?)", *values)
 
-    def remove(self, kind: Kind, name: str) -> None:
-        self.state.execute("DELETE FROM budgets WHERE kind = ? AND name = ?", kind, name)
+    def remove(self, kind: Kind, name: str) -> bool:
+        """Put a class or learner back on the default. Returns whether it had a budget."""
+        query = "DELETE FROM budgets WHERE kind = ? AND name = ?"
+        with self.state.transaction() as db:
+            return db.execute(query, [kind, name]).rowcount > 0
 
     def default_for(self, kind: Kind) -> float | None:
         return self.settings.per_learner if kind == "learner" else self.settings.per_class

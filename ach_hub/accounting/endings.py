@@ -26,10 +26,10 @@ class Ending:
 
     @property
     def cause(self) -> str:
-        """What ends the server, for an instructor or an operator."""
+        """Why the server stops, for an instructor or an operator."""
         if self.balance:
-            return f"the {self.balance.kind}'s budget of GPU-hours"
-        return "the longest session"
+            return f"the {self.balance.kind}'s budget of GPU-hours is used up"
+        return "it has reached the longest session"
 
     def time_left(self, now: float) -> str:
         minutes = int((self.at - now) // 60)

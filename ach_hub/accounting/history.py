@@ -16,6 +16,7 @@ from ..gpu.model import Card, Need
 Kind = Literal["class", "learner"]
 COLUMNS: dict[Kind, str] = {"class": "class", "learner": "user"}
 HOUR = 3600
+VALIDATION = "(validation)"  # both the class and the learner of a validation run's leases
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,10 @@ class LeaseRecord:
 
 
 def fraction_of(card: Card, need: Need) -> float:
-    """How much of a GPU a lease counts for: its part of the slots or of the memory, if larger."""
+    """How much of a GPU a lease counts for: one slot, or more if it needs more memory."""
     if need.exclusive:
         return 1
-    return max(1 / card.slots, card.share_for(need) / card.gpu.memory if card.gpu.memory else 0)
+    return max(1 / card.slots, min(1, need.memory / card.gpu.memory) if card.gpu.memory else 0)
 
 
 class LeaseHistory:
@@ -91,6 +92,11 @@ class LeaseHistory:
             since,
         )
         return {name: seconds / HOUR for name, seconds in rows}
+
+    def hours_by_class(self) -> dict[str, float]:
+        """All the GPU-hours that each class has ever used."""
+        query = "SELECT class, total(fraction * (until - began)) FROM lease_history GROUP BY class"
+        return {name: seconds / HOUR for name, seconds in self.state.read(query)}
 
     def hours_of(self, kind: Kind, name: str) -> float:
         """All the GPU-hours that one class or learner has ever used."""

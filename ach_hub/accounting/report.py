@@ -1,13 +1,16 @@
-"""Adds the records of leases up by week, class and learner, and writes them as CSV. No I/O."""
+"""Adds the records of leases up by week, class and learner, and writes reports. No I/O."""
 
+import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, tzinfo
 
 from ..base.spreadsheets import as_csv
 from .history import HOUR, LeaseRecord
 from .weeks import Week, split_by_week
+
+WEEKLY_COLUMNS = ("week", "class", "learner", "gpu_hours")
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,9 @@ class WeeklyUse:
     class_name: str
     learner: str
     hours: float
+
+    def values(self) -> list[object]:
+        return [self.monday.isoformat(), self.class_name, self.learner, self.hours]
 
 
 def weekly_use(records: Iterable[LeaseRecord], first: Week, last: Week) -> list[WeeklyUse]:
@@ -32,9 +38,16 @@ def weekly_use(records: Iterable[LeaseRecord], first: Week, last: Week) -> list[
 
 
 def weekly_csv(rows: Iterable[WeeklyUse]) -> bytes:
-    return as_csv(
-        ["week", "class", "learner", "gpu_hours"],
-        ([x.monday.isoformat(), x.class_name, x.learner, x.hours] for x in rows),
+    return as_csv(WEEKLY_COLUMNS, (row.values() for row in rows))
+
+
+def weekly_json(rows: Iterable[WeeklyUse], weeks: Sequence[Week]) -> str:
+    return json.dumps(
+        {
+            "time_zone": str(weeks[0].zone),
+            "weeks": [week.monday.isoformat() for week in weeks],
+            "rows": [dict(zip(WEEKLY_COLUMNS, row.values(), strict=True)) for row in rows],
+        }
     )
 
 

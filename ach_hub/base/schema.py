@@ -89,7 +89,7 @@ _ACCOUNTING: list[Statement] = [
     )""",
     "CREATE INDEX lease_history_by_end ON lease_history (until)",
     "CREATE INDEX lease_history_by_user ON lease_history (user)",
-    "CREATE INDEX lease_history_by_class ON lease_history (class)",
+    "CREATE INDEX lease_history_by_class ON lease_history (class, fraction, began, until)",
     "CREATE INDEX open_leases ON lease_history (holder) WHERE open",
     "CREATE INDEX new_leases ON lease_history (id) WHERE fraction IS NULL",
     """CREATE TABLE budgets (

@@ -6,8 +6,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from ..base.state import State
-from .inventory import Usage
-from .model import Card
+from .model import Card, Usage
 
 SAMPLE_SECONDS = 30
 KEPT_HOURS = 24

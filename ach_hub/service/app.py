@@ -31,6 +31,11 @@ from .classes import api, helping, pages, seat_api, switch_page, tunnel
 from .classes.visits import end_lapsed
 from .disk import DiskWatch
 from .metrics import ServiceMetrics
+from .operator import api as operator_api
+from .operator import page as operator_page
+from .operator.budget_watch import BudgetWatch
+from .operator.checks import Checks
+from .operator.readings import Readings
 from .orphans import OrphanedSeats
 from .validation import api as validation
 from .validation.runner import ValidationRunner
@@ -68,17 +73,22 @@ async def serve(folder: Path, address: str) -> None:
 
     syncs: Counter[str] = Counter()
     seating, disk = Seating(classroom), DiskWatch(classroom)
+    budgets, readings = BudgetWatch(classroom), Readings(classroom)
     app = web.Application(
         _routes(),
         classroom=classroom,
         syncs=syncs,
         seating=seating,
         disk=disk,
+        budgets=budgets,
+        readings=readings,
+        checks=Checks(folder),
         revocations=revocations.Revocations(),
         seat_limit=RateLimit(300, "Your server has asked the hub {} times"),
         person_limit=RateLimit(1200, "You have asked the hub {} times"),
         guess_limit=RateLimit(10, "You have given {} wrong codes or passwords"),
         downloads=ConcurrencyLimit(2, "You have {} downloads under way"),
+        reports=ConcurrencyLimit(4, "You have {} reports under way"),
         listeners=ConcurrencyLimit(5, "Your server has {} requests waiting for news"),
         cookie_secret=classroom().state.remember("cookie secret", secrets.token_hex(32)),
         compress_response=True,
@@ -103,6 +113,8 @@ async def serve(folder: Path, address: str) -> None:
         ("Advancing validation runs", ValidationRunner(classroom).advance, RUN_SECONDS),
         ("Scheduling validation runs", lambda: order_due(classroom()), ORPHAN_SECONDS),
         ("Looking at the disk", disk.look, RUN_SECONDS),
+        ("Keeping the GPUs' history", readings.keep, RUN_SECONDS),
+        ("Counting GPU-hours", budgets.look, WATCH_SECONDS),
         ("Maintaining the back end", lambda: classroom().host.maintain(), ORPHAN_SECONDS),
         ("Writing metrics", write_metrics, SWEEP_SECONDS),
     ]
@@ -117,7 +129,7 @@ def _routes() -> list[Any]:
     )
     parts = (
         *(handlers, nsight, profiling, revocations, seat_api, api, validation),
-        *(pages, helping, switch_page),
+        *(pages, helping, switch_page, operator_api, operator_page),
     )
     return [
         *((prefix + path, handler) for part in parts for path, handler in part.ROUTES),

@@ -1,5 +1,6 @@
-"""The service's Prometheus metrics: GPUs, the queue, syncs and streamers."""
+"""The service's Prometheus metrics: GPUs, the queue, GPU-hours, syncs and streamers."""
 
+import time
 from collections import Counter
 from collections.abc import Iterator
 
@@ -7,6 +8,7 @@ from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from ..accounting.weeks import Week
 from ..base.nsight import TOOLS
 from ..classroom.classroom import Classroom
 
@@ -42,6 +44,8 @@ class ServiceMetrics(Collector):
         yield GaugeMetricFamily("ach_gpu_driver_up", "0 if it is broken.", watch.failure is None)
         yield GaugeMetricFamily("ach_queue_length", "Starts that wait.", len(watch.occupancy.queue))
 
+        yield from self._gpu_hours()
+
         syncs = CounterMetricFamily(
             "ach_syncs", "Syncs, as servers report them.", labels=["result"]
         )
@@ -52,3 +56,25 @@ class ServiceMetrics(Collector):
             running.add_metric([tool], sum(each == tool for _, each in streamers.running))
         yield from (syncs, running)
         yield GaugeMetricFamily("ach_streamers_limit", "The most that may.", streamers.max_running)
+
+    def _gpu_hours(self) -> Iterator[Metric]:
+        """Classes are few. Of learners, only this week's heaviest users get a label each."""
+        history, settings = self.classroom.lease_history, self.classroom.gpu_hours
+        by_class = CounterMetricFamily("ach_gpu_hours", "GPU-hours leased.", labels=["class"])
+        for name, hours in history.hours_by_class().items():
+            by_class.add_metric([name], hours)
+        monday = Week.at(time.time(), settings.zone).begins
+        yield by_class
+        yield _by_name("class", history.hours_since(monday, "class"))
+        learners = history.hours_since(monday, "learner")
+        heaviest = sorted(learners, key=lambda name: -learners[name])
+        named = {name: learners.pop(name) for name in heaviest[: settings.learners_in_metrics]}
+        yield _by_name("learner", named | {"(others)": sum(learners.values())})
+
+
+def _by_name(kind: str, hours: dict[str, float]) -> Metric:
+    about = f"GPU-hours leased since Monday, by {kind}."
+    gauge = GaugeMetricFamily(f"ach_{kind}_gpu_hours_this_week", about, labels=[kind])
+    for name, each in hours.items():
+        gauge.add_metric([name], each)
+    return gauge

@@ -169,10 +169,12 @@ function drawHeader(data: BoardData): void {
     find('#ach-preparation'),
     [describePreparation(data), data.image_step].filter(Boolean).join('\n')
   );
-  showText(find('#ach-disk'), data.disk?.message);
-  find('#ach-disk').className = data.disk?.urgent
-    ? 'alert alert-warning py-2'
-    : 'small text-body-secondary';
+  for (const topic of ['disk', 'budget'] as const) {
+    showText(find(`#ach-${topic}`), data[topic]?.message);
+    find(`#ach-${topic}`).className = data[topic]?.urgent
+      ? 'alert alert-warning py-2'
+      : 'small text-body-secondary';
+  }
   showText(find('#ach-held'), describeOtherHolds(data));
   find('#ach-ended').hidden = !data.ended;
   const button = (action: string) => find(`[data-action=${action}]`, root);

@@ -192,8 +192,8 @@ export function prepare(board: Board): void {
         {},
         'This fetches the image and the lessons',
         learners.length
-          ? `, and starts the seats of ${count(learners.length, 'learner')}.`
-          : '. With a roster, it starts the seats too.'
+          ? `, and starts the servers of ${count(learners.length, 'learner')}.`
+          : '. With a roster, it starts the servers too.'
       ),
       field('Learners that you expect', {
         type: 'number',
@@ -211,7 +211,7 @@ export function prepare(board: Board): void {
         value: plan?.state === 'scheduled' && asLocalTime(plan.at)
       }),
       field(
-        'The class begins at (no seat is stopped for being idle before then)',
+        'The class begins at (no server is stopped for being idle before then)',
         {
           type: 'datetime-local',
           name: 'begins',
@@ -246,7 +246,7 @@ export function end(board: Board): void {
       h(
         'p',
         {},
-        'Every seat stops, and nobody can start one. Work is kept: you can collect it, and ',
+        'Every server stops, and nobody can start one. Work is kept: you can collect it, and ',
         'learners can download their own.'
       ),
       board.data.hold_solutions &&

@@ -94,6 +94,9 @@ export function showText(element: HTMLElement, text?: string | null): void {
 export const count = (n: number, noun: string) =>
   `${n} ${noun}${n === 1 ? '' : 's'}`;
 
+/** Write bytes as a number of GiB. */
+export const gib = (bytes: number) => (bytes / 2 ** 30).toFixed(1);
+
 /** Write a time of day, with its date unless that is today. */
 export function formatTime(seconds: number): string {
   const time = new Date(seconds * 1000);

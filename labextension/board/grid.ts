@@ -4,6 +4,7 @@ import {
   Child,
   Children,
   EventAt,
+  gib,
   h,
   Input,
   render
@@ -26,7 +27,6 @@ interface Handlers {
 
 const WIDE_ONLY = { class: 'd-none d-sm-table-cell' };
 const MARKS = { none: '', opened: '', stuck: '!', done: '✓' };
-const gib = (bytes: number) => (bytes / 2 ** 30).toFixed(1);
 
 export class Grid {
   private rows = new Map<string, HTMLTableRowElement>();
@@ -103,6 +103,7 @@ export class Grid {
     const { name, detail } = learner;
     const { label, style } = STATES[learner.state];
     const trouble =
+      learner.stopping ??
       learner.gpus.find(gpu => gpu.warning)?.warning ??
       currentError(learner) ??
       detail;

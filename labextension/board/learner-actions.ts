@@ -136,7 +136,11 @@ function rollBack(board: Board): void {
       h('p', {}, 'Go back to what was published before. Work is kept.'),
       choice('content', 'The lessons. They change at once.', true),
       board.hasImages &&
-        choice('image', 'The image. It changes when a seat next starts.', false)
+        choice(
+          'image',
+          'The image. It changes when a server next starts.',
+          false
+        )
     ],
     confirm: 'Roll back',
     submit: ({ what }) =>
@@ -217,7 +221,7 @@ const KEPT = 'Files are kept, with the edits in open tabs. Variables are not.';
 const start = confirmed(
   'Start',
   '/start',
-  'Seats start, and take their GPUs or queue.'
+  'Servers start, and take their GPUs or queue.'
 );
 const restart = confirmed(
   'Restart',
@@ -228,13 +232,13 @@ const restart = confirmed(
 const stop = confirmed(
   'Stop',
   '/stop',
-  `${KEPT} The link starts a seat again.`,
+  `${KEPT} The link starts a server again.`,
   true
 );
 const remove = confirmed(
   'Remove',
   '/remove',
-  "Their seats stop, their slips end, and they can't rejoin until you take them back under Roster. Their work is kept.",
+  "Their servers stop, their slips end, and they can't rejoin until you take them back under Roster. Their work is kept.",
   true
 );
 

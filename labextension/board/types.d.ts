@@ -122,6 +122,8 @@ export interface Learner extends Member {
   visitors: string[];
   /** The other classes that hold solutions from them. */
   held_by: string[];
+  /** Why and when the hub will stop their server, once they have been warned. */
+  stopping: string | null;
 }
 
 export interface LogEvent {
@@ -140,6 +142,7 @@ export interface BoardData extends Class {
   problem: string | null;
   image_step: string | null;
   disk: { message: string; urgent: boolean } | null;
+  budget: { message: string; urgent: boolean } | null;
   days_recoverable: number;
   /** The time on the hub's clock. */
   now: number;

@@ -1,8 +1,7 @@
 """Each GPU's memory and load over the last day."""
 
 from ach_hub.base.state import State
-from ach_hub.gpu.inventory import Usage
-from ach_hub.gpu.model import Card, Gpu
+from ach_hub.gpu.model import Card, Gpu, Usage
 from ach_hub.gpu.samples import SampleLog
 
 CARDS = [Card(Gpu("GPU-a", "L4", 100), 1, foreign=5), Card(Gpu("MIG-b", "A100", 100), 1)]

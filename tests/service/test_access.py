@@ -1,4 +1,4 @@
-"""Every route of classes, tried as everyone."""
+"""Every route of classes and of the operator's page, tried as everyone."""
 
 import re
 
@@ -10,6 +10,8 @@ from ach_hub.backends.base import backend_named
 from ach_hub.base.state import State
 from ach_hub.hub.services import add_own_service
 from ach_hub.service.classes import api, pages, seat_api
+from ach_hub.service.operator import api as operator_api
+from ach_hub.service.operator import page as operator_page
 from ach_hub.service.validation import api as validation
 
 from ..rigs.classes import Caller, greeted_logins, log_in
@@ -67,6 +69,19 @@ TABLE = [
     ("DELETE", "api/validations/1", None, {"owner", "admin"}, 200),
     ("GET", f"{C}/validations", None, INSTRUCTORS, 200),
     ("POST", "api/classes/empty/validations", None, {"owner", "admin"}, 400),
+    ("GET", "api/operator", None, {"admin"}, 200),
+    ("GET", "api/operator/samples", None, {"admin"}, 200),
+    ("POST", "api/operator/gpus/GPU-aaaa/drain", None, {"admin"}, 200),
+    ("POST", "api/operator/gpus/GPU-aaaa/restore", None, {"admin"}, 200),
+    ("GET", "api/operator/checks", None, {"admin"}, 200),
+    ("POST", "api/operator/checks", None, {"admin"}, 202),
+    ("GET", "api/operator/gpu-hours", None, {"admin"}, 200),
+    ("GET", "api/operator/gpu-hours.csv", None, {"admin"}, 200),
+    ("GET", "api/operator/leases.csv", None, {"admin"}, 200),
+    ("GET", "api/operator/budgets", None, {"admin"}, 200),
+    ("PUT", "api/operator/budgets/class/routes", {"hours": 5}, {"admin"}, 200),
+    ("DELETE", "api/operator/budgets/class/routes", None, {"admin"}, 200),
+    ("GET", "operator", None, {"admin"}, 200),
     ("GET", "api/job", None, set(), None),
     ("POST", "api/job", None, set(), None),
     ("PUT", "api/hand", {"raised": True}, {"owner's server"}, 409),
@@ -107,7 +122,8 @@ def tokens(hub, owner):
 
 
 def test_the_table_has_every_route():
-    for pattern, handler in (*api.ROUTES, *pages.ROUTES, *seat_api.ROUTES, *validation.ROUTES):
+    parts = (api, pages, seat_api, validation, operator_api, operator_page)
+    for pattern, handler in (route for part in parts for route in part.ROUTES):
         for method in ("get", "post", "put", "patch", "delete"):
             if hasattr(getattr(handler, method), "__code__") and (
                 getattr(handler, method).__name__ == method

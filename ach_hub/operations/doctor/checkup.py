@@ -60,7 +60,8 @@ def examine(
             return
         host = classroom.host
         yield from named("repositories", storage.check_repositories(classroom))
-        yield from named("proxy", _check_proxy(c))
+        if file or not classroom.state.hub_is_up():  # A hub that is up has a proxy.
+            yield from named("proxy", _check_proxy(c))
         if host.is_one_machine:
             yield from named("sharing", storage.check_sharing(classroom.sharing))
             yield from named("driver", gpus.check_driver(classroom))

@@ -57,6 +57,7 @@ class Page(Handler):
             no_spawner_check=True,
             services=[{"name": "ach", "host": "", "prefix": self.service}],
             user=user,
+            expanded_scopes=person.scopes if person else (),
             xsrf_token=self.xsrf_token.decode() if person else "",
             ach=self.prefix,
             **values,

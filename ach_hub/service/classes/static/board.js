@@ -111,10 +111,12 @@ function drawHeader(data) {
     showText(find('#ach-code'), data.ended ? null : data.link_open ? data.code : 'Link closed');
     showText(find('#ach-audience'), `For ${board.audience}:`);
     showText(find('#ach-preparation'), [describePreparation(data), data.image_step].filter(Boolean).join('\n'));
-    showText(find('#ach-disk'), data.disk?.message);
-    find('#ach-disk').className = data.disk?.urgent
-        ? 'alert alert-warning py-2'
-        : 'small text-body-secondary';
+    for (const topic of ['disk', 'budget']) {
+        showText(find(`#ach-${topic}`), data[topic]?.message);
+        find(`#ach-${topic}`).className = data[topic]?.urgent
+            ? 'alert alert-warning py-2'
+            : 'small text-body-secondary';
+    }
     showText(find('#ach-held'), describeOtherHolds(data));
     find('#ach-ended').hidden = !data.ended;
     const button = (action) => find(`[data-action=${action}]`, root);

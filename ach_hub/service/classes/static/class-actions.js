@@ -113,8 +113,8 @@ export function prepare(board) {
         title: 'Prepare the class',
         body: [
             h('p', {}, 'This fetches the image and the lessons', learners.length
-                ? `, and starts the seats of ${count(learners.length, 'learner')}.`
-                : '. With a roster, it starts the seats too.'),
+                ? `, and starts the servers of ${count(learners.length, 'learner')}.`
+                : '. With a roster, it starts the servers too.'),
             field('Learners that you expect', {
                 type: 'number',
                 min: learners.length,
@@ -129,7 +129,7 @@ export function prepare(board) {
                 name: 'at',
                 value: plan?.state === 'scheduled' && asLocalTime(plan.at)
             }),
-            field('The class begins at (no seat is stopped for being idle before then)', {
+            field('The class begins at (no server is stopped for being idle before then)', {
                 type: 'datetime-local',
                 name: 'begins',
                 required: true,
@@ -156,7 +156,7 @@ export function end(board) {
     openDialog({
         title: 'End the class?',
         body: [
-            h('p', {}, 'Every seat stops, and nobody can start one. Work is kept: you can collect it, and ', 'learners can download their own.'),
+            h('p', {}, 'Every server stops, and nobody can start one. Work is kept: you can collect it, and ', 'learners can download their own.'),
             board.data.hold_solutions &&
                 checkbox('Release all solutions. Otherwise they stay held from these learners, also outside the class.', { name: 'release' })
         ],

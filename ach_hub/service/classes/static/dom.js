@@ -55,6 +55,8 @@ export function showText(element, text) {
     }
 }
 export const count = (n, noun) => `${n} ${noun}${n === 1 ? '' : 's'}`;
+/** Write bytes as a number of GiB. */
+export const gib = (bytes) => (bytes / 2 ** 30).toFixed(1);
 /** Write a time of day, with its date unless that is today. */
 export function formatTime(seconds) {
     const time = new Date(seconds * 1000);

@@ -1,9 +1,8 @@
 // The board's table, with a row for each learner and a column for each lesson.
-import { h, render } from './dom.js';
+import { gib, h, render } from './dom.js';
 import { currentError, describeProgress, progressKind, STATES } from './summaries.js';
 const WIDE_ONLY = { class: 'd-none d-sm-table-cell' };
 const MARKS = { none: '', opened: '', stuck: '!', done: '✓' };
-const gib = (bytes) => (bytes / 2 ** 30).toFixed(1);
 export class Grid {
     constructor(table, on) {
         this.table = table;
@@ -45,7 +44,8 @@ export class Grid {
     cells(learner, checked, lessons, hasGpus) {
         const { name, detail } = learner;
         const { label, style } = STATES[learner.state];
-        const trouble = learner.gpus.find(gpu => gpu.warning)?.warning ??
+        const trouble = learner.stopping ??
+            learner.gpus.find(gpu => gpu.warning)?.warning ??
             currentError(learner) ??
             detail;
         const isBad = trouble && (trouble !== detail || learner.state === 'failed');

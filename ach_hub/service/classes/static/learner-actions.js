@@ -86,7 +86,7 @@ function rollBack(board) {
             h('p', {}, 'Go back to what was published before. Work is kept.'),
             choice('content', 'The lessons. They change at once.', true),
             board.hasImages &&
-                choice('image', 'The image. It changes when a seat next starts.', false)
+                choice('image', 'The image. It changes when a server next starts.', false)
         ],
         confirm: 'Roll back',
         submit: ({ what }) => board.call('POST', '/roll-back', { what: what.value, learners })
@@ -147,10 +147,10 @@ const confirmed = (verb, route, text, danger = false) => (board) => {
     });
 };
 const KEPT = 'Files are kept, with the edits in open tabs. Variables are not.';
-const start = confirmed('Start', '/start', 'Seats start, and take their GPUs or queue.');
+const start = confirmed('Start', '/start', 'Servers start, and take their GPUs or queue.');
 const restart = confirmed('Restart', '/restart', `${KEPT} A restart joins the back of the GPU queue, if there is one.`, true);
-const stop = confirmed('Stop', '/stop', `${KEPT} The link starts a seat again.`, true);
-const remove = confirmed('Remove', '/remove', "Their seats stop, their slips end, and they can't rejoin until you take them back under Roster. Their work is kept.", true);
+const stop = confirmed('Stop', '/stop', `${KEPT} The link starts a server again.`, true);
+const remove = confirmed('Remove', '/remove', "Their servers stop, their slips end, and they can't rejoin until you take them back under Roster. Their work is kept.", true);
 const lowerHands = (board) => board.call('POST', '/lower-hands', { learners: board.learners });
 /** The board's buttons that act on the selected learners, or on everyone if none is selected. */
 export const FOR_SELECTED = {

@@ -1,0 +1,1 @@
+"""The operator's page and its API, and the jobs that keep their figures."""
