@@ -57,6 +57,10 @@ class Service:
     def card_of(self, holder):
         return next((lease.uuid for lease in self.pool.advance().held_by(holder)), None)
 
+    def finish_calls(self):
+        for call in self.lending._calls.values():
+            self.loop.run_until_complete(call)
+
     def until(self, probe):
         def step():
             self.loop.run_until_complete(self.lending.step([]))
@@ -75,6 +79,7 @@ def run_service(driver, tmp_path, monkeypatch):
         def run(**settings):
             service = Service(tmp_path / "state", **settings)
             stack.callback(service.loop.close)
+            stack.callback(service.finish_calls)
             return service
 
         yield run
@@ -200,6 +205,7 @@ def test_slurm_gives_a_card_back_as_soon_as_its_job_ends(slurm, run_service):
     service.until(lambda: time.monotonic() > since + 5)
     assert holds(slurm) == ["hold-ach_0 PENDING"] and batch(slurm)[first] == "RUNNING"
 
+    service.finish_calls()  # One under way could take the card before the next job has.
     slurm.run("scancel", first)
     eventually(lambda: [*batch(slurm).values()].count("RUNNING") == 2)  # The backlog moves in.
     assert service.until(lambda: service.card_of("ada")) == "GPU-0"
