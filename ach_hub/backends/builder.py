@@ -40,6 +40,3 @@ class Builder:
 
     def push(self, name: str, step: BuildStep) -> None:
         raise NotImplementedError
-
-    def pull(self, name: str, step: BuildStep) -> None:
-        raise NotImplementedError

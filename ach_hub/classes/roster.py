@@ -153,18 +153,6 @@ class Roster:
             self.notes.append(f"These are unlike the rest, but are learners too: {some_of(odd)}.")
 
 
-def read_roster(
-    data: bytes | str,
-    column: str | None = None,
-    heading_line: int | None = None,
-    sheet: str | None = None,
-) -> Roster:
-    """It blocks."""
-    roster = Roster()
-    roster.read(data, column, heading_line, sheet)
-    return roster
-
-
 def _values(rows: list[Row], n: int) -> list[str]:
     return [row.cell(n) for row in rows if row.cell(n)]
 

@@ -9,7 +9,7 @@ from traitlets.config import Configurable
 
 from ..base.errors import AchError
 from .forms import NewClass
-from .roster import read_roster
+from .roster import Roster
 from .tables import MAX_BYTES
 
 CREATE = "custom:ach:create-classes"
@@ -66,7 +66,7 @@ class Classes(Configurable):
                 given["roster_file"] = base64.b64encode(_read(Path(str(path)))).decode()
             form = NewClass.read(given)
             if form.roster_file:
-                read_roster(form.roster_file, *form.choices)
+                Roster().read(form.roster_file, *form.choices)
         except AchError as error:
             raise AchError(f"c.Classes.declared[{name!r}]: {error}") from None
         return given

@@ -76,9 +76,10 @@ class ClassStore:
         name: str,
         change: Callable[[Class], Class],
         everyone: Callable[[Member], Member] | None = None,
+        deleted: bool = False,
     ) -> Class:
         with self.state.transaction() as db:
-            class_ = change(_class_in(db, name))
+            class_ = change(_class_in(db, name, deleted))
             _write_class(db, class_)
             if everyone:
                 _write_members(db, name, map(everyone, _members_in(db, name).values()))
@@ -86,11 +87,6 @@ class ClassStore:
 
     def set(self, name: str, /, **fields: Any) -> Class:
         return self.change(name, lambda class_: replace(class_, **fields))
-
-    def change_deleted(self, name: str, change: Callable[[Class], Class]) -> Class:
-        with self.state.transaction() as db:
-            _write_class(db, class_ := change(_class_in(db, name, deleted=True)))
-        return class_
 
     def erase(self, name: str) -> None:
         with self.state.transaction() as db:

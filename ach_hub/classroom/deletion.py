@@ -31,7 +31,7 @@ async def restore(classroom: Classroom, class_: Class) -> None:
             raise AchError(f"It is too late: {now.name} is being erased.", status=409)
         return replace(now, kept_until=None)
 
-    await in_thread(classroom.classes.change_deleted, class_.name, restored)
+    await in_thread(classroom.classes.change, class_.name, restored, deleted=True)
     members = await in_thread(classroom.classes.members, class_.name)
     await enrolment.add_to_group(classroom, class_, [member.name for member in members])
 
@@ -43,7 +43,7 @@ async def erase(classroom: Classroom, name: str) -> None:
 
 async def _erase(classroom: Classroom, name: str) -> None:
     store = classroom.classes
-    class_ = await in_thread(store.change_deleted, name, lambda now: replace(now, kept_until=0))
+    class_ = await in_thread(store.change, name, lambda c: replace(c, kept_until=0), deleted=True)
     users = [member.name for member in await in_thread(store.members, name, removed_too=True)]
     await classroom.host.erase(class_.work_of(users))
     for user in users:  # A back end may keep more by these names, such as a server's log.

@@ -7,7 +7,7 @@ import os
 import secrets
 from collections.abc import AsyncIterator, Collection, Sequence
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import aiohttp
 from jupyterhub.httpclient import fetch
@@ -50,12 +50,12 @@ async def call(
     raise AchError(f"JupyterHub says: {said[:500]}", status=400 if response.status == 400 else 502)
 
 
-async def active_users() -> AsyncIterator[Json]:
+async def pages(path: str, **query: str) -> AsyncIterator[Any]:
+    """Yield the items of each page of a long list."""
     following: Any = {"offset": 0}
     while following:
-        page = await call("GET", "users", query=f"?state=active&offset={following['offset']}")
-        for user in page["items"]:
-            yield user
+        page = await call("GET", path, query=f"?{urlencode(query)}&offset={following['offset']}")
+        yield page["items"]
         following = page["_pagination"]["next"]
 
 

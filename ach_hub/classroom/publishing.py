@@ -23,10 +23,8 @@ STALE = "The repository can't be reached just now, so this is the hub's last goo
 
 async def preview(classroom: Classroom, class_: Class, ref: str | None) -> dict[str, Any]:
     repository = classroom.catalog.repository(class_.repository)
-    now, tutorial = (
-        await editions.of_class(classroom, class_),
-        await tutorial_at(classroom, class_, ref),
-    )
+    now = await editions.of_class(classroom, class_)
+    tutorial = await tutorial_at(classroom, class_, ref)
     span = (repository.mirror, class_.commits[-1], tutorial.commit, class_.folder)
     files = await in_thread(changed_files, *span)
     then = Edition(replace(class_, moves=_moves(class_, tutorial, files)), ANYONE, tutorial)

@@ -8,14 +8,13 @@ from jupyterhub import orm
 from jupyterhub.httpclient import fetch
 from sqlalchemy import event
 from sqlalchemy.orm import Session, object_session
+from tornado.ioloop import IOLoop
 from traitlets.log import get_logger
 
 OWNERS = "ach revoked"  # in a database session's `info`, until it commits
 
 
 def announce_revocations(url: str, token: str) -> None:
-    sending: set[asyncio.Task[None]] = set()
-
     @event.listens_for(orm.APIToken, "before_delete")
     def note(mapper: Any, connection: Any, revoked: Any) -> None:
         user, session = revoked.user, object_session(revoked)
@@ -30,8 +29,7 @@ def announce_revocations(url: str, token: str) -> None:
     @event.listens_for(Session, "after_commit")
     def announce(session: Session) -> None:
         if users := session.info.pop(OWNERS, None):
-            sending.add(task := asyncio.ensure_future(_send(url, token, [*users])))
-            task.add_done_callback(sending.discard)
+            IOLoop.current().spawn_callback(_send, url, token, [*users])
 
 
 async def _send(url: str, token: str, users: list[str | None]) -> None:

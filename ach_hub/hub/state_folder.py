@@ -31,7 +31,9 @@ def choose_folder(
     chosen = by_port if by_port and "folder" not in c.State else folder.absolute()
     places = [chosen]
     if config_file:
-        link = _link(str(folder), config_file)
+        # It leads to the folder that this config file last ran with.
+        name = digest(str(config_file.resolve()), str(folder))
+        link = user_data_path("ach-hub") / "configs" / name
         places += [link.resolve(), folder.absolute(), config_file.absolute().parent / folder]
     if starting and by_port:  # Beside a hub that runs, another port means a second hub.
         places[1:] = [place for place in places[1:] if not (_has_run(place) and _is_up(place))]
@@ -49,11 +51,6 @@ def choose_folder(
 def _has_run(folder: Path) -> bool:
     """Whether a hub has run from a folder. `doctor` makes one too, but leaves no settings."""
     return (folder / SETTINGS_FILE).exists()
-
-
-def _link(folder: str, config_file: Path) -> Path:
-    """Return the path of the link to the folder that this config file last ran with."""
-    return user_data_path("ach-hub") / "configs" / digest(str(config_file.resolve()), folder)
 
 
 def _carry_on_at_port(folder: Path) -> None:
@@ -75,13 +72,9 @@ def _carry_on_at_port(folder: Path) -> None:
 
 
 def _is_stopped_with_work(folder: Path) -> bool:
-    return _has_run(folder) and not _is_up(folder) and has_been_used(_state_in(folder))
+    return _has_run(folder) and not _is_up(folder) and has_been_used(State(folder=folder))
 
 
 def _is_up(folder: Path) -> bool:
-    state = _state_in(folder)
+    state = State(folder=folder)
     return state.is_occupied_by("hub") or state.hub_is_up()
-
-
-def _state_in(folder: Path) -> State:
-    return State(folder=str(folder))

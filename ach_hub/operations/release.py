@@ -170,7 +170,7 @@ class Pipeline:
         try:
             step = self._begin(Attempt(earlier.variant), "publish")
             if not self.builder.find(earlier.image_id):
-                self.builder.pull(earlier.image, step)
+                self.builder.download(earlier.image, lambda size, fraction: None)
             self._publish(earlier, earlier.moving_tag, step)
         except AchError as error:
             return f"The hub has gone back, but {earlier.moving_tag} has not. {error}"

@@ -54,9 +54,10 @@ def run(c: Config, greet: Callable[[Welcome], None], make_logins: bool = True) -
     state = State(config=c)
     with state.occupied_by("hub"):
         url = _public_address(c, state)
-        first_users = _add_authenticator(c)
+        first_users = _add_authenticator(c) * make_logins
         backend, reason = set_up(c)
-        classroom = Classroom(config=c, log=_silent_log())
+        # Its log is kept quiet, because the welcome lists the catalog's problems.
+        classroom = Classroom(config=c, log=logging.Logger("ach-hub", logging.ERROR))
         _load_catalog(classroom)
         _add_admin_token(c, state)
         if "log_level" not in c.JupyterHub and "log_level" not in c.Application:
@@ -71,7 +72,8 @@ def run(c: Config, greet: Callable[[Welcome], None], make_logins: bool = True) -
             async def start(self) -> None:
                 await super().start()
                 # Only now: a password can be shown once, and a start that fails shows nothing.
-                logins = await in_thread(_first_logins, classroom, first_users * make_logins)
+                made = {x: await in_thread(classroom.logins.create, x) for x in first_users}
+                logins = {user: password for user, password in made.items() if password}
                 greet(Welcome(url, backend, reason, classroom, logins))
                 self.log.addFilter(_is_not_an_ordinary_stop)
 
@@ -128,10 +130,6 @@ def _add_authenticator(c: Config) -> list[str]:
     return [min(kind).lower() for kind in (learners, instructors, admins) if kind]
 
 
-def _first_logins(classroom: Classroom, users: list[str]) -> dict[str, str]:
-    return {user: password for user in users if (password := classroom.logins.create(user))}
-
-
 def _last_line_in(file: Path, error: Exception) -> int | None:
     frames = traceback.extract_tb(error.__traceback__)
     return next((f.lineno for f in reversed(frames) if f.filename == str(file.absolute())), None)
@@ -140,8 +138,3 @@ def _last_line_in(file: Path, error: Exception) -> int | None:
 def _is_not_an_ordinary_stop(record: logging.LogRecord) -> bool:
     """A log filter that drops JupyterHub's report of Ctrl-C, which it logs as critical."""
     return (record.funcName, record.levelno) != ("shutdown_cancel_tasks", logging.CRITICAL)
-
-
-def _silent_log() -> logging.Logger:
-    """A logger that prints nothing, because the welcome lists the catalog's problems."""
-    return logging.Logger("ach-hub", logging.ERROR)

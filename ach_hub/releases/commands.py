@@ -5,8 +5,7 @@ import os
 import signal
 import subprocess
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,27 +25,17 @@ class BuildStep:
     def run(self, command: Sequence[str], failure: str, **options: Any) -> None:
         with open(self._log, "ab") as log:
             begins = log.tell()
-            streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-            with _ending(command, **streams | options) as process:
-                try:
-                    if not process.wait(max(0, self._deadline - time.monotonic())):
-                        return
-                except subprocess.TimeoutExpired:
-                    failure = (
-                        f"It was stopped after {self._limit:g} seconds. Raise {self._setting}."
-                    )
+            streams: Any = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+            process = subprocess.Popen(command, start_new_session=True, **streams | options)
+            try:
+                if not process.wait(max(0, self._deadline - time.monotonic())):
+                    return
+            except subprocess.TimeoutExpired:
+                failure = f"It was stopped after {self._limit:g} seconds. Raise {self._setting}."
+            finally:  # Ending the program and its children also cancels a build.
+                for ending in (signal.SIGTERM, signal.SIGKILL):
+                    with contextlib.suppress(ProcessLookupError, subprocess.TimeoutExpired):
+                        os.killpg(process.pid, ending)
+                        process.wait(SECONDS_TO_END)
         said = read_tail(self._log, min(2000, self._log.stat().st_size - begins))
         raise AchError(f"{failure} Its log is {self._log}.", log=said)
-
-
-@contextmanager
-def _ending(command: Sequence[str], **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
-    """Start a program, and end it and its children afterwards. That also cancels a build."""
-    process = subprocess.Popen(command, start_new_session=True, **options)
-    try:
-        yield process
-    finally:
-        for ending in (signal.SIGTERM, signal.SIGKILL):
-            with contextlib.suppress(ProcessLookupError, subprocess.TimeoutExpired):
-                os.killpg(process.pid, ending)
-                process.wait(SECONDS_TO_END)

@@ -39,24 +39,20 @@ async def save_draft(contents: Any, draft: Draft) -> dict[str, str]:
     If the file has changed since the tab read it, both are kept: the draft goes beside it.
     """
     async with _saving:
-        return await _save(contents, draft)
-
-
-async def _save(contents: Any, draft: Draft) -> dict[str, str]:
-    model, path = _model(draft), draft.path
-    found = await _read(contents, path)
-    if found is None and not await ensure_async(contents.dir_exists(posixpath.dirname(path))):
-        path = posixpath.basename(path)  # Its folder has been moved or deleted.
+        model, path = _model(draft), draft.path
         found = await _read(contents, path)
-    if found and (path, found["last_modified"]) != (draft.path, draft.last_modified):
-        if _is_same(found, model):
-            return _place(found)
-        for path in copy_names(found["path"], "unsaved"):
-            if (beside := await _read(contents, path)) is None or _is_same(beside, model):
-                break
-    elif found and model["type"] == "file" and "\r\n" in found["content"]:
-        model["content"] = draft.text.replace("\n", "\r\n")  # Lab's editor took them out.
-    return _place(await ensure_async(contents.save(model, path)))
+        if found is None and not await ensure_async(contents.dir_exists(posixpath.dirname(path))):
+            path = posixpath.basename(path)  # Its folder has been moved or deleted.
+            found = await _read(contents, path)
+        if found and (path, found["last_modified"]) != (draft.path, draft.last_modified):
+            if _is_same(found, model):
+                return _place(found)
+            for path in copy_names(found["path"], "unsaved"):
+                if (beside := await _read(contents, path)) is None or _is_same(beside, model):
+                    break
+        elif found and model["type"] == "file" and "\r\n" in found["content"]:
+            model["content"] = draft.text.replace("\n", "\r\n")  # Lab's editor took them out.
+        return _place(await ensure_async(contents.save(model, path)))
 
 
 def _place(model: dict[str, Any]) -> dict[str, str]:

@@ -15,7 +15,6 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import IO
 
 from jupyter_core import paths
 
@@ -83,14 +82,10 @@ def set_aside_damaged_history(workspace: Path) -> bool:
 
 def start_again_without_home(error: BaseException) -> None:
     """Restart this process without the home's settings, unless they are left out already."""
-    used = [variable for variable in FOLDERS if _is_in_home(variable)]
-    if used:
-        _set_aside(used, [Path(FOLDERS[variable][0]()) for variable in used], repr(error))
+    folders = {variable: Path(locate()) for variable, (locate, _) in FOLDERS.items()}
+    if used := [each for each in folders if folders[each].is_relative_to(Path.home().resolve())]:
+        _set_aside(used, [folders[variable] for variable in used], repr(error))
         os.execv(sys.executable, sys.orig_argv)
-
-
-def _is_in_home(variable: str) -> bool:
-    return Path(FOLDERS[variable][0]()).is_relative_to(Path.home().resolve())
 
 
 def _set_aside(variables: list[str], files: list[Path], reason: str) -> None:
@@ -129,7 +124,8 @@ def _why_a_trial_fails() -> str | None:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(trial.pid, signal.SIGKILL)
             trial.wait()
-        return failure and (_last_error(log) or failure)
+        log.seek(0)
+        return failure and next(reversed(ERROR_LINE.findall(log.read(2**20))), failure)
 
 
 def _wait_for_pages(trial: "subprocess.Popen[bytes]", url: str) -> str | None:
@@ -147,8 +143,3 @@ def _wait_for_pages(trial: "subprocess.Popen[bytes]", url: str) -> str | None:
         except AchError:
             return f"Its page /{page} failed."
     return f"It did not answer within {TRIAL_SECONDS} seconds."
-
-
-def _last_error(log: IO[str]) -> str | None:
-    log.seek(0)
-    return next(reversed(ERROR_LINE.findall(log.read(2**20))), None)

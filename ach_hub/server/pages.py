@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Generator
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote, urlencode
 
 from jinja2 import Environment, FileSystemLoader
@@ -11,7 +12,7 @@ from jupyter_server.base.handlers import JupyterHandler
 from tornado import iostream, web
 
 from ..base.background import in_thread
-from ..base.errors import AchError
+from ..base.errors import AchError, ExpectsAchErrors
 from ..workspace.archive import zipped
 from ..workspace.restore import backup_folder
 
@@ -30,16 +31,24 @@ def show_notice(handler: JupyterHandler, notice: AchError, reload: bool = False)
     handler.finish(_templates.get_template("notice.html").render(notice=notice, reload=reload))
 
 
+class ShowsNotices(ExpectsAchErrors, JupyterHandler):
+    """A handler that answers an `AchError` with a notice."""
+
+    auth_resource = "ach"
+
+    def write_error(self, status_code: int, **kwargs: Any) -> None:
+        if "exc_info" in kwargs and isinstance(error := kwargs["exc_info"][1], AchError):
+            show_notice(self, error)
+        else:
+            super().write_error(status_code, **kwargs)
+
+
 async def send_download(
     handler: JupyterHandler, name: str, chunks: Generator[bytes, None, None]
 ) -> None:
     # Only a PDF is shown in place: anything else could be a page with the learner's cookies.
     is_pdf = name.lower().endswith(".pdf")
-    try:
-        chunk = await in_thread(next, chunks, b"")
-    except AchError as error:
-        show_notice(handler, error)
-        return
+    chunk = await in_thread(next, chunks, b"")
     handler.set_header("Content-Type", "application/pdf" if is_pdf else "application/octet-stream")
     disposition = "inline" if is_pdf else "attachment"
     handler.set_header("Content-Disposition", f"{disposition}; filename*=UTF-8''{quote(name)}")
@@ -55,21 +64,15 @@ async def send_download(
         chunks.close()
 
 
-class Landing(JupyterHandler):
+class Landing(ShowsNotices):
     """Opens Lab where the learner was, or else on the syllabus. `?syllabus=` chooses one first."""
-
-    auth_resource = "ach"
 
     @web.authenticated
     @authorized
     async def get(self) -> None:
         session = self.settings["ach_session"]
         if (name := self.get_query_argument("syllabus", None)) is not None:
-            try:
-                await in_thread(session.choose, name or None)
-            except AchError as error:
-                show_notice(self, error)
-                return
+            await in_thread(session.choose, name or None)
         path = session.place
         if not (path and await in_thread((session.workspace / path).is_file)):
             path = session.landing
@@ -78,9 +81,7 @@ class Landing(JupyterHandler):
         self.redirect(f"{self.base_url}lab/tree/{quote(path)}?{query}")
 
 
-class Slides(JupyterHandler):
-    auth_resource = "ach"
-
+class Slides(ShowsNotices):
     @web.authenticated
     @authorized
     async def get(self, path: str) -> None:
@@ -88,21 +89,16 @@ class Slides(JupyterHandler):
         await send_download(self, posixpath.basename(path), chunks)
 
 
-class Archive(JupyterHandler):
-    auth_resource = "ach"
-
+class Archive(ShowsNotices):
     @web.authenticated
     @authorized
     async def get(self, backup: str | None = None) -> None:
         session = self.settings["ach_session"]
-        name = session.content["folder"] + ("-backup" if backup else "")
-        try:
-            folder = backup_folder(session.workspace, backup) if backup else session.workspace
-        except AchError as error:
-            show_notice(self, error)
-        else:
-            home = None if backup else Path.home()
-            await send_download(self, f"{name}.zip", zipped(folder, name, home))
+        name, folder = session.content["folder"], session.workspace
+        if backup:
+            name, folder = f"{name}-backup", backup_folder(folder, backup)
+        chunks = zipped(folder, name, home=None if backup else Path.home())
+        await send_download(self, f"{name}.zip", chunks)
 
 
 class AddSlash(JupyterHandler):

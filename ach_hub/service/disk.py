@@ -4,13 +4,14 @@ Few file systems can limit a folder, so the service measures, and stops those wh
 they are over. It deletes nothing and refuses no write: notebooks still save.
 """
 
-import asyncio
 import logging
 import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
+
+from tornado.ioloop import IOLoop
 
 from ..base.background import in_thread
 from ..base.errors import AchError
@@ -95,11 +96,9 @@ class DiskWatch:
         # By workspace, so that both outlast a server that was stopped.
         self._statuses: dict[str, QuotaStatus] = {}
         self._notices: dict[str, tuple[str, float]] = {}
-        self._striking: set[asyncio.Task[None]] = set()
         self._measured, self._took, self._taken = -math.inf, 0.0, 0
         self._by_class: dict[str, dict[str, int]] = {}
         self._measure_classes_at = 0.0
-        self._measuring_classes: asyncio.Task[None] | None = None
 
     async def look(self) -> None:
         """Check free space, and measure servers when due. It is cheap enough for each second."""
@@ -109,7 +108,7 @@ class DiskWatch:
             return
         if _is_at_risk(disk) and time.monotonic() > self._measure_classes_at:
             self._measure_classes_at = math.inf
-            self._measuring_classes = asyncio.create_task(self._measure_classes(classroom))
+            IOLoop.current().spawn_callback(self._measure_classes, classroom)
         if disk.quota and self._is_due(disk):
             began, self._taken = time.monotonic(), disk.taken
             try:
@@ -167,10 +166,7 @@ class DiskWatch:
                 log.warning(
                     "%s uses %s of disk, and is told: %s", seat.user, gib(used), STRIKES[strike]
                 )
-                self._striking.add(
-                    task := asyncio.create_task(_strike(classroom.host, seat, strike))
-                )
-                task.add_done_callback(self._striking.discard)
+                IOLoop.current().spawn_callback(_strike, classroom.host, seat, strike)
 
     async def _measure_classes(self, classroom: Classroom) -> None:
         began = time.monotonic()

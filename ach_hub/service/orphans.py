@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ..base.background import in_thread
 from ..classroom.classroom import Classroom
-from ..classroom.hub_api import Json, active_users, servers_of
+from ..classroom.hub_api import Json, pages, servers_of
 from ..launch.seats import Seat
 
 
@@ -20,7 +20,7 @@ class OrphanedSeats:
         self._suspects = set()
         if not (seats := await in_thread(classroom.seats.all)):
             return
-        users = [user async for user in active_users()]
+        users = [user async for page in pages("users", state="active") for user in page]
         known = {key for user in users for key in _keys(user["name"], user["servers"])}
         missing = [seat for seat in seats if not _is_among(seat, known)]
         self._suspects = {seat.id for seat in missing}

@@ -22,13 +22,13 @@ class Revocations:
     def __init__(self) -> None:
         self._process = secrets.token_hex(8)
         self._counts: Counter[str | None] = Counter()
-        self._changed = asyncio.Condition()
+        self._changed = asyncio.Event()
 
-    async def add(self, user: str | None) -> None:
+    def add(self, user: str | None) -> None:
         RecheckingAuth.instance().note_revocation(user)
         self._counts[user] += 1
-        async with self._changed:
-            self._changed.notify_all()
+        self._changed.set()  # It wakes those who wait now.
+        self._changed.clear()
 
     async def news(self, user: str, heard: dict[str, str]) -> dict[str, str | int]:
         """Wait until the count differs from what a server has `heard`, for under a minute."""
@@ -37,10 +37,8 @@ class Revocations:
             return {"process": self._process, "count": self._counts[user] + self._counts[None]}
 
         async def differs() -> None:
-            async with self._changed:
-                await self._changed.wait_for(
-                    lambda: {key: str(value) for key, value in latest().items()} != heard
-                )
+            while {key: str(value) for key, value in latest().items()} == heard:
+                await self._changed.wait()
 
         with contextlib.suppress(asyncio.TimeoutError):
             await asyncio.wait_for(differs(), HELD_SECONDS)
@@ -61,7 +59,7 @@ class RevokedHandler(Handler):
         if not (token and secrets.compare_digest(given.encode(), f"Bearer {token}".encode())):
             raise AchError("This API is for the hub.", status=403)
         for user in json.loads(self.request.body)["users"]:
-            await self.settings["revocations"].add(user)
+            self.settings["revocations"].add(user)
         self.write({})
 
 

@@ -10,9 +10,10 @@ import contextlib
 import logging
 import weakref
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, ClassVar
 
-from ..base.background import repeat
+from ..base.background import SharedWork, repeat
 
 PAUSE = 5
 LOOKS = 4  # Ordinary starts and stops pass through the same states, but quickly.
@@ -23,19 +24,17 @@ log = logging.getLogger(__name__)
 class StuckServerMonitor:
     def __init__(self) -> None:
         self._suspicions: weakref.WeakKeyDictionary[Monitored, int] = weakref.WeakKeyDictionary()
-        self._looks: dict[Monitored, asyncio.Task[None]] = {}
-        self._task: asyncio.Task[None] | None = None
+        self._work: SharedWork[None] = SharedWork()
 
     def watch(self, spawner: "Monitored") -> None:
         self._suspicions[spawner] = 0
-        if self._task is None or self._task.done():
-            patrol = repeat("Looking for stuck servers", self._patrol, PAUSE, log, wait_first=True)
-            self._task = asyncio.create_task(patrol)
+        patrol = ("Looking for stuck servers", self._patrol, PAUSE, log)
+        self._work.start(self, lambda: repeat(*patrol, wait_first=True))
 
     async def _patrol(self) -> None:
-        for spawner in self._suspicions.keys() - self._looks.keys():
+        for spawner in [*self._suspicions]:
             # Each in its own task: a slow stop must not delay the next look at the others.
-            self._looks[spawner] = asyncio.create_task(self._look_at(spawner))
+            self._work.start(spawner, partial(self._look_at, spawner))
 
     async def _look_at(self, spawner: "Monitored") -> None:
         try:
@@ -45,8 +44,6 @@ class StuckServerMonitor:
                 await spawner.user.stop(spawner.name)
         except Exception as error:
             spawner.log.warning("A dropped server could not be stopped yet: %s", error)
-        finally:
-            del self._looks[spawner]
 
 
 class Monitored:

@@ -14,7 +14,7 @@ from jupyterhub.traitlets import ByteSpecification
 from traitlets import Float, Integer, TraitError, Unicode, default, validate
 from traitlets.config import LoggingConfigurable
 
-from ..base.background import in_thread
+from ..base.background import SharedWork, in_thread
 from ..base.errors import AchError
 from ..base.nsight import TOOLS, WEBRTC, WEBSOCKET, is_plain
 from ..catalog.compose import image_name
@@ -67,7 +67,7 @@ class Streamers(LoggingConfigurable):
         self._unclaimed: dict[Key, float] = {}  # when one from before a restart was first seen
         self._admitted: set[Key] = set()
         self._admitting = asyncio.Lock()
-        self._stopping: dict[Key, asyncio.Task[None]] = {}
+        self._stopping: SharedWork[None] = SharedWork()
 
     @property
     def own(self) -> bool:
@@ -131,22 +131,19 @@ class Streamers(LoggingConfigurable):
                 await self.runner.stop(*key)
             except AchError as error:
                 self.log.warning("%s", error)
-            finally:
-                del self._stopping[key]
 
         self._supervisors.pop(key, None)
-        if key not in self._stopping:
-            self._stopping[key] = asyncio.create_task(stop())
+        self._stopping.start(key, stop)
 
     async def _admit(self, key: Key) -> None:
-        if key in self._stopping:
-            await self._stopping[key]
+        if stopping := self._stopping.running.get(key):
+            await stopping
         async with self._admitting:
             # Those that wait for an image have a place, though nothing runs for them yet.
             starting = {
                 k for k in self._admitted if k in self._supervisors and self._supervisors[k].busy
             }
-            others = (starting | await self.runner.all()) - {key, *self._stopping}
+            others = (starting | await self.runner.all()) - {key, *self._stopping.running}
             if len(others) >= self.max_running:
                 self._make_room(others)
             self._admitted = starting | {key}

@@ -14,6 +14,7 @@ from .nvidia import tag_of
 
 TIMEOUT = 4
 MAX_BYTES = 2**16
+NO_REPLY = (504, b"")
 
 
 @dataclass(frozen=True)
@@ -23,16 +24,10 @@ class Window:
     version: str = ""  # of the viewer, if it is known
 
 
-@dataclass(frozen=True)
-class Reply:
-    status: int
-    body: bytes
-
-
 async def health(instance: Instance, plan: Plan) -> int | None:
     """Return a streamer's HTTP status, or None if it is down. NVIDIA's outlive their Selkies."""
-    response = await _fetch(instance, instance.port, plan, "api/health" if plan.own else "health")
-    return response.status if response and response.status < 500 else None
+    status, _ = await _fetch(instance, instance.port, plan, "api/health" if plan.own else "health")
+    return status if status < 500 else None
 
 
 async def show_report(instance: Instance, plan: Plan) -> Window:
@@ -40,18 +35,18 @@ async def show_report(instance: Instance, plan: Plan) -> Window:
         return Window(shown=True, version=tag_of(plan.image))
     fields = {"version": plan.request.version, "opening": plan.request.opening}
     request = json.dumps({"report": plan.report_in(instance.workspace), **fields})
-    if response := await _fetch(instance, instance.control_port, plan, method="PUT", body=request):
-        with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
-            reply = json.loads(response.body)
-            shown, substitute = bool(reply["shown"]), reply["program"] != f"{plan.tool}-ui"
-            return Window(shown, substitute, str(reply.get("version", "")))
+    _, answer = await _fetch(instance, instance.control_port, plan, method="PUT", body=request)
+    with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
+        reply = json.loads(answer)
+        shown, substitute = bool(reply["shown"]), reply["program"] != f"{plan.tool}-ui"
+        return Window(shown, substitute, str(reply.get("version", "")))
     return Window(shown=False)
 
 
 async def _fetch(
     instance: Instance, port: int, plan: Plan, path: str = "", method: str = "GET", body: str = ""
-) -> Reply | None:
-    """Return None unless a whole reply of at most MAX_BYTES comes in time."""
+) -> tuple[int, bytes]:
+    """Return the reply's status and body, or NO_REPLY if it is late or over MAX_BYTES."""
     url, timeout = f"http://{instance.host}:{port}/{path}", aiohttp.ClientTimeout(total=TIMEOUT)
     login = base64.b64encode(f"{USER}:{plan.password}".encode()).decode()
     headers = {"Authorization": f"Basic {login}", "Accept-Encoding": "identity"}
@@ -64,6 +59,6 @@ async def _fetch(
             received = b""
             async for chunk in response.content.iter_any():
                 if len(received := received + chunk) > MAX_BYTES:
-                    return None
-            return Reply(response.status, received)
-    return None
+                    return NO_REPLY
+            return response.status, received
+    return NO_REPLY

@@ -4,7 +4,7 @@ import secrets
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -87,15 +87,11 @@ class Runs:
     def add_elsewhere(self, order: Order) -> Iterator[Run]:
         """Add a run that a command carries out on a hub of its own. It ends with the block."""
         name = f"run-{secrets.token_hex(6)}"
-        with self.state.occupied_by(name):
-            try:
-                run = self.add(order, name)
-                try:
-                    yield run
-                finally:
-                    self.end(run.id)
-            finally:
-                self.state.lock_of(name).unlink()
+        with self.state.occupied_by(name), ExitStack() as cleanup:
+            cleanup.callback(self.state.lock_of(name).unlink)
+            run = self.add(order, name)
+            cleanup.callback(self.end, run.id)
+            yield run
 
     def end_abandoned(self) -> None:
         """End the runs whose commands were killed."""

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ach_hub.base.errors import AchError
-from ach_hub.classes.roster import Question, read_roster
+from ach_hub.classes.roster import Question, Roster
 from ach_hub.classes.tables import MAX_BYTES, MAX_UNPACKED_BYTES
 
 from ..rigs.rosters import CANVAS, workbook
@@ -62,6 +62,11 @@ EXPORTS = {
     "Outlook": ('Lovelace, Ada <ada@x.org>; "M, Bo" <bo@x.org>;', TWO),
     "Gmail": ("ada@x.org, Bo M <bo@x.org>", TWO),
 }
+
+
+def read_roster(data, column=None, heading_line=None, sheet=None):
+    (roster := Roster()).read(data, column, heading_line, sheet)
+    return roster
 
 
 def zipped(name, data):

@@ -48,7 +48,7 @@ def test_a_deleted_class_comes_back_whole_until_its_time_is_up(hub, owner):
     ]
 
     owner("DELETE", "/bin", confirm="bin")
-    store.change_deleted("bin", lambda now: replace(now, kept_until=time.time()))
+    store.change("bin", lambda now: replace(now, kept_until=time.time()), deleted=True)
     assert owner.request(*restore).status_code in (404, 409)
     eventually(lambda: not store.find("bin", deleted_too=True))
     assert not (workspace.exists() or log.exists() or store.events("bin"))

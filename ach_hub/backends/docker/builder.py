@@ -64,9 +64,6 @@ class DockerBuilder(Builder):
         advice = "Check the registry, and `docker login`."
         self._docker(step, ["push", name], f"{name} can't be pushed. {advice}")
 
-    def pull(self, name: str, step: BuildStep) -> None:
-        self._docker(step, ["pull", name], f"{name} can't be pulled.")
-
     def _docker(self, step: BuildStep, arguments: list[str], failure: str) -> None:
         env = {"DOCKER_BUILDKIT": "1", **os.environ}  # Upstream's Dockerfiles need it.
         if url := self.host.client_kwargs.get("base_url"):

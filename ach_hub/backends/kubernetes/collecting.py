@@ -18,6 +18,7 @@ from jupyterhub.utils import fmt_ip_url
 
 from ...base.background import in_thread
 from ...base.errors import AchError
+from ...launch.work import ClassWork
 from ...workspace.collection import HOME, Merger
 from ..labels import COLLECTOR_LABEL, HUB_LABEL
 from . import arrival, collector, pods
@@ -30,12 +31,11 @@ AHEAD = 8  # pods that start while an earlier one is read
 SECONDS_TO_LISTEN, SECONDS_TO_LIVE = 60, 6 * 3600
 PATIENT = aiohttp.ClientTimeout(sock_connect=2, sock_read=300)
 
-Claims = Mapping[str, Mapping[str, str]]  # like a collection's folders, with claims' names
-
 
 async def collect(
-    host: "KubernetesHost", learners: Claims, bytes_each: int
+    host: "KubernetesHost", work: ClassWork, bytes_each: int
 ) -> AsyncGenerator[bytes, None]:
+    learners = await host.claims_of(work)
     image, merger, batch = await host.helper(), Merger(), secrets.token_hex(4)
     labels = {HUB_LABEL: host.name, COLLECTOR_LABEL: batch}
     start = partial(_start, host, image, labels, bytes_each)

@@ -1,6 +1,5 @@
 """What the hub, the service and commands do in the cluster."""
 
-import contextlib
 import socket
 from collections.abc import AsyncGenerator
 from typing import Any
@@ -187,17 +186,13 @@ class KubernetesHost(Host):
     def pinned_id(self, image: Image) -> str | None:
         return self.images.pinned(image)
 
-    async def collect(self, work: ClassWork, bytes_each: int) -> AsyncGenerator[bytes, None]:
-        claims = await self._claims_of(work)
-        chunks = collecting.collect(self, claims, bytes_each)
-        async with contextlib.aclosing(chunks):
-            async for chunk in chunks:
-                yield chunk
+    def collect(self, work: ClassWork, bytes_each: int) -> AsyncGenerator[bytes, None]:
+        return collecting.collect(self, work, bytes_each)
 
     async def erase(self, work: ClassWork) -> None:
-        for parts in (await self._claims_of(work)).values():
+        for parts in (await self.claims_of(work)).values():
             for name in parts.values():
                 await self.claims.delete(name)
 
-    async def _claims_of(self, work: ClassWork) -> dict[str, dict[str, str]]:
+    async def claims_of(self, work: ClassWork) -> dict[str, dict[str, str]]:
         return work.existing(self.claims.name, (await self.claims.existing()).__contains__)

@@ -13,7 +13,7 @@ from tornado.httpclient import HTTPClientError
 
 from ...base.background import in_thread
 from ...base.errors import AchError
-from ..pages import show_notice
+from ..pages import ShowsNotices, show_notice
 from .link import StreamerLink
 
 # Any other header may be a credential: front proxies add their own.
@@ -57,8 +57,7 @@ def _under_our_path(response: RewritableResponse, path: str) -> None:
             response.body = response.body.replace(absolute, relative)
 
 
-class StreamerProxy(ProxyHandler):
-    auth_resource = "ach"
+class StreamerProxy(ShowsNotices, ProxyHandler):
     _holding: asyncio.Task[None] | None = None
     _link: StreamerLink
 
@@ -74,23 +73,17 @@ class StreamerProxy(ProxyHandler):
     @web.authenticated
     @authorized(action="execute")
     async def get(self, tool: str, path: str) -> None:
-        try:
-            if path.rstrip("/") in ICE_PATHS and (ice := await self._ice()):
-                self.set_header("Cache-Control", "no-store")
-                self.finish(ice)
-            elif await self._find_streamer(tool, is_page=not path):
-                await super().get(tool, path)
-        except AchError as error:
-            show_notice(self, error)
+        if path.rstrip("/") in ICE_PATHS and (ice := await self._ice()):
+            self.set_header("Cache-Control", "no-store")
+            self.finish(ice)
+        elif await self._find_streamer(tool, is_page=not path):
+            await ProxyHandler.get(self, tool, path)
 
     @web.authenticated
     @authorized(action="execute")
     async def post(self, tool: str, path: str) -> None:
-        try:
-            if await self._find_streamer(tool):
-                await self.http_get(tool, path)
-        except AchError as error:
-            show_notice(self, error)
+        if await self._find_streamer(tool):
+            await self.http_get(tool, path)
 
     head = put = patch = delete = options = post
 

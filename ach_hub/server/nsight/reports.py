@@ -29,15 +29,11 @@ class Offer:
     recorded_by: str  # the release of the profiler, if the report names it
 
 
-def tool_for(path: str) -> str | None:
-    return REPORT_SUFFIXES.get(_suffix(path))
-
-
 def recent(workspace: Path) -> list[dict[str, Any]]:
     found: list[dict[str, Any]] = []
     for entry in itertools.islice(_walk(str(workspace)), MAX_ENTRIES):
         with contextlib.suppress(OSError):
-            if (tool := tool_for(entry.name)) and entry.is_file():
+            if (tool := REPORT_SUFFIXES.get(_suffix(entry.name))) and entry.is_file():
                 path = os.path.relpath(entry.path, workspace)
                 found.append({"path": path, "tool": tool, "modified": entry.stat().st_mtime})
     return heapq.nlargest(RECENT, found, key=lambda report: report["modified"])
@@ -45,7 +41,7 @@ def recent(workspace: Path) -> list[dict[str, Any]]:
 
 def offer(workspace: Path, path: str, tool: str) -> Offer:
     suffix = _suffix(path)
-    if tool_for(path) != tool:
+    if REPORT_SUFFIXES.get(suffix) != tool:
         known = " or ".join(each for each, opener in REPORT_SUFFIXES.items() if opener == tool)
         raise AchError(f"{TOOLS[tool]} opens files that end in {known}.", status=400)
     root = workspace.resolve()

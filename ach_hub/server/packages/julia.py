@@ -2,10 +2,11 @@
 
 import contextlib
 import os
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+
+import tomli
 
 from .model import Package, listing
 
@@ -69,9 +70,5 @@ def _versions(project: Path) -> dict[str, str]:
 
 
 def _read(file: Path) -> dict[str, Any]:
-    if sys.version_info < (3, 11):
-        import tomli as toml
-    else:
-        import tomllib as toml
     readable = file.is_file() and file.stat().st_size < MAX_TOML_BYTES
-    return toml.loads(file.read_text()) if readable else {}
+    return tomli.loads(file.read_text()) if readable else {}

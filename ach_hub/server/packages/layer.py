@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import secrets
 import shutil
 import subprocess
 import sys
@@ -12,6 +11,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
+from secrets import token_hex
 from typing import Any
 
 from ...base.errors import AchError
@@ -78,7 +78,7 @@ class Layer:
         with self._changing():
             if not os.path.lexists(self._set_aside):
                 raise AchError("There is no reset to undo.", status=409)
-            returning = self._set_aside.rename(self.folder.with_name(f"{SET_ASIDE}{_any_name()}"))
+            returning = self._set_aside.rename(self.folder.with_name(f"{SET_ASIDE}{token_hex(4)}"))
             if any(part.packages() for part in self._parts):
                 self._put_aside(self.folder)
             self._discard(self.folder)
@@ -140,13 +140,9 @@ class Layer:
 
     def _discard(self, folder: Path) -> None:
         if os.path.lexists(folder):
-            folder.rename(folder.with_name(f"{DISCARDED}{_any_name()}"))
+            folder.rename(folder.with_name(f"{DISCARDED}{token_hex(4)}"))
         for old in folder.parent.glob(f"{DISCARDED}*"):  # With any that a crash left.
             # These cope with read-only folders, which Julia makes, and with any depth.
             if not old.is_symlink():
                 subprocess.run([CHMOD, "-R", "u+rwX", old], capture_output=True)
             subprocess.run([RM, "-rf", old], capture_output=True)
-
-
-def _any_name() -> str:
-    return secrets.token_hex(4)

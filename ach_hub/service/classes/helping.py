@@ -23,13 +23,11 @@ class HelpHandler(PersonalPage):
                 if class_.key(lesson.path) == edition.member.lesson:
                     lab += f"/tree/{quote(lesson.path)}"
         self.set_header("Content-Security-Policy", "frame-ancestors 'none'; frame-src 'self'")
-        addresses = {"root": tunnel.root, "lab": lab, "guard": self._guard()}
-        self.page("help.html", class_=class_, learner=learner, sandbox=SANDBOX, **addresses)
-
-    def _guard(self) -> str:
-        """The address of the guard script, or "" if each user has a domain and needs none."""
         query = urlencode({"base": self.root, "user": self.person.name})
-        return "" if os.environ.get("JUPYTERHUB_HOST") else f"{self.prefix}help-guard.js?{query}"
+        # If each user has a domain, the page needs no guard.
+        guard = "" if os.environ.get("JUPYTERHUB_HOST") else f"{self.prefix}help-guard.js?{query}"
+        addresses = {"root": tunnel.root, "lab": lab, "guard": guard}
+        self.page("help.html", class_=class_, learner=learner, sandbox=SANDBOX, **addresses)
 
 
 class GuardScriptHandler(Static):

@@ -33,24 +33,21 @@ class Switch(PersonalPage):
         # A workspace is open in one server at a time, which may be another than the one named.
         name = next((n for n, x in launches.items() if x and has_same_workspace(x, wanted)), name)
         server, running = servers.get(name), launches.get(name)
+        is_same = running and has_same_workspace(running, wanted)
         if server is None or server["pending"] == "stop":
             if server:
                 await hub_api.stop_server(user, name)
             self._start(name)
-        elif running and self._serves(running, wanted):
+        elif running and is_same and not asks_for_other_gpus(running, wanted, options):
             await self._keep(server, running, choice)
         elif confirmed:
             await stops.stop(user, name, "switch")
             self._start(name)
         else:
             title = await title_of(self.classroom, wanted, user)
-            if running and has_same_workspace(running, wanted):
+            if is_same:
                 title += f" {_with_gpus(wanted)}"
             await self._ask(server, running, title)
-
-    def _serves(self, running: Launch, wanted: Launch) -> bool:
-        is_same = has_same_workspace(running, wanted)
-        return is_same and not asks_for_other_gpus(running, wanted, self._options)
 
     async def _keep(self, server: hub_api.Json, running: Launch, choice: Choice | None) -> None:
         """Keep the running server. At most its syllabus differs, which needs no restart."""

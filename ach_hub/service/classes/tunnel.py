@@ -57,6 +57,7 @@ class Tunnel:
         self.seat, self.origin, self.path, self.token = seat, origin, path, token
         self.key = secrets.token_urlsafe(24)
         self.root = f"{os.environ['JUPYTERHUB_SERVICE_PREFIX']}{FOLDER}{self.key}/"
+        self.login: str | None = None  # the token with which the visitor opened the Help page
         self.sending = 0
         self.requests = RateLimit(REQUESTS_PER_MINUTE, "This visit has made {} requests")
         self.sockets = ConcurrencyLimit(MAX_SOCKETS, "This visit has {} connections open")

@@ -5,7 +5,6 @@ import os
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
 from urllib.parse import quote
 
 from jupyterhub.services.auth import HubOAuth
@@ -22,14 +21,8 @@ from .tunnel import OVER, Tunnel
 VISIT_SECONDS = 3600
 
 
-@dataclass
-class Access:
-    tunnel: Tunnel
-    login: str | None = None  # the token with which the visitor opened the Help page
-
-
 # By seat and visitor. A visit that is on record and not here is over, and has yet to be cleared up.
-_open: dict[tuple[str, str], Access] = {}
+_open: dict[tuple[str, str], Tunnel] = {}
 _changing: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)  # by learner
 
 
@@ -56,10 +49,10 @@ async def begin(classroom: Classroom, class_: Class, member: Member, visitor: st
 
 def enter(seat: Seat | None, visitor: str, login: str) -> Tunnel:
     """Gives a visitor their tunnel, which from now on lasts only as long as that login."""
-    if not (access := seat and _open.get((seat.id, visitor))):
+    if not (tunnel := seat and _open.get((seat.id, visitor))):
         raise AchError(OVER, status=410)
-    access.login = login
-    return access.tunnel
+    tunnel.login = login
+    return tunnel
 
 
 async def end_those(classroom: Classroom, class_: Class, which: Callable[[Visit], bool]) -> None:
@@ -79,13 +72,13 @@ async def end_lapsed(classroom: Classroom, user: str | None = None) -> None:
 
 
 async def _has_lapsed(classroom: Classroom, visit: Visit) -> bool:
-    if not (access := _open.get((visit.seat, visit.visitor))):
+    if not (tunnel := _open.get((visit.seat, visit.visitor))):
         return not _changing[visit.user].locked()
     if time.time() > visit.until:
         return True
-    if access.login is None:
+    if tunnel.login is None:
         return False
-    user = await HubOAuth.instance().user_for_token(access.login, use_cache=False, sync=False)
+    user = await HubOAuth.instance().user_for_token(tunnel.login, use_cache=False, sync=False)
     class_ = await in_thread(classroom.classes.get, visit.class_name)
     return not (user and Person(user["name"], frozenset(user["scopes"])).runs(class_))
 
@@ -109,16 +102,16 @@ async def _open_tunnel(visit: Visit, seat: Seat) -> None:
     scopes = [f"access:servers!server={seat.user}/{seat.server}"]
     body = {"note": _note(visit), "scopes": scopes, "expires_in": VISIT_SECONDS}
     token = (await hub_api.call("POST", "users", seat.user, "tokens", body=body))["token"]
-    if access := _open.get((seat.id, visit.visitor)):
-        access.tunnel.token = token
+    if tunnel := _open.get((seat.id, visit.visitor)):
+        tunnel.token = token
     else:
-        _open[seat.id, visit.visitor] = Access(Tunnel(seat, origin, path, token))
+        _open[seat.id, visit.visitor] = Tunnel(seat, origin, path, token)
 
 
 async def _close_tunnel(key: tuple[str, str]) -> bool:
-    if access := _open.pop(key, None):
-        await access.tunnel.close()
-    return access is not None
+    if tunnel := _open.pop(key, None):
+        await tunnel.close()
+    return tunnel is not None
 
 
 async def _revoke_tokens(visit: Visit) -> None:
@@ -134,12 +127,9 @@ def _note(visit: Visit) -> str:
 
 async def _address(seat: Seat) -> tuple[str, str]:
     """Where the proxy finds a seat's server, and under which path."""
-    following: hub_api.Json | None = {"offset": 0}
-    while following:
-        page = await hub_api.call("GET", "proxy", query=f"?offset={following['offset']}")
-        for spec, route in page["items"].items():
+    async for page in hub_api.pages("proxy"):
+        for spec, route in page.items():
             data = route["data"]
             if (data.get("user"), data.get("server_name")) == (seat.user, seat.server):
                 return route["target"].rstrip("/"), spec[spec.index("/") :]
-        following = page["_pagination"]["next"]
     raise AchError(f"The server of {seat.user} has just stopped. Start it again.", status=409)

@@ -111,10 +111,8 @@ class TutorialRunsHandler(RunsApi):
 
 class ClassRunsHandler(ClassApi, RunsApi):
     async def get(self, name: str) -> None:
-        tutorial, image = (
-            (await editions.of_class(self.classroom, self.class_)).original,
-            self.class_.images[-1],
-        )
+        tutorial = (await editions.of_class(self.classroom, self.class_)).original
+        image = self.class_.images[-1]
         image_id = await in_thread(self.classroom.host.pinned_id, image)
         await self.reply_with_history(replace(tutorial, image=image.name), image_id)
 

@@ -5,8 +5,9 @@ import posixpath
 import secrets
 import time
 from collections.abc import Callable
+from functools import partial
 
-from ...base.background import in_thread
+from ...base.background import SharedWork, in_thread
 from ...base.errors import AchError
 from ...classroom import hub_api
 from ...classroom.board import seat_state
@@ -25,20 +26,19 @@ class ValidationRunner:
 
     def __init__(self, classroom: Callable[[], Classroom]) -> None:
         self._classroom = classroom
-        self._tasks: dict[int, asyncio.Task[None]] = {}
+        self._work: SharedWork[None] = SharedWork()
 
     async def advance(self) -> None:
         classroom = self._classroom()
-        self._tasks = {id_: task for id_, task in self._tasks.items() if not task.done()}
         runs = await in_thread(classroom.runs.unfinished)
         if any(run.elsewhere for run in runs):
             await in_thread(classroom.runs.end_abandoned)
         settings = classroom.validation
         at_once = settings.concurrent_runs if "{id}" in settings.user else 1
         for run in runs:
-            may_go = run.account or run.is_decided or len(self._tasks) < at_once
-            if may_go and not run.elsewhere and run.id not in self._tasks:
-                self._tasks[run.id] = asyncio.create_task(_conduct(classroom, run))
+            may_go = run.account or run.is_decided or len(self._work.running) < at_once
+            if may_go and not run.elsewhere:
+                self._work.start(run.id, partial(_conduct, classroom, run))
 
 
 async def _conduct(classroom: Classroom, run: Run) -> None:

@@ -35,9 +35,8 @@ class ComposedSyllabusHandler(Api):
 
 class ClassTutorialHandler(ClassApi):
     async def get(self, name: str) -> None:
-        self.write(
-            board.describe_tutorial((await editions.of_class(self.classroom, self.class_)).original)
-        )
+        edition = await editions.of_class(self.classroom, self.class_)
+        self.write(board.describe_tutorial(edition.original))
 
 
 class SyllabusHandler(ClassApi):
