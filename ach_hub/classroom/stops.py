@@ -4,7 +4,9 @@ from typing import Literal
 
 from . import hub_api
 
-Reason = Literal["instructor", "restart", "ended", "removed", "switch", "disk", "gpu"]
+Reason = Literal[
+    "instructor", "restart", "ended", "removed", "switch", "disk", "gpu", "budget", "session"
+]
 
 _reasons: dict[tuple[str, str], Reason] = {}
 
