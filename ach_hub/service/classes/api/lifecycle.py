@@ -109,6 +109,7 @@ class BoardHandler(ClassApi):
     async def get(self, name: str) -> None:
         join_url = self.join_url(self.class_)
         shown = await board.board(self.classroom, self.seating, self.class_, join_url)
+        shown = self.settings["budgets"].added_to(shown)
         self.write(shown | {"disk": self.settings["disk"].report(self.class_.name)})
 
 
