@@ -116,9 +116,9 @@ class Holding:
         held, share = self.held or 0, gib(self.share)
         if ending := self.ending:
             what = "kernel" if kernel_of(ending.process) else "program"
-            return f"GPU {what} ended: they held {gib(ending.held)}, for a share of {share}."
+            return f"Over GPU share: {what} ended at {gib(ending.held)}, for a share of {share}."
         if self.is_shared and held > self.allowance:
-            return f"Holds {gib(held)} of the GPU, for a share of {share}."
+            return f"Over GPU share: holds {gib(held)}, for a share of {share}."
         return self._shortage()
 
     def _shortage(self) -> str | None:
@@ -130,4 +130,4 @@ class Holding:
             cause = "a program outside the class is using it. Tell the operator."
         else:
             cause = "others on it hold more than their shares."
-        return f"The GPU is short of memory, because {cause} {gib(free)} are free."
+        return f"GPU memory is short, because {cause} {gib(free)} are free."

@@ -1,4 +1,4 @@
-"""Asks NVML about this machine's GPUs. Every call blocks."""
+"""Talks to NVML about this machine's GPUs. Every call blocks."""
 
 import contextlib
 import time
@@ -22,7 +22,7 @@ NO_INSTANCES = (
 
 def read_inventory() -> list[Gpu]:
     """List the GPUs that can be leased. No NVIDIA driver gives none, and a broken one raises."""
-    with open_nvml() as count:
+    with _nvml() as count:
         cards = [_card(index) for index in range(count)]
     if cards and all(isinstance(card, str) for card in cards):
         raise BrokenDriver("; ".join(map(str, cards)))
@@ -31,12 +31,12 @@ def read_inventory() -> list[Gpu]:
 
 def read_silent_cards() -> list[str]:
     """The cards that the inventory leaves out, and why."""
-    with open_nvml() as count:
+    with _nvml() as count:
         return [card for index in range(count) if isinstance(card := _card(index), str)]
 
 
 def read_driver() -> Driver | None:
-    with open_nvml() as count:
+    with _nvml() as count:
         if not count:
             return None
         cuda = _optional(pynvml.nvmlSystemGetCudaDriverVersion_v2)
@@ -47,7 +47,7 @@ def read_driver() -> Driver | None:
 def read_usage(seconds: float) -> dict[str, Usage]:
     """Each GPU's usage by UUID, with the load of the last `seconds`."""
     usage = {}
-    with open_nvml() as count:
+    with _nvml() as count:
         for index in range(count):
             with contextlib.suppress(pynvml.NVMLError):
                 for handle in _leasable(pynvml.nvmlDeviceGetHandleByIndex(index)):
@@ -55,9 +55,24 @@ def read_usage(seconds: float) -> dict[str, Usage]:
     return usage
 
 
+def set_cap(uuid: str, cgroup: str, size: int) -> str | None:
+    """Cap the memory of the cgroup at this full path. Return None, or else why the driver won't.
+
+    Driver 615 and later can, for root.
+    """
+    # The 0 is the soft limit. That is a reservation, and would outlive the container.
+    limits = pynvml.c_nvmlSetMemoryLimits_v1_t(cgroup.encode(), 0, size)
+    with _nvml():
+        try:
+            pynvml.nvmlDeviceSetMemoryLimits_v1(pynvml.nvmlDeviceGetHandleByUUID(uuid), limits)
+        except pynvml.NVMLError as error:
+            return str(error)
+    return None
+
+
 def follow_faults() -> Iterator[tuple[str, int]]:
     """Each Xid error as it comes, with its card's UUID. It ends if no card reports them."""
-    with open_nvml() as count:
+    with _nvml() as count:
         if not count:
             return
         events, uuids = pynvml.nvmlEventSetCreate(), {}
@@ -79,7 +94,7 @@ def follow_faults() -> Iterator[tuple[str, int]]:
 
 
 @contextlib.contextmanager
-def open_nvml() -> Iterator[int]:
+def _nvml() -> Iterator[int]:
     """Initialise NVML for the length of the block, and yield the number of cards."""
     with contextlib.ExitStack() as stack:
         try:

@@ -209,7 +209,7 @@ function describePreparation({
   const up = learners.filter(each =>
     ['ready', 'in'].includes(each.state)
   ).length;
-  const ready = `${up} of ${count(learners.length, 'seat')} ready`;
+  const ready = `${up} of ${count(learners.length, 'server')} ready`;
   return {
     scheduled: `The class will be prepared at ${formatTime(plan.at)}.`,
     running: `Preparing. ${plan.detail}: ${ready}.`,

@@ -127,7 +127,10 @@ async function activate(
   });
   addNsight(app, course, launcher, restorer);
   updates.watch();
-  watchStatus(course);
+  watchStatus(course, () => {
+    shell.activateById(panel.id);
+    panel.node.querySelector('#ach-gpus')?.scrollIntoView();
+  });
   watchPackages(course, panel.node);
   if (session.class) {
     add(Command.hand, 'Raise or Lower My Hand', async () => {

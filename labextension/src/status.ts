@@ -57,8 +57,8 @@ class HubNotices {
 }
 
 /** Follows the GPUs, the disk and the class, and warns before an idle server is stopped. */
-export function watchStatus(course: Course): void {
-  const gpuWarning = new Warning();
+export function watchStatus(course: Course, showGpus: () => void): void {
+  const gpuWarning = new Warning([{ label: 'Show', callback: showGpus }]);
   const diskWarning = new Warning();
   const hubNotices = new HubNotices();
   const idleWarning = new Warning([

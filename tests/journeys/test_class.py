@@ -129,7 +129,7 @@ def prepared(created, instructor, board):
 
 
 def test_the_board_says_that_the_class_is_prepared(prepared, page):
-    expect(page.locator("#ach-preparation")).to_contain_text("2 of 2 seats ready")
+    expect(page.locator("#ach-preparation")).to_contain_text("2 of 2 servers ready")
 
 
 @shared

@@ -143,7 +143,7 @@ function describePreparation({ preparation: plan, learners, now }) {
         return null;
     }
     const up = learners.filter(each => ['ready', 'in'].includes(each.state)).length;
-    const ready = `${up} of ${count(learners.length, 'seat')} ready`;
+    const ready = `${up} of ${count(learners.length, 'server')} ready`;
     return {
         scheduled: `The class will be prepared at ${formatTime(plan.at)}.`,
         running: `Preparing. ${plan.detail}: ${ready}.`,
