@@ -11,8 +11,8 @@ from ..base.background import in_thread
 from ..base.errors import AchError
 from ..base.messages import gib
 from ..base.processes import inner_pid
-from ..gpu.inventory import set_cap
 from ..gpu.holdings import Ending, Holding, kernel_of, program_of
+from ..gpu.inventory import set_cap
 from ..gpu.model import Card, GpuProcess, Usage
 from ..gpu.shares import processes_to_end
 from ..gpu.watch import GpuWatch
