@@ -76,10 +76,11 @@ def obstacle(cards: Sequence[Card], request: Request, policy: Policy) -> str | N
     filled = [card for card in usable if card.free < card.slots or not _could_hold(card, need)]
     if not (out or filled) or schedule(usable, [request], policy):
         return None
-    fitting = [card for card in usable if need.fits(card.gpu)]
     if schedule([Card(card.gpu, card.slots) for card in usable], [request], policy):
         count = counted(sum(need.fits(card.gpu) for card in filled) or len(filled), "GPU")
         return f"Programs outside the hub hold too much of the memory of {count}."
+    out |= {x.gpu.uuid: "filled by other programs" for x in usable if not _could_hold(x, need)}
+    fitting = [card for card in usable if need.fits(card.gpu) and card.gpu.uuid not in out]
     if len(fitting) >= need.count:
         cause = "The GPUs that are in service are reserved for others"
     else:

@@ -192,6 +192,7 @@ c.Spawner.start_timeout = 40
 
     assert "Still on it: ada" in hub.run("gpus", "drain", "GPU-a", "--state-dir", hub.state)
     container_of(engine, "ada").remove(force=True)
+    jobs(gpus, (0, 1, 1024, 0))
     eventually(lambda: not ada.is_active)
     time.sleep(max(3, asked + 42 - time.monotonic()))  # Past the start's time-out.
     out = {gpu["uuid"]: (gpu["state"], gpu["holders"]) for gpu in hub.pool()["unavailable"]}

@@ -52,6 +52,13 @@ def test_a_request_that_foreign_programs_block_holds_up_nobody():
     assert obstacle(pool, Request("", "", ONE), Policy()) is None
 
 
+def test_foreign_programs_and_outages_are_named_together():
+    pool = [h100("a", foreign=79000 * MIB), h100("b", outage=Outage("faulty"))]
+    assert obstacle(pool, Request("", "", TWO), Policy()) == (
+        "No suitable GPU is in service (1 faulty, 1 filled by other programs)."
+    )
+
+
 def test_reserved_slots_keep_their_memory():
     assert grants([h100(foreign=60000 * MIB)], ONE, ONE, [ONE], reserved=1) == ["a", "", "a"]
     assert grants([h100(seats=2)], Need(memory=60 * GIB), [ONE], reserved=1) == ["", "a"]
