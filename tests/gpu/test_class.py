@@ -104,10 +104,10 @@ c.Classes.instructors = ["tess"]
     two_tabs.assert_both_tabs_can_act(hub, "tess")
     two_tabs.assert_unfinished_logins_leave_few_cookies(hub)
     assert hub.holders() == {"GPU-aaaa": ["ahead", "ada"]}
-    jobs(gpus, (0, server_pid(hub.server("ada")), 12288, 70), (0, 1, 1024, 5))
-    expect(learner.panel).to_contain_text("13.0 of 22.5 GiB in use, 12.0 by you")
+    jobs(gpus, (0, server_pid(hub.server("ada")), 8192, 70), (0, 1, 1024, 5))
+    expect(learner.panel).to_contain_text("9.0 of 22.5 GiB in use, 8.0 by you")
     expect(learner.panel).to_contain_text("75% busy · 2 learners share it")
-    expect(learner.panel).to_contain_text("more than your share of this GPU's memory (11.2 GiB)")
+    expect(learner.panel).to_contain_text("Your share is 10.7 GiB")
     learner.photograph("sharing")
 
 
