@@ -121,7 +121,8 @@ async function activate(
   );
   add(Command.forgetReset, 'Delete My Old Packages', () => forgetReset(course));
   add(Command.freeGpu, 'Free GPU Memory', async ({ id }) => {
-    const { gpus } = await request<Status>('DELETE', `gpu-holders/${id}`);
+    const route = `gpu-holders/${id as string}`;
+    const { gpus } = await request<Status>('DELETE', route);
     course.set({ gpus });
     await app.serviceManager.sessions.refreshRunning();
   });
