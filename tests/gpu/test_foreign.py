@@ -83,6 +83,12 @@ def test_the_command_lists_foreign_processes(driver, tmp_path, start_process):
     assert f"GPU-0 foreign {pid} 77.1 sh -c echo; read _ train.py" in table
 
 
+def test_the_driver_and_a_display_server_leave_a_cards_only_slot(driver, tmp_path):
+    Path(driver["FAKE_NVML"]).write_text(h100s(1).replace("0 0 -", "600 0 d"))
+    (card,) = GpuPool(State(folder=tmp_path)).occupancy().cards
+    assert (card.free, card.share_for(Need())) == (1, (81559 - 480 - 600) * MIB)
+
+
 @pytest.mark.parametrize("line", ["40000 0 -", f"40000 {ELSEWHERE} -", f"40000 {ELSEWHERE} w"])
 def test_what_was_there_before_our_seats_stays_foreign_though_nvml_hides_it(driver, site, line):
     Path(driver["FAKE_NVML"]).write_text(h100s(1).replace("0 0 -", line))
