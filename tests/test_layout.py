@@ -15,7 +15,6 @@ PACKAGE = Path(ach_hub.__file__).parent
 IN_IMAGES = {
     *("jinja2", "jupyter_core", "jupyter_server", "jupyterlab", "tornado"),
     *(
-        "anyio",
         "jupyter_client",
         "nbclient",
         "nbformat",

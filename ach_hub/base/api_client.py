@@ -1,17 +1,18 @@
 """Calls a JSON API from blocking code: a command, or a thread of a learner's server."""
 
+import asyncio
 import contextlib
 import json
+import threading
 from collections.abc import AsyncIterator, Generator
+from functools import cache
 from typing import Any
 from urllib.parse import urlencode
-
-from anyio.from_thread import start_blocking_portal
 
 from .errors import AchError
 
 CONNECT_SECONDS = 5
-CHUNK_BYTES = 2**20
+NO_ANSWER_BEHIND_A_PROXY = (502, 503, 504)
 
 
 class Unreachable(AchError):
@@ -34,7 +35,10 @@ class ApiClient:
         self._headers = {"Authorization": f"Bearer {token}"}
 
     def ask(self, method: str, path: str, body: object = None, **query: Any) -> Any:
-        return json.loads(b"".join(self._chunks(method, path, body, query)) or "null")
+        try:
+            return json.loads(b"".join(self._chunks(method, path, body, query)) or "null")
+        except ValueError as error:  # Something else has answered in its place.
+            raise self.unreachable(error) from None
 
     def download(self, path: str, **query: Any) -> Generator[bytes, None, None]:
         return self._chunks("GET", path, None, query)
@@ -43,13 +47,17 @@ class ApiClient:
         self, method: str, path: str, body: object, query: dict[str, Any]
     ) -> Generator[bytes, None, None]:
         given = urlencode({k: v for k, v in query.items() if v is not None}, doseq=True)
-        request = self._request(method, self._url + path + f"?{given}" * bool(given), body)
-        with start_blocking_portal() as loop, loop.wrap_async_context_manager(request) as answer:
-            while chunk := loop.call(answer.content.read, CHUNK_BYTES):
-                yield chunk
+        chunks = self._request(method, self._url + path + f"?{given}" * bool(given), body)
 
-    @contextlib.asynccontextmanager
-    async def _request(self, method: str, url: str, body: object) -> AsyncIterator[Any]:
+        async def next_chunk() -> bytes:
+            return await anext(chunks, b"")
+
+        loop = _background_loop()
+        while chunk := asyncio.run_coroutine_threadsafe(next_chunk(), loop).result():
+            yield chunk
+
+    async def _request(self, method: str, url: str, body: object) -> AsyncIterator[bytes]:
+        """Yield the answer's body. If the caller gives up, the event loop closes the connection."""
         import aiohttp  # A server imports it in server/loading.py, where that is much faster.
         from yarl import URL
 
@@ -58,9 +66,23 @@ class ApiClient:
         try:
             async with aiohttp.request(method, URL(url, encoded=True), **options) as answer:
                 if not answer.ok:
-                    said = await answer.json() if "json" in answer.content_type else {}
-                    message = said.get("message") or f"The answer had the status {answer.status}."
-                    raise AchError(message, status=answer.status, log=said.get("log") or "")
-                yield answer
+                    raise self._refusal(answer.status, await answer.read())
+                async for chunk in answer.content.iter_any():
+                    yield chunk
         except aiohttp.ClientError as error:
             raise self.unreachable(error) from None
+
+    def _refusal(self, status: int, body: bytes) -> AchError:
+        with contextlib.suppress(ValueError, TypeError, KeyError):
+            if (said := json.loads(body))["message"]:
+                return AchError(said["message"], status=status, log=said.get("log") or "")
+        error = AchError(f"The answer had the status {status}.", status=status)
+        return self.unreachable(error) if status in NO_ANSWER_BEHIND_A_PROXY else error
+
+
+@cache
+def _background_loop() -> asyncio.AbstractEventLoop:
+    """Start the loop that runs all requests. Its thread never keeps the process from exiting."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    return loop
