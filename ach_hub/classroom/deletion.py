@@ -46,8 +46,6 @@ async def _erase(classroom: Classroom, name: str) -> None:
     class_ = await in_thread(store.change, name, lambda c: replace(c, kept_until=0), deleted=True)
     users = [member.name for member in await in_thread(store.members, name, removed_too=True)]
     await classroom.host.erase(class_.work_of(users))
-    for user in users:  # A back end may keep more by these names, such as a server's log.
-        await classroom.host.discard(*class_.storage_of(user))
     await in_thread(store.erase, name)
 
 

@@ -162,5 +162,6 @@ class Host(LoggingConfigurable):
         raise NotImplementedError
 
     async def erase(self, work: ClassWork) -> None:
-        """Delete the learners' work, and let go of the class's images."""
-        raise NotImplementedError
+        """Delete the learners' work. A back end that holds the class's images lets go of them."""
+        for workspace, home in work.storage.values():
+            await self.discard(workspace, home)

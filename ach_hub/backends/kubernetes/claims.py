@@ -41,6 +41,3 @@ class Claims:
     async def existing(self) -> set[str]:
         found = await self.cluster.claims.metadata(f"{HUB_LABEL}={self.hub}")
         return {each["name"] for each in found}
-
-    async def delete(self, name: str) -> None:
-        await self.cluster.claims.delete(name)

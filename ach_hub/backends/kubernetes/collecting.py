@@ -35,7 +35,7 @@ PATIENT = aiohttp.ClientTimeout(sock_connect=2, sock_read=300)
 async def collect(
     host: "KubernetesHost", work: ClassWork, bytes_each: int
 ) -> AsyncGenerator[bytes, None]:
-    learners = await host.claims_of(work)
+    learners = work.existing(host.claims.name, (await host.claims.existing()).__contains__)
     image, merger, batch = await host.helper(), Merger(), secrets.token_hex(4)
     labels = {HUB_LABEL: host.name, COLLECTOR_LABEL: batch}
     start = partial(_start, host, image, labels, bytes_each)

@@ -166,7 +166,7 @@ class KubernetesHost(Host):
 
     async def discard(self, workspace: str, home: str) -> None:
         for part, name in ((WORKSPACE, workspace), (HOME, home)):
-            await self.claims.delete(self.claims.name(part, name))
+            await self.cluster.claims.delete(self.claims.name(part, name))
 
     async def cores(self) -> int:
         return STARTS_AT_ONCE
@@ -188,11 +188,3 @@ class KubernetesHost(Host):
 
     def collect(self, work: ClassWork, bytes_each: int) -> AsyncGenerator[bytes, None]:
         return collecting.collect(self, work, bytes_each)
-
-    async def erase(self, work: ClassWork) -> None:
-        for parts in (await self.claims_of(work)).values():
-            for name in parts.values():
-                await self.claims.delete(name)
-
-    async def claims_of(self, work: ClassWork) -> dict[str, dict[str, str]]:
-        return work.existing(self.claims.name, (await self.claims.existing()).__contains__)

@@ -51,11 +51,6 @@ class LocalHost(Host):
         while chunk := await in_thread(next, chunks, b""):
             yield chunk
 
-    async def erase(self, work: ClassWork) -> None:
-        for parts in (await in_thread(self._folders, work)).values():
-            for folder in parts.values():
-                await in_thread(_delete, Path(folder))
-
     def _folders(self, work: ClassWork) -> dict[str, dict[str, str]]:
         place = {WORKSPACE: folders.workspace, HOME: folders.home}
         return work.existing(lambda part, name: str(place[part](self.state, name)), os.path.lexists)
