@@ -5,12 +5,14 @@ import contextlib
 import logging
 import time
 from collections import defaultdict
+from functools import partial
 from typing import Any
 
-from ..base.background import in_thread
+from ..base.background import SharedWork, in_thread
 from ..base.errors import AchError
 from ..base.messages import gib
 from ..base.processes import inner_pid
+from ..gpu.accounts import LEAVING_SECONDS
 from ..gpu.holdings import Ending, Holding, kernel_of, program_of
 from ..gpu.inventory import set_cap
 from ..gpu.model import Card, GpuProcess, Usage
@@ -22,7 +24,9 @@ from . import stops
 
 BROKEN_DRIVER = "The hub's GPU driver has stopped working. Save your work, and tell the operator."
 NOTICE_SECONDS = 180  # for which an ending is shown, and counts towards MOST_ENDINGS
-MOST_ENDINGS = 12  # Only a loop that restarts a program gets this far. Its server is stopped.
+# A server is stopped once this many looks have each ended processes of its. Only a loop that
+# restarts a program gets so far.
+MOST_ENDINGS = 12
 
 
 class GpuMemory:
@@ -34,7 +38,8 @@ class GpuMemory:
         # By seat and GPU: the bytes at which the driver caps it, or None if the driver won't.
         self._caps: dict[tuple[str, str], int | None] = {}
         self._refusals: set[str] = set()  # The driver's reasons are logged once each.
-        self._stopping: dict[str, asyncio.Task[None]] = {}
+        self._enforcing: SharedWork[None] = SharedWork()  # by GPU
+        self._stopping: SharedWork[None] = SharedWork()  # by seat
 
     def for_learner(self, seat_id: str) -> list[dict[str, Any]]:
         """A seat's GPUs, each with the seat's own processes on it."""
@@ -55,17 +60,20 @@ class GpuMemory:
         if not cards and self._watch.pool.seats_per_gpu > 1:  # Its lease is newer than our look.
             with contextlib.suppress(AchError):
                 cards = (await in_thread(self._watch.pool.occupancy)).cards_of(seat_id)
-        holdings = (self._holding(card, seat_id) for card in cards)
+        holdings = [x for card in cards if (x := self._holding(card, seat_id)).is_shared]
+        for each in holdings:
+            await self._cap(each)
+            # With no cap now, its libraries get fractions, which a later cap would shrink again.
+            self._caps.setdefault(_key(each), None)
         return [
             {
                 "memory": each.card.gpu.memory,
                 "share": each.share,
                 "allowance": each.allowance,
-                "capped": await self._cap(each),
+                "capped": bool(self._caps.get(_key(each))),
                 "processes": _processes(each),
             }
             for each in holdings
-            if each.is_shared
         ]
 
     async def follow(self) -> None:
@@ -79,39 +87,48 @@ class GpuMemory:
             endings[:] = [ending for ending in endings if ending.time > since]
             if not endings:
                 del self._endings[key]
-        await asyncio.gather(*map(self._enforce_on, cards))
+        for card in cards:  # A slow back end on one card must not hold up the next look.
+            self._enforcing.start(card.gpu.uuid, partial(self._enforce_on, card))
 
     async def _enforce_on(self, card: Card) -> None:
-        if (free := self._usage(card).free) is None:
+        usage, now = self._usage(card), time.monotonic()
+        if usage.free is None:
             return
-        chosen = processes_to_end(card, free, self._watch.processes(card))
-        await asyncio.gather(*(self._end(card, process) for process in chosen))
-        for holding in (self._holding(card, lease.holder) for lease in card.leases):
+        # A process that was just ended may be slow to exit, and the driver to free its memory.
+        endings = (x for lease in card.leases for x in self._endings_of(lease.holder, card))
+        recent = (x.process for x in endings if now - x.time < LEAVING_SECONDS)
+        leaving = {process.pid: process.memory or 0 for process in recent}
+        listed = sum(usage.processes.get(pid) or 0 for pid in leaving)
+        gone = sum(size for pid, size in leaving.items() if pid not in usage.processes)
+        free = usage.free + listed + min(gone, usage.unlisted)
+        staying = [x for x in self._watch.processes(card) if x.pid not in leaving]
+        chosen = processes_to_end(card, free, staying)
+        await asyncio.gather(*(self._end(card, process, now) for process in chosen))
+        for lease in card.leases:
+            key = lease.holder, card.gpu.uuid
             # A seat with no process may still be starting. Its server will ask for its limits.
-            if holding.is_shared and (holding.processes or _key(holding) in self._caps):
+            is_due = self._caps.get(key, any(x.holder == lease.holder for x in staying))
+            if is_due and (holding := self._holding(card, lease.holder)).is_shared:
                 await self._cap(holding)
 
-    async def _end(self, card: Card, process: GpuProcess) -> None:
+    async def _end(self, card: Card, process: GpuProcess, now: float) -> None:
         holding = self._holding(card, process.holder or "")
-        seat_id, user, endings = (
-            holding.lease.holder,
-            holding.lease.user,
-            self._endings[_key(holding)],
-        )
+        seat_id, user = holding.lease.holder, holding.lease.user
         try:
             await self._host.end_process(seat_id, process.pid)
         except AchError as error:
             self._log.error("Can't end %s's process %d on the GPU. %s", user, process.pid, error)
             return
-        if any(each.process.pid == process.pid for each in endings):  # It is slow to exit.
+        endings = self._endings[_key(holding)]
+        if any(each.process.pid == process.pid for each in endings):  # It is stuck in the driver.
             return
-        endings.append(Ending(process, holding.held or 0, time.monotonic()))
+        endings.append(Ending(process, holding.held or 0, now))
         self._log.warning(
             "Ended process %d of %s, who held %s of %s and may use %s.",
             *(process.pid, user, gib(holding.held or 0), card.gpu.uuid, gib(holding.allowance)),
         )
-        if len(endings) >= MOST_ENDINGS and seat_id not in self._stopping:
-            self._stopping[seat_id] = asyncio.create_task(self._stop(seat_id))
+        if len({each.time for each in endings}) >= MOST_ENDINGS:
+            self._stopping.start(seat_id, partial(self._stop, seat_id))
 
     async def _stop(self, seat_id: str) -> None:
         try:
@@ -121,11 +138,9 @@ class GpuMemory:
                     await stops.stop(seat.user, seat.server, "gpu")
         except AchError as error:
             self._log.error("Can't stop a server that keeps filling a GPU. %s", error)
-        finally:
-            del self._stopping[seat_id]
 
-    async def _cap(self, holding: Holding) -> bool:
-        """Move the driver's cap to the seat's allowance, and return whether there is a cap."""
+    async def _cap(self, holding: Holding) -> None:
+        """Move the driver's cap to the seat's allowance, if the driver caps this seat."""
         key, size = _key(holding), holding.allowance
         if self._watch.pool.gpus is None and self._caps.get(key, 0) not in (None, size):
             with contextlib.suppress(AchError):  # It is tried again at the next look.
@@ -136,7 +151,6 @@ class GpuMemory:
                 elif self._caps.setdefault(key, None) is None and refusal not in self._refusals:
                     self._refusals.add(refusal)
                     self._log.info("The driver caps no GPU memory (%s), so the hub does.", refusal)
-        return bool(self._caps.get(key))
 
     def _holdings(self, seat_id: str) -> list[Holding]:
         return [self._holding(card, seat_id) for card in self._watch.occupancy.cards_of(seat_id)]
@@ -144,8 +158,11 @@ class GpuMemory:
     def _holding(self, card: Card, seat_id: str) -> Holding:
         lease = next(each for each in card.leases if each.holder == seat_id)
         own = [each for each in self._watch.processes(card) if each.holder == seat_id]
-        endings = self._endings.get((seat_id, card.gpu.uuid))
+        endings = self._endings_of(seat_id, card)
         return Holding(card, lease, self._usage(card), own, endings[-1] if endings else None)
+
+    def _endings_of(self, seat_id: str, card: Card) -> list[Ending]:
+        return self._endings.get((seat_id, card.gpu.uuid), [])
 
     def _usage(self, card: Card) -> Usage:
         return self._watch.usage.get(card.gpu.uuid, Usage())

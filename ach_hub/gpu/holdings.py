@@ -109,7 +109,7 @@ class Holding:
                 f"if a classmate needs it. Your share is {share}. Free what you are done with."
             )
         if cause := self._shortage():
-            return f"{cause} Your code is not at fault if it runs out of GPU memory."
+            return f"{cause} Code that keeps to your share may run out of memory meanwhile."
         return None
 
     def _trouble(self) -> str | None:
@@ -126,8 +126,13 @@ class Holding:
         held, free, card = self.held, self.usage.free, self.card
         if held is None or free is None or held + free >= self.share * NOTICEABLE:
             return None
+        left = f"{gib(free)} are free."
         if card.promised > card.capacity:
             cause = "a program outside the class is using it. Tell the operator."
-        else:
+        elif card.borrowed > card.untraced:
             cause = "others on it hold more than their shares."
-        return f"GPU memory is short, because {cause} {gib(free)} are free."
+        elif len(card.leases) > 1:
+            return f"GPU memory is short, and the hub can't tell who holds it. {left}"
+        else:
+            return None  # It is the seat's own: the driver credits managed memory to no process.
+        return f"GPU memory is short, because {cause} {left}"

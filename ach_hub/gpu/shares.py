@@ -6,6 +6,7 @@ claim on, which is taken back when somebody does.
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from .model import Card, GpuProcess, Lease
 
@@ -27,11 +28,17 @@ def processes_to_end(card: Card, free: int, processes: Sequence[GpuProcess]) -> 
     """Choose the processes that must end so that any one seat can have the rest of its share.
 
     They are taken from the seat that is furthest over its allowance. A seat within its allowance
-    loses nothing, and neither does one that is over it while the card has room to spare.
+    loses nothing, and neither does one that is over it while the card has room to spare. A foreign
+    program shrinks the shares, but a seat may keep what it would have been promised without one.
     """
     held, left, chosen = held_by_seat(processes), [x for x in processes if x.memory], []
     owed = max((card.share_for(x) - held[x.holder] for x in card.leases), default=0)
-    excess = Counter({x.holder: held[x.holder] - allowance(card, x) for x in card.leases})
+    if free >= owed:
+        return []
+    promised = replace(card, foreign=0).share_for
+    excess = Counter(
+        {x.holder: held[x.holder] - max(allowance(card, x), promised(x)) for x in card.leases}
+    )
     while free < owed and (worst := (+excess).most_common(1)):
         ((holder, over),) = worst
         own = sorted((x for x in left if x.holder == holder), key=lambda x: x.memory or 0)

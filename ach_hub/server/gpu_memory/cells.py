@@ -15,7 +15,17 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..plain_hub import HUB_TROUBLE, Refused, ask, connect
-from .variables import CUPY, OURS, TORCH, Limits, limiting
+from .site.sitecustomize import limit_torch, watch_imports
+from .variables import (
+    CUPY,
+    SITE,
+    TORCH,
+    Limits,
+    limiting,
+    search_our_site_first,
+    set_ours,
+    still_ours,
+)
 
 FRESH_SECONDS = 2  # The hub looks at the GPUs no more often than this.
 HUB_SECONDS, RETRY_SECONDS = 1, 20  # A hub that is down must not slow every cell.
@@ -23,6 +33,9 @@ OUT_OF_MEMORY = re.compile(r"OutOfMemory|out of memory|OUT_OF_MEMORY|MemoryAlloc
 
 
 def enter_kernel(shell: Any) -> None:
+    if TORCH in os.environ and SITE not in sys.path:  # Its kernel spec has replaced PYTHONPATH.
+        search_our_site_first(os.environ)
+        watch_imports()
     kernel = KernelLimits()
     shell.events.register("pre_run_cell", kernel.before_cell)
     shell.events.register("post_run_cell", kernel.after_cell)
@@ -32,19 +45,26 @@ class KernelLimits:
     def __init__(self) -> None:
         self._limits: Limits = []
         self._ask_at = 0.0
-        self._applied: dict[str, str] = {}
+        self._cupy_limits = {0}  # A pool with any other limit has it from a lesson. 0 is none.
 
     def before_cell(self, info: Any) -> None:
         self._ask_hub()
         if not (uncapped := [gpu for gpu in self._limits if not gpu["capped"]]):
             return
         wanted = limiting(uncapped, [gpu["allowance"] - _held_by_others(gpu) for gpu in uncapped])
-        for name in filter(None, os.environ.get(OURS, "").split(",")):
-            # Only a change is applied, so that a limit which a lesson sets for itself holds.
-            if wanted[name] != self._applied.get(name):
-                os.environ[name] = self._applied[name] = wanted[name]
-                with contextlib.suppress(Exception):  # After a CUDA error, every call fails.
-                    _limit_loaded_library(name, wanted[name])
+        ours = still_ours(os.environ)
+        set_ours(os.environ, {name: text for name, text in wanted.items() if name in ours})
+        # A library reads its variable once, so one that is already at work must be told.
+        if CUPY in ours:
+            self._cupy_limits |= {int(ours[CUPY]), int(wanted[CUPY])}
+            with contextlib.suppress(Exception):  # After a CUDA error, every call fails.
+                for pool in _cupy_pool():
+                    if pool.get_limit() in self._cupy_limits:
+                        pool.set_limit(size=int(wanted[CUPY]))
+        # Older versions of PyTorch don't tell their limit, so a lesson's holds until ours moves.
+        if TORCH in ours and ours[TORCH] != wanted[TORCH]:
+            for cuda in _torch_cuda():
+                limit_torch(cuda)
 
     def after_cell(self, result: Any) -> None:
         if not self._limits:
@@ -53,7 +73,7 @@ class KernelLimits:
             _release_caches(min(gpu["share"] - _held_by_others(gpu) for gpu in self._limits) // 4)
         error = result and result.error_in_exec
         if error and OUT_OF_MEMORY.search(f"{type(error).__name__} {error}"):
-            print(_explanation(self._limits[0]), file=sys.stderr)
+            print(_explanation(self._limits[0], str(error)), file=sys.stderr)
 
     def _ask_hub(self) -> None:
         if time.monotonic() < self._ask_at:
@@ -75,25 +95,16 @@ def _held_by_others(gpu: Any) -> int:
     )
 
 
-def _explanation(gpu: Any) -> str:
+def _explanation(gpu: Any, error: str) -> str:
     said = f"This GPU is shared, and you may use {gpu['allowance'] / 2**30:.1f} GiB of its memory."
-    if others := _held_by_others(gpu):
+    if "RESOURCE_EXHAUSTED" in error and not gpu["capped"] and gpu["share"] < gpu["allowance"]:
+        said += f" JAX can use only your share, which is {gpu['share'] / 2**30:.1f} GiB."
+    elif others := _held_by_others(gpu):
         return (
             f"{said} Your other kernels and programs hold {others / 2**30:.1f} GiB of that. Free "
             "them under GPU in the Syllabus panel, and run this cell again."
         )
     return f"{said} Delete the arrays that you are done with, or make this one smaller."
-
-
-def _limit_loaded_library(variable: str, value: str) -> None:
-    """A library reads its variable once, so one that is already at work must be told."""
-    if variable == CUPY:
-        for pool in _cupy_pool():
-            pool.set_limit(size=int(value))
-    elif variable == TORCH:
-        for cuda in _torch_cuda():
-            for device in range(cuda.device_count()):
-                cuda.set_per_process_memory_fraction(float(value), device)
 
 
 def _release_caches(most: int) -> None:

@@ -22,7 +22,8 @@ def _keep_to_our_share_of_the_gpu():
 
     shell = "IPython" in sys.modules and sys.modules["IPython"].get_ipython()
     if shell and "ACH_GPU_LIMITS" in os.environ and sys.version_info >= (3, 10):
-        sys.path.insert(0, root := __file__.rsplit("/", 4)[0])
+        root = __file__.rsplit("/", 4)[0]  # Python 3.6 must be able to read this file.
+        sys.path.insert(0, root)
         try:
             from ach_hub.server.gpu_memory.cells import enter_kernel
         finally:

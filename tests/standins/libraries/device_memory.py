@@ -29,6 +29,9 @@ class Pool:
     def set_limit(self, size):
         self.limit = size
 
+    def get_limit(self):
+        return self.limit
+
     def free_bytes(self):
         return sum(size for _, size in self.cached)
 
