@@ -23,9 +23,11 @@ from ach_hub.accounting.settings import GpuHours
 from ach_hub.accounting.weeks import Week
 from ach_hub.base.state import State
 from ach_hub.catalog.model import Limits
+from ach_hub.classroom.budget_fit import check_budgets
 from ach_hub.classroom.classroom import Classroom
 from ach_hub.gpu.model import Learner, Need
 from ach_hub.launch.model import Launch
+from ach_hub.service.operator.budget_watch import BudgetWatch
 
 from ..rigs.classes import CLASS
 
@@ -160,3 +162,35 @@ def test_a_name_stays_text_in_a_spreadsheet():
 def test_a_wrong_time_zone_is_refused_with_an_example(name):
     with pytest.raises(TraitError, match="like Europe/Paris"):
         GpuHours(time_zone=name)
+
+
+def test_a_warning_is_counted_from_when_the_server_is_up(classroom):
+    seat, watch, now = lease(classroom, "ada"), BudgetWatch(lambda: classroom), time.time()
+    classroom.budgets.set(Budget("learner", "ada", 0))
+
+    def stops_in(seconds_later):
+        watch._endings = watch._judge(classroom, now + seconds_later)[2]
+        return round(watch._endings[seat.id].at - now - seconds_later)
+
+    assert [stops_in(0), stops_in(800)] == [900, 900]  # Its image is still being fetched.
+    classroom.seats.reach(seat, "ready")
+    assert stops_in(900) == 800
+
+
+def test_a_class_fits_only_within_its_budgets(classroom):
+    def check(when=None):
+        cards, now = classroom.pool.occupancy().cards, when or time.time()
+        found = check_budgets(classroom.budgets, "c", ["ada", "bo"], 8, cards, Need(), now)
+        return [(each.fits, each.room, each.message) for each in found]
+
+    assert check() == []
+    classroom.budgets.set(Budget("class", "c", 5))
+    used = "The class has used 0 of 5 GPU-hours for this week."
+    assert check() == [(True, 8, f"{used} With 8 learners, the rest lasts 2.5 hours.")]
+    classroom.pool.release(lease(classroom, "ada", hours_ago=24, class_name="c").id)
+    classroom.gpu_hours.per_learner = 1e-9
+    classroom.budgets.set(Budget("class", "c", 1e-9))
+    (_, room, whole), (fits, _, own) = check()
+    assert room == 0 and "only without a GPU" in whole
+    assert not fits and own.endswith("refused a GPU: ada. Ask the operator for more hours.")
+    assert all(fits for fits, *_ in check(time.time() + 8 * 24 * HOUR))

@@ -102,7 +102,9 @@ class BudgetWatch:
         week, longest = Week.at(now, settings.zone), settings.longest_session * HOUR or math.inf
         endings = {}
         for seat in seats.values():
-            class_name, before = seat.launch.class_name, self._endings.get(seat.id)
+            class_name = seat.launch.class_name
+            # Until its server is up, a learner has no Lab to see a warning in.
+            before = self._endings.get(seat.id) if seat.is_up else None
             own = [balances[x] for x in owners_of(seat.user, class_name) if x in balances]
             ends = session_begins(leased[seat.id], classes.get(class_name)) + longest
             if ending := next_ending(before, own, ends, now, week, settings.warning):
