@@ -138,9 +138,8 @@ class _TutorialReader:
         found: dict[str, Syllabus] = {}
         lesson_paths, spelling = {lesson.path for lesson in taught}, spellings(notebooks)
         for path in notebooks:
-            if not lessons.is_syllabus(path.removeprefix(self.root)) or not (
-                cells := self._cells(path)
-            ):
+            is_syllabus = lessons.is_syllabus(path.removeprefix(self.root))
+            if not (is_syllabus and (cells := self._cells(path))):
                 continue
             syllabus, problems = read_syllabus(path, cells.markdown, lesson_paths, spelling)
             self.problems += problems

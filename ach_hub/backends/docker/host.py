@@ -290,8 +290,7 @@ class DockerHost(Host):
         await class_work.erase(self, work)
 
     async def erase_hub(self) -> None:
-        volumes = await self.engine.call("volumes", filters={"name": f"{self.name}-"})
-        for volume in volumes["Volumes"] or ():
+        for volume in await self.engine.volumes(name=f"{self.name}-"):
             await self.engine.call("remove_volume", volume["Name"])
         await self.firewall.uninstall()
 

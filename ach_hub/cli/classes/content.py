@@ -7,18 +7,8 @@ import click
 
 from ...base.errors import AchError
 from ..service import Service
-from .shared import (
-    LEARNERS,
-    LESSONS,
-    NAME,
-    REF,
-    Json,
-    command,
-    only_given,
-    say,
-    summarise,
-    tabulate,
-)
+from .inputs import LEARNERS, LESSONS, NAME, REF, only_given
+from .shared import Json, command, say, summarise, tabulate
 
 OUTPUT = click.option(
     "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="The file to write."
@@ -61,7 +51,7 @@ def roll_back(service: Service, name: str, **given: Any) -> Json:
 def _add_solutions(verb: str, about: str) -> None:
     def run(service: Service, name: str, **given: Any) -> Json:
         body = only_given(given) | {"released": verb == "release"}
-        return dict(service.ask("POST", "classes", name, "solutions", body=body))
+        return service.ask("POST", "classes", name, "solutions", body=body)
 
     run.__doc__ = about
     command(NAME, LESSONS, LEARNERS, name=verb)(run)

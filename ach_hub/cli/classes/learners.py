@@ -6,19 +6,8 @@ import click
 
 from ...base.messages import gib
 from ..service import Service
-from .shared import (
-    LEARNERS,
-    NAME,
-    ROSTER_CHOICES,
-    ROSTER_ONLY,
-    Json,
-    command,
-    only_given,
-    roster_body,
-    say,
-    summarise,
-    tabulate,
-)
+from .inputs import LEARNERS, NAME, ROSTER_CHOICES, ROSTER_ONLY, only_given, roster_body
+from .shared import Json, command, say, summarise, tabulate
 
 
 @command(NAME)
@@ -81,13 +70,13 @@ def logins(service: Service, name: str, reset: str | None) -> Json:
 @command(NAME, click.argument("text"), LEARNERS)
 def message(service: Service, name: str, **given: Any) -> Json:
     """Show a message in learners' Lab."""
-    return dict(service.ask("POST", "classes", name, "messages", body=only_given(given)))
+    return service.ask("POST", "classes", name, "messages", body=only_given(given))
 
 
 @command(NAME, click.argument("learner"))
 def end_visits(service: Service, name: str, learner: str) -> Json:
     """Close instructors' access to a learner's server."""
-    return dict(service.ask("DELETE", "classes", name, "visits", learner))
+    return service.ask("DELETE", "classes", name, "visits", learner)
 
 
 def _add_action(verb: str, about: str) -> None:

@@ -10,22 +10,8 @@ from ...base.errors import AchError
 from ..options import combined
 from ..output import local_time, print_json, printable
 from ..service import Service
-from .shared import (
-    LESSONS,
-    NAME,
-    REF,
-    ROSTER_CHOICES,
-    ROSTER_ONLY,
-    Json,
-    command,
-    is_for_people,
-    only_given,
-    roster_body,
-    say,
-    summarise,
-    switch,
-    tabulate,
-)
+from .inputs import LESSONS, NAME, REF, ROSTER_CHOICES, ROSTER_ONLY, only_given, roster_body, switch
+from .shared import Json, command, is_for_people, say, summarise, tabulate
 
 STOP_PATIENCE = 300
 CONFIRM = click.option("--confirm", default="", metavar="NAME", help="Its name, once more.")
@@ -155,7 +141,7 @@ def fit(service: Service, name: str, learners: int | None) -> Json:
 def prepare(service: Service, name: str, cancel: bool, **plan: Any) -> Json:
     """Fetch the image and the lessons, and start every learner's server."""
     if cancel:
-        return dict(service.ask("DELETE", "classes", name, "preparation"))
+        return service.ask("DELETE", "classes", name, "preparation")
     class_ = service.ask("PUT", "classes", name, "preparation", body=plan)
     for check in class_["checks"]:
         say(check["message"])
@@ -208,4 +194,4 @@ def erase(service: Service, name: str, confirm: str) -> Json:
     """Erase a deleted class now, for good. That frees its disk space and its name."""
     if not confirm:
         raise click.UsageError(f"This can't be undone. Add --confirm {printable(name)}.")
-    return dict(service.ask("DELETE", "deleted-classes", name, body={"confirm": confirm}))
+    return service.ask("DELETE", "deleted-classes", name, body={"confirm": confirm})

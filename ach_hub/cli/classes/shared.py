@@ -1,14 +1,12 @@
-"""What the `ach-hub class` commands share: their group, common options, and printing."""
+"""What the `ach-hub class` commands share: their group, and printing."""
 
-import base64
 import functools
 from collections.abc import Callable
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import click
 
-from ...classes.tables import MAX_BYTES
 from ..options import Command, combined, default_state, state_option
 from ..output import json_option, print_json, print_table, printable
 from ..service import Service
@@ -52,39 +50,6 @@ def tabulate(headings: list[str], rows: list[list[object]]) -> None:
 
 def is_for_people() -> bool:
     return not click.get_current_context().meta["json"]
-
-
-def switch(names: str, about: str) -> Callable[[Command], Command]:
-    return click.option(names, default=None, help=about)
-
-
-NAME = click.argument("name")
-LEARNERS = click.option(
-    "--learner", "learners", multiple=True, help="Only for these. Default: all."
-)
-LESSONS = click.option("--lesson", "lessons", multiple=True, help="A lesson's path. Repeat it.")
-REF = click.option("--ref", help="A branch, tag or commit.")
-ROSTER_CHOICES = combined(
-    click.option("--column", "roster_column", help="The user names' heading, or their number."),
-    click.option(
-        "--heading-line",
-        "roster_heading_line",
-        type=click.IntRange(0),
-        metavar="N",
-        help="The line of the roster's headings; 0 if it has none.",
-    ),
-    click.option("--sheet", "roster_sheet", help="The workbook's sheet that is the roster."),
-)
-ROSTER_ONLY = switch("--roster-only/--anyone", "Who may join. Default: a roster's names only.")
-
-
-def only_given(settings: Json) -> Json:
-    given = {key: value for key, value in settings.items() if value not in (None, ())}
-    return given | {key: None for key in ("syllabus", "gpus") if given.get(key) == ""}
-
-
-def roster_body(file: IO[bytes] | None) -> Json:
-    return {"roster_file": base64.b64encode(file.read(MAX_BYTES + 1)).decode()} if file else {}
 
 
 def summarise(class_: Json) -> Json:

@@ -7,8 +7,8 @@ import pytest
 from traitlets.config import Config
 
 from ach_hub.backends.kubernetes import pods
+from ach_hub.backends.kubernetes.backend import KubernetesBackend
 from ach_hub.backends.kubernetes.host import KubernetesHost
-from ach_hub.backends.kubernetes.setup import set_up_cluster
 from ach_hub.backends.kubernetes.waiting import Cause, wait_of
 from ach_hub.base.errors import AchError
 from ach_hub.base.state import State
@@ -91,7 +91,7 @@ def test_the_pool_lends_places_and_helpers_go_where_learners_do(tmp_path):
     c.KubernetesHost.update(gpu_count=3, gpu_resource=MIG, gpu_model={"memory": "10g"})
     c.KubeSpawner.tolerations.append({"key": "user"})
     c.KubeSpawner.image_pull_secrets = "login"
-    set_up_cluster(c, state)
+    KubernetesBackend().configure(c, state)
     gpus = GpuPool(state, config=c).inventory()
     assert [(gpu.uuid, gpu.memory) for gpu in gpus] == [
         (f"MIG-slot-{n}", 10 * 2**30) for n in "123"
@@ -113,7 +113,7 @@ def test_the_pool_lends_places_and_helpers_go_where_learners_do(tmp_path):
 )
 def test_what_cannot_work_there_is_refused_with_its_fix(tmp_path, settings, says):
     with pytest.raises(AchError, match=says):
-        set_up_cluster(Config(settings), State(folder=tmp_path))
+        KubernetesBackend().configure(Config(settings), State(folder=tmp_path))
 
 
 @pytest.mark.parametrize(

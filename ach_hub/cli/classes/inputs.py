@@ -1,0 +1,44 @@
+"""The options that several `ach-hub class` commands take, and how they reach the API."""
+
+import base64
+from collections.abc import Callable
+from typing import IO
+
+import click
+
+from ...classes.tables import MAX_BYTES
+from ..options import Command, combined
+from .shared import Json
+
+
+def switch(names: str, about: str) -> Callable[[Command], Command]:
+    return click.option(names, default=None, help=about)
+
+
+NAME = click.argument("name")
+LEARNERS = click.option(
+    "--learner", "learners", multiple=True, help="Only for these. Default: all."
+)
+LESSONS = click.option("--lesson", "lessons", multiple=True, help="A lesson's path. Repeat it.")
+REF = click.option("--ref", help="A branch, tag or commit.")
+ROSTER_CHOICES = combined(
+    click.option("--column", "roster_column", help="The user names' heading, or their number."),
+    click.option(
+        "--heading-line",
+        "roster_heading_line",
+        type=click.IntRange(0),
+        metavar="N",
+        help="The line of the roster's headings; 0 if it has none.",
+    ),
+    click.option("--sheet", "roster_sheet", help="The workbook's sheet that is the roster."),
+)
+ROSTER_ONLY = switch("--roster-only/--anyone", "Who may join. Default: a roster's names only.")
+
+
+def only_given(settings: Json) -> Json:
+    given = {key: value for key, value in settings.items() if value not in (None, ())}
+    return given | {key: None for key in ("syllabus", "gpus") if given.get(key) == ""}
+
+
+def roster_body(file: IO[bytes] | None) -> Json:
+    return {"roster_file": base64.b64encode(file.read(MAX_BYTES + 1)).decode()} if file else {}
