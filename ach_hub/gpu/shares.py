@@ -4,11 +4,14 @@ A seat's *share* is promised to it. Its *allowance* adds a part of the memory th
 claim on, which is taken back when somebody does.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from .model import Card, GpuProcess, Lease
+
+SERVER = re.compile(r"ach_hub/server/boot\.py(?! --notebook)")  # Jupyter's own command
 
 
 def allowance(card: Card, lease: Lease) -> int:
@@ -42,6 +45,7 @@ def processes_to_end(card: Card, free: int, processes: Sequence[GpuProcess]) -> 
     while free < owed and (worst := (+excess).most_common(1)):
         ((holder, over),) = worst
         own = sorted((x for x in left if x.holder == holder), key=lambda x: x.memory or 0)
+        own = [x for x in own if not SERVER.search(x.command)] or own  # It would take all with it.
         wanted = min(over, owed - free)
         process = next((x for x in own if (x.memory or 0) >= wanted), own[-1])
         chosen.append(process)

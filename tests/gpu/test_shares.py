@@ -53,6 +53,17 @@ def test_what_ends_to_make_room(seats, foreign, held, ended):
     assert [each.memory // GIB for each in chosen] == ended
 
 
+def test_the_server_itself_is_ended_only_when_nothing_else_is_left():
+    def ended(**held):
+        server, kernel = running(**held)
+        both = [replace(server, command="python /ach/ach_hub/server/boot.py --debug"), kernel]
+        return [x.memory // GIB for x in processes_to_end(card, free_on(card, both), both)]
+
+    card = card_with("ab")
+    assert ended(a=[20, 50]) == [50]
+    assert ended(a=[69, 1]) == [1, 69]
+
+
 @settings(derandomize=True, deadline=None)
 @given(
     held=st.dictionaries(st.sampled_from("abcd"), st.lists(st.integers(0, 45), max_size=4)),

@@ -1,14 +1,18 @@
 """The limits that a server and its kernels give to GPU libraries, in real Pythons with no hub."""
 
 import ast
+import asyncio
+import os
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import AsyncMock
 
 import pytest
 from traitlets.config import Config
 
 from ach_hub.server.gpu_memory import variables
+from ach_hub.server.gpu_memory.holders import with_holders
 from ach_hub.server.gpu_memory.variables import CUPY, JAX, JAX_NEW_NAME, SITE, TORCH, limit_server
 
 from ..rigs.gpus import CARDS
@@ -114,3 +118,11 @@ def test_a_limit_that_a_lesson_or_a_kernel_spec_sets_holds(python):
 def test_a_kernel_spec_with_its_own_pythonpath_is_limited(python, image):
     code = f"{KERNEL}cell(10); import torch; print(torch.cuda.pool().limit >> 30)"
     assert python(code, PYTHONPATH=image["PYTHONPATH"]) == "9"
+
+
+def test_the_server_does_not_offer_to_free_itself():
+    pids = os.getpid(), os.getppid()
+    processes = [{"pid": pid, "memory": GIB, "kernel": None, "name": "python"} for pid in pids]
+    app = AsyncMock(**{"session_manager.list_sessions.return_value": []})
+    (gpu,) = asyncio.run(with_holders(app, [{"processes": processes}]))
+    assert [holder["id"] for holder in gpu["holders"]] == [str(os.getppid())]

@@ -21,7 +21,8 @@ async def with_holders(app: ServerApp, gpus: list[Json]) -> list[Json]:
     for gpu in map(dict, gpus):
         holders: dict[str, Json] = {}
         for process in gpu.pop("processes", ()):
-            if _is_running(process):
+            # An extension may use CUDA in the server itself, which a click must not end.
+            if process["pid"] != os.getpid() and _is_running(process):
                 holder = _holder(app, process, notebooks)
                 holders.setdefault(holder["id"], holder)["memory"] += process["memory"] or 0
         by_size = sorted(holders.values(), key=lambda each: -each["memory"])
