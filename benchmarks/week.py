@@ -42,9 +42,9 @@ DEFAULT = "7 lendable, 5 spare slots (the default)"
 # The number of lendable cards, and c.Lending.spare_slots.
 SITES = {
     "nothing lent": (0, 0),
-    "7 lendable, no spare slots": (7, 0),
     DEFAULT: (7, SLOTS // 2),
-    "7 lendable, 10 spare slots": (7, 10),
+    "7 lendable, 2 spare slots": (7, 2),
+    "7 lendable, no spare slots": (7, 0),
 }
 
 
@@ -156,7 +156,7 @@ class WeekNow(Week):
         self.lendable = [gpu.uuid for gpu in GPUS[len(GPUS) - lendable :]]
         self.spare_slots, self.dice = spare_slots, random.Random(seed)
         self.accounts = dict.fromkeys(self.leases, accounts.Account())
-        self.loans: dict[str, Loan] = {}
+        self.loans = dict.fromkeys(self.lendable, Loan("lent"))
         self.answers: dict[str, loans.Answer] = {}
         self.jobs: dict[str, tuple[float, float]] = {}  # each batch job's start and end, by card
         self._cards: dict[str, tuple[object, Card]] = {}  # each with what it was made from
@@ -227,7 +227,7 @@ class WeekNow(Week):
                 # Once it is prepared, every member has a seat until after LATE_SECONDS.
                 demand += [Request("", "", Need())] * each.roster * (self.now < each.prepared_at)
         wanted = loans.wanted_cards(cards, demand, self.spare_slots, placement.Policy())
-        self.loans = loans.next_loans(cards, self.lendable, wanted, self.answers, self.now)
+        self.loans = loans.next_loans(cards, wanted, self.answers, self.now)
         self.answers = {uuid: self.tell_scheduler(uuid, loan) for uuid, loan in self.loans.items()}
 
     def tell_scheduler(self, uuid: str, loan: Loan) -> loans.Answer:
@@ -288,9 +288,9 @@ def figures(weeks: list[Week], before: list[Week]) -> dict[str, Any]:
         "waited": sum(wait > 0 for week in weeks for wait in week.waits().values()),
         "waited_longer_than_before": dict(Counter(kind for kind, _ in longer)),
         "longest_extra_wait_s": round(max((wait for _, wait in longer), default=0), 1),
+        "lent_of_all_not_needed": lent_of("not needed"),
         "lent_of_lendable_not_needed": lent_of("lendable"),
         "lent_of_lendable_with_no_learner": lent_of("empty"),
-        "lent_of_all_not_needed": lent_of("not needed"),
         "hours_lent_a_week": round(seconds["lent"] / HOUR / len(weeks)),
         "jobs_preempted_a_week": round(counts["preempted"] / len(weeks)),
         "hours_preempted_a_week": round(seconds["preempted"] / HOUR / len(weeks)),
@@ -301,16 +301,18 @@ def figures(weeks: list[Week], before: list[Week]) -> dict[str, Any]:
 @click.option(
     "--weeks", default=5, type=click.IntRange(1), help="How many, each with its own seed."
 )
-def main(weeks: int) -> None:
-    before = [WeekBefore(seed).run() for seed in range(weeks)]
+@click.option("--seed", default=100, help="The first week's. The defaults were chosen on 0 to 4.")
+def main(weeks: int, seed: int) -> None:
+    seeds = range(seed, seed + weeks)
+    before = [WeekBefore(each).run() for each in seeds]
     results = {"before": figures(before, before)}
     for name, site in SITES.items():
-        results[name] = figures([WeekNow(seed, *site).run() for seed in range(weeks)], before)
+        results[name] = figures([WeekNow(each, *site).run() for each in seeds], before)
     print(json.dumps(results, indent=1))
     default = results[DEFAULT]
     sys.exit(
         bool(default["refusals_over_one_interval"] or default["waited_longer_than_before"])
-        or default["lent_of_lendable_not_needed"] < AIM_LENT
+        or default["lent_of_all_not_needed"] < AIM_LENT
     )
 
 

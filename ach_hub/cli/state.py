@@ -26,7 +26,9 @@ def down(state_dir: Path | None) -> None:
         seats = classroom.seats.all()
         for seat in seats:
             asyncio.run(classroom.vacate(seat))
-    click.echo(f"Servers stopped: {len(seats)}.")
+        click.echo(f"Servers stopped: {len(seats)}.")
+        if classroom.lending.cards:
+            click.echo(f"GPUs lent to batch jobs: {classroom.lending.lend_all()}.")
 
 
 @click.command()

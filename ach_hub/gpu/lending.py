@@ -27,6 +27,9 @@ NEWS = {
     "lent": "%s is lent to batch jobs.",
     "recalled": "%s is asked back from batch jobs.",
 }
+ONLY_A_HUB_RECALLS = "Batch jobs have the GPUs, and only a running hub can ask for one back."
+STILL_HELD = "%s has left c.Lending.cards, and the scheduler still holds it for learners."
+NOW_DRAINED = "%s has left c.Lending.cards while batch jobs had it, so it is drained."
 
 
 class Lending(LoggingConfigurable):
@@ -83,6 +86,7 @@ class Lending(LoggingConfigurable):
             self.cards = []
         if self.cards:
             self._check_settings()
+        pool.lendable = self.cards
         self._calls: dict[str, asyncio.Future[Answer]] = {}
         self._told: dict[str, tuple[str, float]] = {}  # the state, and when to repeat it
 
@@ -102,29 +106,50 @@ class Lending(LoggingConfigurable):
 
         Each card's call to the scheduler runs in the background, so one that hangs delays no other.
         """
+        for uuid, loan in (await in_thread(self.pool.forget_unlendable)).items():
+            self.log.warning(STILL_HELD if loan.state == "kept" else NOW_DRAINED, uuid)
         if not self.cards:
-            await in_thread(self.pool.forget_loans)
             return
-        ended = [uuid for uuid, call in self._calls.items() if call.done()]
-        answers = {uuid: self._calls.pop(uuid).result() for uuid in ended}
-        for uuid, answer in answers.items():
-            is_settled = answer.asked.state == "lent" or answer.is_held
-            pause = REPEAT_SECONDS if is_settled and answer.asked.state != "recalled" else 0
-            pause = RETRY_SECONDS if answer.failure else pause
-            self._told[uuid] = answer.asked.state, time.monotonic() + pause
+        answers = self._collect_answers()
 
         def decide(now: Occupancy) -> dict[str, Loan]:
             wanted = wanted_cards(now.cards, [*now.queue, *expected], self.spare_slots, now.policy)
-            loans = next_loans(now.cards, self.cards, wanted, answers, time.time())
+            loans = next_loans(now.cards, wanted, answers, time.time())
             for card in now.cards:
-                if loan := loans.get(card.gpu.uuid):
-                    self._log_change(card.gpu.uuid, card.loan, loan)
+                if card.loan:
+                    self._log_change(card.gpu.uuid, card.loan, loans[card.gpu.uuid])
             return loans
 
-        for uuid, loan in (await in_thread(self.pool.change_loans, self.cards, decide)).items():
+        for uuid, loan in (await in_thread(self.pool.change_loans, decide)).items():
             state, repeat_at = self._told.get(uuid, ("", 0))
             if uuid not in self._calls and (state != loan.state or time.monotonic() >= repeat_at):
                 self._calls[uuid] = in_thread(self._tell, uuid, loan)
+
+    def lend_all(self) -> int:
+        """Lend each card that is in service and has no lease, and return how many. It blocks.
+
+        This is for a hub that is down, and so would otherwise hold its kept cards for ever.
+        """
+
+        def decide(now: Occupancy) -> dict[str, Loan]:
+            free = (x for x in now.cards if not x.leases and (x.is_lent or not x.outage))
+            return {card.gpu.uuid: Loan("lent") for card in free if card.loan}
+
+        loans = self.pool.change_loans(decide)
+        for uuid in loans:
+            self.scheduler.lend(uuid)
+        return len(loans)
+
+    def _collect_answers(self) -> dict[str, Answer]:
+        """Take the answers of the calls that have ended, and note when to repeat each call."""
+        ended = [uuid for uuid, call in self._calls.items() if call.done()]
+        answers = {uuid: self._calls.pop(uuid).result() for uuid in ended}
+        for uuid, answer in answers.items():
+            state = answer.asked.state
+            is_settled = state == "lent" or (state == "kept" and answer.is_held)
+            pause = RETRY_SECONDS if answer.failure else REPEAT_SECONDS if is_settled else 0
+            self._told[uuid] = state, time.monotonic() + pause
+        return answers
 
     def _tell(self, uuid: str, loan: Loan) -> Answer:
         now = time.time()
@@ -139,10 +164,10 @@ class Lending(LoggingConfigurable):
         except (AchError, OSError, ValueError) as error:  # The last is for unexpected output.
             return Answer(loan, failure=str(error))
 
-    def _log_change(self, uuid: str, before: Loan | None, loan: Loan) -> None:
-        if not before or before.state != loan.state:
+    def _log_change(self, uuid: str, before: Loan, loan: Loan) -> None:
+        if before.state != loan.state:
             self.log.info(NEWS[loan.state], uuid)
-        if loan.trouble and not (before and before.trouble == loan.trouble):
+        if loan.trouble and loan.trouble != before.trouble:
             self.log.warning("%s: %s", uuid, loan.trouble)
 
     def _check_settings(self) -> None:

@@ -8,7 +8,7 @@ scheduler has given it up, so a crash in between never puts a batch job beside a
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from .model import SMALL, Card, Loan, Need, Request
+from .model import Card, Loan, Need, Request
 from .placement import Policy, owed_slots, place
 
 LINGER_SECONDS = 120  # A card stays this long after its last use, as for a server's restart.
@@ -37,32 +37,22 @@ def wanted_cards(
 
 
 def next_loans(
-    cards: Sequence[Card],
-    lendable: Collection[str],
-    wanted: Collection[str],
-    answers: Mapping[str, Answer],
-    now: float,
+    cards: Sequence[Card], wanted: Collection[str], answers: Mapping[str, Answer], now: float
 ) -> dict[str, Loan]:
     """The next state of each lendable card. `cards` must have been read after the `answers`."""
-    return {
-        uuid: _next_loan(card, uuid in wanted, answers.get(uuid), now)
-        for card in cards
-        if (uuid := card.gpu.uuid) in lendable
-    }
+    loans = {}
+    for card in cards:
+        if card.loan:
+            uuid = card.gpu.uuid
+            loans[uuid] = _next_loan(card, card.loan, uuid in wanted, answers.get(uuid), now)
+    return loans
 
 
-def is_clear(card: Card) -> bool:
-    """Whether NVML shows no program of anyone else's on the card, apart from a display server."""
-    return not (card.foreign_pids or card.untraced) and card.foreign < SMALL
-
-
-def _next_loan(card: Card, is_wanted: bool, answer: Answer | None, now: float) -> Loan:
-    # The scheduler may have been giving out a card that is new to us, so that is owed a notice.
-    loan = card.loan or Loan("kept" if card.leases else "lent")
+def _next_loan(card: Card, loan: Loan, is_wanted: bool, answer: Answer | None, now: float) -> Loan:
     if answer:
         loan = replace(loan, failure=answer.failure)
     if answer and not answer.failure and answer.asked.state == loan.state != "lent":
-        if answer.is_held and (loan.state == "kept" or is_clear(card)):
+        if answer.is_held and (loan.state == "kept" or card.is_clear):
             loan = replace(loan, state="kept", due=None)
         else:  # A kept card is due at once if the scheduler has forgotten that it is ours.
             loan = replace(loan, due=answer.asked.due or now)
@@ -74,7 +64,7 @@ def _next_loan(card: Card, is_wanted: bool, answer: Answer | None, now: float) -
     elif loan.state != "lent":
         since = now if loan.unwanted_since is None else loan.unwanted_since
         # A scheduler that is down could not give the card back either.
-        can_go = loan.state == "recalled" or (is_clear(card) and not loan.failure)
+        can_go = loan.state == "recalled" or (card.is_clear and not loan.failure)
         if can_go and now - since >= LINGER_SECONDS:
             return Loan("lent", failure=loan.failure)
         loan = replace(loan, unwanted_since=since)

@@ -189,6 +189,11 @@ class Card:
         return self.outage is not None and self.outage.kind == "lent"
 
     @property
+    def is_clear(self) -> bool:
+        """Whether NVML shows no program of anyone else's on it, apart from a display server."""
+        return not (self.foreign_pids or self.untraced) and self.foreign < SMALL
+
+    @property
     def taken(self) -> int:
         return sum(self.slots if lease.exclusive else 1 for lease in self.leases)
 
@@ -241,7 +246,9 @@ class Card:
             return divided
         if not need:
             return divided // self.slots
-        return min(need, divided // min(self.slots, total // need or 1))
+        # A need of 8 GiB fits each of ten slots on a card that is sold as 80 GB, and reports less.
+        fits_a_slot = total // self.slots >= need * USABLE_SHARE
+        return min(need, divided // (self.slots if fits_a_slot else total // need or 1))
 
 
 def capability(value: object) -> float:

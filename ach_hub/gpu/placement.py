@@ -140,13 +140,15 @@ class _Room:
     slots: int
     memory: int
     free: int  # the slots that can also have an equal part
+    has_job: bool  # A batch job runs on it.
 
     @classmethod
     def on(cls, card: Card) -> "_Room":
+        has_job = card.is_lent and not card.is_clear
         if card.is_lent:  # The batch jobs will have gone when a learner gets it.
             card = Card(card.gpu, card.slots, outage=card.outage, loan=card.loan)
         slots, memory = card.slots - card.taken, card.unclaimed
-        return cls(card, slots, memory, card.slots_within(slots, memory))
+        return cls(card, slots, memory, card.slots_within(slots, memory), has_job)
 
     def holds(self, need: Need, share: int) -> bool:
         return self.slots >= (self.card.slots if need.exclusive else 1) and self.memory >= share
@@ -157,13 +159,17 @@ class _Room:
         self.free = self.card.slots_within(self.slots, self.memory)
 
     def rank(self, need: Need, share: int) -> tuple[float, ...]:
-        """Sort the best card for a request first."""
+        """Sort the best card for a request first.
+
+        The order is: cards in use or never lent, empty lendable ones, lent ones, and full ones.
+        """
         card, taken = self.card, self.card.slots - self.slots
         if not self.holds(need, share):
             return 3, taken
         if card.loan and card.is_lent:  # Ask back as few as possible, and those that come first.
             loan = card.loan
-            return 2, loan.is_stuck, self.slots, loan.state == "lent", loan.due or math.inf
+            comes_back = loan.state == "lent", loan.due or math.inf, self.has_job
+            return 2, loan.is_stuck, self.slots, *comes_back
         to_take_back = max(0, share + card.borrowed - self.memory)
         if card.loan:  # Fill one up before the next, so that the rest can be lent.
             return not taken, to_take_back, 1, self.slots, self.memory

@@ -31,6 +31,8 @@ PROGRAMS_XIDS = {8, 11, 13, 25, 31, 32, 43, 45, 68, 69, 80, 109, 137}
 # A memory error that the card has contained or repaired, and goes on from.
 RECOVERED_XIDS = {63, 92, 94}
 LOAD_SECONDS = 3  # Placement goes by the load of this long.
+LEFT_WHILE_LENT = "Batch jobs had it when it left c.Lending.cards. Take it out of the scheduler."
+SPLIT = "its card is in c.Lending.cards, which takes no card in MIG mode"
 
 
 @dataclass(frozen=True)
@@ -152,6 +154,7 @@ class GpuPool(Configurable):
     def __init__(self, state: State, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.state = state
+        self.lendable: Collection[str] = ()  # `Lending` sets it to the UUIDs in its `cards`.
         self._listed = None if self.gpus is None else read_listed(self.gpus)
         groups = self.whole_card_groups
         self.policy = Policy(
@@ -217,39 +220,44 @@ class GpuPool(Configurable):
 
     def advance(self) -> Occupancy:
         """Grant every waiting request that can be granted now, and return the pool's new state."""
-        gpus, claims = self.inventory(), self._claims
-        usage = self.usage(gpus)
-        with self._ledger() as ledger, claims.alone() if claims else contextlib.nullcontext():
-            ledger.grant(schedule(self._cards(gpus, usage, ledger), ledger.queue(), self.policy))
-            if claims:
-                claims.publish(ledger.leases())
-            return Occupancy(self._cards(gpus, usage, ledger), ledger.queue(), self.policy)
-
-    def change_loans(
-        self, lendable: Collection[str], decide: Callable[[Occupancy], dict[str, Loan]]
-    ) -> dict[str, Loan]:
-        """Record the loans that `decide` returns. No lease is granted in the meantime."""
         gpus = self.inventory()
         usage = self.usage(gpus)
-        with self._ledger() as ledger:
-            before = ledger.loans()
+        with self._ledger() as ledger, self._alone():
+            ledger.grant(schedule(self._cards(gpus, usage, ledger), ledger.queue(), self.policy))
+            self._publish_claims(ledger)
+            return Occupancy(self._cards(gpus, usage, ledger), ledger.queue(), self.policy)
+
+    def change_loans(self, decide: Callable[[Occupancy], dict[str, Loan]]) -> dict[str, Loan]:
+        """Record the loans that `decide` returns. No hub grants a lease in the meantime."""
+        gpus = self.inventory()
+        usage = self.usage(gpus)
+        with self._ledger() as ledger, self._alone():
             loans = decide(Occupancy(self._cards(gpus, usage, ledger), ledger.queue(), self.policy))
-            for uuid in before.keys() - lendable:
-                ledger.set_loan(uuid, None)
-            for uuid, loan in loans.items() - before.items():
+            for uuid, loan in loans.items() - ledger.loans().items():
                 ledger.set_loan(uuid, loan)
+            self._publish_claims(ledger)
         return loans
 
-    def forget_loans(self) -> None:
-        """Treat every card as one that is never lent."""
-        if self.state.read("SELECT 1 FROM gpu_loans"):
-            self.state.execute("DELETE FROM gpu_loans")
+    def forget_unlendable(self) -> dict[str, Loan]:
+        """Forget, and return, the loans of cards that are no longer lendable.
+
+        A card that batch jobs still have is drained, because nobody will ask for it back now.
+        """
+        if all(row["uuid"] in self.lendable for row in self.state.read("SELECT * FROM gpu_loans")):
+            return {}
+        with self._ledger() as ledger:
+            gone = {uuid: x for uuid, x in ledger.loans().items() if uuid not in self.lendable}
+            for uuid, loan in gone.items():
+                ledger.set_loan(uuid, None)
+                if loan.state != "kept" and uuid not in ledger.outages():
+                    ledger.take_out(uuid, Outage("drained", LEFT_WHILE_LENT))
+            self._renew_claims(ledger)
+        return gone
 
     def record_server(self, holder: str, pid: int) -> None:
         """Note a server's process, so that other hubs avoid its GPUs even if ours is down."""
         with self._ledger() as ledger:
-            if self._claims:
-                self._claims.publish(ledger.leases(), {holder: pid})
+            self._publish_claims(ledger, {holder: pid})
 
     def held_by(self, holder: str) -> list[Lease]:
         with self._ledger() as ledger:
@@ -279,9 +287,25 @@ class GpuPool(Configurable):
 
     def _renew_claims(self, ledger: Ledger) -> None:
         """Tell other hubs our leases. A failure doesn't block a stop: the next start shows it."""
+        with contextlib.suppress(AchError):
+            self._publish_claims(ledger)
+
+    def _publish_claims(self, ledger: Ledger, servers: Mapping[str, int] = {}) -> None:
+        """Tell other hubs to keep off the cards that our learners or batch jobs have."""
         if self._claims:
-            with contextlib.suppress(AchError):
-                self._claims.publish(ledger.leases())
+            leases = ledger.leases()
+            lent = (uuid for uuid, x in self._loans(ledger, leases).items() if x.state != "kept")
+            leases += [Lease("batch jobs", "", uuid, "", True) for uuid in sorted(lent)]
+            self._claims.publish(leases, servers)
+
+    def _alone(self) -> contextlib.AbstractContextManager[None]:
+        return self._claims.alone() if self._claims else contextlib.nullcontext()
+
+    def _loans(self, ledger: Ledger, leases: Sequence[Lease]) -> dict[str, Loan]:
+        """The loans by UUID. A newly lendable card counts as lent: the scheduler may have it."""
+        leased = {lease.uuid for lease in leases}
+        new = {uuid: Loan("kept" if uuid in leased else "lent") for uuid in self.lendable}
+        return new | ledger.loans()
 
     def _cards(
         self,
@@ -306,9 +330,11 @@ class GpuPool(Configurable):
     def _leased_cards(self, gpus: Sequence[Gpu], ledger: Ledger) -> list[Card]:
         elsewhere = self._claims.of_others() if self._claims else {}
         taken = {uuid: Outage("taken", f"by the hub in {hub}") for uuid, hub in elsewhere.items()}
-        leases, loans = ledger.leases(), ledger.loans()
+        leases = ledger.leases()
+        loans = self._loans(ledger, leases)
         lent = {uuid: _as_outage(loan) for uuid, loan in loans.items() if loan.state != "kept"}
         outages = lent | taken | ledger.outages()
+        outages |= {x.card: Outage("excluded", SPLIT) for x in gpus if x.card and x.card in loans}
         outages |= dict.fromkeys(self.exclude, Outage("excluded"))
         present = {gpu.uuid for gpu in gpus}
         lost = {x.uuid: Gpu(x.uuid, x.name) for x in leases if x.uuid and x.uuid not in present}

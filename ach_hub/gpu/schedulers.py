@@ -14,6 +14,7 @@ CALL_SECONDS = 30
 MOST_OUTPUT = 2**20
 NOT_YET = 75  # EX_TEMPFAIL
 KILLED = (-9, 137)
+JOB_MIB = 16  # the memory of a holding job
 
 
 class Scheduler(Protocol):
@@ -66,28 +67,28 @@ class Slurm:
         self._run("scancel", "--me", f"--name={_job_name(uuid)}")
 
     def hold(self, uuid: str, seconds: int) -> bool:
-        name, gres = _job_name(uuid), f"gpu:{slurm_type(uuid)}"
-        jobs = self._table("squeue", "--me", f"--name={name}", "--format=%T|%A|%V|%r")
+        jobs = self._table("squeue", "--me", f"--name={_job_name(uuid)}", "--format=%T|%A|%V|%r")
         if any(state == "RUNNING" for state, *_ in jobs):
             return True
         pending = [job for job in jobs if job[0] == "PENDING"]
         if not pending:
-            self._run(
-                *("sbatch", f"--partition={self.partition}", f"--job-name={name}"),
-                *(f"--gres={gres}:1", f"--begin=now+{seconds}", "--time=0", "--mem=16M"),
-                *("--requeue", "--chdir=/", "--output=/dev/null", "--wrap=exec sleep infinity"),
-            )
-        for _, job, submitted, reason in pending:
-            if reason == "BeginTime" and not (seconds and self._is_owed_notice(gres, submitted)):
+            self._submit(uuid, f"--begin=now+{seconds}")
+        for _, job, since, reason in pending:
+            if reason == "BeginTime" and (not seconds or self._can_skip_notice(_gres(uuid), since)):
                 self._run("scontrol", "update", f"JobId={job}", "StartTime=now")
         return False
 
     def problems(self, uuids: Sequence[str]) -> Iterator[str]:
-        partitions = {
-            fields["PartitionName"]: fields
-            for line in self._run("scontrol", "--all", "-o", "show", "partition").splitlines()
-            if "PartitionName" in (fields := dict(re.findall(r"(\w+)=(\S*)", line)))
-        }
+        mistakes = [*self._mistakes_in_config(uuids)]
+        yield from mistakes
+        if not mistakes:
+            try:
+                self._submit(uuids[0], "--test-only")
+            except AchError as error:
+                yield f"Slurm refuses the job that would hold a card. {error.message}"
+
+    def _mistakes_in_config(self, uuids: Sequence[str]) -> Iterator[str]:
+        partitions = {each["PartitionName"]: each for each in self._show("partition")}
         if not (ours := partitions.pop(self.partition, None)):
             yield f"Slurm has no partition {self.partition}."
             return
@@ -95,9 +96,9 @@ class Slurm:
             yield f"The partition {self.partition} needs MaxTime=UNLIMITED."
         if "preempt/partition_prio" not in self._run("scontrol", "show", "config"):
             yield "slurm.conf needs PreemptType=preempt/partition_prio."
-        nodes = self._table("sinfo", "--Node", f"--partition={self.partition}", "--format=%N|%G")
+        nodes = self._nodes()
         for uuid in uuids:
-            if not any(f"gpu:{slurm_type(uuid)}:1" in gres for _, gres in nodes):
+            if not any(f"{_gres(uuid)}:1" in gres for _, gres in nodes):
                 yield f"gres.conf and the node's Gres must give {uuid} Type={slurm_type(uuid)}."
         names = ",".join(name for name, _ in nodes)
         beside = self._table("sinfo", "--all", "--Node", f"--nodes={names}", "--format=%R")
@@ -110,19 +111,35 @@ class Slurm:
                     "PreemptMode=REQUEUE or CANCEL."
                 )
 
-    def _is_owed_notice(self, gres: str, since: str) -> bool:
-        """Whether the card still runs the job that it had at the time `since`, or may do."""
-        columns = "--Format=NodeList:200|,GresUsed:2000"
-        nodes = self._table("sinfo", "--Node", f"--partition={self.partition}", columns)
-        if any(f"{gres}:0" in used for _, used in nodes):
-            return False
-        where = "--nodelist=" + ",".join(name for name, _ in nodes)
+    def _can_skip_notice(self, gres: str, since: str) -> bool:
+        """Whether the holding job could start now and end no job from before the time `since`."""
+        names = ",".join(name for name, _ in self._nodes())
+        for node in self._show("node", names):
+            if f"{gres}:0" in node["GresUsed"]:
+                return _has_room_for_holding_jobs(node)
+        where = f"--nodelist={names}"
         running = self._table("squeue", "--all", where, "--states=RUNNING", "--format=%A|%S")
-        return not any(
+        return any(
             f"{gres}:1(" in self._run("scontrol", "--details", "show", "job", job)
             for job, started in running
             if int(started) > int(since)
         )
+
+    def _submit(self, uuid: str, *options: str) -> None:
+        """Submit a card's holding job."""
+        self._run(
+            *("sbatch", f"--partition={self.partition}", f"--job-name={_job_name(uuid)}"),
+            *(f"--gres={_gres(uuid)}:1", "--time=0", f"--mem={JOB_MIB}M", "--requeue", *options),
+            *("--chdir=/", "--output=/dev/null", "--wrap=exec sleep infinity"),
+        )
+
+    def _nodes(self) -> list[list[str]]:
+        """The name and the GRES of each node in our partition."""
+        return self._table("sinfo", "--Node", f"--partition={self.partition}", "--format=%N|%G")
+
+    def _show(self, *what: str) -> list[dict[str, str]]:
+        lines = self._run("scontrol", "--all", "--details", "-o", "show", *what).splitlines()
+        return [fields for line in lines if (fields := dict(re.findall(r"(\w+)=(\S*)", line)))]
 
     def _table(self, *command: str) -> list[list[str]]:
         lines = self._run(*command, "--noheader").splitlines()
@@ -135,6 +152,18 @@ class Slurm:
 def slurm_type(uuid: str) -> str:
     """The GRES type by which Slurm knows a card: `ach_5d1c3a2b` for GPU-5d1c3a2b-…."""
     return "ach_" + re.sub(r"\W", "", uuid.partition("-")[2])[:8].lower()
+
+
+def _has_room_for_holding_jobs(node: Mapping[str, str]) -> bool:
+    """Whether each idle card of the node could get its holding job with no job being preempted."""
+    jobs = len(re.findall(r"gpu:ach_\w+:0", node["GresUsed"]))
+    cpus = int(node.get("CPUEfctv", node["CPUTot"])) - int(node["CPUAlloc"])
+    mib = int(node["RealMemory"]) - int(node.get("MemSpecLimit", 0)) - int(node["AllocMem"])
+    return cpus >= jobs and mib >= jobs * JOB_MIB
+
+
+def _gres(uuid: str) -> str:
+    return f"gpu:{slurm_type(uuid)}"
 
 
 def _job_name(uuid: str) -> str:

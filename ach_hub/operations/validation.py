@@ -11,6 +11,7 @@ from typing import Any
 
 from ..base.errors import AchError
 from ..classroom.classroom import Classroom
+from ..gpu.lending import ONLY_A_HUB_RECALLS
 from ..gpu.model import Learner
 from ..validation.model import Order, Run
 from .throwaway import throwaway_hub
@@ -101,8 +102,11 @@ async def _lease(
         if time.monotonic() > deadline:
             raise _too_long(step)
 
+    def wait_for_loan(place: int, due: str) -> None:
+        wait(place, due if classroom.state.hub_is_up() else ONLY_A_HUB_RECALLS)
+
     learner, need = Learner(f"validation {run.id}"), run.order.launch.need
-    leases = await classroom.queue.lease(run.holder, learner, need, wait)
+    leases = await classroom.queue.lease(run.holder, learner, need, wait, wait_for_loan)
     return [lease.uuid for lease in leases if lease.uuid]
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import signal
 import time
 from pathlib import Path
@@ -10,18 +11,21 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 from traitlets import TraitError
+from traitlets.config import Config
 
 from ach_hub.base.errors import AchError
 from ach_hub.base.state import State
+from ach_hub.classroom.classroom import Classroom
 from ach_hub.gpu import lending, loans, schedulers
 from ach_hub.gpu.lending import Lending
-from ach_hub.gpu.model import Learner, Need
+from ach_hub.gpu.model import Learner, Loan, Need
 from ach_hub.gpu.pool import GpuPool
+from ach_hub.operations.doctor.rehearsal import _await_card
 
 from ..rigs.browser import chromium
 from ..rigs.classes import Board, Caller
-from ..rigs.command import finished
-from ..rigs.gpus import h100s, jobs
+from ..rigs.command import finished, launch
+from ..rigs.gpus import MIG, h100s, jobs
 from ..rigs.hub import ANSWER_AT_ONCE, Hub
 from ..rigs.needs import eventually
 from ..rigs.slurm import Slurm
@@ -108,7 +112,7 @@ def test_a_hook_lends_a_card_and_gives_it_back(driver, run_service, tmp_path, st
     service = run_service(hook=hook.command, notice=3600)
     service.until(lambda: {"lend GPU-0", "lend GPU-1"} <= {*hook.calls})
     assert "FAKE_NVML" not in (tmp_path / "env").read_text()
-    jobs(driver, (0, start_process().pid, 70000, 100))
+    jobs(driver, *((line, start_process().pid, 70000, 100) for line in (0, 1)))
     hook.does("GPU-0", "exit 75")
     service.ask("ada")
     due = service.until(lambda: service.loans[0].due)
@@ -125,9 +129,82 @@ def test_a_hook_lends_a_card_and_gives_it_back(driver, run_service, tmp_path, st
 
     service.pool.release("ada")
     service.until(lambda: hook.calls[-1] == "lend GPU-0")
-    service.settings["cards"] = []
+
+
+def test_nobody_gets_a_lendable_card_before_the_scheduler_has_been_asked(run_service, tmp_path):
+    service = run_service(hook=Hook(tmp_path).command)
+    service.ask("ada")
+    assert not service.card_of("ada")
+    assert service.until(lambda: service.card_of("ada")) == "GPU-0"
+
+
+@pytest.mark.parametrize("left", [[], ["GPU-0"]])
+def test_a_card_that_leaves_the_setting_while_it_is_lent_is_drained(run_service, tmp_path, left):
+    service = run_service(hook=Hook(tmp_path).command)
+    service.ask("ada")
+    service.until(lambda: service.card_of("ada"))
+    service.settings["cards"] = left
     service.restart()
-    service.until(lambda: service.loans == [None, None])
+    service.ask("bo")
+    service.until(lambda: service.loans[1] is None)
+    assert not service.card_of("bo")
+    assert [x.outage and x.outage.kind for x in service.pool.occupancy().cards] == [None, "drained"]
+    service.pool.bring_back("GPU-1")
+    assert service.card_of("bo") == "GPU-1"
+
+
+def test_the_mig_instances_of_a_lendable_card_are_left_out(driver, run_service, tmp_path):
+    Path(driver["FAKE_NVML"]).write_text(f"{MIG}GPU-cccc -1 0 81920 0 0 - NVIDIA H100\n")
+    service = run_service(hook=Hook(tmp_path).command, cards=["GPU-bbbb"])
+    for holder in "abc":
+        service.ask(holder)
+    assert {service.card_of(holder) for holder in "abc"} == {"GPU-aaaa", "GPU-cccc", None}
+
+
+def test_a_hub_that_is_down_lends_the_cards_that_nobody_holds(run_service, tmp_path):
+    service = run_service(hook=(hook := Hook(tmp_path)).command, spare_slots=1)
+    service.ask("ada")
+    service.until(lambda: service.card_of("ada") and service.loans == [Loan(), Loan()])
+    service.finish_calls()
+    assert service.lending.lend_all() == 1 and hook.calls[-1] == "lend GPU-1"
+    assert [loan.state for loan in service.loans] == ["kept", "lent"]
+
+
+def test_the_doctor_waits_for_a_lent_card_while_a_hub_can_ask_it_back(run_service, tmp_path):
+    settings = {"cards": CARDS, "hook": Hook(tmp_path).command}
+    service, said = run_service(**settings), []
+    config = {"State": {"folder": str(tmp_path / "state")}, "Lending": settings}
+    classroom = Classroom(config=Config(config), backend="local")
+
+    def say(text):
+        said.append(text)
+        service.until(lambda: service.loans[0].state == "kept")
+
+    service.ask("run-1")
+    assert _await_card(classroom, "run-1", say) == (None, lending.ONLY_A_HUB_RECALLS)
+    with classroom.state.occupied_by("service"):
+        assert _await_card(classroom, "run-1", say)[0].uuid == "GPU-0"
+    assert said == ["The hub is asking for a GPU back from batch jobs."]
+
+
+def test_validate_says_that_only_a_hub_asks_a_card_back(driver, tmp_path):
+    config = tmp_path / "config.py"
+    config.write_text(f"c.Lending.cards, c.Lending.hook = {CARDS}, ['true']")
+    options = ["--backend", "local", "--gpus", 1, "--state-dir", tmp_path / "state", "-f", config]
+    tutorial = ["sample", "--tutorial", "array-computing"]
+    with launch("validate", *tutorial, *options, env=os.environ | driver) as process:
+        try:
+            assert any(lending.ONLY_A_HUB_RECALLS in line for line in process.stderr)
+        finally:
+            process.terminate()
+
+
+def test_another_hub_leaves_a_lent_card_alone(run_service, tmp_path):
+    hook, other = Hook(tmp_path), GpuPool(State(folder=tmp_path / "other"))
+    service = run_service(hook=hook.command, cards=["GPU-0"])
+    service.until(lambda: "lend GPU-0" in hook.calls)
+    other.request("ada", Learner("ada"), Need())
+    assert [lease.uuid for lease in other.advance().held_by("ada")] == ["GPU-1"]
 
 
 def test_a_hook_that_hangs_or_fails_is_reported_and_holds_up_no_other_card(
@@ -196,7 +273,10 @@ def fill(slurm, count):
 def test_slurm_gives_a_card_back_as_soon_as_its_job_ends(slurm, run_service):
     unprivileged = slurm.env | {"PATH": slurm.path_as(1)}
     service = run_service(slurm_partition="teaching", notice=3600, environment=unprivileged)
-    assert [*service.lending.scheduler.problems(CARDS)] == []
+    assert [*service.lending.scheduler.problems(CARDS)] == [] == holds(slurm)
+    slurm.run("scontrol", "update", "PartitionName=teaching", "AllowGroups=root")
+    assert "refuses the job" in next(service.lending.scheduler.problems(CARDS))
+    slurm.run("scontrol", "update", "PartitionName=teaching", "AllowGroups=daemon")
     first, second = fill(slurm, 4)
     service.ask("ada")
     service.until(lambda: service.loans[0].due)
@@ -215,6 +295,20 @@ def test_slurm_gives_a_card_back_as_soon_as_its_job_ends(slurm, run_service):
     service.pool.release("ada")
     service.until(lambda: [*batch(slurm).values()].count("RUNNING") == 2)
     assert holds(slurm) == []
+
+
+@pytest.mark.sharing
+@pytest.mark.parametrize("takes_all", ["--cpus-per-task=16", "--mem=0"])
+def test_an_idle_card_is_not_taken_early_at_the_cost_of_another_job(slurm, run_service, takes_all):
+    job = slurm.submit("sleep 999", "--gres=gpu:ach_1:1", takes_all)
+    eventually(lambda: batch(slurm)[job] == "RUNNING")
+    scheduler = run_service(slurm_partition="teaching").lending.scheduler
+    for _ in range(3):
+        assert not scheduler.hold("GPU-0", 3600)
+    reason = slurm.run("squeue", "-h", "--partition=teaching", "--format=%r").strip()
+    assert (reason, batch(slurm)[job]) == ("BeginTime", "RUNNING")
+    slurm.run("scancel", job)
+    eventually(lambda: scheduler.hold("GPU-0", 3600))
 
 
 @pytest.mark.sharing
@@ -316,6 +410,7 @@ c.Classes.instructors = ["tess"]
         assert hub.server("ada").is_active and "RUNNING" not in batch(slurm).values()
         findings = finished("doctor", "--state-dir", hub.state, env=hub.env)[0]
         assert "2 may be lent to batch jobs" in findings and "costs 1 of its 2 slots" in findings
+    assert holds(slurm) == []  # Leaving the block has run `ach-hub down`.
 
 
 @pytest.mark.sharing

@@ -32,7 +32,7 @@ def wanted(cards, *needs, spare=0, reserved=0):
 
 def step(card, is_wanted, now=0, answer=None):
     uuid = card.gpu.uuid
-    return next_loans([card], [uuid], [uuid] * is_wanted, {uuid: answer}, now)[uuid]
+    return next_loans([card], [uuid] * is_wanted, {uuid: answer}, now)[uuid]
 
 
 def test_learners_spread_over_the_hubs_own_cards_and_then_fill_lendable_ones_in_turn():
@@ -46,6 +46,12 @@ def test_no_more_cards_are_asked_back_than_are_needed():
     assert wanted(pool, ONE) == "a"
     assert wanted(pool, ONE, ONE, ONE) == wanted(pool, WHOLE) == "ac"
     assert wanted(pool, ONE, ONE, ONE, spare=1) == wanted(pool, reserved=4) == "abc"
+
+
+def test_an_idle_card_is_asked_back_sooner_than_one_with_a_job():
+    idle = replace(away("b"), foreign=4 << 20)
+    assert wanted([away("a"), idle], ONE) == "b"
+    assert wanted([away("a", "recalled", due=1), idle], ONE) == "a"
 
 
 def test_another_card_is_asked_back_in_the_place_of_one_that_does_not_come():
@@ -120,7 +126,7 @@ def test_a_class_fits_on_cards_that_will_be_asked_back():
     assert check.fits and "The slots of 2 are on GPUs that are lent" in check.message
 
 
-LOANS = st.none() | st.builds(Loan, unwanted_since=st.sampled_from([None, 0]))
+LOANS = st.builds(Loan, unwanted_since=st.sampled_from([None, 0]))
 
 
 @given(st.lists(st.tuples(st.integers(0, 2), LOANS), min_size=1), st.integers(0, 9), st.booleans())
@@ -128,7 +134,7 @@ def test_a_card_with_a_learner_is_never_lent(found, waiting, is_held):
     cards = [kept(str(n), seats, loan=loan) for n, (seats, loan) in enumerate(found)]
     uuids, queue = [card.gpu.uuid for card in cards], [Request("", "", ONE)] * waiting
     answers = dict.fromkeys(uuids, Answer(Loan(), is_held))
-    loans = next_loans(cards, uuids, wanted_cards(cards, queue, 0, Policy()), answers, 10**6)
+    loans = next_loans(cards, wanted_cards(cards, queue, 0, Policy()), answers, 10**6)
     assert all(loans[card.gpu.uuid].state == "kept" for card in cards if card.leases)
     ours = [card for card in cards if loans[card.gpu.uuid].state != "lent"]
     assert sum(x.free for x in ours) >= min(waiting, sum(x.free for x in cards))

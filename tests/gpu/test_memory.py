@@ -1,6 +1,7 @@
 """Placement by memory and load."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 
 from ach_hub.gpu.model import Card, Gpu, Learner, Lease, Loan, Need, Outage, Request
 from ach_hub.gpu.placement import Policy, free_for, obstacle, place, schedule
+from ach_hub.operations.doctor.gpus import _check_need
 
 from .test_placement import GIB, ONE, TWO, WHOLE, grants
 
@@ -26,6 +28,24 @@ def test_a_display_server_and_the_driver_cost_no_slot(total, slots):
     for need in (ONE, Need(memory=total * MIB // slots)):
         assert grants([card], *[need] * (slots + 1)) == ["a"] * slots + [""]
     assert grants([card], WHOLE) == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("total", "slots", "gib", "seated"),
+    [(81559, 10, 8, 10), (81559, 2, 40, 2), (23034, 2, 12, 2), (81559, 20, 8, 9), (23034, 8, 24, 1)],
+)
+def test_a_need_that_is_a_slots_part_of_the_card_as_sold_costs_no_slot(total, slots, gib, seated):
+    card = Card(Gpu("a", "", total * MIB, reserved=480 * MIB), slots, foreign=4 * MIB)
+    assert grants([card], *[Need(memory=gib * GIB)] * slots).count("a") == seated
+
+
+def test_the_doctor_names_a_need_that_costs_slots():
+    def findings(gib):
+        tutorial = SimpleNamespace(name="waves", need=lambda: Need(memory=gib * GIB))
+        return [each.message for each in _check_need(tutorial, [h100("a"), h100("b")])]
+
+    assert findings(0) == findings(8) == []
+    assert "only 4 of the 20 slots" in findings(30)[0]
 
 
 def test_foreign_memory_takes_the_slots_whose_shares_it_holds():

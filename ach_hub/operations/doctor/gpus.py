@@ -7,11 +7,12 @@ from pathlib import Path
 from ...backends.findings import Finding, failure, ok, warning
 from ...base.errors import AchError
 from ...base.messages import counted, gib
+from ...catalog.model import Tutorial
 from ...classroom.classroom import Classroom
 from ...gpu.inventory import BrokenDriver
 from ...gpu.lending import Lending
-from ...gpu.loans import is_clear
-from ...gpu.model import Card, Learner
+from ...gpu.model import Card, Learner, Need, Request
+from ...gpu.placement import Policy, schedule
 
 DRIVER_PARAMETERS = Path("/proc/driver/nvidia/params")
 
@@ -59,14 +60,33 @@ def check_driver(classroom: Classroom) -> Iterator[Finding]:
             yield warning(
                 f"{tutorial.name} {reason}.", "Hide it, or change its need in c.Catalog.overrides."
             )
+        else:
+            yield from _check_need(tutorial, cards)
     if classroom.lending.cards:
         yield from _check_lending(classroom.lending, cards)
+
+
+def _check_need(tutorial: Tutorial, cards: Sequence[Card]) -> Iterator[Finding]:
+    """Warn if a tutorial's `gpu_memory` puts fewer learners on the cards than they have slots."""
+    need = Need(memory=tutorial.need().memory)
+    empty = [Card(x.gpu, x.slots) for x in cards if not x.excluded and need.fits(x.gpu)]
+    slots = sum(card.slots for card in empty)
+    room = len(schedule(empty, [Request("", "", need)] * slots, Policy()))
+    if room < slots:
+        yield warning(
+            f"{tutorial.name} needs {gib(need.memory)} of a GPU for each learner, so only {room} "
+            f"of the {slots} slots can be used for it.",
+            "If one learner needs less, lower its gpu_memory in c.Catalog.overrides.",
+        )
 
 
 def _check_lending(lending: Lending, cards: Sequence[Card]) -> Iterator[Finding]:
     fix = "See docs/batch-jobs.md."
     found = [
-        failure(f"c.Lending.cards names {uuid}, which is not here.", "See nvidia-smi -L.")
+        failure(
+            f"c.Lending.cards names {uuid}, which is not here or is in MIG mode.",
+            "See nvidia-smi -L.",
+        )
         for uuid in sorted({*lending.cards} - {card.gpu.uuid for card in cards})
     ]
     try:
@@ -76,7 +96,7 @@ def _check_lending(lending: Lending, cards: Sequence[Card]) -> Iterator[Finding]
     for card in cards:
         if card.loan and card.loan.trouble:
             found.append(warning(f"{card.gpu.uuid}: {card.loan.trouble}", fix))
-        elif card.loan and card.loan.state == "kept" and not is_clear(card):
+        elif card.loan and card.loan.state == "kept" and not card.is_clear:
             message = f"{card.gpu.uuid} can't be lent while another program is on it."
             found.append(warning(message, "`ach-hub gpus` lists it."))
     lent = sum(card.is_lent for card in cards)

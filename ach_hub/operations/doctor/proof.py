@@ -69,7 +69,7 @@ class Proof:
                 tutorial = choose_tutorial(classroom, name)
                 self._say("Starting a hub for the proof")
                 relay = not classroom.streamers.own
-                hub = stack.enter_context(trial_hub(classroom, file, tutorial, relay))
+                hub = stack.enter_context(trial_hub(classroom, file, tutorial, relay, self._say))
             except (AchError, *UNREACHABLE) as error:
                 yield "seats", failure(str(error), CLAIMS[0].fix)
                 yield from all_untried("No seat started.", CLAIMS[0].fix, CLAIMS[1:])

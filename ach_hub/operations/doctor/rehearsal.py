@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,9 @@ from ...catalog.model import Tutorial
 from ...classroom import launches
 from ...classroom.classroom import Classroom
 from ...gpu.inventory import BrokenDriver
+from ...gpu.lending import ONLY_A_HUB_RECALLS
 from ...gpu.model import Gpu, Learner
+from ...gpu.queue import POLL_SECONDS
 from ...launch.model import Choice, find_tutorial, wrong_architecture
 from ...validation.model import Order
 from ..throwaway import Throwaway, throwaway_hub
@@ -75,9 +77,13 @@ def choose_tutorial(classroom: Classroom, name: str | None) -> Tutorial:
 
 @contextlib.contextmanager
 def trial_hub(
-    classroom: Classroom, file: Path | None, tutorial: Tutorial, relay: bool = False
+    classroom: Classroom,
+    file: Path | None,
+    tutorial: Tutorial,
+    relay: bool = False,
+    say: Callable[[str], None] | None = None,
 ) -> Iterator[TrialHub]:
-    with _whole_card(classroom, tutorial) as (gpu, no_gpu):
+    with _whole_card(classroom, tutorial, say) as (gpu, no_gpu):
         image = classroom.image_for(tutorial, int(gpu is not None))
         settings, uuids = _settings(classroom, tutorial, image), [gpu.uuid] if gpu else []
         with throwaway_hub(classroom, file, settings, uuids, relay) as hub:
@@ -85,7 +91,9 @@ def trial_hub(
 
 
 @contextlib.contextmanager
-def _whole_card(classroom: Classroom, tutorial: Tutorial) -> Iterator[tuple[Gpu | None, str]]:
+def _whole_card(
+    classroom: Classroom, tutorial: Tutorial, say: Callable[[str], None] | None
+) -> Iterator[tuple[Gpu | None, str]]:
     """Lease a free card from the real pool, unshared: two hubs' profiler turns are separate."""
     pool = classroom.pool
     try:
@@ -107,12 +115,26 @@ def _whole_card(classroom: Classroom, tutorial: Tutorial) -> Iterator[tuple[Gpu 
     with classroom.runs.add_elsewhere(order) as run:
         try:
             pool.request(run.holder, DOCTOR, need)
-            if held := pool.advance().cards_of(run.holder):
-                yield held[0].gpu, ""
-                return
+            yield _await_card(classroom, run.holder, say)
         finally:
             pool.release(run.holder)
-    yield None, "Every GPU that fits is in use, reserved or out of service."
+
+
+def _await_card(
+    classroom: Classroom, holder: str, say: Callable[[str], None] | None
+) -> tuple[Gpu | None, str]:
+    """Return the holder's card, or else why it has none. With `say`, wait for a lent card."""
+    said, deadline = None, time.monotonic() + classroom.lending.lead_time
+    while not (held := (now := classroom.pool.advance()).cards_of(holder)):
+        due = now.due_for(holder)
+        if not due or holder in now.obstacles or time.monotonic() > deadline:
+            return None, "Every GPU that fits is in use, reserved or out of service."
+        if not (say and classroom.state.hub_is_up()):
+            return None, ONLY_A_HUB_RECALLS
+        if due != said:
+            say(said := due)
+        time.sleep(POLL_SECONDS)
+    return held[0].gpu, ""
 
 
 def _settings(classroom: Classroom, tutorial: Tutorial, image: str) -> dict[str, dict[str, Any]]:
