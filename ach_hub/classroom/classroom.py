@@ -138,7 +138,7 @@ class Classroom(LoggingConfigurable):
         if not (released := self.released(tutorial, without)):
             return tutorial.image
         need = tutorial.need(gpus)
-        cards = self.pool.occupancy().cards if need.count else []
+        cards = self.pool.occupancy(usage={}).cards if need.count else []
         usable = [card.gpu for card in cards if not card.excluded and need.fits(card.gpu)]
         variant = best_variant(released, usable, self.pool.driver() if usable else None)
         return released[variant].image if variant else tutorial.image

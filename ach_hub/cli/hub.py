@@ -103,9 +103,7 @@ def _apply_port(c: Config, port: int | None) -> int:
 def _greet(welcome: Welcome) -> None:
     classroom = welcome.classroom
     try:
-        cards = [
-            card for card in classroom.pool.occupancy().cards if card.is_lent or not card.outage
-        ]
+        cards = [x for x in classroom.pool.occupancy(usage={}).cards if x.is_lent or not x.outage]
         slots = counted(sum(card.slots for card in cards), "slot")
         gpu_line = f"{len(cards)}, with {slots}" if cards else "none"
         for uuid in classroom.pool.unknown_exclusions():

@@ -32,7 +32,13 @@ def test_a_display_server_and_the_driver_cost_no_slot(total, slots):
 
 @pytest.mark.parametrize(
     ("total", "slots", "gib", "seated"),
-    [(81559, 10, 8, 10), (81559, 2, 40, 2), (23034, 2, 12, 2), (81559, 20, 8, 9), (23034, 8, 24, 1)],
+    [
+        (81559, 10, 8, 10),
+        (81559, 2, 40, 2),
+        (23034, 2, 12, 2),
+        (81559, 20, 8, 9),
+        (23034, 8, 24, 1),
+    ],
 )
 def test_a_need_that_is_a_slots_part_of_the_card_as_sold_costs_no_slot(total, slots, gib, seated):
     card = Card(Gpu("a", "", total * MIB, reserved=480 * MIB), slots, foreign=4 * MIB)
