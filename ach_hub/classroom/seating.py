@@ -14,6 +14,7 @@ from ..classes.model import Class, Member, Preparation, Stage
 from ..launch.image import Image
 from ..launch.seats import Seat
 from . import editions, hub_api, stops
+from .budget_fit import check_budgets
 from .classroom import Classroom
 
 STOPS_AT_ONCE = 20
@@ -21,14 +22,17 @@ RETRY_SECONDS = 60
 
 
 async def check_fit(
-    classroom: Classroom, class_: Class, size: int | None = None
+    classroom: Classroom, class_: Class, size: int | None = None, at: float | None = None
 ) -> list[fit.Check]:
-    """Check whether the hub has room for the class's learners, or for `size` learners."""
+    """Check whether the hub has room for the class's learners, or for `size` learners.
+
+    Budgets are taken as they will be `at` that time, when a new week may have renewed them.
+    """
     tutorial = (await editions.of_class(classroom, class_)).tutorial
     seats = await in_thread(classroom.seats.all)
-    seated = sum(seat.launch.class_name == class_.name for seat in seats)
-    if size is None:
-        size = len(await in_thread(classroom.classes.members, class_.name))
+    present = [seat.user for seat in seats if seat.launch.class_name == class_.name]
+    members = [each.name for each in await in_thread(classroom.classes.members, class_.name)]
+    seated, size = len(present), len(members) if size is None else size
     waiting, need = max(0, size - seated), tutorial.need(class_.gpus, class_.exclusive)
     occupancy = await in_thread(classroom.pool.occupancy, None if need.count else [])
     each = classroom.class_settings.memory_per_learner * 2**30
@@ -42,7 +46,11 @@ async def check_fit(
     if tutorial.peak_memory or tutorial.peak_disk:
         disk = await classroom.host.disk()
         checks.append(fit.check_peak(tutorial, memory, disk.free if disk else None, size, waiting))
-    return checks
+    who = (class_.name, sorted({*members} - {*present}), size)
+    when = at or time.time()
+    return checks + await in_thread(
+        check_budgets, classroom.budgets, *who, occupancy.cards, need, when
+    )
 
 
 class Seating:
@@ -222,12 +230,14 @@ class Seating:
         members = await in_thread(classroom.classes.members, name)
         absent = [member.name for member in members if member.name not in busy]
         # Any more seats would wait in the GPU queue, ahead of learners who are really present.
-        room = fit.room_in(await check_fit(classroom, class_))
+        checks = await check_fit(classroom, class_)
+        room = fit.room_in(checks)
         await asyncio.gather(
             *(self.start(class_, u) for u in absent[:room]), return_exceptions=True
         )
         if len(absent) > room:
             notes.append(f"There was no room for {len(absent) - room} of the servers.")
+            notes += [check.message for check in checks if check.room == room]
 
         await say("Fetching Nsight")
         for streamer in sorted(classroom.streamers.images(edition.original)):

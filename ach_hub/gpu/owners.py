@@ -1,5 +1,6 @@
 """Finds the seat that each process on a GPU belongs to."""
 
+import asyncio
 import contextlib
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
@@ -54,7 +55,9 @@ class Owners:
 
         if not (pids := [pid for pid in usage.processes if is_due(usage.key(pid))]):
             return {}
-        seats = {x.holder: await self._processes_of(x.holder) for x in card.leases}
+        holders = [lease.holder for lease in card.leases]
+        listed = await asyncio.gather(*map(self._processes_of, holders))
+        seats = dict(zip(holders, listed, strict=True))
         running = await in_thread(_still_running, pids, usage)
         # A run's seats belong to a throwaway hub, which we can't ask.
         has_run = any(holder.startswith(RUN_PREFIX) for holder in seats)

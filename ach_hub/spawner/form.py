@@ -1,9 +1,11 @@
 """The spawn page's form."""
 
 import contextlib
+import time
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from ..accounting.budgets import Owner
 from ..base.background import in_thread
 from ..base.errors import AchError
 from ..classroom import launches
@@ -30,6 +32,8 @@ async def render_form(classroom: Classroom, learner: Learner, hub_url: str) -> s
         t.name for t in launches.for_self_study(classroom, memberships)
     }
     last = await in_thread(classroom.seats.last_choice, learner.name)
+    owner: Owner = ("learner", learner.name)
+    balance = (await in_thread(classroom.budgets.balances, [owner], time.time())).get(owner)
     try:
         occupancy, gpu_failure = await in_thread(pool.occupancy), None
         tutorials = await in_thread(classroom.as_started, tutorials)
@@ -64,6 +68,7 @@ async def render_form(classroom: Classroom, learner: Learner, hub_url: str) -> s
         unfit={each.name: wrong_architecture(each, machine) for each in tutorials},
         most=min(len(cards), len(cards) if pool.max_per_user is None else pool.max_per_user),
         whole_cards=pool.policy.allows_whole_cards(learner),
+        balance=balance,
         gpu_failure=gpu_failure,
         stale=any(repository.failure for repository in catalog.by_name.values()),
         problems=classroom.problems() if learner.admin else [],

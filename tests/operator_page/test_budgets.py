@@ -76,6 +76,13 @@ c.Spawner.consecutive_failure_limit = 1
     assert "unsaved = 1" in "".join(ada.sources(LESSON))
     ada.stop()
     assert "ask the operator for more hours" in ada.failure(**{"class": "monday"})
+    refused = Caller(hub, "tess").request("PUT", "api/classes/monday/preparation", {})
+    assert "Its learners can start only without a GPU" in refused.json()["message"]
+    operator_api(hub, "PUT", "/budgets/learner/ada", hours=0)
+    page.goto(f"{hub.url}hub/spawn")
+    expect(page.locator("#ach-budget")).to_contain_text('of 0 GPU-hours for this week. Choose "No')
+    learner.photograph("budget-form")
+    operator_api(hub, "DELETE", "/budgets/learner/ada")
     assert ada.start(tutorial="vectors").session["gpus"]  # Self-study doesn't draw on the class.
     assert not operator.errors
 

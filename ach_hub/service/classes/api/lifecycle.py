@@ -149,7 +149,7 @@ class PreparationHandler(ClassApi):
                 f"The class must begin after it is prepared, and within {MAX_KEPT_DAYS} days.",
                 status=400,
             )
-        checks = await check_fit(self.classroom, self.class_)
+        checks = await check_fit(self.classroom, self.class_, at=at)
         if (lacking := [each.message for each in checks if not each.fits]) and not form.anyway:
             advice = 'To start as many servers as fit, say "anyway".'
             raise AchError(f"The class doesn't fit. {' '.join(lacking)} {advice}", status=409)
