@@ -37,7 +37,6 @@ class GpuMemory:
         self._endings: dict[tuple[str, str], list[Ending]] = defaultdict(list)  # by seat and GPU
         # By seat and GPU: the bytes at which the driver caps it, or None if the driver won't.
         self._caps: dict[tuple[str, str], int | None] = {}
-        self._refusals: set[str] = set()  # The driver's reasons are logged once each.
         self._enforcing: SharedWork[None] = SharedWork()  # by GPU
         self._stopping: SharedWork[None] = SharedWork()  # by seat
 
@@ -148,9 +147,9 @@ class GpuMemory:
                 refusal = await in_thread(set_cap, key[1], cgroup, size) if cgroup else "no cgroup"
                 if not refusal:
                     self._caps[key] = size
-                elif self._caps.setdefault(key, None) is None and refusal not in self._refusals:
-                    self._refusals.add(refusal)
-                    self._log.info("The driver caps no GPU memory (%s), so the hub does.", refusal)
+                else:
+                    self._caps.setdefault(key, None)
+                    self._log.debug("The driver sets no cap for seat %s: %s", key[0], refusal)
 
     def _holdings(self, seat_id: str) -> list[Holding]:
         return [self._holding(card, seat_id) for card in self._watch.occupancy.cards_of(seat_id)]
