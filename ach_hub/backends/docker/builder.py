@@ -3,7 +3,9 @@
 import asyncio
 import contextlib
 import os
+import re
 import shutil
+import subprocess
 from collections.abc import Callable
 
 from ...base.errors import AchError
@@ -13,6 +15,8 @@ from ..builder import Builder, FoundImage
 from ..labels import COMMIT_LABEL, TUTORIAL_LABEL, VARIANT_LABEL
 from .engine import explained
 from .host import DockerHost
+
+FIRST_WITH_BUILDKIT = 23  # by default. Upstream's Dockerfiles need it.
 
 _explained = explained("handle the image")
 
@@ -65,7 +69,7 @@ class DockerBuilder(Builder):
         self._docker(step, ["push", name], f"{name} can't be pushed. {advice}")
 
     def _docker(self, step: BuildStep, arguments: list[str], failure: str) -> None:
-        env = {"DOCKER_BUILDKIT": "1", **os.environ}  # Upstream's Dockerfiles need it.
+        env = _buildkit_variables() | os.environ
         if url := self.host.client_kwargs.get("base_url"):
             env["DOCKER_HOST"] = url
         step.run([_docker_command(), *arguments], failure, env=env)
@@ -75,3 +79,10 @@ def _docker_command() -> str:
     if found := shutil.which("docker"):
         return found
     raise AchError("Releases need the `docker` command. Install it, with its buildx plugin.")
+
+
+def _buildkit_variables() -> dict[str, str]:
+    """Ask an old Docker for BuildKit. Asked for it, a newer one would fail without buildx."""
+    version = subprocess.run([_docker_command(), "--version"], capture_output=True, text=True)
+    major = re.search(r"version (\d+)", version.stdout)
+    return {"DOCKER_BUILDKIT": "1"} if major and int(major[1]) < FIRST_WITH_BUILDKIT else {}
