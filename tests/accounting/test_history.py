@@ -173,7 +173,7 @@ def test_a_warning_is_counted_from_when_the_server_is_up(classroom):
         return round(watch._endings[seat.id].at - now - seconds_later)
 
     assert [stops_in(0), stops_in(800)] == [900, 900]  # Its image is still being fetched.
-    classroom.seats.reach(seat, "ready")
+    classroom.seats.offer(seat, "a" * 40)  # Outside a class, this is all that shows it is up.
     assert stops_in(900) == 800
 
 

@@ -103,8 +103,8 @@ class BudgetWatch:
         endings = {}
         for seat in seats.values():
             class_name = seat.launch.class_name
-            # Until its server is up, a learner has no Lab to see a warning in.
-            before = self._endings.get(seat.id) if seat.is_up else None
+            # A warning runs only once there is a server to show it. One has a revision as it loads.
+            before = self._endings.get(seat.id) if seat.revision else None
             own = [balances[x] for x in owners_of(seat.user, class_name) if x in balances]
             ends = session_begins(leased[seat.id], classes.get(class_name)) + longest
             if ending := next_ending(before, own, ends, now, week, settings.warning):
