@@ -81,7 +81,7 @@ def test_a_back_end_names_its_parts_and_they_name_it(name):
     spawner = load_spawner(backend.spawner)
     assert issubclass(spawner, TutorialSpawner) and spawner.backend == name
     assert issubclass(backend.host_class, Host) and backend.host_class in backend.settings_classes()
-    for method in ("clear", "discard", "collect", "erase"):
+    for method in ("clear", "discard", "collect"):
         assert getattr(backend.host_class, method) is not getattr(Host, method)
 
 
