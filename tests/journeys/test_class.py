@@ -235,7 +235,7 @@ def test_the_board_shows_progress_errors_and_hands(worked, ada, board):
 def test_the_board_shows_a_learners_gpu_memory(ada, engine, hub, instructor, board):
     pid = container_of(engine, "ada").attrs["State"]["Pid"]
     jobs(hub.env, (int("ada" in hub.holders().get("GPU-bbbb", ())), pid, 2048, 10))
-    board.shows(ada="2.0 of 22.5 GiB")
+    board.shows(ada="2.0 of 11.2 GiB")  # of her share
     instructor.photograph("class-board")
 
 
