@@ -12,11 +12,13 @@ import click
 import git
 
 from ach_hub.catalog.reader import read_contents
+from ach_hub.content.source import Source
 from ach_hub.content.tree import Tree
 
 from .common import upstream_option
 
 COPIES, ROUNDS = 10, 3
+SOURCE = Source("/upstream", "upstream")
 
 
 def cost(tree: Tree) -> tuple[float, float]:
@@ -24,10 +26,10 @@ def cost(tree: Tree) -> tuple[float, float]:
     times = []
     for _ in range(ROUNDS):
         began = time.perf_counter()
-        read_contents(tree, "upstream")
+        read_contents(tree, SOURCE)
         times.append(time.perf_counter() - began)
     tracemalloc.start()
-    read_contents(tree, "upstream")
+    read_contents(tree, SOURCE)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return min(times), peak / 2**20

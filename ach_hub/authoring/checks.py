@@ -8,7 +8,8 @@ from ..base.errors import AchError
 from ..base.messages import some_of
 from ..catalog import layout, lessons
 from ..catalog.model import Problem, Tutorial
-from ..catalog.reader import code_of, read_contents, too_large
+from ..catalog.reader import read_contents
+from ..catalog.reading import code_of, too_large
 from ..content.revisions import is_shown
 from ..content.source import Source
 from ..content.submodules import unreachable
@@ -20,26 +21,32 @@ from .links import Links
 FOUND_BY_LINKS = "dead-link"  # The catalog reports these too, but only in syllabi.
 
 
-def check(tree: Files, only: str | None = None, source: Source | None = None) -> list[Finding]:
-    """With the `source` that the files came from, it tries to fetch their submodules too."""
-    contents, folders = read_contents(tree, "checked"), layout.tutorial_files(tree)
-    if only is not None and only not in folders:
-        raise AchError(f"There is no tutorial {only!r}. Choose from: {', '.join(folders)}.")
+def check(
+    tree: Files, source: Source, only: str | None = None, origin: Source | None = None
+) -> list[Finding]:
+    """Check `source`'s files. With the `origin` that they came from, it fetches submodules too."""
+    contents = read_contents(tree, source)
+    roots = {source.name: source.folder}
+    if not contents.is_plain:
+        roots = {name: layout.root_of(name) for name in layout.tutorial_files(tree, source.folder)}
+    if only is not None and only not in roots:
+        raise AchError(f"There is no tutorial {only!r}. Choose from: {', '.join(roots)}.")
+    roots = {only: roots[only]} if only else roots
     findings = {
         _finding(problem, asked_about=only is not None)
-        for problem in contents.problems
-        if problem.code != FOUND_BY_LINKS and (only is None or problem.is_in(only))
+        for problem in (contents.problems_of(only) if only else contents.problems)
+        if problem.code != FOUND_BY_LINKS
     }
     links = Links(tree)
-    for folder, paths in folders.items():
-        root = f"tutorials/{folder}"
-        if only in (None, folder) and layout.compose_file(paths, root):
-            findings.update(_check_tutorial(tree, links, folder, lessons.notebooks_in(paths, root)))
+    for root in roots.values():
+        paths = layout.files_in(tree, root)
+        if not contents.is_plain and layout.compose_file(paths, root):
+            findings.update(_check_tutorial(tree, links, root, lessons.notebooks_in(paths, root)))
     for tutorial in contents.tutorials:
-        if only in (None, tutorial.folder):
+        if tutorial.folder in roots and not tutorial.is_plain:
             findings.update(_sources_of_no_lesson(tutorial), _unlisted_lessons(tutorial))
-    if source:
-        findings.update(_submodules(source, tree, [only] if only else [*folders]))
+    if origin:
+        findings.update(_submodules(origin, tree, [*roots.values()]))
     return sorted(findings)
 
 
@@ -52,8 +59,8 @@ def _finding(problem: Problem, asked_about: bool) -> Finding:
     return warning(problem.path, problem.code, problem.message)
 
 
-def _submodules(source: Source, tree: Files, folders: list[str]) -> Iterator[Finding]:
-    failures = unreachable(source, tree, lambda path: any(is_shown(path, x) for x in folders))
+def _submodules(source: Source, tree: Files, roots: list[str]) -> Iterator[Finding]:
+    failures = unreachable(source, tree, lambda path: any(is_shown(path, x) for x in roots))
     for path, cause in failures.items():
         yield error(
             path,
@@ -90,8 +97,8 @@ def _sources_of_no_lesson(tutorial: Tutorial) -> Iterator[Finding]:
         )
 
 
-def _check_tutorial(tree: Files, links: Links, folder: str, paths: list[str]) -> Iterator[Finding]:
-    taught, solutions = lessons.sort_out(paths, f"tutorials/{folder}")
+def _check_tutorial(tree: Files, links: Links, root: str, paths: list[str]) -> Iterator[Finding]:
+    taught, solutions = lessons.sort_out(paths, root)
     solution_of = lessons.pair_solutions(taught, solutions)
     yield from _repeated_numbers(taught)
     for path in {*solutions} - {*solution_of.values()}:
@@ -110,7 +117,7 @@ def _check_tutorial(tree: Files, links: Links, folder: str, paths: list[str]) ->
             yield error(path, code_of(failure, "invalid-notebook"), failure.message)
             continue
         yield from notebooks.check_format(path, notebook)
-        yield from links.check(path, folder, notebook.cells)
+        yield from links.check(path, root, notebook.cells)
         if path in solutions:
             yield from notebooks.check_solution(path, notebook)
         elif path in taught:

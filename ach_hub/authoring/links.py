@@ -31,19 +31,19 @@ class Links:
                 path, name = posixpath.split(path)
                 self._children[path].add(name)
 
-    def check(self, path: str, folder: str, cells: Sequence[Cell]) -> Iterator[Finding]:
+    def check(self, path: str, root: str, cells: Sequence[Cell]) -> Iterator[Finding]:
         counts: Counter[str] = Counter()
-        for finding, dead in self._findings(path, folder, cells):
+        for finding, dead in self._findings(path, root, cells):
             counts[finding.level] += 1
             if counts[finding.level] <= MAX_FINDINGS:
-                advice = f" {self._advice(dead, path)}" if dead else ""  # It is slow.
+                advice = f" {self._advice(dead, path, root)}" if dead else ""  # It is slow.
                 yield replace(finding, message=finding.message + advice)
         if unlisted := sum(max(0, count - MAX_FINDINGS) for count in counts.values()):
             message = f"{unlisted} more of its links have faults. Fix those above, and check again."
             yield warning(path, "more-links", message)
 
     def _findings(
-        self, path: str, folder: str, cells: Sequence[Cell]
+        self, path: str, root: str, cells: Sequence[Cell]
     ) -> Iterator[tuple[Finding, str | None]]:
         """Each with its target, if that is dead."""
         code = "\n".join(cell.source for cell in cells if cell.kind == "code")
@@ -63,7 +63,7 @@ class Links:
                 where = f"{'Cell' if shows else 'A comment in cell'} {cell.number}"
                 where += f" links to {link[:200]}"
                 if self._exists(target):
-                    if shows and not self._is_in_workspace(target, folder):
+                    if shows and not self._is_in_workspace(target, root):
                         message = (
                             f"{where}, which learners' workspaces leave out. Move it into the "
                             "tutorial, or link to it on the web."
@@ -80,13 +80,13 @@ class Links:
         behind = not self._opaque.isdisjoint(parents)
         return target == "." or name in self._children.get(folder, ()) or behind
 
-    def _is_in_workspace(self, target: str, folder: str) -> bool:
+    def _is_in_workspace(self, target: str, root: str) -> bool:
         is_folder = target in self._children
-        return target == "tutorials" or is_shown(target + "/" * is_folder, folder)
+        return root.startswith(f"{target}/") or is_shown(target + "/" * is_folder, root)
 
-    def _advice(self, target: str, source: str) -> str:
+    def _advice(self, target: str, source: str, root: str) -> str:
         folder, name = posixpath.split(target)
-        tutorial = "/".join(source.split("/")[:2]) + "/"
+        tutorial = f"{root}/" if root else ""
         namesakes = [p for p in self._by_name.get(name.lower(), ()) if p.startswith(tutorial)]
         neighbours = sorted(self._children.get(folder, ()))[:MAX_NEIGHBOURS]
         close = difflib.get_close_matches(name[:200], neighbours, n=1, cutoff=0.8)

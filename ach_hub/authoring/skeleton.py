@@ -65,7 +65,7 @@ def _files(name: str, title: str) -> dict[str, bytes]:
         LESSON: _lesson("total = ...  # TODO", printed=None),
         SOLUTION: _lesson("total = (numbers**2).sum()", printed="Correct!\n"),
         "notebooks/syllabi/first_steps__1_hour.ipynb": syllabus_notebook(
-            name, f"{title} - 1 Hour", [lesson]
+            root, f"{title} - 1 Hour", [lesson]
         ),
     }
 

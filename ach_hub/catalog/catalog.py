@@ -34,8 +34,9 @@ class Catalog(LoggingConfigurable):
         Union([Unicode(), Dict()]),
         default_value=[SAMPLE],
         help="""Where tutorials come from. Each is a URL, a path or "sample", or a dict with `url`
-        and any of `ref` (a branch, tag or commit), `name`, `username` and `token`.
-        Workspaces are kept by `name`, which defaults to the last part of the URL.""",
+        and any of `ref` (a branch, tag or commit), `folder` (one that holds a course), `course`
+        (a course file's path, or its settings as a dict), `name`, `username` and `token`.
+        Workspaces are kept by `name`, which defaults to the last part of the folder or URL.""",
     ).tag(config=True)
 
     hidden = List(Unicode(), help="Names of tutorials that nobody can start.").tag(
@@ -103,13 +104,13 @@ class Catalog(LoggingConfigurable):
     def name_for(self, address: str) -> str:
         """What `repository` takes for a URL, a path, or one of the hub's own names."""
         source = read_source(address)
-        same = (name for name, own in self.by_name.items() if own.mirror.source.url == source.url)
+        same = (n for n, own in self.by_name.items() if own.mirror.source.address == source.address)
         if name := next(same, address if address in self.by_name else None):
             return name
-        return self._admit(source).mirror.source.url
+        return self._admit(source).mirror.source.address
 
     def _admit(self, source: Source) -> Repository:
-        return self._guests.setdefault(source.url, Repository(Mirror(source, self._mirrors)))
+        return self._guests.setdefault(source.address, Repository(Mirror(source, self._mirrors)))
 
     def tutorials_at(self, ref: str | None) -> list[Tutorial]:
         """As they are in each repository that has `ref`. It blocks."""
@@ -137,7 +138,7 @@ class Catalog(LoggingConfigurable):
             if tutorial.folder == folder:
                 tutorial = replace(self._overridden(tutorial), repository=repository)
                 return self._pinned.setdefault(key, tutorial) if contents.is_whole else tutorial
-        problems = [str(p) for p in contents.problems if p.is_in(folder)]
+        problems = map(str, contents.problems_of(folder))
         raise AchError(
             f"{folder} is missing or broken at {position.commit[:7]}. Choose another commit.",
             status=409,

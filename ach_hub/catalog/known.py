@@ -20,5 +20,7 @@ NVIDIAS_IMAGE = re.compile(r"[^/]+/nvidia/[\w-]+-tutorial\b")
 
 def known_needs(tutorial: Tutorial) -> dict[str, Any]:
     """NVIDIA builds for x86-64 alone, unless the Compose file lists architectures."""
+    if tutorial.is_plain:
+        return {}
     x86_only = NVIDIAS_IMAGE.match(tutorial.image) and not tutorial.architectures
     return KNOWN_NEEDS.get(tutorial.folder, {}) | ({"architectures": ["amd64"]} if x86_only else {})

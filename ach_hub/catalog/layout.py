@@ -13,16 +13,38 @@ COMPOSE_PLACES = " or ".join(f"{folder}/{COMPOSE_NAMES[0]}" for folder in SETUP_
 NOT_SERVED = "not-served"
 
 
-def tutorial_files(tree: Files) -> dict[str, list[str]]:
+def root_of(folder: str) -> str:
+    return f"tutorials/{folder}"
+
+
+def files_in(tree: Files, root: str) -> list[str]:
+    """The files under `root` that can be lessons or go with them. Hidden ones can't."""
+    prefix = f"{root}/" if root else ""
+    return [
+        path
+        for path, entry in tree.entries.items()
+        if entry.is_file and path.startswith(prefix) and "/." not in f"/{path[len(prefix) :]}"
+        if len(path) <= MAX_PATH and path.encode(errors="replace").decode() == path
+    ]
+
+
+def tutorial_files(tree: Files, within: str = "") -> dict[str, list[str]]:
     """List the tutorials' files, by the name of each tutorial's folder."""
     folders = defaultdict(list)
-    for path, entry in tree.entries.items():
-        top, *rest = parts = path.split("/")
-        hidden = any(part.startswith(".") for part in parts)
-        is_text = len(path) <= MAX_PATH and path.encode(errors="replace").decode() == path
-        if top == "tutorials" and is_text and len(rest) > 1 and entry.is_file and not hidden:
-            folders[rest[0]].append(path)
+    for path in files_in(tree, "tutorials"):
+        _, folder, *rest = path.split("/")
+        if rest and within in ("", "tutorials", root_of(folder)):
+            folders[folder].append(path)
     return dict(sorted(folders.items()))
+
+
+def is_nvidias(tree: Files, within: str = "") -> bool:
+    """Whether the repository, or that folder of it, is laid out like NVIDIA's."""
+    for folder, paths in tutorial_files(tree, within).items():
+        compose = compose_file(paths, root := root_of(folder))
+        if compose and (compose in tree.entries or compose.startswith(f"{root}/brev/")):
+            return True
+    return False
 
 
 def compose_file(paths: Iterable[str], root: str) -> str | None:
@@ -48,7 +70,7 @@ def not_served(root: str, reason: str) -> Problem:
 
 def overlooked(tree: Files, found: Iterable[str]) -> Iterator[Problem]:
     """What looks like a tutorial, but is not among the folders that `tutorial_files` has found."""
-    reasons, roots = {}, {f"tutorials/{folder}" for folder in found}
+    reasons, roots = {}, {*map(root_of, found)}
     for path, entry in tree.entries.items():
         parts = path.split("/")
         if "/".join(parts[:2]) in roots:

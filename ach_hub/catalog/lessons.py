@@ -54,7 +54,7 @@ def sort_out(notebooks: Iterable[str], root: str) -> tuple[list[str], list[str]]
 
 def in_teaching_order(lessons: Iterable[str]) -> list[str]:
     """By number across modules, unless modules count from the start again; then by path."""
-    by_path = sorted(lessons, key=_natural)
+    by_path = sorted(lessons, key=natural)
     if modules_count_apart(by_path):
         return by_path
     return sorted(by_path, key=lambda path: (not number(path), number(path)))
@@ -62,7 +62,7 @@ def in_teaching_order(lessons: Iterable[str]) -> list[str]:
 
 def modules_count_apart(lessons: Iterable[str]) -> bool:
     first_numbers: dict[str, tuple[int, ...]] = {}
-    for path in sorted(lessons, key=_natural):
+    for path in sorted(lessons, key=natural):
         if found := number(path):
             first_numbers.setdefault(posixpath.dirname(path), found)
     return len(set(first_numbers.values())) < len(first_numbers)
@@ -84,6 +84,6 @@ def number(path: str) -> tuple[int, ...]:
     return tuple(map(int, match[0].split("."))) if match else ()
 
 
-def _natural(path: str) -> list[str | int]:
+def natural(path: str) -> list[str | int]:
     pieces = re.split(r"(\d+)", path.lower())
     return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)]

@@ -19,6 +19,7 @@ class Lesson:
     answers: dict[str, str] = field(default_factory=dict)  # exercise's file: its solution's
     validated: str | None = None  # what validation runs: `solution`, or the lesson with `answers`
     validated_files: tuple[str, ...] = ()  # those of `solution_files` that this uses
+    sources: tuple[str, ...] = ()  # the source files that go with it, if it is no notebook
 
 
 @dataclass(frozen=True)
@@ -50,11 +51,11 @@ class Limits:
 class Tutorial:
     name: str  # `folder`, or `repository/folder` where two repositories share it
     repository: str
-    folder: str
+    folder: str  # the name by which workspaces, classes and the config know it
     commit: str
     title: str
     summary: str
-    image: str
+    image: str  # empty if nothing names one
     limits: Limits
     streamers: dict[str, Streamer]  # by tool: "nsys", "ncu"
     lessons: tuple[Lesson, ...]
@@ -71,6 +72,8 @@ class Tutorial:
     architectures: tuple[str, ...] = ()  # that `image` is built for, if that is known
     peak_memory: int = 0  # bytes that its largest lesson takes, if that is known
     peak_disk: int = 0
+    root: str = ""  # its folder in the repository: tutorials/NAME, another, or "" for the top
+    is_plain: bool = False  # It is not laid out like NVIDIA's.
 
     def need(self, count: int | None = None, exclusive: bool = False) -> Need:
         count = self.gpus if count is None else count
@@ -98,8 +101,8 @@ class Problem:
     message: str
     code: str
 
-    def is_in(self, folder: str) -> bool:
-        return f"{self.path}/".startswith(f"tutorials/{folder}/")
+    def is_in(self, root: str) -> bool:
+        return not root or f"{self.path}/".startswith(f"{root}/")
 
     def __str__(self) -> str:
         return f"{self.path}: {self.message}"
@@ -112,6 +115,11 @@ class Contents:
     commit: str
     tutorials: tuple[Tutorial, ...]
     problems: tuple[Problem, ...]
+    is_plain: bool = False
+
+    def problems_of(self, folder: str) -> list[Problem]:
+        """Those of one tutorial, even if it didn't load."""
+        return [p for p in self.problems if self.is_plain or p.is_in(f"tutorials/{folder}")]
 
     @property
     def is_whole(self) -> bool:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from urllib.parse import quote
 
+from ..content.revisions import NVIDIAS_ROOT
 from .lessons import is_notebook
 from .model import Lesson
 
@@ -32,12 +33,13 @@ FAILING_LINES = {
 }
 
 
-def syllabus_path(folder: str, name: str) -> str:
-    return f"tutorials/{folder}/notebooks/syllabi/{name}.ipynb"
+def syllabus_path(root: str, name: str) -> str:
+    folder = "notebooks/syllabi" if NVIDIAS_ROOT.fullmatch(root) else "syllabi"
+    return posixpath.join(root, folder, f"{name}.ipynb")
 
 
-def syllabus_notebook(folder: str, title: str, lessons: Sequence[Lesson]) -> bytes:
-    here = posixpath.dirname(syllabus_path(folder, "any"))
+def syllabus_notebook(root: str, title: str, lessons: Sequence[Lesson]) -> bytes:
+    here = posixpath.dirname(syllabus_path(root, "any"))
 
     def link(text: str, path: str) -> str:
         return f"[{plain(text)}]({quote(posixpath.relpath(f'/{path}', f'/{here}'))})"

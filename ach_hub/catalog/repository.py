@@ -32,7 +32,7 @@ def read_at(mirror: Mirror, position: Position) -> Contents:
 def _read_commit(mirror: Mirror, commit: str) -> tuple[Contents, float]:
     """With when it was read. Classes keep coming back to the commits that they have pinned."""
     with mirror.tree(commit) as tree:
-        contents = read_contents(lfs.resolved(mirror, tree), mirror.source.name)
+        contents = read_contents(lfs.resolved(mirror, tree), mirror.source)
     known = (apply_override(t, check_override(t.name, known_needs(t))) for t in contents.tutorials)
     return replace(contents, tutorials=tuple(known)), time.monotonic()
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ..base.errors import AchError
 from ..content.mirror import Mirror
+from ..content.revisions import is_shown
 
 KINDS = {"A": "added", "D": "removed", "R": "moved"}
 MAX_COMMITS = 30
@@ -16,11 +17,11 @@ class FileChange:
     moved_from: str | None = None
 
 
-def changed_files(mirror: Mirror, old: str, new: str, folder: str) -> list[FileChange]:
+def changed_files(mirror: Mirror, old: str, new: str, root: str) -> list[FileChange]:
     """List the tutorial's files that differ between two commits. It blocks."""
-    scope = ("--", f":(literal)tutorials/{folder}", "brev", ":(glob)*")
+    scope = ("--", f":(literal){root}", *["brev"] * is_shown("brev/", root), ":(glob)*")
     output = mirror.git(
-        "diff-tree", "-r", "-z", "--find-renames", "--name-status", old, new, *scope
+        "diff-tree", "-r", "-z", "--find-renames", "--name-status", old, new, *scope * bool(root)
     )
     fields, changes = iter(output.split("\0")[:-1]), []
     for status in fields:
@@ -29,11 +30,13 @@ def changed_files(mirror: Mirror, old: str, new: str, folder: str) -> list[FileC
     return changes
 
 
-def commits_between(mirror: Mirror, old: str, new: str, folder: str) -> list[dict[str, str]]:
+def commits_between(mirror: Mirror, old: str, new: str, root: str) -> list[dict[str, str]]:
     """List the newest commits from `old` to `new` that touch the tutorial. It blocks."""
     options = (f"--max-count={MAX_COMMITS}", "--no-merges", "--format=%H %s")
     try:
-        log = mirror.git("log", *options, f"{old}..{new}", "--", f":(literal)tutorials/{folder}")
+        log = mirror.git(
+            "log", *options, f"{old}..{new}", "--", *[f":(literal){root}"] * bool(root)
+        )
     except AchError:  # The mirror may lack history.
         return []
     return [{"commit": line[:40], "subject": line[41:240]} for line in log.split("\n") if line]

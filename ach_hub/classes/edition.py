@@ -47,7 +47,7 @@ class Edition:
         )
 
     def syllabus_notebook(self) -> bytes:
-        return syllabus_notebook(self.original.folder, self.class_.title, self.lessons)
+        return syllabus_notebook(self.original.root, self.class_.title, self.lessons)
 
     @property
     def stamp(self) -> str:
@@ -73,5 +73,5 @@ class Edition:
     def _own_syllabus(self) -> Syllabus:
         name = f"class__{self.class_.name}"
         paths = tuple(lesson.path for lesson in self.lessons)
-        path = syllabus_path(self.original.folder, name)
+        path = syllabus_path(self.original.root, name)
         return Syllabus(name, self.class_.title, path, None, paths)

@@ -57,7 +57,7 @@ class Hold:
         return lesson.solution is not None and not self._is_released(lesson)
 
     def holds_file(self, path: str) -> bool:
-        inside = path.removeprefix(f"tutorials/{self.tutorial.folder}/").replace("-checkpoint", "")
+        inside = path.removeprefix(f"{self.tutorial.root}/").replace("-checkpoint", "")
         is_slides = inside.lower().startswith("slides/")
         by_name = is_slides and SOLUTION_SUFFIX.search(posixpath.splitext(inside)[0])
         if path in self._given or not (is_solution(inside) or by_name):
@@ -127,7 +127,9 @@ class Holds:
     @cached_property
     def tutorial(self) -> Tutorial:
         lessons = (
-            Lesson(lesson.path, lesson.title, None) if self.is_held(lesson) else lesson
+            Lesson(lesson.path, lesson.title, None, sources=lesson.sources)
+            if self.is_held(lesson)
+            else lesson
             for lesson in self.original.lessons
         )
         return replace(self.original, lessons=tuple(lessons))

@@ -68,4 +68,4 @@ async def revision(
 ) -> Revision:
     mirror = classroom.catalog.repository(tutorial.repository).mirror
     commit = (overlay.original if isinstance(overlay, Edition) else tutorial).commit
-    return await in_thread(revision_of, mirror, commit, tutorial.folder, overlay)
+    return await in_thread(revision_of, mirror, commit, tutorial.root, overlay)

@@ -1,5 +1,6 @@
 """Turns a request to validate into an order, and a run into a report."""
 
+import posixpath
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -115,7 +116,7 @@ async def _order(
     asker: str,
     arguments: Sequence[str] | None,
 ) -> Order:
-    settings, script = classroom.validation, f"{tutorial.setup}/{SCRIPT}"
+    settings, script = classroom.validation, posixpath.join(tutorial.setup or tutorial.root, SCRIPT)
     readings = settings.declared_for(tutorial).readings
     if paths and arguments is None:
         answers = {x.path: x.answers for x in tutorial.lessons if x.answers and x.path in paths}

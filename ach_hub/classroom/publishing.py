@@ -25,7 +25,7 @@ async def preview(classroom: Classroom, class_: Class, ref: str | None) -> dict[
     repository = classroom.catalog.repository(class_.repository)
     now = await editions.of_class(classroom, class_)
     tutorial = await tutorial_at(classroom, class_, ref)
-    span = (repository.mirror, class_.commits[-1], tutorial.commit, class_.folder)
+    span = (repository.mirror, class_.commits[-1], tutorial.commit, tutorial.root)
     files = await in_thread(changed_files, *span)
     then = Edition(replace(class_, moves=_moves(class_, tutorial, files)), ANYONE, tutorial)
     titles = {each.path: each.title for each in (*now.original.lessons, *tutorial.lessons)}
@@ -54,7 +54,7 @@ async def publish(
     """Move the class, or only `users`, to another commit, and return that commit."""
     tutorial = await tutorial_at(classroom, class_, form.ref, form.commit)
     mirror = classroom.catalog.repository(class_.repository).mirror
-    span = (mirror, class_.commits[-1], tutorial.commit, class_.folder)
+    span = (mirror, class_.commits[-1], tutorial.commit, tutorial.root)
     moves = _moves(class_, tutorial, await in_thread(changed_files, *span))
     # Built first, so that a commit that can't be served changes nothing.
     await editions.revision(

@@ -14,7 +14,7 @@ from ..authoring.skeleton import create
 from ..base.errors import AchError
 from ..base.messages import counted
 from ..content import lfs
-from ..content.source import read_source
+from ..content.source import is_git, read_source
 from ..content.working_copy import WorkingCopy
 from .content import fetched
 from .options import ref_option
@@ -37,15 +37,17 @@ def check(
     Without --ref, a folder is read as it is on disk.
     """
     source = read_source(repository)
-    signs = [name for name in ("tutorials", ".git", "HEAD") if Path(source.url, name).exists()]
-    if source.is_local and not signs:
-        raise AchError(f"There is no {source.url}/tutorials. Give the top of the repository.")
-    if source.is_local and ref is None and "tutorials" in signs:
-        folder = WorkingCopy(Path(source.url))
-        findings = check_tree(lfs.Resolved(folder, folder.from_lfs), tutorial, folder.origin)
+    top = Path(source.url)
+    if source.is_local and not (top / source.folder).is_dir() and not is_git(top):
+        raise AchError(f"There is no folder {top / source.folder}. Give the repository's path.")
+    is_checked_out = not (top / "HEAD").is_file() and any(top.glob("[!.]*"))
+    if source.is_local and ref is None and is_checked_out:
+        folder = WorkingCopy(top)
+        files = lfs.Resolved(folder, folder.from_lfs)
+        findings = check_tree(files, source, tutorial, folder.origin)
     else:
         with fetched(repository, ref) as mirror, mirror.tree(mirror.position().commit) as tree:
-            findings = check_tree(lfs.resolved(mirror, tree), tutorial, source)
+            findings = check_tree(lfs.resolved(mirror, tree), source, tutorial, source)
     errors = sum(finding.level == "error" for finding in findings)
     if as_json:
         print_json({"findings": [*map(asdict, findings)]})

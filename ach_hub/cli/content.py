@@ -10,6 +10,7 @@ import click
 from platformdirs import user_cache_path
 
 from ..base.errors import AchError
+from ..catalog import layout
 from ..catalog.repository import read_at
 from ..content.mirror import Mirror
 from ..content.revisions import pack, revision_of
@@ -74,7 +75,7 @@ def catalog(repository: str, ref: str | None, as_json: bool) -> None:
                     len(tutorial.solutions),
                     "\n".join(syllabus.name for syllabus in tutorial.syllabi) or "-",
                     ", ".join(tutorial.streamers) or "-",
-                    tutorial.image,
+                    tutorial.image or "the hub's default",
                 ]
                 for tutorial in contents.tutorials
             ],
@@ -97,9 +98,7 @@ def sync(
     """Create or update WORKSPACE from REPOSITORY, keeping the work in it."""
     with fetched(repository, ref, Store(workspace).path) as mirror:
         commit = mirror.position().commit
-        if tutorial is not None:
-            _check_tutorial(mirror, commit, tutorial)
-        revision = revision_of(mirror, commit, tutorial)
+        revision = revision_of(mirror, commit, _root_of(mirror, commit, tutorial))
 
         def download(have: str | None) -> Iterator[bytes]:
             with open(pack(mirror, revision.id, have), "rb") as file:
@@ -120,9 +119,14 @@ def sync(
     click.echo(f"{workspace} is at {commit[:8]}: {summary}.")
 
 
-def _check_tutorial(mirror: Mirror, commit: str, tutorial: str) -> None:
+def _root_of(mirror: Mirror, commit: str, tutorial: str | None) -> str | None:
+    source = mirror.source
+    if tutorial is None:
+        return source.folder or None
     with mirror.tree(commit) as tree:
-        paths = [path.split("/") for path in tree.entries]
-    names = sorted({parts[1] for parts in paths if parts[0] == "tutorials" and len(parts) > 2})
-    if tutorial not in names:
-        raise AchError(f"There is no tutorial {tutorial!r}. Choose from: {', '.join(names)}.")
+        roots = {source.name: source.folder}
+        if layout.is_nvidias(tree, source.folder):
+            roots = {x: layout.root_of(x) for x in layout.tutorial_files(tree, source.folder)}
+    if tutorial not in roots:
+        raise AchError(f"There is no tutorial {tutorial!r}. Choose from: {', '.join(roots)}.")
+    return roots[tutorial]

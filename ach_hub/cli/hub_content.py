@@ -51,8 +51,8 @@ def fetch_tutorial(classroom: Classroom, repo: str | None, ref: str | None, name
     tutorial = find_tutorial(fetch_tutorials(classroom, repo, ref), name)
     # Here, and not in the hub, which has no credentials for a repository that is not its own.
     mirror = classroom.catalog.repository(tutorial.repository).mirror
-    for warning in revision_of(mirror, tutorial.commit, tutorial.folder).warnings:
+    for warning in revision_of(mirror, tutorial.commit, tutorial.root).warnings:
         warn(warning)
-    if ref is None and has_uncommitted(mirror.source, f"tutorials/{tutorial.folder}"):
+    if ref is None and has_uncommitted(mirror.source, tutorial.root):
         warn(f"This uses the commit {tutorial.commit[:7]}, without what you have changed since.")
     return tutorial

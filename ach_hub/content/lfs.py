@@ -5,12 +5,13 @@ import posixpath
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from ..base.errors import AchError
 from ..base.files import locked
 from .mirror import FETCH_TIMEOUT, Mirror
-from .tree import Files, Tree
+from .tree import MAX_FILES, Files, Tree
 
 MAX_POINTER_BYTES = 1024
 PATHS_PER_FETCH = 200
@@ -33,7 +34,7 @@ class Resolved:
     def __init__(self, files: Files, content_of: Callable[[str], bytes]) -> None:
         self.commit, self.entries = files.commit, dict(files.entries)
         self._files, self._content_of = files, content_of
-        self.pointers = _pointers(files, (p for p in files.entries if p.startswith("tutorials/")))
+        self.pointers = _pointers(files, islice(files.entries, MAX_FILES))
         for path, (_, size) in self.pointers.items():
             self.entries[path] = replace(self.entries[path], size=size)
 
@@ -46,7 +47,7 @@ def resolved(mirror: Mirror, tree: Tree) -> Resolved:
     failures: dict[tuple[str, str], str] = {}
 
     def kind(path: str) -> tuple[str, str]:
-        return path.split("/")[1], posixpath.splitext(path)[1]
+        return "/".join(path.split("/")[:-1][:2]), posixpath.splitext(path)[1]
 
     def content_of(path: str) -> bytes:
         oid, size = files.pointers[path]

@@ -14,7 +14,7 @@ import git
 from ..base.errors import AchError
 from ..base.files import locked, write_whole
 from ..base.names import slug
-from .source import Source
+from .source import Source, is_git
 from .tree import Tree
 
 FETCH_TIMEOUT = 900
@@ -150,10 +150,12 @@ class Mirror:
 
     def _is_plain_folder(self) -> bool:
         folder = Path(self.source.url)
-        is_git = (folder / ".git").exists() or (folder / "HEAD").is_file()
-        return self.source.is_local and (folder / "tutorials").is_dir() and not is_git
+        return self.source.is_local and folder.is_dir() and not is_git(folder)
 
     def _snapshot(self) -> None:
+        folder = Path(self.source.url).resolve()
+        if self.path.resolve().is_relative_to(folder) and not (folder / "tutorials").is_dir():
+            raise AchError("it holds the hub's state folder, which learners must not get")
         with tempfile.TemporaryDirectory() as scratch:
             env = {"GIT_INDEX_FILE": f"{scratch}/index", "GIT_WORK_TREE": self.source.url}
             litter = (":(exclude)*/__pycache__/*", ":(exclude)*/.ipynb_checkpoints/*")

@@ -29,6 +29,7 @@ from .text import decoded
 from .tree import FILE, MAX_NOTEBOOK_BYTES, Entry, Tree
 
 RETRY_SECONDS = 300
+NVIDIAS_ROOT = re.compile(r"tutorials/[^/]+")
 
 log = logging.getLogger(__name__)
 
@@ -62,32 +63,35 @@ class Overlay(Protocol):
     def files(self, paths: Iterable[str]) -> dict[str, bytes]: ...
 
 
-def is_shown(path: str, folder: str | None) -> bool:
-    """Whether a workspace for the tutorial in `folder` holds `path`. None is every tutorial."""
-    if folder is None or "/" not in path or path.startswith("brev/"):
+def is_shown(path: str, root: str | None) -> bool:
+    """Whether a workspace for the tutorial in the folder `root` holds `path`. None is for all."""
+    if not root or "/" not in path:
         return True
-    inside = path.removeprefix(f"tutorials/{folder}/")
-    return inside != path and not inside.lower().startswith("slides/")
+    inside = path.removeprefix(f"{root}/")
+    if NVIDIAS_ROOT.fullmatch(root):
+        is_slides = inside.lower().startswith("slides/")
+        return path.startswith("brev/") or (inside != path and not is_slides)
+    return inside != path
 
 
 def revision_of(
-    mirror: Mirror, commit: str, folder: str | None, overlay: Overlay | None = None
+    mirror: Mirror, commit: str, root: str | None, overlay: Overlay | None = None
 ) -> Revision:
     """Build a revision once for everyone. One that lacks files is tried again after a while."""
     variant = [overlay.key] if overlay and overlay.key else []
-    saved = mirror.path / "ach-revisions" / f"{slug(folder or '', commit, *variant)}.json"
+    saved = mirror.path / "ach-revisions" / f"{slug(str(root), commit, *variant)}.json"
     with locked(saved.with_suffix(".lock")):
         if saved.exists():
             revision = Revision(**json.loads(saved.read_bytes()))
             if not revision.lacking or time.time() < saved.stat().st_mtime + RETRY_SECONDS:
                 return revision
-        revision = _build(mirror, commit, folder, overlay)
+        revision = _build(mirror, commit, root, overlay)
         write_whole(saved, json.dumps(asdict(revision)))
         return revision
 
 
-def _build(mirror: Mirror, commit: str, folder: str | None, overlay: Overlay | None) -> Revision:
-    entries, lacking = _gather(mirror, commit, lambda path: is_shown(path, folder))
+def _build(mirror: Mirror, commit: str, root: str | None, overlay: Overlay | None) -> Revision:
+    entries, lacking = _gather(mirror, commit, lambda path: is_shown(path, root))
     with mirror.tree(commit) as tree:
         refused = links_leading_out(entries, lambda path: tree.blob(entries[path].sha))
     for path in refused:
@@ -100,7 +104,8 @@ def _build(mirror: Mirror, commit: str, folder: str | None, overlay: Overlay | N
         env = {"GIT_INDEX_FILE": f"{scratch}/index"}
         mirror.git("update-index", "-z", "--index-info", env=env, istream=stream)
         tree_id = mirror.git("write-tree", env=env)
-    message = f"{folder or 'All tutorials'} at {commit}"
+    name = "All tutorials" if root is None else posixpath.basename(root) or "The course"
+    message = f"{name} at {commit}"
     revision = mirror.git("commit-tree", "--no-gpg-sign", "-m", message, tree_id)
     return Revision(revision, commit, tree_id, lacking, refused)
 

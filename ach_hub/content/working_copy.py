@@ -19,7 +19,7 @@ MODES = {stat.S_IFREG: FILE, stat.S_IFLNK: LINK}
 def has_uncommitted(source: Source, folder: str) -> bool:
     if source.is_local and Path(source.url, ".git").exists():
         with contextlib.suppress(git.CommandError):
-            return bool(git.Git(source.url).status("--porcelain", "--", folder))
+            return bool(git.Git(source.url).status("--porcelain", "--", folder or "."))
     return False
 
 

@@ -28,7 +28,10 @@ def keep_names(c: Config, state: State) -> list[str]:
     sources = [*map(read_source, entries)]
     in_use = {source.name for source in sources}
     for entry, source in zip(entries, sources, strict=True):
-        name, left = source.name, [Source(*each) for each in known.items() if each[1] not in in_use]
+        name, left = (
+            source.name,
+            [_source(*each) for each in known.items() if each[1] not in in_use],
+        )
         is_new = not _is_named(entry) and name not in known.values()
         if is_new and has_been_used(state) and (earlier := _earlier(source, left, state)):
             in_use.add(name := earlier.name)
@@ -36,7 +39,7 @@ def keep_names(c: Config, state: State) -> list[str]:
                 f"{source.url} takes the place of {earlier.url}, and keeps its name, {name}, with "
                 "its workspaces and classes. For empty ones, give it a `name` of its own."
             )
-        known[source.url] = name
+        known[source.address] = name
     state.record(KNOWN, json.dumps(known))
     use_kept_names(c, state)
     return notes
@@ -46,11 +49,15 @@ def use_kept_names(c: Config, state: State) -> None:
     known, entries = _known(state), _entries(c)
     names = [read_source(entry).name for entry in entries]
     for index, entry in enumerate(entries):
-        kept = known.get(read_source(entry).url)
+        kept = known.get(read_source(entry).address)
         if kept and kept not in names and not _is_named(entry):
             entries[index] = ({"url": entry} if isinstance(entry, str) else entry) | {"name": kept}
             names[index] = kept
             c.Catalog.repositories = entries
+
+
+def _source(address: str, name: str) -> Source:
+    return read_source({"url": address, "name": name})
 
 
 def _entries(c: Config) -> list[Any]:
@@ -66,7 +73,7 @@ def _known(state: State) -> dict[str, str]:
     known: dict[str, str] = json.loads(state.recall(KNOWN) or "{}")
     with contextlib.suppress(FileNotFoundError):
         last = json.loads((state.path / SETTINGS_FILE).read_bytes())["Catalog"]["repositories"]
-        known = {source.url: source.name for source in map(read_source, last)} | known
+        known = {source.address: source.name for source in map(read_source, last)} | known
     return known
 
 
@@ -89,6 +96,10 @@ def _earlier(source: Source, left: list[Source], state: State) -> Source | None:
 
 
 def _tutorials(mirror: Mirror) -> set[str]:
+    """A plain repository's tutorial has the repository's name, so its lessons tell which it is."""
     with contextlib.suppress(AchError):
-        return {each.folder for each in read_at(mirror, mirror.position()).tutorials}
+        contents = read_at(mirror, mirror.position())
+        if contents.is_plain:
+            return {f"{x.path} {x.title}" for each in contents.tutorials for x in each.lessons}
+        return {each.folder for each in contents.tutorials}
     return set()

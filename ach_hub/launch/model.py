@@ -8,6 +8,7 @@ from typing import Any
 from ..base.errors import AchError
 from ..base.messages import did_you_mean
 from ..base.names import home_name, workspace_name
+from ..catalog.layout import root_of
 from ..catalog.model import Limits, Streamer, Tutorial
 from ..gpu.model import Need
 from .image import Image
@@ -65,6 +66,12 @@ class Launch:
     architectures: tuple[str, ...] = ()  # that the image is built for, if that is known
     peak_memory: int = 0
     stored_as: str = ""  # the name that its user's work is stored under, if that is another
+    plain_root: str | None = None  # `Tutorial.root`, if it is of a plain repository
+
+    @property
+    def root(self) -> str:
+        """The tutorial's folder in the repository."""
+        return root_of(self.folder) if self.plain_root is None else self.plain_root
 
     @property
     def is_followed(self) -> bool:
@@ -149,6 +156,7 @@ def plan(choice: Choice, host_has_gpus: bool, stale: bool) -> Launch:
         compute_capability=tutorial.compute_capability,
         architectures=tutorial.architectures,
         peak_memory=tutorial.peak_memory,
+        plain_root=tutorial.root if tutorial.is_plain else None,
     )
 
 

@@ -60,7 +60,7 @@ class Context:
 
 @contextmanager
 def context_of(mirror: Mirror, tutorial: Tutorial) -> Iterator[Context]:
-    revision = revision_of(mirror, tutorial.commit, tutorial.folder)
+    revision = revision_of(mirror, tutorial.commit, tutorial.root)
     with tempfile.TemporaryDirectory(prefix="ach-release-") as scratch:
         folder = Path(scratch, "context")
         git.Repo.init(folder).close()  # Some recipes run `git config` in their copy of it.

@@ -160,7 +160,7 @@ class ContentHandler(SeatHandler):
             await in_thread(self.classroom.seats.offer, self.seat, revision.id)
         repository = self.classroom.catalog.repository(launch.repository)
         stale = launch.stale if purpose == "start" or edition else repository.is_stale
-        shared = ("folder", "title", "lessons", "syllabi", "slides", "landing")
+        shared = ("folder", "root", "title", "lessons", "syllabi", "slides", "landing")
         content = {
             "revision": revision.id,
             "tree": revision.tree,

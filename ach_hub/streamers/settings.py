@@ -29,7 +29,7 @@ def desktop_settings(
         port=port,
         control_port=control_port,
         password=plan.password,
-        folder=f"{workspace}/tutorials/{plan.seat.launch.folder}",
+        folder=f"{workspace}/{plan.seat.launch.root}".rstrip("/"),
         report=plan.report_in(workspace),
         version=plan.request.version,
         opening=plan.request.opening,

@@ -104,7 +104,7 @@ def test_a_file_that_cells_make_is_told_from_one_with_a_like_name(sound):
 def test_a_check_of_nothing_does_not_pass(sound):
     sound.commit({"tutorials/bare/notebooks/a.ipynb": notebook("# A")})
     assert [each["code"] for each in findings(sound, "--tutorial", "bare")] == ["no-tutorial"]
-    assert "top of the repository" in ach_hub("check", sound.path / "tutorials/bare").output
+    assert "There is no folder" in ach_hub("check", sound.path / "tutorials/none").output
 
 
 def test_warnings_fail_only_a_strict_check(sound):

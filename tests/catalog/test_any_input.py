@@ -13,6 +13,7 @@ from ach_hub.authoring.checks import check
 from ach_hub.base.errors import AchError
 from ach_hub.catalog.compose import IMAGE, read_compose
 from ach_hub.catalog.reader import read_contents
+from ach_hub.content.source import Source
 from ach_hub.content.tree import Entry
 
 from ..rigs.hub import COMMAND
@@ -29,6 +30,8 @@ VALUES = st.recursive(
     max_leaves=5,
 )
 
+SOURCE = Source("/course", "course")
+
 
 class Files:
     commit = "0" * 40
@@ -43,8 +46,8 @@ class Files:
 
 def survives(changes):
     tree = Files(changes)
-    names = [each.name for each in read_contents(tree, "course").tutorials]
-    assert "waves" in names and all(each.message for each in check(tree))
+    names = [each.name for each in read_contents(tree, SOURCE).tutorials]
+    assert "waves" in names and all(each.message for each in check(tree, SOURCE))
 
 
 @st.composite
@@ -121,5 +124,5 @@ def test_a_monstrous_file_is_refused_cheaply(repository, path, content, cause):
 
 def test_an_embedded_picture_is_no_prose():
     picture = f"# Plots\n![a](data:image/png;base64,{'A' * 1_000_000})"
-    (vectors, _) = read_contents(Files({SECOND: notebook(picture)}), "course").tutorials
+    (vectors, _) = read_contents(Files({SECOND: notebook(picture)}), SOURCE).tutorials
     assert vectors.lessons[1].title == "Plots"

@@ -21,10 +21,10 @@ def test_a_composed_syllabus_reads_back_as_it_was_composed(repository, tmp_path)
     repository.commit({odd: notebook("# A | [b](c) \\<i> $5 & `d`")})
     lessons = mirrored(repository, tmp_path)[1]["vectors"].lessons[::-1]
     title = "<script> *C++* & [x](y) | $z$ # - 2 Hours"
-    data = syllabus_notebook("vectors", title, lessons)
+    data = syllabus_notebook("tutorials/vectors", title, lessons)
     nbformat.validate(json.loads(data))
     paths = [lesson.path for lesson in lessons]
-    path = syllabus_path("vectors", "mine")
+    path = syllabus_path("tutorials/vectors", "mine")
     syllabus, problems = read_syllabus(
         path, read_cells(data).markdown, paths, spellings([*paths, SOLUTION])
     )
@@ -34,9 +34,9 @@ def test_a_composed_syllabus_reads_back_as_it_was_composed(repository, tmp_path)
 
 def test_a_composed_syllabus_passes_upstreams_format_check(upstream, tmp_path):
     tutorial = mirrored(upstream, tmp_path)[1]["accelerated-python"]
-    file = tmp_path / syllabus_path(tutorial.folder, "mine")
+    file = tmp_path / syllabus_path(tutorial.root, "mine")
     file.parent.mkdir(parents=True)
-    file.write_bytes(syllabus_notebook(tutorial.folder, "Mine - 1 Hour", tutorial.lessons))
+    file.write_bytes(syllabus_notebook(tutorial.root, "Mine - 1 Hour", tutorial.lessons))
     command = [sys.executable, upstream / "brev/test-notebook-format.py", file.parents[2]]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0 and "mine.ipynb" in result.stdout, result.stdout

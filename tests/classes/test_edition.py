@@ -29,7 +29,7 @@ def test_every_kind_of_solution_is_held_until_its_lesson_is_released(repository,
 
     def readable(class_, member=ANYONE):
         revision = revision_of(
-            mirror, tutorial.commit, "vectors", Edition(class_, member, tutorial)
+            mirror, tutorial.commit, tutorial.root, Edition(class_, member, tutorial)
         )
         with mirror.tree(revision.id) as tree:
             return {path for path in tree.entries if b"solved" in tree.read(path)}

@@ -7,11 +7,14 @@ from ach_hub.catalog.repository import read_at
 from ach_hub.content.mirror import Mirror
 from ach_hub.content.source import read_source
 
-WAVES = Tutorial("waves", "r", "waves", "c", "", "", "i", Limits(), {}, (), (), (), "")
+WAVES = Tutorial(
+    "waves", "r", "waves", "c", "", "", "i", Limits(), {}, (), (), (), "", root="tutorials/waves"
+)
 VECTORS = replace(
     WAVES,
     name="vectors",
     folder="vectors",
+    root="tutorials/vectors",
     syllabi=(Syllabus("short", "", "", None, ()),),
     limits=Limits(ulimits={"stack": (1, 2)}),
     streamers={"ncu": Streamer("s")},

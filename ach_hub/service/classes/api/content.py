@@ -30,7 +30,7 @@ class ComposedSyllabusHandler(Api):
         tutorial = find_tutorial(tutorials, form.tutorial)
         lessons = lifecycle.lessons_at(tutorial, form.lessons)
         self.offer_as("syllabus.ipynb", NOTEBOOK)
-        self.write(notebooks.syllabus_notebook(tutorial.folder, form.title, lessons))
+        self.write(notebooks.syllabus_notebook(tutorial.root, form.title, lessons))
 
 
 class ClassTutorialHandler(ClassApi):
