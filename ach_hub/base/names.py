@@ -4,6 +4,8 @@ import hashlib
 import json
 import re
 
+PASTED = r"pasted-[0-9a-f]{12}"  # the name of a repository that an instructor has given the hub
+
 
 def slug(*parts: str) -> str:
     """A name that a person can recognise, and that differs whenever `parts` do.
@@ -16,6 +18,10 @@ def slug(*parts: str) -> str:
 
 def digest(*parts: str) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
+
+
+def is_pasted(repository: str) -> bool:
+    return bool(re.fullmatch(PASTED, repository))
 
 
 def workspace_name(user: str, folder: str, repository: str, class_name: str = "") -> str:

@@ -14,6 +14,7 @@ import git
 from ..base.errors import AchError
 from ..base.files import locked, write_whole
 from ..base.names import slug
+from .confinement import ConfinedSource
 from .source import Source, is_git
 from .tree import Tree
 
@@ -44,7 +45,9 @@ class Position:
 class Mirror:
     def __init__(self, source: Source, parent: Path) -> None:
         self.source = source
-        self.path = parent / f"{slug(source.name, source.url)}.git"
+        # A confined source has the folder to itself, and gets its name only once it is located.
+        name = "mirror" if isinstance(source, ConfinedSource) else slug(source.name, source.url)
+        self.path = parent / f"{name}.git"
 
     def git(self, *arguments: str, env: dict[str, str] | None = None, **options: Any) -> str:
         """Run Git in the mirror. A failure's text is safe to show to an operator."""
@@ -58,6 +61,15 @@ class Mirror:
             raise AchError(self.source.redact(" ".join(said.split())[-500:])) from None
         return str(output)
 
+    def remote(
+        self, *arguments: str, env: dict[str, str] | None = None, timeout: int = FETCH_TIMEOUT
+    ) -> str:
+        """Run a Git command that connects to the source's URL. No other command may connect."""
+        arguments = ("-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=30", *arguments)
+        if isinstance(self.source, ConfinedSource):
+            return self.source.run_git(self.path, arguments, timeout)
+        return self.git(*arguments, env=env, kill_after_timeout=timeout)
+
     def fetch(self) -> None:
         try:
             with locked(self.path.with_suffix(".lock")):
@@ -70,6 +82,8 @@ class Mirror:
                 else:
                     self._fetch_refs()
         except (AchError, OSError) as error:
+            if isinstance(self.source, ConfinedSource) and isinstance(error, AchError):
+                raise  # It has advice of its own.
             raise AchError(
                 f"Can't fetch {self.source.url}: {str(error).rstrip('.')}. "
                 "Check the address and, for a private repository, the token.",
@@ -129,6 +143,8 @@ class Mirror:
 
     @contextmanager
     def tree(self, commit: str) -> Iterator[Tree]:
+        if isinstance(self.source, ConfinedSource):
+            self.source.check_commit(self.path, commit)
         # A Repo for each use: GitPython's are not safe to share between threads.
         with git.Repo(self.path) as repo:
             yield Tree(repo, commit)
@@ -203,6 +219,4 @@ class Mirror:
     def _ask_remote(
         self, command: str, options: list[str], refs: list[str], timeout: int = FETCH_TIMEOUT
     ) -> str:
-        unless_stalled = ("-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=30")
-        arguments = (*unless_stalled, command, *options, "--", self.source.url, *refs)
-        return self.git(*arguments, kill_after_timeout=timeout)
+        return self.remote(command, *options, "--", self.source.url, *refs, timeout=timeout)

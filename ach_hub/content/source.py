@@ -4,7 +4,7 @@ import contextlib
 import json
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
@@ -42,6 +42,17 @@ class Source:
     @property
     def is_local(self) -> bool:
         return self.url.startswith("/")
+
+    @property
+    def origin(self) -> str:
+        """The part of the URL before its path."""
+        match = re.match(r"\w+://[^/]*|[^/]+:", self.url)
+        return match[0] if match else ""
+
+    def leading_to(self, url: str) -> "Source":
+        """The source of a submodule. Only the same host gets the credentials."""
+        other = Source(url, self.name)
+        return replace(self, url=url) if other.origin == self.origin else other
 
     def git_environment(self) -> dict[str, str]:
         """Git's variables, with any credentials: others can read arguments and files."""
