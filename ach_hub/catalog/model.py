@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from ..base.messages import gib
 from ..gpu.model import Need
+from .environment import Environment
 
 # Where tutorial images and their lessons expect the repository.
 CHECKOUT = "/accelerated-computing-hub"
@@ -74,6 +75,7 @@ class Tutorial:
     peak_disk: int = 0
     root: str = ""  # its folder in the repository: tutorials/NAME, another, or "" for the top
     is_plain: bool = False  # It is not laid out like NVIDIA's.
+    environment: Environment | None = None  # what is installed for it, once for everyone
 
     def need(self, count: int | None = None, exclusive: bool = False) -> Need:
         count = self.gpus if count is None else count

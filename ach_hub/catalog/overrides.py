@@ -110,11 +110,13 @@ def apply_override(tutorial: Tutorial, override: Mapping[str, Any]) -> Tutorial:
     streamer_images = override.get("streamers", {})
     if image != tutorial.image:  # What we know of its own image says nothing of another.
         tutorial = replace(tutorial, cuda=0, architectures=())
+    if "image" in override:  # The operator's image is used as it is.
+        tutorial = replace(tutorial, environment=None)
     if "compute_capability" in override:
         tutorial = replace(tutorial, cuda=0)
     return replace(
         tutorial,
-        image=with_tag(image, override["tag"]) if "tag" in override else image,
+        image=with_tag(image, override["tag"]) if image and "tag" in override else image,
         **{key: override[key] for key in NEEDS if key in override},
         limits=replace(tutorial.limits, **limits),
         streamers={

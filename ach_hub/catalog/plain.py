@@ -3,6 +3,7 @@
 from ..content.source import Source
 from ..content.tree import Files
 from . import layout, lessons, markdown
+from .environment import find_environment
 from .model import Contents, Lesson, Limits, Problem, Tutorial
 from .reading import Reading
 
@@ -27,6 +28,7 @@ def read(tree: Files, source: Source) -> Contents:
         Lesson(path, title(path), solution_of.get(path), validated=solution_of.get(path))
         for path in sorted(found, key=lessons.natural)
     )
+    environment, _ = find_environment(tree, root, None, [*found, *solutions])
     tutorial = Tutorial(
         name=source.name,
         repository=source.name,
@@ -44,5 +46,6 @@ def read(tree: Files, source: Source) -> Contents:
         solutions=tuple(solutions),
         root=root,
         is_plain=True,
+        environment=environment,
     )
     return Contents(tree.commit, (tutorial,), tuple(reading.problems), is_plain=True)
