@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from ..base.messages import gib
+from ..base.names import is_pasted
 from ..gpu.model import Need
 from .environment import Environment
 
@@ -94,6 +95,8 @@ class Tutorial:
     @property
     def names_in_config(self) -> tuple[str, ...]:
         """The keys by which the config can name this tutorial. A later key wins."""
+        if is_pasted(self.repository):  # An instructor chose its folder's name.
+            return "*", self.full_name
         return "*", self.folder, self.full_name
 
 

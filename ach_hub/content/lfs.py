@@ -10,6 +10,8 @@ from pathlib import Path
 
 from ..base.errors import AchError
 from ..base.files import locked
+from . import confined_lfs
+from .confinement import ConfinedSource
 from .mirror import FETCH_TIMEOUT, Mirror
 from .tree import MAX_FILES, Files, Tree
 
@@ -92,6 +94,12 @@ def _stored(mirror: Mirror, oid: str) -> Path:
 def fetch(mirror: Mirror, commit: str, files: dict[str, Path]) -> None:
     """Fetch those of `files` that are missing. On an error, some may still have arrived."""
     if all(file.exists() for file in files.values()):
+        return
+    if isinstance(mirror.source, ConfinedSource):
+        with locked(mirror.path.with_suffix(".lfs-lock")), mirror.tree(commit) as tree:
+            pointers = _pointers(tree, (path for path in files if not files[path].exists()))
+            sizes = {files[path]: size for path, (_, size) in pointers.items()}
+            confined_lfs.download(mirror.source, mirror.path, commit, sizes)
         return
     try:
         mirror.git("lfs", "version")

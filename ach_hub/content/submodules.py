@@ -2,14 +2,12 @@
 
 import copy
 import posixpath
-import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from ..base.errors import AchError
-from .mirror import FETCH_TIMEOUT, Mirror
+from .mirror import Mirror
 from .source import Source
 from .tree import Files
 
@@ -43,25 +41,23 @@ def fetch_submodule(mirror: Mirror, files: Files, path: str, depth: int) -> Mirr
     if depth == MAX_SUBMODULE_DEPTH:
         raise AchError("submodules are nested too deeply")
     wanted, url = files.entries[path].sha, _url_of(mirror, files, path)
-    origin = _origin(parent := mirror.source.url)
+    origin, parent = mirror.source.origin, mirror.source.url
     if url.startswith(("./", "../")):
         url = origin + posixpath.normpath(posixpath.join(parent.removeprefix(origin), url))
     inner = copy.copy(mirror)
-    inner.source = Source(url, mirror.source.name)
-    if _origin(url) == origin:  # Only the same host gets the credentials.
-        inner.source = replace(mirror.source, url=url)
+    inner.source = mirror.source.leading_to(url)
     if inner.has(f"refs/ach/submodules/{wanted}"):
         return inner
     # The address is the repository's word, not the operator's: a remote repository must not be
     # able to hand out the hub's own files.
     on_disk = mirror.source.is_local or mirror.source.url.startswith("file:")
     env = {"GIT_ALLOW_PROTOCOL": "https:http:ssh:git" + ":file" * on_disk}
-    fetch = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--", url)
+    fetch = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--", inner.source.url)
     try:
-        inner.git(*fetch, wanted, env=env, kill_after_timeout=FETCH_TIMEOUT)
+        inner.remote(*fetch, wanted, env=env)
     except AchError:  # Not every server gives out a commit by its id.
         refspec = f"+refs/heads/*:refs/ach/submodule-branches/{wanted}/*"
-        inner.git(*fetch, refspec, env=env, kill_after_timeout=FETCH_TIMEOUT)
+        inner.remote(*fetch, refspec, env=env)
         if not inner.has(wanted):
             raise AchError(f"its remote has no commit {wanted[:7]}") from None
     inner.git("update-ref", f"refs/ach/submodules/{wanted}", wanted)
@@ -79,8 +75,3 @@ def _url_of(mirror: Mirror, files: Files, path: str) -> str:
         if key.endswith(".path") and value.rstrip("/") == path and url:
             return url
     raise AchError("it is not in .gitmodules")
-
-
-def _origin(url: str) -> str:
-    match = re.match(r"\w+://[^/]*|[^/]+:", url)
-    return match[0] if match else ""
