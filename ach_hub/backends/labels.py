@@ -9,6 +9,7 @@ COLLECTOR_LABEL = "ach-hub.collector"
 GUARD_LABEL = "ach-hub.keeper"  # Its value is the hub's name.
 CLASS_LABEL = "ach-hub.class"
 VARIANT_LABEL = "ach-hub.variant"
+BUILD_LABEL = "ach-hub.build"
 COMMIT_LABEL = "org.opencontainers.image.revision"
 HOME_LABEL = "ach-hub.home"
 UNUSED_LABEL = "ach-hub.unused"  # On a claim that nothing has run on: the seat that made it.

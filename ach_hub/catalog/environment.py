@@ -20,7 +20,7 @@ from ..content.tree import Files
 from .dockerfile import copied
 from .recipe import cuda_major
 
-MAX_BYTES = 2**18  # of a file that lists packages, or a Dockerfile
+MAX_BYTES = 2**19  # of a file that lists packages, or a Dockerfile
 MAX_REFERENCES = 200  # to other files, from all of those
 BINDER_FOLDERS = ("binder", ".binder")
 FILES = {
@@ -84,6 +84,19 @@ def find_environment(
         return (finder.completed(found) if found else None), finder.notes
     except AchError as error:
         return Environment(fault=error.message, digest=digest(error.message)), finder.notes
+
+
+def conda_file(text: str) -> dict[str, Any]:
+    """Read an environment.yml, or raise ValueError. Values stay text, as versions must."""
+    try:
+        content = yaml.load(text, yaml.BaseLoader)  # It doesn't expand merges, which can be vast.
+    except (yaml.YAMLError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f", at line {mark.line + 1}" if mark else ""
+        raise ValueError(f"It is not valid YAML{where}. Correct it.") from None
+    if not (isinstance(content, dict) and isinstance(content.get("dependencies"), list)):
+        raise ValueError("It has no list of `dependencies`. Add one.")
+    return content
 
 
 class _Finder:
@@ -227,7 +240,7 @@ class _Finder:
         if (ignore := _joined(folder, ".dockerignore")) in self.paths:
             from docker.utils.build import PatternMatcher  # It is slow to import.
 
-            ignored = PatternMatcher(self._lines(ignore)).matches
+            ignored: Any = PatternMatcher(self._lines(ignore)).matches
             files = {path for path in files if not ignored(posixpath.relpath(path, folder or "."))}
         return replace(found, folder=folder, files=(*files,), cuda=cuda_major(text))
 
@@ -248,14 +261,10 @@ class _Finder:
 
     def _pip_lines(self, conda: str) -> list[str]:
         try:
-            content = yaml.safe_load(self._text(conda))
-        except (yaml.YAMLError, ValueError, RecursionError) as error:
-            mark = getattr(error, "problem_mark", None)
-            where = f", at line {mark.line + 1}" if mark else ""
-            raise AchError(f"{conda}: It is not valid YAML{where}. Correct it.") from None
-        listed = content.get("dependencies") if isinstance(content, dict) else None
-        if not isinstance(listed, list):
-            raise AchError(f"{conda}: It has no list of `dependencies`. Add one.")
+            content = conda_file(self._text(conda))
+        except ValueError as error:
+            raise AchError(f"{conda}: {error}") from None
+        listed = content["dependencies"]
         lists = [each.get("pip") for each in listed if isinstance(each, dict)][:1]
         return [x for each in lists if isinstance(each, list) for x in each if isinstance(x, str)]
 

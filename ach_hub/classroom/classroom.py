@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import partial
@@ -29,18 +30,22 @@ from ..gpu.profiling import Profiling
 from ..gpu.queue import Queue
 from ..gpu.watch import GpuWatch
 from ..launch.backends import host_class
-from ..launch.host import Host
+from ..launch.build import build_key
+from ..launch.host import Host, Report
+from ..launch.image import Image
 from ..launch.model import Choice, Launch
 from ..launch.reclaim import Reclaim
 from ..launch.seats import USED_BACKEND, Seat, Seats
 from ..launch.sharing import Sharing
 from ..launch.variants import best_variant, on_image
+from ..releases.environments import Environments
 from ..releases.settings import Releases
 from ..releases.store import Published, ReleaseStore
 from ..streamers.lifecycle import Streamers
 from ..streamers.turn import Turn
 from ..validation.settings import Validation
 from ..validation.store import Runs
+from .builds import Builds
 from .gpu_memory import GpuMemory
 from .renaming import stored_as
 
@@ -55,7 +60,7 @@ class Classroom(LoggingConfigurable):
     # The parts that have a section in the config.
     PARTS = (
         *(State, Catalog, Classes, Host, GpuPool, Profiling, Reclaim, Turn, Streamers),
-        *(Sharing, Validation, Releases, Lending, GpuHours),
+        *(Sharing, Validation, Releases, Environments, Lending, GpuHours),
     )
 
     # `ach_hub.configure` sets these.
@@ -95,6 +100,10 @@ class Classroom(LoggingConfigurable):
         self.runs = Runs(self.state)
         self.release_settings = Releases(parent=self)
         self.releases = ReleaseStore(self.state)
+        self.environments = Environments(parent=self)
+        self.builds = Builds(
+            self.environments, self.host, self.catalog, self.release_settings.registry, self.log
+        )
         self.gpu_hours = GpuHours(parent=self)
         self.lease_history = LeaseHistory(self.state)
         self.budgets = Budgets(self.state, self.lease_history, self.gpu_hours)
@@ -127,7 +136,8 @@ class Classroom(LoggingConfigurable):
         self, tutorial: Tutorial, without: Collection[Published] = ()
     ) -> dict[str, Published]:
         """The newest release of each image variant that the config still has. It blocks."""
-        in_force = (each for each in self.releases.in_force(tutorial) if each not in without)
+        own = self.builds.image_of(tutorial)
+        in_force = (each for each in self.releases.in_force(tutorial, own) if each not in without)
         declared = self.release_settings.variants_of(tutorial)
         return {each.variant: each for each in in_force if not declared or each.variant in declared}
 
@@ -136,12 +146,22 @@ class Classroom(LoggingConfigurable):
     ) -> str:
         """The released image that suits `gpus` GPUs, or else the tutorial's own. It blocks."""
         if not (released := self.released(tutorial, without)):
-            return tutorial.image
+            return self.builds.image_of(tutorial)
         need = tutorial.need(gpus)
         cards = self.pool.occupancy(usage={}).cards if need.count else []
         usable = [card.gpu for card in cards if not card.excluded and need.fits(card.gpu)]
         variant = best_variant(released, usable, self.pool.driver() if usable else None)
-        return released[variant].image if variant else tutorial.image
+        return released[variant].image if variant else self.builds.image_of(tutorial)
+
+    async def needs_build(self, image: Image) -> bool:
+        """Whether a class's image may still have to be built. A pinned copy outlasts its build."""
+        return bool(build_key(image.name)) and not await in_thread(self.host.pinned_id, image)
+
+    async def fetch_image(self, image: Image, report: Report, retry: bool = False) -> None:
+        """Build a class's image if need be, pin it, and make it ready for servers."""
+        if await self.needs_build(image):
+            await self.builds.ensure(image.name, report, retry)
+        await self.host.fetch_image(image, report)
 
     def as_started(self, tutorials: Iterable[Tutorial]) -> list[Tutorial]:
         """The tutorials, each with the image and needs of a start with no options. It blocks."""
@@ -172,6 +192,26 @@ class Classroom(LoggingConfigurable):
         await self.host.clear(seat.id)
         await in_thread(self.pool.release, seat.id)
         await in_thread(self.seats.remove, seat)
+
+    async def discard_build(self, image: str) -> None:
+        """Delete a build's result, so that it is built anew."""
+        in_use = any(seat.launch.image == image for seat in await in_thread(self.seats.all))
+        if in_use or await in_thread(self.builds.store.is_running, image):
+            raise AchError("A server or a build is using it. Try again when that has stopped.")
+        await self.builds.discard(image)
+
+    async def keep_builds(self) -> None:
+        """Have classes' environments built, and delete the builds that nothing uses any more."""
+        if not await in_thread(self.builds.store.plans):
+            return
+        classes = await in_thread(self.classes.all)
+        latest = (x for each in classes if not each.ended for x in each.images[-1:])
+        wanted = {image.name for image in latest if await self.needs_build(image)}
+        used = {image.name for each in classes for image in each.every_image}
+        used |= {seat.launch.image for seat in await in_thread(self.seats.all)}
+        await self.catalog.refresh(max_age=math.inf)
+        used |= await in_thread(lambda: {*map(self.builds.image_of, self.catalog.tutorials())})
+        await self.builds.keep_up(wanted, used)
 
     async def sweep(self) -> None:
         """Clear up after stops that failed and starts that were cancelled."""

@@ -80,9 +80,9 @@ async def alone(
     """The launch for a start outside any class."""
     stale = classroom.catalog.repository(choice.tutorial.repository).is_stale
     image = image or await in_thread(classroom.image_for, choice.tutorial, choice.gpus)
-    choice = replace(choice, tutorial=on_image(choice.tutorial, image))
-    launch = await checked(classroom, choice, learner, stale, asker)
-    return replace(launch, shares=classroom.sharing.shares(choice.tutorial, "", variant_of(image)))
+    on_it = replace(choice, tutorial=on_image(choice.tutorial, image))
+    launch = await checked(classroom, on_it, learner, stale, asker)
+    return await _with_packages(classroom, launch, choice.tutorial)
 
 
 async def in_class(
@@ -90,12 +90,23 @@ async def in_class(
 ) -> Launch:
     class_, tutorial = edition.class_, edition.tutorial
     choice = Choice(tutorial, edition.syllabus, gpus, class_.exclusive)
-    return replace(
+    launch = replace(
         await checked(classroom, choice, learner.joining(class_.group), stale=False),
         class_name=class_.name,
         group=class_.group,
         pinned=edition.member.image_in(class_),
-        shares=classroom.sharing.shares(tutorial, class_.name, variant_of(tutorial.image)),
+    )
+    return await _with_packages(classroom, launch, tutorial)
+
+
+async def _with_packages(classroom: Classroom, launch: Launch, tutorial: Tutorial) -> Launch:
+    """Add the operator's shared folders, and after them the repository's own packages."""
+    shares = classroom.sharing.shares(tutorial, launch.class_name, variant_of(launch.image))
+    built = await in_thread(classroom.builds.layers, launch.image)
+    return replace(
+        launch,
+        shares=replace(shares, layers=[*shares.layers, *built]),
+        image_notice=classroom.builds.lacking(tutorial, launch.image),
     )
 
 

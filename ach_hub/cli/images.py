@@ -1,5 +1,6 @@
 """Commands for tutorials' images."""
 
+import asyncio
 import sys
 from dataclasses import asdict
 from typing import Any
@@ -13,9 +14,11 @@ from ..backends.builder import Builder
 from ..backends.choice import BUILDS_IMAGES
 from ..base.errors import AchError
 from ..classroom.classroom import Classroom
+from ..launch.build import build_key
 from ..launch.model import find_tutorial
 from ..operations.image_list import listing
 from ..operations.release import Pipeline
+from .hub import backend_option
 from .hub_content import fetch_tutorial, fetch_tutorials, hub_options, open_classroom
 from .options import combined
 from .output import Narrator, json_option, local_time, print_json, print_table, printable, warn
@@ -31,7 +34,7 @@ variant_option = click.option("--variant", "variants", multiple=True, help="Only
 
 @click.group()
 def images() -> None:
-    """List, pull and release tutorials' images."""
+    """List, pull, build and release tutorials' images."""
 
 
 @images.command("list")
@@ -66,7 +69,10 @@ def list_(tutorials: tuple[str, ...], everything: bool, as_json: bool, **given: 
 def pull(tutorials: tuple[str, ...], newest: bool, as_json: bool, **given: Any) -> None:
     """Download the images that TUTORIALS, or all tutorials, use."""
     builder, rows = _listing(tutorials, given)
-    here = {row["image"]: row["here"] for row in rows if row["used"]}
+    here = {row["image"]: row["here"] for row in rows if row["used"] and "build" not in row}
+    for row in rows:
+        if row["used"] and "build" in row and not row["here"]:
+            warn(f"{row['tutorial']} is not built yet: ach-hub images build {row['tutorial']}")
     unpushed = {row["image"] for row in rows if not row.get("pushed", True)}
     wanted = [name for name in here if not here[name] or (newest and name not in unpushed)]
     failures = _pull(builder, wanted)
@@ -78,6 +84,40 @@ def pull(tutorials: tuple[str, ...], newest: bool, as_json: bool, **given: Any) 
             done = "downloaded" if name in wanted else "here already"
             click.echo(printable(failures.get(name, f"{name}: {done}.")))
     sys.exit(bool(failures))
+
+
+@images.command()
+@click.argument("names", nargs=-1)
+@click.option("--again", is_flag=True, help="Build anew, on the newest base image that is here.")
+@backend_option
+@common_options
+def build(names: tuple[str, ...], again: bool, as_json: bool, **given: Any) -> None:
+    """Build the environments of all tutorials, or of NAMES: tutorials, or their builds' images."""
+    classroom = open_classroom(given["repo"], given["backend"], given["state_dir"], given["config"])
+    builds, narrator = classroom.builds, Narrator()
+    found = []
+    if not (names and all(map(build_key, names))):
+        found = fetch_tutorials(classroom, given["repo"], given["ref"])
+    wanted = {x: x if build_key(x) else builds.image_of(find_tutorial(found, x)) for x in names}
+    shown = (each for each in found if not classroom.catalog.is_hidden(each))
+    outcomes = []
+    for name, image in (wanted or {each.name: builds.image_of(each) for each in shown}).items():
+        failure, is_build = None, bool(build_key(image))
+        try:
+            if is_build and not builds.store.plan(image):
+                raise AchError(f"This hub knows no build {image}. Check --state-dir.")
+            if again and is_build:
+                asyncio.run(classroom.discard_build(image))
+            asyncio.run(builds.ensure(image, narrator.say, retry=True, by_operator=True))
+        except AchError as error:
+            failure = str(error)
+        outcomes.append({"name": name, "image": image, "ok": not failure, "failure": failure})
+        if not as_json:
+            done = f"built, as {image}" if is_build else "nothing to build."
+            click.echo(printable(f"{name}: {failure or done}"))
+    if as_json:
+        print_json({"builds": outcomes})
+    sys.exit(any(each["failure"] for each in outcomes))
 
 
 @images.command()
@@ -166,6 +206,8 @@ def _listing(names: tuple[str, ...], given: dict[str, Any]) -> tuple[Builder, li
 
 
 def _release(row: dict[str, Any]) -> str:
+    if "build" in row:
+        return f"from {', '.join(row['sources'])}: {row['build']}"
     if "release" not in row:
         return "-"
     status = ", withdrawn" if row["withdrawn"] else "" if row["current"] else ", earlier"

@@ -12,6 +12,7 @@ from traitlets.config import LoggingConfigurable
 
 from ..base.background import in_thread
 from ..base.state import State
+from .build import BuildJob
 from .image import Image
 from .streamers import Runner
 from .work import ClassWork
@@ -57,6 +58,7 @@ class Host(LoggingConfigurable):
     runner: Runner
     isolates = True  # It keeps learners from each other, and from the hub.
     runs_images = True  # Otherwise servers run on the hub's own Python.
+    builds = False  # It can build a repository's environment.
     is_one_machine = True  # A command can look at its GPUs, and start a second hub on it.
     picks_devices = True  # Otherwise a lease is only for a count, and its UUID names no device.
 
@@ -144,6 +146,19 @@ class Host(LoggingConfigurable):
     async def signal_programs(self, seat_id: str, signal: str) -> None:
         """Send INT or KILL to all that a server runs, but not to the server."""
         raise NotImplementedError
+
+    # For a back end that `builds`.
+
+    async def build(self, job: BuildJob) -> None:
+        """Build an environment, or raise `AchError`. Cancelling it ends all that it runs."""
+        raise NotImplementedError
+
+    async def has_build(self, name: str) -> bool:
+        """Whether the result of a finished build is still there."""
+        return False
+
+    async def remove_build(self, name: str) -> None:
+        """Delete what a build has left outside the state folder."""
 
     # For classes. A back end that runs no images has nothing to do for them.
 

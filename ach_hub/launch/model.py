@@ -62,6 +62,7 @@ class Launch:
     pinned: Image | None = None  # a class's image
     group: str = ""  # whose reserved GPU slots it may take
     shares: Shares = field(default_factory=Shares)
+    image_notice: str = ""  # what the repository asks for and this server goes without
     run: int = 0  # the validation run that it is for
     architectures: tuple[str, ...] = ()  # that the image is built for, if that is known
     peak_memory: int = 0

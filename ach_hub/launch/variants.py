@@ -10,6 +10,7 @@ from ..base.names import slug
 from ..catalog.model import Tutorial
 from ..catalog.overrides import with_tag
 from ..gpu.model import Driver, Gpu
+from .build import BUILT_NAME, DEFAULT_IMAGE, DEFAULT_IMAGE_ARCHITECTURES, DEFAULT_IMAGE_CUDA
 
 CPU = "cpu"
 ANY_CUDA = "cuda"  # of a version that is not known
@@ -45,6 +46,7 @@ def variant_of(image: str) -> str | None:
 def layer_name(image: str) -> str:
     """Name learners' package folder. Only builds of one variant or branch share a folder."""
     line = BUILD_OF_A_BRANCH.sub("-latest", RELEASE_TAG.sub(r":\1", image))
+    line = BUILT_NAME.sub(r"\1", line)
     registry, _, name = line.rpartition("/")
     return slug(*name.split(":"), registry)
 
@@ -52,12 +54,17 @@ def layer_name(image: str) -> str:
 def on_image(tutorial: Tutorial, image: str) -> Tutorial:
     """The tutorial as it runs on `image`, with what that needs of a machine.
 
-    What the catalog knows holds for any tag of the tutorial's own image, except our releases:
-    those are built here, and their tags say for which CUDA.
+    What the catalog knows holds for any tag of the tutorial's own image, except our releases
+    and builds: those are built here, and their tags say for which CUDA.
     """
     variant, cuda = variant_of(image), 0
     is_own = not variant and with_tag(image, "") == with_tag(tutorial.image, "")
-    if is_own or variant == ANY_CUDA:
+    architectures = tutorial.architectures if is_own else ()
+    if built := BUILT_NAME.fullmatch(image):
+        cuda = int(built[2] or 0)
+    elif image == DEFAULT_IMAGE and not is_own:
+        cuda, architectures = DEFAULT_IMAGE_CUDA, DEFAULT_IMAGE_ARCHITECTURES
+    elif is_own or variant == ANY_CUDA:
         cuda = tutorial.cuda
     elif variant and (version := cuda_version(variant)):
         cuda = version[0]
@@ -65,7 +72,7 @@ def on_image(tutorial: Tutorial, image: str) -> Tutorial:
         tutorial,
         image=image,
         compute_capability=max(tutorial.compute_capability, oldest_gpu_for(cuda)),
-        architectures=tutorial.architectures if is_own else (),
+        architectures=architectures,
     )
 
 

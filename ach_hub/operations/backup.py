@@ -31,8 +31,8 @@ FORMAT = 1
 ATTEMPTS = 3
 MANIFEST, STATE = "manifest.json", "state.tar"
 RESTORING = ".restoring"
-# At the top of the state folder: what belongs to running processes.
-PASSING = (".lock", ".pid", ".log", "-journal", "-wal", "-shm", "logs", "links", RESTORING)
+# At the top of the state folder: what belongs to running processes, or is made again.
+PASSING = (".lock", ".pid", ".log", "-journal", "-wal", "-shm", "logs", "links", "built", RESTORING)
 DAMAGE = (zipfile.BadZipFile, zlib.error, filtered_tarfile.TarError, KeyError, ValueError)
 
 

@@ -1,5 +1,6 @@
 """The images of a hub's tutorials, and which of them are on its engine."""
 
+import asyncio
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from typing import Any
@@ -30,6 +31,13 @@ def _rows(classroom: Classroom, tutorial: Tutorial) -> Iterator[Row]:
     for each in reversed(classroom.releases.history(tutorial.folder)):
         is_current = each in current
         yield asdict(each) | {"current": is_current} | row(each.variant, each.image, is_current)
-    yield row("servers", tutorial.image, tutorial.image in used)
+    own = classroom.builds.image_of(tutorial)
+    if status := asyncio.run(classroom.builds.status(own)):
+        yield row("servers", own, own in used) | {"build": status.stage, "sources": status.sources}
+        if not (tutorial.environment and tutorial.environment.dockerfile):
+            is_needed = own in used and status.stage != "ready"
+            yield row("base", classroom.builds.base_of(tutorial), is_needed)
+    else:
+        yield row("servers", own, own in used)
     for tool, streamer in tutorial.streamers.items():
         yield row(tool, classroom.streamers.image or streamer.image, True)

@@ -16,6 +16,7 @@ from ..base.names import slug
 from ..catalog.model import Tutorial
 from ..classroom import orders
 from ..classroom.classroom import Classroom
+from ..launch.build import build_key
 from ..launch.variants import ANY_CUDA, CPU, check_variant, release_tag
 from ..releases.building import Context, context_of
 from ..releases.commands import BuildStep
@@ -61,6 +62,7 @@ class Pipeline:
                 f"{tutorial.repository} is not one of the hub's repositories, and a release would "
                 "go to its learners. Add it to c.Catalog.repositories, or use another --state-dir."
             )
+        self._own = classroom.builds.image_of(tutorial)
 
     def variants(self, wanted: Sequence[str]) -> dict[str, Variant]:
         """The variants to build. If the config declares none, one that suits this machine."""
@@ -82,7 +84,8 @@ class Pipeline:
     def release(self, variants: Mapping[str, Variant]) -> list[Attempt]:
         self.builder.check(to_build=True)
         mirror = self.classroom.catalog.repository(self.tutorial.repository).mirror
-        with self._alone(), context_of(mirror, self.tutorial) as context:
+        base = self.classroom.builds.base_of(self.tutorial)
+        with self._alone(), context_of(mirror, self.tutorial, base) as context:
             earlier = self.classroom.releases.history(self.tutorial.folder)
             number = max((each.release for each in earlier), default=0) + 1
             return [self._attempt(context, number, *each) for each in variants.items()]
@@ -92,15 +95,17 @@ class Pipeline:
         store, tutorial = self.classroom.releases, self.tutorial
         with self._alone():
             in_force = [
-                each for each in store.in_force(tutorial) if not only or each.variant in only
+                each
+                for each in store.in_force(tutorial, self._own)
+                if not only or each.variant in only
             ]
             if not in_force:
                 raise AchError(f"{tutorial.name} has no such release. See `ach-hub images list`.")
             last = [each for each in in_force if each.release == in_force[-1].release]
             earlier, now = self.seats(without=last), self.seats()
-            pushed = {each.image for each in store.in_force(tutorial) if each.pushed}
+            pushed = {each.image for each in store.in_force(tutorial, self._own) if each.pushed}
             for image in {*earlier.values()} - {*now.values(), *pushed}:
-                if not self.builder.find(image):
+                if not (build_key(image) or self.builder.find(image)):
                     raise AchError(
                         f"That would go back to {image}, which is not here. Pull it first."
                     )
@@ -121,7 +126,7 @@ class Pipeline:
                     release=number,
                     repository=self.tutorial.repository,
                     folder=self.tutorial.folder,
-                    replaces=self.tutorial.image,
+                    replaces=self._own,
                     variant=name,
                     image=f"{self.settings.image_name(self.tutorial)}:{tag}",
                     image_id=image_id,

@@ -32,6 +32,7 @@ def run_validation(
     limit: float = math.inf,
 ) -> Run:
     """Carry a run out, blocking for `limit` seconds at most. The run ends whatever happens."""
+    _build_first(classroom, order, watcher)
     state, deadline = classroom.state, time.monotonic() + limit
     by_hub = state.hub_is_up() and Classroom.published_in(state.path).backend == classroom.backend
     _clear_abandoned(classroom)
@@ -51,6 +52,19 @@ def run_validation(
         finally:
             classroom.runs.cancel(run.id)
     return classroom.runs.get(run.id)
+
+
+def _build_first(classroom: Classroom, order: Order, watcher: Watcher) -> None:
+    """Build here, where it is the operator's own act, and is kept when the run's hub has gone."""
+
+    async def build() -> None:
+        if not (pinned := order.launch.pinned) or await classroom.needs_build(pinned):
+            await classroom.builds.ensure(order.launch.image, say, retry=True, by_operator=True)
+
+    def say(line: str) -> None:
+        watcher(Run(0, order, time.time(), step=line))
+
+    asyncio.run(build())
 
 
 def _clear_abandoned(classroom: Classroom) -> None:

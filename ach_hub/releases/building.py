@@ -11,14 +11,21 @@ from pathlib import Path
 import git
 
 from ..base.errors import AchError
+from ..base.messages import gib
+from ..catalog.environment import Environment
 from ..catalog.model import Tutorial
 from ..catalog.recipe import DOCKERFILE, HPCCM_RECIPE
+from ..content import lfs
 from ..content.mirror import Mirror
 from ..content.revisions import revision_of
+from ..content.text import decoded
+from ..content.tree import FILE
 from ..launch.variants import cuda_version
 from .commands import BuildStep
+from .dockerfiles import BINDER_ARGUMENTS, dockerfile_for
 
 HPCCM = [sys.executable, "-c", "from hpccm.cli import main; main()"]
+MAX_SOURCE_BYTES = 2**30
 
 
 @dataclass(frozen=True)
@@ -42,7 +49,12 @@ class Context:
 
     def build_of(self, variant: str, build_args: Mapping[str, str], step: BuildStep) -> Build:
         cuda = {"CUDA_VERSION": variant.removeprefix("cuda")} if cuda_version(variant) else {}
-        arguments = [f"{k}={v}" for k, v in {"ACH_VARIANT": variant, **cuda, **build_args}.items()]
+        ours = {
+            "ACH_VARIANT": variant,
+            **cuda,
+            **(BINDER_ARGUMENTS if self.tutorial.is_plain else {}),
+        }
+        arguments = [f"{name}={value}" for name, value in {**ours, **build_args}.items()]
         dockerfile = self._dockerfile(arguments, step)
         return Build(self.tutorial, variant, self.folder, dockerfile, arguments)
 
@@ -58,8 +70,59 @@ class Context:
         return made
 
 
+def write_source(mirror: Mirror, commit: str, environment: Environment, source: Path) -> None:
+    """Write the files that an environment is built from, and no others, under `source`."""
+    _inside(source, environment.folder).mkdir(parents=True, exist_ok=True)
+    typed = (environment.dockerfile, environment.conda, environment.post_build)
+    with mirror.tree(commit) as tree:
+        files = lfs.resolved(mirror, tree)
+        if sum(files.entries[path].size for path in environment.files) > MAX_SOURCE_BYTES:
+            raise AchError(
+                f"It takes over {gib(MAX_SOURCE_BYTES)} of the repository's files. Name fewer."
+            )
+        for path in environment.files:
+            data, file = files.read(path), _inside(source, path)
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(
+                decoded(data).replace("\r\n", "\n").encode() if path in typed else data
+            )
+            file.chmod(0o644 if files.entries[path].mode == FILE else 0o755)
+    for folder, _, _ in os.walk(source):  # Learners must read them, whatever the hub's umask.
+        os.chmod(folder, 0o755)
+
+
+def context_folder(source: Path, environment: Environment) -> Path:
+    return source / environment.folder if environment.dockerfile else source
+
+
+def dockerfile_in(source: Path, environment: Environment, base: str) -> str:
+    own = environment.dockerfile and (source / environment.dockerfile).read_bytes().decode()
+    return dockerfile_for(environment, base, own)
+
+
+def _inside(folder: Path, path: str) -> Path:
+    if path.startswith("/") or ".." in path.split("/"):  # Git makes no such tree, but stores one.
+        raise AchError(f"The path {path[:200]!r} leads out of the repository. Remove it.")
+    return folder / path
+
+
 @contextmanager
-def context_of(mirror: Mirror, tutorial: Tutorial) -> Iterator[Context]:
+def context_of(mirror: Mirror, tutorial: Tutorial, base: str) -> Iterator[Context]:
+    """`base` is the image that a plain repository's packages go on top of."""
+    if environment := tutorial.environment:
+        if environment.fault:
+            raise AchError(environment.fault)
+        with tempfile.TemporaryDirectory(prefix="ach-release-") as scratch:
+            write_source(mirror, tutorial.commit, environment, source := Path(scratch, "source"))
+            (made := Path(scratch, "Dockerfile")).write_bytes(
+                dockerfile_in(source, environment, base).encode()
+            )
+            yield Context(tutorial, context_folder(source, environment), made)
+        return
+    if tutorial.is_plain:
+        raise AchError(
+            f"{tutorial.name} has nothing to build. Commit a requirements.txt or a Dockerfile."
+        )
     revision = revision_of(mirror, tutorial.commit, tutorial.root)
     with tempfile.TemporaryDirectory(prefix="ach-release-") as scratch:
         folder = Path(scratch, "context")

@@ -16,7 +16,7 @@ class Published:
     release: int  # counted by tutorial
     repository: str
     folder: str
-    replaces: str  # the image that the tutorial itself names
+    replaces: str  # the image that the tutorial itself names, or its environment's build
     variant: str
     image: str
     image_id: str
@@ -48,12 +48,12 @@ class ReleaseStore:
         rows = self.state.read("SELECT data FROM releases WHERE folder = ? ORDER BY id", folder)
         return [_json.validate_json(row["data"]) for row in rows]
 
-    def in_force(self, tutorial: Tutorial) -> list[Published]:
-        """The releases that are not withdrawn, and replace the image that the tutorial names."""
+    def in_force(self, tutorial: Tutorial, image: str) -> list[Published]:
+        """The releases that are not withdrawn, and replace `image`, the tutorial's own."""
         return [
             each
             for each in self.history(tutorial.folder)
-            if (each.repository, each.replaces) == (tutorial.repository, tutorial.image)
+            if (each.repository, each.replaces) == (tutorial.repository, image)
             and not each.withdrawn
         ]
 

@@ -116,6 +116,7 @@ async def serve(folder: Path, address: str) -> None:
         ("Keeping the GPUs' history", readings.keep, RUN_SECONDS),
         ("Counting GPU-hours", budgets.look, WATCH_SECONDS),
         ("Maintaining the back end", lambda: classroom().host.maintain(), ORPHAN_SECONDS),
+        ("Building environments", lambda: classroom().keep_builds(), SWEEP_SECONDS),
         ("Writing metrics", write_metrics, SWEEP_SECONDS),
     ]
     in_thread(classroom().watch.follow_faults)

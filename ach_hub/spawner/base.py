@@ -64,6 +64,7 @@ class TutorialSpawner(Monitored, Spawner):
         async with self._starting():
             await maybe_future(super().run_pre_spawn_hook())  # The operator's hook may set options.
             await self._take_seat()
+            await self._wait_for_build()
             await self._lease_gpus()
             await self._prepare_lessons()
             await self._prepare_image()
@@ -158,6 +159,13 @@ class TutorialSpawner(Monitored, Spawner):
         if "mem_limit" not in self._configured | self._assigned:
             # The default depends on the tutorial, and a hook may have read it before there was one.
             self.mem_limit = self.trait_defaults("mem_limit")
+
+    async def _wait_for_build(self) -> None:
+        """A build may take many minutes, so it comes before a GPU is leased."""
+        builds, launch = self.classroom.builds, self.seat.launch
+        if not launch.pinned or await self.classroom.needs_build(launch.pinned):
+            retry = await builds.may_retry(launch.image)
+            await builds.ensure(launch.image, lambda line: self.steps.report(3, line), retry)
 
     async def _lease_gpus(self) -> None:
         def show(place: int, obstacle: str | None) -> None:

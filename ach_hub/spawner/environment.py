@@ -35,7 +35,7 @@ def seat_variables(
         "ACH_TUTORIAL": seat.launch.folder,
         "ACH_WORKSPACE_ID": digest(classroom.state.hub_name, seat.workspace),
         "ACH_OPTIONS": urlencode(query),
-        "ACH_NOTICE": notice,
+        "ACH_NOTICE": f"{notice} {seat.launch.image_notice}".strip(),
         "ACH_GPUS": ",".join(gpus),
         "JUPYTERHUB_ACTIVITY_INTERVAL": str(classroom.reclaim.interval),
         "BREV_ENV_ID": "ach-hub",  # Without it, some lessons reinstall their packages.

@@ -101,7 +101,7 @@ def test_files_from_windows_say_the_same(encoding):
         ({"requirements.txt": "-r gone.txt"}, None, "requirements.txt: It names gone.txt"),
         ({"requirements.txt": "-r solution.txt", "solution.txt": ""}, None, "or a solution"),
         ({"requirements.txt": b"caf\xe9"}, None, "not UTF-8"),
-        ({"requirements.txt": "a\n" * 2**18}, None, "over the limit"),
+        ({"requirements.txt": "a\n" * 2**19}, None, "over the limit"),
         ({"environment.yml": "dependencies:\n\t- a"}, None, "at line 2"),
         ({"environment.yml": "name: a"}, None, "no list of `dependencies`"),
         ({"apt.txt": "gcc; reboot"}, None, "'gcc;' is not a package"),

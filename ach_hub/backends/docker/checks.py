@@ -16,6 +16,7 @@ from ...base.errors import AchError
 from ...base.state import State
 from ...classroom.classroom import Classroom
 from ...gpu.model import Driver, Gpu
+from ...launch.build import build_key
 from ...launch.variants import oldest_gpu_for
 from ...server.account import UID
 from ..disk_checks import check_disk
@@ -115,7 +116,7 @@ def check_runtime(classroom: Classroom, host: DockerHost) -> Iterator[Finding]:
         gpus = [card.gpu for card in classroom.pool.occupancy().cards if not card.outage]
     except AchError:
         gpus = []  # The driver's check says why.
-    images = [image for image in _tutorial_images(classroom) if _is_here(host, image)]
+    images = [image for image in _tutorial_images(classroom, host) if _is_here(host, image)]
     if not gpus:
         yield ok("There is no GPU to give.")
     elif not images:
@@ -153,7 +154,7 @@ def check_images(classroom: Classroom, host: DockerHost) -> Iterator[Finding]:
     tutorials = classroom.catalog.tutorials()
     streamers = {image for each in tutorials for image in classroom.streamers.images(each)}
     with ThreadPoolExecutor(16) as threads:
-        images = [*_tutorial_images(classroom), *sorted(streamers)]
+        images = [*_tutorial_images(classroom, host), *sorted(streamers)]
         yield from threads.map(partial(_check_image, host), images)
 
 
@@ -170,12 +171,15 @@ def _check_image(host: DockerHost, image: str) -> Finding:
     return warning(f"The first learner will wait for {image}.", f"docker pull {image}")
 
 
-def _tutorial_images(classroom: Classroom) -> list[str]:
+def _tutorial_images(classroom: Classroom, host: DockerHost) -> list[str]:
+    """In the place of an environment that is not built yet, it lists the image under it."""
     images = set()
     for tutorial in classroom.catalog.tutorials():
         with contextlib.suppress(AchError):  # The driver's check says why.
-            images.add(classroom.image_for(tutorial, None))
-    return sorted(images)
+            image = classroom.image_for(tutorial, None)
+            plan = classroom.builds.store.plan(image) if build_key(image) else None
+            images.add(plan.base if plan and not _is_here(host, image) else image)
+    return sorted(images - {""})
 
 
 def _is_here(host: DockerHost, image: str) -> bool:

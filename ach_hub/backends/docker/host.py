@@ -14,6 +14,7 @@ from traitlets import Bool, Dict, Float, List, TraitError, Unicode, validate
 from ...base.background import in_thread
 from ...base.processes import cgroup_of
 from ...base.state import State
+from ...launch.build import BuildJob
 from ...launch.host import Disk, DiskUse, Host, Report
 from ...launch.image import Image
 from ...launch.seats import Seat
@@ -22,7 +23,7 @@ from ...server.account import UID
 from ...streamers.turn import Turn
 from ...workspace.collection import HOME, WORKSPACE
 from ..labels import HUB_LABEL, SEAT_LABEL, USER_LABEL
-from . import class_work, usage
+from . import class_work, environments, usage
 from .cpusets import Cpusets
 from .engine import Engine, explained
 from .firewall import Destination, Firewall
@@ -42,6 +43,8 @@ FIREWALL_SECONDS = 60
 
 
 class DockerHost(Host):
+    builds = True
+
     subnet_pool = Unicode(
         "10.213.0.0/16",
         help="Each server's network takes 16 addresses from here. Pick a range that you don't use.",
@@ -267,6 +270,16 @@ class DockerHost(Host):
                     "exec_create", self.container(seat_id), command, user=str(UID)
                 )
                 await self.engine.call("exec_start", job, detach=True)
+
+    async def build(self, job: BuildJob) -> None:
+        await environments.build(self, job)
+
+    async def has_build(self, name: str) -> bool:
+        async with explained("look for an image"):
+            return bool(await self.engine.find("image", name))
+
+    async def remove_build(self, name: str) -> None:
+        await environments.remove(self, name)
 
     async def fetch_image(self, image: Image, report: Report = lambda step: None) -> None:
         def watch(pull: Pull) -> None:

@@ -14,6 +14,7 @@ from urllib3.exceptions import HTTPError
 
 from ...base.background import SharedWork, in_thread
 from ...base.errors import AchError
+from ...launch.build import build_key
 from .engine import UNREACHABLE, Engine
 
 Watcher = Callable[["Pull"], None]
@@ -72,7 +73,8 @@ class Images:
     ) -> str:
         """Pull an image if `policy`, DockerSpawner's `pull_policy`, says so. Return its id."""
         found = await self.engine.find("image", image)
-        if policy == "always" or (policy == "ifnotpresent" and not found):
+        is_wanted = policy == "always" or (policy == "ifnotpresent" and not found)
+        if is_wanted and not build_key(image):  # No registry has the hub's own builds.
             try:
                 await self.pull(image, watcher)
             except AchError as error:

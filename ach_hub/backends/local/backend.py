@@ -7,6 +7,7 @@ from ...base.exposure import hub_settings
 from ...classroom.classroom import Classroom
 from ..base import Backend
 from ..findings import Results, ok, warning
+from .environments import INSTALLERS
 from .exposure import check_exposure
 from .host import LocalHost
 
@@ -16,6 +17,7 @@ LOOPBACK = "127.0.0.1"
 class LocalBackend(Backend):
     spawner = "ach-local"
     host_class = LocalHost
+    variable_prefixes = INSTALLERS
 
     def check_config(self, c: Config) -> None:
         if "bind_url" not in (hub := hub_settings(c)):

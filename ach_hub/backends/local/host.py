@@ -13,15 +13,17 @@ from ...base.errors import AchError
 from ...base.nsight import TOOLS
 from ...base.processes import SEAT_VARIABLE, belongs_to, command_lines, kill_all
 from ...base.state import State
+from ...launch.build import BuildJob, result_folder
 from ...launch.host import Host
 from ...launch.work import ClassWork
 from ...workspace.collection import HOME, WORKSPACE, collected
-from . import folders
+from . import environments, folders
 from .streamers import LocalRunner
 
 
 class LocalHost(Host):
     isolates = runs_images = False
+    builds = True
 
     def __init__(self, state: State, **kwargs: Any) -> None:
         super().__init__(state, **kwargs)
@@ -45,6 +47,13 @@ class LocalHost(Host):
         paths = [place(self.state, workspace) for place in places]
         for path in (folders.home(self.state, home), *paths):
             await in_thread(_delete, path)
+
+    async def build(self, job: BuildJob) -> None:
+        await environments.build(job)
+
+    async def has_build(self, name: str) -> bool:
+        folder = result_folder(self.state.path, name)
+        return await in_thread((folder / environments.BUILT_FOR).exists)
 
     async def collect(self, work: ClassWork, bytes_each: int) -> AsyncGenerator[bytes, None]:
         chunks = collected(await in_thread(self._folders, work), bytes_each)

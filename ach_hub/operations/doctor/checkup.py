@@ -20,6 +20,7 @@ from ...hub.config import check_supported
 from ...hub.proxy import proxy_command
 from ..running_hub import on_top_of_published
 from . import gpus, storage
+from .environments import check_environments
 from .proof import Proof, all_untried
 from .rehearsal import rehearse
 from .settings import check_settings
@@ -68,6 +69,7 @@ def examine(
             yield from named("profiling", gpus.check_profiling(host.grants_sys_admin))
             yield from named("disk", check_disk([folder]))
         yield from backend_named(classroom.backend).checks(classroom, reason)
+        yield from named("environments", check_environments(classroom))
         if not host.is_one_machine:
             if proof:
                 where = f"It can't run on {classroom.backend.title()}."

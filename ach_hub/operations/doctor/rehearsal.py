@@ -85,6 +85,7 @@ def trial_hub(
 ) -> Iterator[TrialHub]:
     with _whole_card(classroom, tutorial, say) as (gpu, no_gpu):
         image = classroom.image_for(tutorial, int(gpu is not None))
+        asyncio.run(classroom.builds.ensure(image, say or (lambda line: None), by_operator=True))
         settings, uuids = _settings(classroom, tutorial, image), [gpu.uuid] if gpu else []
         with throwaway_hub(classroom, file, settings, uuids, relay) as hub:
             yield TrialHub(hub, tutorial, image, gpu, no_gpu)
@@ -141,7 +142,8 @@ def _settings(classroom: Classroom, tutorial: Tutorial, image: str) -> dict[str,
     settings = classroom.settings()
     overrides = settings["Catalog"]["overrides"]
     own = {k: v for k, v in overrides.get(tutorial.full_name, {}).items() if k != "tag"}
-    own |= {"image": image, "gpu_memory": 0}  # Each of the two seats has half of the card.
+    own |= {"gpu_memory": 0}  # Each of the two seats has half of the card.
+    own |= {"image": image} if image else {}  # The local back end has no default image.
     settings["Catalog"]["overrides"] = overrides | {tutorial.full_name: own}
     settings["GpuPool"]["seats_per_gpu"] = 2
     settings["Profiling"]["turn_limit"] = 600

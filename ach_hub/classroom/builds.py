@@ -1,0 +1,314 @@
+"""Builds each tutorial's environment once for everyone, in whichever process first needs it."""
+
+import asyncio
+import contextlib
+import logging
+import re
+import shutil
+import time
+from collections.abc import AsyncIterator, Callable, Collection
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+from ..base.background import SharedWork, in_thread
+from ..base.errors import AchError
+from ..base.files import locked_async, try_lock
+from ..base.messages import some_of
+from ..base.names import digest
+from ..catalog.catalog import Catalog
+from ..catalog.environment import Environment
+from ..catalog.model import Tutorial
+from ..content.source import read_source
+from ..launch.build import (
+    DEFAULT_IMAGE,
+    DEFAULT_IMAGE_CUDA,
+    BuildJob,
+    build_key,
+    built_name,
+    result_folder,
+)
+from ..launch.host import Host
+from ..launch.variants import variant_of
+from ..releases.build_store import BuildLog, BuildStore, Plan, Stage
+from ..releases.building import write_source
+from ..releases.environments import Environments
+
+POLL_SECONDS = 0.5
+RETRY_SECONDS = 300  # after a failure, before a learner's start tries again
+KEEP_SECONDS = 86400  # after a build's last use
+LEAST_FREE_DISK = 2 * 2**30
+# What is only on this machine, a class's pin, and an image's id or the beginning of one.
+PRIVATE = re.compile(
+    r"(localhost|127\.[\d.]+)[:/].*|.*ach-[0-9a-f]{8}-pinned.*|(sha256:)?[0-9a-f]+"
+)
+WITHOUT = "Meanwhile, an instructor can run a class on the default image, without these packages."
+NO_BUILDER = (
+    "This hub's back end can't build {}. The operator can run `ach-hub images build` on a machine "
+    "with Docker, push the result, and name it as the tutorial's `image` in c.Catalog.overrides."
+)
+NOT_ALLOWED = (
+    'This hub is not allowed to build {}. Ask the operator to set c.Environments.builds = "{}"{}.'
+)
+
+
+@dataclass(frozen=True)
+class BuildStatus:
+    image: str
+    stage: Stage
+    sources: list[str]  # the repository's files that it is built from
+    message: str  # a sentence on how it stands and, if it can't be had, what to do
+    lines: list[str] = field(default_factory=list)  # the end of its log
+
+    @property
+    def error(self) -> AchError:
+        return AchError(self.message, status=409, log="\n".join(self.lines))
+
+
+class Builds:
+    def __init__(
+        self,
+        settings: Environments,
+        host: Host,
+        catalog: Catalog,
+        registry: str,
+        log: logging.Logger,
+    ) -> None:
+        self.settings, self.host, self.catalog, self.log = settings, host, catalog, log
+        self.store = BuildStore(host.state.path)
+        self._registry = registry
+        self._configured = {read_source(each).name for each in catalog.repositories}
+        self._running: SharedWork[None] = SharedWork()
+
+    # Which image a tutorial runs on.
+
+    def image_of(self, tutorial: Tutorial, packages: bool = True) -> str:
+        """The image that the tutorial names, the default, or that of its build. It blocks."""
+        base = self.base_of(tutorial) if packages else self.base_of(replace(tutorial, image=""))
+        environment = self._applied(tutorial.environment) if packages else None
+        try:
+            if self.host.runs_images and (environment or not self._is_configured(tutorial)):
+                self._check_base(base)
+        except AchError as error:  # Raised here, it would take the other tutorials with it.
+            environment = Environment(fault=error.message, digest=digest(error.message))
+        if environment is None:
+            return base
+        cuda = DEFAULT_IMAGE_CUDA if base == DEFAULT_IMAGE else tutorial.cuda
+        if environment.dockerfile:
+            base, cuda = "", environment.cuda
+        key = digest(tutorial.repository, tutorial.folder, base, environment.digest)
+        name = built_name(tutorial.folder, key, cuda)
+        self.store.note(Plan(name, tutorial.repository, tutorial.commit, base, environment))
+        return name
+
+    def base_of(self, tutorial: Tutorial) -> str:
+        return tutorial.image or (self.settings.default_image if self.host.runs_images else "")
+
+    def lacking(self, tutorial: Tutorial, image: str) -> str:
+        """A sentence on what the repository asks for and a server on `image` goes without."""
+        if not (wanted := tutorial.environment):
+            return ""
+        applied = self._applied(wanted)
+        if applied and not (build_key(image) or variant_of(image)):
+            return f"This server runs without the packages of {_named(wanted)}."
+        if left := [x for x in wanted.sources if not applied or x not in applied.sources]:
+            return f"This hub runs no images, so it doesn't apply {some_of(left)}."
+        return ""
+
+    def layers(self, image: str) -> list[str]:
+        """The folder with a build's packages, on a back end that runs no images. It blocks."""
+        is_a_folder = not self.host.runs_images and build_key(image) and self.store.plan(image)
+        return [str(result_folder(self.host.state.path, image))] if is_a_folder else []
+
+    def _applied(self, environment: Environment | None) -> Environment | None:
+        if environment is None or self.host.runs_images or environment.fault:
+            return environment
+        packages = replace(environment, dockerfile="", apt="", post_build="", runtime="")
+        return packages if packages.sources else None
+
+    # How a build stands, and how to get it.
+
+    async def status(self, image: str, by_operator: bool = False) -> BuildStatus | None:
+        """None if the image needs no build. `by_operator` is for the operator's own commands."""
+        if not (build_key(image) and (plan := await in_thread(self.store.plan, image))):
+            return None
+        outcome, what = await in_thread(self.store.outcome, image), _named(plan.environment)
+        stage, status = outcome.stage, partial(BuildStatus, image, sources=plan.environment.sources)
+        if stage == "ready" and await self.host.has_build(image):
+            return status("ready", message=f"The environment is built from {what}.")
+        refusal = self._refusal(plan, by_operator)
+        if refusal and not await in_thread(self.store.is_running, image):
+            return status("refused", message=f"{refusal} {WITHOUT}")
+        if stage in ("new", "ready"):  # Someone has deleted the result.
+            return status("new", message=f"The environment will be built from {what}.")
+        if stage == "waiting":
+            return status(stage, message=f"The build of {what} is waiting for its turn.")
+        message = f"Building the environment from {what}. This happens once for everyone."
+        if stage == "failed":
+            message = f"The environment can't be built from {what}. {outcome.failure} {WITHOUT}"
+        return status(stage, message=message, lines=await in_thread(self.store.last_lines, image))
+
+    async def start(
+        self, image: str, retry: bool = False, by_operator: bool = False
+    ) -> BuildStatus | None:
+        """Begin or resume a build that is allowed, and return at once. `retry` a failed one."""
+        status = await self.status(image, by_operator)
+        if status and status.stage in ("new", "waiting", "building", *["failed"] * retry):
+            if status.stage in ("new", "failed") and not self._running.running.get(image):
+                await in_thread(self._order, image)
+            self._running.start(image, partial(self._run, image))
+            status = await self.status(image, by_operator)
+        return status
+
+    async def ensure(
+        self,
+        image: str,
+        report: Callable[[str], None] = lambda line: None,
+        retry: bool = False,
+        by_operator: bool = False,
+    ) -> None:
+        """Wait until the image is built, if it is one to build, or raise `AchError`."""
+        said = None
+        while (status := await self.start(image, retry, by_operator)) and status.stage != "ready":
+            if status.stage in ("failed", "refused"):
+                raise status.error
+            now = (status.message, *status.lines[-1:])
+            for line in (line for line in now if not said or line not in said):
+                report(line)
+            said, retry = now, False
+            await asyncio.sleep(POLL_SECONDS)
+
+    async def may_retry(self, image: str) -> bool:
+        """Whether its last try is long enough ago for a passing fault to be over."""
+        if not build_key(image):
+            return False
+        return time.time() > (await in_thread(self.store.outcome, image)).time + RETRY_SECONDS
+
+    async def keep_up(self, wanted: Collection[str], used: Collection[str]) -> None:
+        """Resume builds, begin those that are `wanted`, and delete those long not `used`."""
+        for plan in await in_thread(self.store.plans):
+            stage = (await in_thread(self.store.outcome, plan.name)).stage
+            if stage in ("waiting", "building") or (stage == "new" and plan.name in wanted):
+                await self.start(plan.name)
+            if plan.name in used:
+                await in_thread(self.store.note, plan)
+            elif await in_thread(self._is_disused, plan.name):
+                await self.discard(plan.name)
+                await in_thread(self.store.forget, plan.name)
+
+    async def discard(self, image: str) -> None:
+        """Delete a build's result. Where images run, a class that has pinned it keeps its copy."""
+        await self.host.remove_build(image)
+        folder = result_folder(self.host.state.path, image)
+        await in_thread(shutil.rmtree, folder, ignore_errors=True)
+        await in_thread(self.store.record, image, "new")
+
+    def _is_disused(self, image: str) -> bool:
+        return self.store.unused_for(image) > KEEP_SECONDS and not self.store.is_running(image)
+
+    # Who may build what.
+
+    def _refusal(self, plan: Plan, by_operator: bool) -> str:
+        what, allowed = _named(plan.environment), self.settings.builds
+        is_operators = self._is_configured(plan)
+        if plan.environment.fault:
+            return plan.environment.fault
+        if not self.host.builds:
+            return NO_BUILDER.format(what)
+        if allowed == "none":
+            return NOT_ALLOWED.format(what, "configured" if is_operators else "all", "")
+        if allowed == "all" or is_operators or by_operator:
+            return ""
+        return NOT_ALLOWED.format(what, "all", f", or to run `ach-hub images build {plan.name}`")
+
+    def _is_configured(self, owner: Plan | Tutorial) -> bool:
+        return owner.repository in self._configured
+
+    def _check_base(self, image: str) -> None:
+        overridden = (each.get("image") for each in self.catalog.overrides.values())
+        if image in (self.settings.default_image, *overridden):
+            return
+        is_released = self._registry and image.lower().startswith(f"{self._registry}/")
+        if is_released or PRIVATE.fullmatch(image.lower()):
+            raise AchError(
+                f"The repository names the image {image}, which is private to this hub. Name a "
+                "public image."
+            )
+
+    # The build itself.
+
+    def _order(self, image: str) -> None:
+        if not self.store.is_running(image):
+            self.store.record(image, "waiting")
+
+    async def _run(self, image: str) -> None:
+        """If this is cancelled or dies, the build stays on record, and the service resumes it."""
+        store = self.store
+        async with locked_async(store.lock(image)):
+            if (await in_thread(store.outcome, image)).stage not in ("waiting", "building"):
+                return  # Another process has done it.
+            try:
+                async with self._turn():
+                    await in_thread(store.log(image).write_bytes, b"")
+                    await in_thread(store.record, image, "building")
+                    await self._build(image)
+            except Exception as error:
+                known = isinstance(error, AchError)
+                self.log.warning("Building %s failed: %s", image, error, exc_info=not known)
+                why = error.message if isinstance(error, AchError) else "See the hub's log."
+                await in_thread(store.record, image, "failed", why)
+            else:
+                await in_thread(store.record, image, "ready")
+
+    async def _build(self, image: str) -> None:
+        plan, settings = await in_thread(self.store.plan, image), self.settings
+        assert plan
+        log, source = BuildLog(self.store.log(image)), result_folder(self.host.state.path, image)
+        job = BuildJob(
+            *(image, plan.base, plan.environment, source / "source"),
+            *(int(settings.build_memory * 2**30), settings.build_cpus, settings.build_variables),
+            *(log.write, self._check_base),
+        )
+        mirror = self.catalog.repository(plan.repository).mirror
+        await in_thread(shutil.rmtree, source, ignore_errors=True)
+        await in_thread(write_source, mirror, plan.commit, plan.environment, job.source)
+        building = asyncio.ensure_future(self.host.build(job))
+        try:
+            await self._watch(building, log)
+        except AchError as error:
+            log.write(f"\n{error.log}\n")
+            raise
+        finally:
+            building.cancel()
+            await asyncio.wait([building])
+            await in_thread(log.save)
+
+    async def _watch(self, building: asyncio.Future[None], log: BuildLog) -> None:
+        """Wait for a build to end, or raise when it passes a limit."""
+        deadline = time.monotonic() + (limit := self.settings.build_timeout)
+        while not (await asyncio.wait([building], timeout=POLL_SECONDS))[0]:
+            await in_thread(log.save)
+            log.check_size()
+            if time.monotonic() > deadline:
+                raise AchError(
+                    f"It was stopped after {limit} seconds. The operator can raise "
+                    "c.Environments.build_timeout."
+                )
+            if (disk := await self.host.disk()) and disk.free < LEAST_FREE_DISK:
+                raise AchError("The hub's disk is nearly full. Ask the operator to make room.")
+        building.result()
+
+    @contextlib.asynccontextmanager
+    async def _turn(self) -> AsyncIterator[None]:
+        with contextlib.ExitStack() as stack:
+            paths: list[Path] = [
+                self.host.state.lock_of(f"build-{n}") for n in range(self.settings.builds_at_once)
+            ]
+            turns = [stack.enter_context(await in_thread(open, path, "a")) for path in paths]
+            while not any(try_lock(each.fileno()) for each in turns):  # noqa: ASYNC110
+                await asyncio.sleep(POLL_SECONDS)
+            yield
+
+
+def _named(environment: Environment) -> str:
+    return some_of(environment.sources) or "the repository's files"

@@ -1,0 +1,149 @@
+"""Writes the Dockerfile of a tutorial's environment, and confines one that we don't trust."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+
+from ..base.errors import AchError
+from ..catalog.compose import image_name
+from ..catalog.dockerfile import Instruction, instructions
+from ..catalog.environment import Environment
+from ..launch.runtime import NO_GPUS
+
+MICROMAMBA = "mambaorg/micromamba:2"
+SOURCE, CONDA = "/opt/course", "/opt/course-env"
+BINDER_ARGUMENTS = {"NB_USER": "jovyan", "NB_UID": "1000"}
+UNATTENDED = (
+    "ARG DEBIAN_FRONTEND=noninteractive",
+    "ARG PIP_BREAK_SYSTEM_PACKAGES=1",
+    "ARG PIP_NO_CACHE_DIR=1",
+)
+PIP = '"$(command -v python || command -v python3)" -m pip install --progress-bar=off'
+APT = "apt-get update && apt-get install -y --no-install-recommends"
+# What a learner's server needs, where the repository's files have left it out or made it older.
+FOR_THE_SERVER = f"""
+command -v python || command -v python3 || {{ {APT} python3-pip; }}
+command -v git || {{ {APT} git; }}
+"$(command -v python || command -v python3)" -c 'from jupyterlab import version_info as v
+assert v[0] == 4' 2>/dev/null || {PIP} 'jupyterlab>=4.2,<5'
+"""
+COMMENT = "# "  # begins a script with what it does, for the log
+
+PLAIN = {*"ARG CMD ENTRYPOINT ENV EXPOSE HEALTHCHECK LABEL MAINTAINER".split()}  # noqa: SIM905
+PLAIN |= {"SHELL", "STOPSIGNAL", "USER", "VOLUME", "WORKDIR"}
+HINTS = re.compile(r"--link(=\w+)?|--mount=type=cache,\S*")  # They only make BuildKit faster.
+OWNER = re.compile(r"--chown=[\w$:{}.-]+", re.ASCII)
+LOCAL_FILE = re.compile(r"[\w./*?@+-]+")
+VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::-([^}]*))?\})")
+BY_THE_OPERATOR = "or ask the operator to build it with `ach-hub images release`"
+
+
+def dockerfile_for(environment: Environment, base: str, own: str) -> str:
+    """`own` is the text of the repository's Dockerfile, if it has one."""
+    if environment.dockerfile:
+        lines = [own, "", "USER root", *UNATTENDED]
+    else:
+        lines = [f"FROM {base}", "USER root", *UNATTENDED, *_steps(environment)]
+    return "\n".join([*lines, _run("Checking for JupyterLab 4 and Git", FOR_THE_SERVER), ""])
+
+
+def _steps(environment: Environment) -> Iterator[str]:
+    folder = f"{SOURCE}/{environment.folder}"
+    if packages := environment.apt_packages:
+        script = f'{APT} "$@" && rm -rf /var/lib/apt/lists/*'
+        yield _run(f"Installing {environment.apt}", script, *packages)
+    yield f"COPY . {SOURCE}"
+    if environment.conda or environment.python:
+        wanted = ["--file", f"{SOURCE}/{environment.conda}"]
+        if not environment.conda:
+            wanted = ["--channel=conda-forge", f"python={environment.python}"]
+        script = f"""export MAMBA_ROOT_PREFIX=/tmp/mamba
+micromamba create --yes --prefix {CONDA} "$@"
+micromamba install --yes --prefix {CONDA} --channel=conda-forge 'jupyterlab>=4.2,<5' pip
+rm -rf /tmp/mamba"""
+        yield f"COPY --from={MICROMAMBA} /bin/micromamba /usr/local/bin/micromamba"
+        yield _run(f"Installing {environment.conda or environment.runtime}", script, *wanted)
+        yield f"ENV CONDA_PREFIX={CONDA} PATH={CONDA}/bin:$PATH"
+    if path := environment.requirements:
+        yield _run(f"Installing {path}", f'cd "$1"; {PIP} -r "$2"', folder, f"{SOURCE}/{path}")
+    if path := environment.post_build:
+        yield _run(f"Running {path}", 'cd "$1"; chmod +x "$2"; "$2"', folder, f"{SOURCE}/{path}")
+
+
+def _run(title: str, script: str, *arguments: str) -> str:
+    """As a JSON list, so that the repository's paths stay text."""
+    comment = COMMENT + " ".join(title.split())
+    return (
+        f"RUN {json.dumps(['/bin/sh', '-ec', chr(10).join([comment, script]), 'sh', *arguments])}"
+    )
+
+
+def confined(text: str, label: str, variables: Iterable[str]) -> tuple[str, list[str]]:
+    """Write a Dockerfile anew for Docker's classic builder, and list the images that it uses.
+
+    Each instruction takes one line, and each image is named outright, so the engine can't read
+    more into it than we do. No step gets a GPU, and the engine itself downloads nothing.
+    """
+    lines, images, stages = list[str](), list[str](), list[str]()
+    arguments, may_have_gpus = dict[str, str](), True
+
+    def used(name: str) -> str:
+        if name.lower() not in (*stages, "scratch") or not name:
+            images.append(image_name(name))
+        return name
+
+    for each in instructions(text):
+        flags = [flag for flag in each.flags if not HINTS.fullmatch(flag)]
+        try:
+            _check(each, flags)
+            if each.name == "FROM":
+                base, *alias = _expanded(each.rest, arguments).split() or [""]
+                lines += [" ".join(["FROM", used(base), *alias]), f"LABEL {label}"]
+                lines += [f"ARG {name}" for name in variables]
+                stages += [name.lower() for name in alias[1:]] or [""]
+                may_have_gpus = True
+                continue
+            for flag in flags:
+                if flag.startswith("--from=") and not (source := flag[7:]).isdecimal():
+                    used(source)
+        except AchError as error:
+            raise AchError(f"Line {each.line} of the Dockerfile: {error}") from None
+        if each.name == "ARG" and not stages:
+            for name, _, value in (word.partition("=") for word in each.rest.split()):
+                arguments[name] = _expanded(value.strip("\"'"), arguments)
+        if each.name == "RUN" and may_have_gpus:
+            lines += [f"ENV {name}={value}" for name, value in NO_GPUS.items()]
+        may_have_gpus = each.name == "ENV" or (may_have_gpus and each.name != "RUN")
+        lines.append(" ".join([each.name, *flags, each.rest]))
+    return "\n".join([*lines, ""]), [*dict.fromkeys(images)]
+
+
+def _check(each: Instruction, flags: list[str]) -> None:
+    copies = each.name in ("COPY", "ADD")
+    if each.name not in PLAIN and not copies and each.name not in ("FROM", "RUN"):
+        raise _unsupported(each.name)
+    if each.rest.endswith("\\") or each.rest.startswith("<<"):
+        raise _unsupported(f"{each.name} {each.rest}")
+    for flag in (*flags, *[each.rest] * each.rest.startswith("--")):
+        is_known = copies and (OWNER.fullmatch(flag) or flag.startswith("--from="))
+        is_known = is_known or (each.name == "FROM" and flag.startswith("--platform="))
+        if each.name not in PLAIN and not is_known:
+            raise _unsupported(f"{each.name} {flag}")
+    if each.name == "ADD" and not all(map(LOCAL_FILE.fullmatch, each.sources)):
+        raise AchError("ADD may name only the repository's files. Download with RUN, or use COPY.")
+
+
+def _unsupported(what: str) -> AchError:
+    return AchError(
+        f"The hub's confined builder doesn't take {what[:60]!r}. Write it without that, "
+        f"{BY_THE_OPERATOR}."
+    )
+
+
+def _expanded(text: str, arguments: Mapping[str, str]) -> str:
+    return VARIABLE.sub(lambda x: arguments.get(x[1] or x[2]) or x[3] or "", text[:1000])[:1000]
+
+
+def as_progress(line: str) -> str:
+    """Say a step of ours by its title, since its script would tell a lecturer little."""
+    return re.sub(rf'RUN \["/bin/sh", "-ec", "{COMMENT}(.*?)\\n.*', r"\1", line)
