@@ -51,7 +51,8 @@ class Catalog(LoggingConfigurable):
         Dict(),
         help="""Settings by tutorial name, or "*" for all: `image`, `tag`, `gpus`, `gpu_memory`,
         `compute_capability`, `gpu_hint`, `architectures`, `peak_memory`, `peak_disk`, `memory`,
-        `cpus`, `processes`, `shm_size`, `ulimits`, and `streamers` (an image for each tool).""",
+        `cpus`, `processes`, `shm_size`, `ulimits`, `streamers` (an image for each tool), and
+        `data` (a list, as in a course file).""",
     ).tag(config=True, names_tutorials=True)
 
     fetch_patience = Float(

@@ -4,17 +4,12 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-import yaml
-
 from ..base.errors import AchError
 from ..base.nsight import TOOL_PATTERN
 from ..base.sizes import byte_size
-from ..content.text import decoded
 from .model import Limits, Streamer
+from .yaml_files import load_yaml
 
-MAX_BYTES = 256 * 1024
-MAX_NODES, MAX_DEPTH = 20_000, 30
-CHARACTERS_PER_NODE = 32
 MAX_VALUE = 1000
 ULIMITS = ("memlock", "stack")
 OCI_NAMES = {"x86_64": "amd64", "aarch64": "arm64"}
@@ -32,7 +27,7 @@ class Compose:
 
 
 def read_compose(data: bytes) -> Compose:
-    document: Any = _load(data)
+    document: Any = load_yaml(data)
     services = document.get("services") if isinstance(document, dict) else None
     if not isinstance(services, dict):
         raise AchError("It has no `services`. Add a service `jupyter` with an `image`.")
@@ -117,55 +112,3 @@ def _when_unset(variable: re.Match[str]) -> str:
             "${NAME:-value}, or write the value out."
         )
     return variable["word"] if variable["operator"] == "-" else ""
-
-
-class _Loader(yaml.SafeLoader):
-    """Loads scalars as text, as Compose does: YAML 1.1 takes 010 for 8, and 22:22 for 1342."""
-
-    _depth = _nodes = 0
-
-    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
-        """Stop early at too many nodes: PyYAML takes seconds over what MAX_BYTES can hold."""
-        self._depth, self._nodes = self._depth + 1, self._nodes + 1
-        if self._depth > MAX_DEPTH:
-            raise AchError(f"It is nested too deeply: over {MAX_DEPTH} levels. Flatten it.")
-        if self._nodes > MAX_NODES:
-            raise AchError(f"It has over {MAX_NODES:,} values. Shorten it.")
-        node = super().compose_node(parent, index)
-        self._depth -= 1
-        return node
-
-
-for _kind in ("int", "float", "timestamp", "binary", "value"):
-    _Loader.add_constructor(
-        f"tag:yaml.org,2002:{_kind}", _Loader.yaml_constructors["tag:yaml.org,2002:str"]
-    )
-
-
-def _load(data: bytes) -> object:
-    try:
-        loader = _Loader(decoded(data))
-        node = loader.get_single_node()
-        if _expanded_size(node, {}) > MAX_NODES:
-            raise AchError(f"Its aliases expand to over {MAX_NODES:,} values. Use fewer.")
-        return node and loader.construct_document(node)
-    except RecursionError:
-        raise AchError("Its aliases are nested too deeply, or one contains itself.") from None
-    except yaml.reader.ReaderError as error:
-        raise AchError(f"It is not readable text ({error.reason}). Save it as UTF-8.") from None
-    except yaml.MarkedYAMLError as error:
-        where = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise AchError(f"It is not valid YAML{where}: {error.problem}.") from None
-    except (yaml.YAMLError, ValueError, KeyError, OverflowError) as error:
-        raise AchError(f"It is not valid YAML: {error}.") from None
-
-
-def _expanded_size(node: yaml.Node | None, seen: dict[int, int]) -> int:
-    if not isinstance(node, yaml.CollectionNode):
-        return 1 + len(node.value) // CHARACTERS_PER_NODE if node else 0
-    if id(node) not in seen:
-        children = node.value
-        if isinstance(node, yaml.MappingNode):
-            children = [child for pair in children for child in pair]
-        seen[id(node)] = 1 + sum(_expanded_size(child, seen) for child in children)
-    return seen[id(node)]

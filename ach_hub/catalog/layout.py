@@ -10,6 +10,7 @@ from .model import Problem
 SETUP_FOLDERS = ("brev", "docker")
 COMPOSE_NAMES = ("docker-compose.yml", "docker-compose.yaml", "compose.yml", "compose.yaml")
 COMPOSE_PLACES = " or ".join(f"{folder}/{COMPOSE_NAMES[0]}" for folder in SETUP_FOLDERS)
+SLIDE_TYPES = (".pdf", ".pptx", ".ppt", ".odp", ".key")
 NOT_SERVED = "not-served"
 
 

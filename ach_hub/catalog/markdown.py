@@ -45,10 +45,15 @@ class Cells:
     code: list[str]
 
 
+def cost(texts: Iterable[str]) -> int:
+    """Of parsing them, in characters."""
+    return sum(max(len(text), LEAST_CELL) for text in texts)
+
+
 def _prose(texts: Iterable[str]) -> list[str]:
     """Without embedded pictures, and little enough to parse quickly."""
     kept = [PICTURE.sub("", text) for text in texts if text]
-    if sum(max(len(text), LEAST_CELL) for text in kept) > MAX_PROSE:
+    if cost(kept) > MAX_PROSE:
         raise AchError(f"It has over {MAX_PROSE:,} characters of Markdown. Split it.")
     return kept
 
@@ -91,6 +96,16 @@ def summary(text: str) -> str:
     return _first("paragraph_open", [text]) or ""
 
 
+def shortened(text: str) -> str:
+    text = text.encode(errors="replace").decode()  # JSON allows half a character.
+    return text if len(text) <= MAX_TEXT else f"{text[: MAX_TEXT - 1]}…"
+
+
+def as_html(text: str) -> str:
+    """Only to be searched, and never to be shown."""
+    return str(_parser.render(TO_NOTEBOOK.sub(lambda to: to[1].replace(" ", "%20"), text)))
+
+
 def links(texts: Iterable[str]) -> Iterator[Link]:
     """In Markdown or HTML."""
     for text in texts:
@@ -125,7 +140,7 @@ class _References(HTMLParser):
         self.links: list[Link] = []
         self.comments: list[str] = []
         self._in_table = False
-        self.feed(_parser.render(TO_NOTEBOOK.sub(lambda to: to[1].replace(" ", "%20"), markdown)))
+        self.feed(as_html(markdown))
 
     def handle_comment(self, data: str) -> None:
         self.comments.append(data)
@@ -150,6 +165,5 @@ def _first(kind: str, texts: Iterable[str]) -> str | None:
         tokens = (inline.children or ()) if opening.type == kind else ()
         parts = (" " if "break" in t.type else t.content for t in tokens if t.type in PLAIN_TOKENS)
         if text := " ".join("".join(parts).split()):
-            text = text.encode(errors="replace").decode()  # JSON allows half a character.
-            return text if len(text) <= MAX_TEXT else f"{text[: MAX_TEXT - 1]}…"
+            return shortened(text)
     return None

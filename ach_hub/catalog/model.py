@@ -39,6 +39,14 @@ class Streamer:
 
 
 @dataclass(frozen=True)
+class DataSet:
+    url: str
+    sha256: str  # of the download
+    path: str  # where lessons look for the file, or for the folder that it is unpacked to
+    unpack: bool = False
+
+
+@dataclass(frozen=True)
 class Limits:
     """Sizes are in bytes. None leaves the choice to the spawner."""
 
@@ -77,6 +85,8 @@ class Tutorial:
     root: str = ""  # its folder in the repository: tutorials/NAME, another, or "" for the top
     is_plain: bool = False  # It is not laid out like NVIDIA's.
     environment: Environment | None = None  # what is installed for it, once for everyone
+    data: tuple[DataSet, ...] = ()
+    inferred: tuple[str, ...] = ()  # sentences on what was inferred, and why
 
     def need(self, count: int | None = None, exclusive: bool = False) -> Need:
         count = self.gpus if count is None else count

@@ -6,13 +6,11 @@ from collections.abc import Iterator
 from ..content.source import Source
 from ..content.symlinks import links_leading_out
 from ..content.tree import Files
-from . import compose, layout, lessons, markdown, recipe
+from . import compose, course_file, layout, lessons, markdown, recipe, yaml_files
 from .model import Contents, Lesson, Problem, Syllabus, Tutorial
 from .reading import Reading
 from .sources import SourceSolutions
 from .syllabi import read_syllabus, spellings
-
-SLIDE_TYPES = (".pdf", ".pptx", ".ppt", ".odp", ".key")
 
 
 def read(tree: Files, source: Source) -> Contents:
@@ -24,6 +22,12 @@ def read(tree: Files, source: Source) -> Contents:
             tutorials.append(tutorial)
         problems += reader.problems
     problems += _symbolic_links(tree, {each.root for each in tutorials})
+    for path in course_file.unread(tree, source):
+        message = (
+            "It is not read, since the tutorials are laid out like NVIDIA's. Declare their data "
+            f"and GPUs in tutorials/NAME/{course_file.NAME}, or in c.Catalog.overrides."
+        )
+        problems.append(Problem(path, message, course_file.INVALID))
     if not source.folder:
         problems += layout.overlooked(tree, folders)
     if not tutorials and all(problem.code == layout.NOT_SERVED for problem in problems):
@@ -69,7 +73,7 @@ class _TutorialReader(Reading):
         if not services or not taught:
             return None
         title, summary = self.readme(self._find("readme.md"))
-        return Tutorial(
+        tutorial = Tutorial(
             name=self.folder,
             repository=repository,
             folder=self.folder,
@@ -81,7 +85,7 @@ class _TutorialReader(Reading):
             streamers=services.streamers,
             lessons=taught,
             syllabi=self._syllabi(notebooks, taught),
-            slides=tuple(self._under("slides/", SLIDE_TYPES)),
+            slides=tuple(self._under("slides/", layout.SLIDE_TYPES)),
             landing=self._find("notebooks/start.ipynb") or taught[0].path,
             setup=setup,
             solutions=tuple(sorted([*solved, *sources])),
@@ -89,10 +93,12 @@ class _TutorialReader(Reading):
             architectures=services.architectures,
             root=self.root,
         )
+        course = course_file.read_in(self, self.root, allowed=course_file.FOR_NVIDIAS_LAYOUT)
+        return course.applied_to(tutorial) if course else None
 
     def _compose(self, path: str) -> compose.Compose | None:
         if path in self.tree.entries and self.tree.entries[path].is_file:
-            return self.parse(path, compose.read_compose, compose.MAX_BYTES, "invalid-compose")
+            return self.parse(path, compose.read_compose, yaml_files.MAX_BYTES, "invalid-compose")
         message = "It is missing. Add it, with a service `jupyter` that has an `image`."
         self.problems.append(Problem(path, message, "invalid-compose"))
         return None
@@ -114,7 +120,9 @@ class _TutorialReader(Reading):
             for path in paths
         ]
         if sources:
-            taught = SourceSolutions(sources, self.text, self.readable_cells).add_to(taught)
+            taught = SourceSolutions(sources, self.text, self.readable_cells, "tutorials/").add_to(
+                taught
+            )
         return tuple(taught)
 
     def _title(self, path: str) -> str:

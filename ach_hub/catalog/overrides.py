@@ -12,6 +12,7 @@ from ..base.sizes import byte_size
 from ..content.mirror import Position
 from ..gpu.model import capability
 from .compose import ULIMITS, architectures, image_name, read_ulimits
+from .data import placed, read_data
 from .model import Limits, Tutorial
 
 NEEDS = (
@@ -88,6 +89,7 @@ SETTINGS: dict[str, Callable[[Any], object]] = {
     "shm_size": byte_size,
     "ulimits": _ulimits,
     "streamers": _streamers,
+    "data": read_data,
 }
 
 
@@ -112,6 +114,8 @@ def apply_override(tutorial: Tutorial, override: Mapping[str, Any]) -> Tutorial:
         tutorial = replace(tutorial, cuda=0, architectures=())
     if "image" in override:  # The operator's image is used as it is.
         tutorial = replace(tutorial, environment=None)
+    if "data" in override:
+        tutorial = replace(tutorial, data=placed(override["data"], tutorial.root))
     if "compute_capability" in override:
         tutorial = replace(tutorial, cuda=0)
     return replace(

@@ -2,8 +2,9 @@
 
 from ..content.source import Source
 from ..content.tree import Files
-from . import layout, nvidia, plain
+from . import layout, nvidia
 from .model import Contents
+from .plain import reader as plain
 
 
 def read_contents(tree: Files, source: Source) -> Contents:

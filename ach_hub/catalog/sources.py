@@ -21,11 +21,16 @@ IMPORT = re.compile(r"^[ \t]*(?:from|import)[ \t]+\.?([\w.]+)(?: +import +(\w+))
 
 
 class SourceSolutions:
-    """`text` gives a source file's text, and `cells` a notebook's cells."""
+    """`text` gives a source file's text, and `cells` a lesson's. Exercises lie `within`."""
 
     def __init__(
-        self, files: Collection[str], text: Callable[[str], str], cells: Callable[[str], Cells]
+        self,
+        files: Collection[str],
+        text: Callable[[str], str],
+        cells: Callable[[str], Cells],
+        within: str,
     ) -> None:
+        self._within = within
         self._spelling = {path.lower(): path for path in files}
         self._cells = cells
         self._included = {path: self._find(_includes(text(path)), path) for path in files}
@@ -71,7 +76,8 @@ class SourceSolutions:
             solution = self._by_exercise.get((folder, posixpath.basename(name).lower()))
             if solution and (name in written or solution not in self._helpers):
                 path = linked_path(name, relative_to=lesson)
-                if path and path.lower() not in self._spelling and path.startswith("tutorials/"):
+                is_inside = path and path.startswith(self._within) and not path.startswith("../")
+                if path and is_inside and path.lower() not in self._spelling:
                     yield path, solution
 
     def _named_by(self, notebook: str) -> list[str]:

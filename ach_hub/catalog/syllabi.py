@@ -18,6 +18,11 @@ def spellings(notebooks: Collection[str]) -> dict[str, str]:
     return {name.lower(): name for name in notebooks} | {name: name for name in notebooks}
 
 
+def length_of(title: str, name: str) -> str | None:
+    length = LENGTH.search(title) or LENGTH.search(name)
+    return f"{length[1]} {length[2].lower()}" if length else None
+
+
 def read_syllabus(
     path: str, cells: list[str], lessons: Collection[str], spelling: Mapping[str, str]
 ) -> tuple[Syllabus | None, list[Problem]]:
@@ -40,12 +45,11 @@ def read_syllabus(
         return None, [*problems, Problem(path, message, "empty-syllabus")]
     name = PurePosixPath(path).stem
     title = markdown.title(cells) or title_from_name(path)
-    length = LENGTH.search(title) or LENGTH.search(name)
     syllabus = Syllabus(
         name=name,
         title=title,
         path=path,
-        length=f"{length[1]} {length[2].lower()}" if length else None,
+        length=length_of(title, name),
         lessons=tuple(dict.fromkeys(in_tables or anywhere)),
     )
     return syllabus, problems

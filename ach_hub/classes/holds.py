@@ -12,6 +12,7 @@ from ..base.names import slug
 from ..catalog.lessons import SOLUTION_SUFFIX, is_notebook, is_solution, lessons_folder
 from ..catalog.model import Lesson, Tutorial
 from ..catalog.notebooks import held_note
+from ..catalog.plain.names import looks_solved
 from .model import Class, Member, Membership
 
 
@@ -58,9 +59,7 @@ class Hold:
 
     def holds_file(self, path: str) -> bool:
         inside = path.removeprefix(f"{self.tutorial.root}/").replace("-checkpoint", "")
-        is_slides = inside.lower().startswith("slides/")
-        by_name = is_slides and SOLUTION_SUFFIX.search(posixpath.splitext(inside)[0])
-        if path in self._given or not (is_solution(inside) or by_name):
+        if path in self._given or not self._is_solution(path, inside):
             return False
         return not self._goes_with_its_folder(path)
 
@@ -68,6 +67,21 @@ class Hold:
     def key(self) -> object:
         """A value that, with the commit, decides the result of `holds_file`."""
         return sorted(self._given), [(x.path, self._is_released(x)) for x in self._taught]
+
+    def _is_solution(self, path: str, inside: str) -> bool:
+        if self.tutorial.is_plain:
+            return path in self._declared or (looks_solved(inside) and path not in self._lessons)
+        is_slides = inside.lower().startswith("slides/")
+        by_name = is_slides and SOLUTION_SUFFIX.search(posixpath.splitext(inside)[0])
+        return bool(by_name) or is_solution(inside)
+
+    @cached_property
+    def _declared(self) -> set[str]:
+        return {*self.tutorial.solutions}
+
+    @cached_property
+    def _lessons(self) -> set[str]:
+        return {lesson.path for lesson in self.tutorial.lessons}
 
     def _is_released(self, lesson: Lesson) -> bool:
         return self.class_.key(lesson.path) in (*self.class_.released, *self.member.released)

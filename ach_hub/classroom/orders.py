@@ -116,7 +116,8 @@ async def _order(
     asker: str,
     arguments: Sequence[str] | None,
 ) -> Order:
-    settings, script = classroom.validation, posixpath.join(tutorial.setup or tutorial.root, SCRIPT)
+    folder = tutorial.setup or posixpath.join(tutorial.root, "tests")
+    settings, script = classroom.validation, posixpath.join(folder, SCRIPT)
     readings = settings.declared_for(tutorial).readings
     if paths and arguments is None:
         answers = {x.path: x.answers for x in tutorial.lessons if x.answers and x.path in paths}

@@ -11,21 +11,32 @@ from platformdirs import user_cache_path
 
 from ..base.errors import AchError
 from ..catalog import layout
+from ..catalog.course_file import relative
+from ..catalog.model import Tutorial
 from ..catalog.repository import read_at
 from ..content.mirror import Mirror
 from ..content.revisions import pack, revision_of
-from ..content.source import read_source
+from ..content.source import Source, read_source
 from ..launch.variants import on_image
 from ..workspace.store import Store
 from ..workspace.sync import sync as sync_workspace
 from .options import ref_option
 from .output import json_option, print_json, print_table, printable, warn
 
+course_option = click.option(
+    "--course",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A course file to use in place of the repository's own.",
+)
+
+
+def source_of(repository: str, ref: str | None, course: Path | None = None) -> Source:
+    return read_source({"url": repository, "ref": ref, "course": course})
+
 
 @contextmanager
-def fetched(repository: str, ref: str | None, *nearby: Path) -> Iterator[Mirror]:
+def fetched(source: Source, *nearby: Path) -> Iterator[Mirror]:
     """A local repository is read in place. A remote one is mirrored in the user's cache."""
-    source = read_source({"url": repository, "ref": ref})
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch) if source.is_local else user_cache_path("ach-hub") / "mirrors"
         mirror = Mirror(source, folder)
@@ -49,13 +60,14 @@ def fetch_or_warn(mirror: Mirror, ref: str | None = None) -> None:
 @click.command()
 @click.argument("repository")
 @ref_option
+@course_option
 @json_option
-def catalog(repository: str, ref: str | None, as_json: bool) -> None:
+def catalog(repository: str, ref: str | None, course: Path | None, as_json: bool) -> None:
     """List the tutorials in REPOSITORY: a Git URL, a path or "sample".
 
     What is broken is reported, and the rest is listed. It fails if no tutorial loads.
     """
-    with fetched(repository, ref) as mirror:
+    with fetched(source_of(repository, ref, course)) as mirror:
         contents = read_at(mirror, mirror.position())
     contents = replace(contents, tutorials=tuple(on_image(t, t.image) for t in contents.tutorials))
     if as_json:
@@ -80,10 +92,30 @@ def catalog(repository: str, ref: str | None, as_json: bool) -> None:
                 for tutorial in contents.tutorials
             ],
         )
+        for tutorial in contents.tutorials if contents.is_plain else ():
+            _explain(tutorial)
     for problem in contents.problems:
         warn(problem)
     if not contents.tutorials:
         raise AchError("No tutorial could be loaded.")
+
+
+def _explain(tutorial: Tutorial) -> None:
+    """Show what was inferred of a plain repository, and why."""
+
+    def inside(path: str | None) -> str:
+        return relative(path, tutorial.root) if path else "-"
+
+    click.secho(f"\n{printable(tutorial.title)}", bold=True)
+    rows = [
+        [number, lesson.title, inside(lesson.path), inside(lesson.solution)]
+        for number, lesson in enumerate(tutorial.lessons, 1)
+    ]
+    print_table(["#", "Lesson", "File", "Solution"], rows)
+    click.echo()
+    data = (f"The hub fetches {inside(each.path)} from {each.url}." for each in tutorial.data)
+    for sentence in (*tutorial.inferred, *data):
+        click.echo(printable(sentence))
 
 
 @click.command()
@@ -96,7 +128,7 @@ def sync(
     repository: str, workspace: Path, ref: str | None, tutorial: str | None, as_json: bool
 ) -> None:
     """Create or update WORKSPACE from REPOSITORY, keeping the work in it."""
-    with fetched(repository, ref, Store(workspace).path) as mirror:
+    with fetched(source_of(repository, ref), Store(workspace).path) as mirror:
         commit = mirror.position().commit
         revision = revision_of(mirror, commit, _root_of(mirror, commit, tutorial))
 

@@ -1,0 +1,109 @@
+"""The files of a plain repository's course, read within one limit for them all."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from urllib.parse import unquote
+
+from ...content.text import decoded
+from ...content.tree import MAX_NOTEBOOK_BYTES, Files
+from .. import layout, markdown
+from ..lessons import is_notebook, natural
+from ..reading import Reading
+from . import documents, names
+from .documents import Document
+
+MAX_DEPTH = 30  # of folders, and of tables of contents within each other
+MAX_PAGE_BYTES = 8 * 2**20
+MAX_BYTES = 2**30  # of all the files that are read
+MAX_PROSE = 4 * 2**20  # characters in them that are parsed
+MAX_STEPS = 2_000_000  # comparisons of paths
+# A repository's own notebook, as GitHub, GitLab, Colab and nbviewer show it.
+ON_THE_WEB = re.compile(r"https?://[^?#]{1,300}?/blob/([^?#]{1,400}\.ipynb)(?:[?#].*)?")
+
+
+class TooLarge(Exception):
+    """The course as a whole is more than the hub reads. Its text says in what."""
+
+
+class CourseFiles(Reading):
+    def __init__(self, tree: Files, root: str) -> None:
+        super().__init__(tree)
+        self.root, self.prefix = root, f"{root}/" if root else ""
+        everything = sorted(layout.files_in(tree, root), key=natural)
+        self.solutions = {path for path in everything if names.looks_solved(self.inside(path))}
+        self.paths = [x for x in everything if not names.is_generated(self.inside(x))]
+        self.files: dict[str, list[str]] = defaultdict(list)  # by folder
+        self.folders: dict[str, dict[str, None]] = defaultdict(dict)  # by the folder above
+        self._spelling = {path.lower(): path for path in everything}
+        for path in self.paths:
+            if self.inside(path).count("/") > MAX_DEPTH:
+                raise TooLarge(f"folders nested over {MAX_DEPTH} deep")
+            self.files[folder := posixpath.dirname(path)].append(path)
+            while folder != root and folder not in self.folders[above := posixpath.dirname(folder)]:
+                self.folders[above][folder] = None
+                self._spelling.setdefault(folder.lower(), folder)
+                folder = above
+        self._exact = {*everything, root, *(x for each in self.folders.values() for x in each)}
+        self.has_notebooks = any(is_notebook(x) and x not in self.solutions for x in self.paths)
+        self._documents: dict[str, Document] = {}
+        self._bytes = self._prose = self._steps = 0
+
+    def inside(self, path: str) -> str:
+        return path.removeprefix(self.prefix)
+
+    def some(self, paths: Sequence[str], most: int = 20) -> str:
+        more = f" and {len(paths) - most} more" if paths[most:] else ""
+        return ", ".join(self.inside(path)[:200] for path in paths[:most]) + more
+
+    def is_folder(self, path: str) -> bool:
+        return path == self.root or (path in self._exact and path not in self.tree.entries)
+
+    def under(self, folder: str) -> Iterator[str]:
+        self.spend(len(files := self.files.get(folder, [])) + 1)
+        yield from files
+        for each in self.folders.get(folder, ()):
+            yield from self.under(each)
+
+    def find(self, path: str | None) -> str | None:
+        """A file or folder as it is spelt. On Windows and macOS, the wrong case goes unnoticed."""
+        path = "" if path == "." else path
+        return path if path is None or path in self._exact else self._spelling.get(path.lower())
+
+    def linked(self, link: str, relative_to: str) -> str | None:
+        """The path that a link means, whether or not anything is there."""
+        if not (match := ON_THE_WEB.fullmatch(link)):
+            return markdown.linked_path(link, relative_to)
+        parts = unquote(match[1]).split("/")  # A branch's name may have slashes.
+        return next(filter(None, (self.find("/".join(parts[n:])) for n in (1, 2, 3))), None)
+
+    def document(self, path: str) -> Document:
+        if path not in self._documents:
+            self._documents[path] = self._read(path) if names.is_document(path) else Document()
+        return self._documents[path]
+
+    def text(self, path: str) -> str:
+        self._count(len(text := super().text(path)) * 20, 0)  # It is searched several times.
+        return text
+
+    def spend(self, steps: int) -> None:
+        self._steps += steps
+        if self._steps > MAX_STEPS:
+            raise TooLarge("too many files and links between them")
+
+    def _read(self, path: str) -> Document:
+        self._count(min(self.tree.entries[path].size, MAX_NOTEBOOK_BYTES), 0)
+        if is_notebook(path):
+            cells = self.readable_cells(path)
+            self._count(20 * sum(map(len, cells.code)), markdown.cost(cells.markdown))
+            return documents.of_notebook(cells)
+        whole = self.parse(path, decoded, MAX_PAGE_BYTES, "invalid-page") or ""
+        text = re.sub(r"\r\n?", "\n", markdown.PICTURE.sub("", whole)[: markdown.MAX_PROSE])
+        self._count(0, len(text))
+        return (documents.of_rst if path.lower().endswith(".rst") else documents.of_markdown)(text)
+
+    def _count(self, size: int, prose: int) -> None:
+        self._bytes, self._prose = self._bytes + size, self._prose + prose
+        if self._bytes > MAX_BYTES or self._prose > MAX_PROSE:
+            raise TooLarge("more text than the hub reads")
