@@ -85,7 +85,8 @@ class Pipeline:
         self.builder.check(to_build=True)
         mirror = self.classroom.catalog.repository(self.tutorial.repository).mirror
         base = self.classroom.builds.base_of(self.tutorial)
-        with self._alone(), context_of(mirror, self.tutorial, base) as context:
+        variables = self.classroom.environments.build_variables
+        with self._alone(), context_of(mirror, self.tutorial, base, variables) as context:
             earlier = self.classroom.releases.history(self.tutorial.folder)
             number = max((each.release for each in earlier), default=0) + 1
             return [self._attempt(context, number, *each) for each in variants.items()]

@@ -3,9 +3,9 @@
 import os
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import git
@@ -46,15 +46,12 @@ class Context:
     tutorial: Tutorial
     folder: Path
     recipe: Path
+    arguments: Mapping[str, str] = field(default_factory=dict)
 
     def build_of(self, variant: str, build_args: Mapping[str, str], step: BuildStep) -> Build:
         cuda = {"CUDA_VERSION": variant.removeprefix("cuda")} if cuda_version(variant) else {}
-        ours = {
-            "ACH_VARIANT": variant,
-            **cuda,
-            **(BINDER_ARGUMENTS if self.tutorial.is_plain else {}),
-        }
-        arguments = [f"{name}={value}" for name, value in {**ours, **build_args}.items()]
+        named = {"ACH_VARIANT": variant, **cuda, **self.arguments, **build_args}
+        arguments = [f"{name}={value}" for name, value in named.items()]
         dockerfile = self._dockerfile(arguments, step)
         return Build(self.tutorial, variant, self.folder, dockerfile, arguments)
 
@@ -95,9 +92,11 @@ def context_folder(source: Path, environment: Environment) -> Path:
     return source / environment.folder if environment.dockerfile else source
 
 
-def dockerfile_in(source: Path, environment: Environment, base: str) -> str:
+def dockerfile_in(
+    source: Path, environment: Environment, base: str, variables: Iterable[str] = ()
+) -> str:
     own = environment.dockerfile and (source / environment.dockerfile).read_bytes().decode()
-    return dockerfile_for(environment, base, own)
+    return dockerfile_for(environment, base, own, variables)
 
 
 def _inside(folder: Path, path: str) -> Path:
@@ -107,17 +106,24 @@ def _inside(folder: Path, path: str) -> Path:
 
 
 @contextmanager
-def context_of(mirror: Mirror, tutorial: Tutorial, base: str) -> Iterator[Context]:
-    """`base` is the image that a plain repository's packages go on top of."""
+def context_of(
+    mirror: Mirror, tutorial: Tutorial, base: str, variables: Mapping[str, str]
+) -> Iterator[Context]:
+    """A plain repository's packages go on top of the image `base`, with those `variables`."""
     if environment := tutorial.environment:
         if environment.fault:
             raise AchError(environment.fault)
         with tempfile.TemporaryDirectory(prefix="ach-release-") as scratch:
             write_source(mirror, tutorial.commit, environment, source := Path(scratch, "source"))
             (made := Path(scratch, "Dockerfile")).write_bytes(
-                dockerfile_in(source, environment, base).encode()
+                dockerfile_in(source, environment, base, variables).encode()
             )
-            yield Context(tutorial, context_folder(source, environment), made)
+            yield Context(
+                tutorial,
+                context_folder(source, environment),
+                made,
+                {**BINDER_ARGUMENTS, **variables},
+            )
         return
     if tutorial.is_plain:
         raise AchError(

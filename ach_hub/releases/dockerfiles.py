@@ -38,12 +38,10 @@ VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::-([^}]*))?\})")
 BY_THE_OPERATOR = "or ask the operator to build it with `ach-hub images release`"
 
 
-def dockerfile_for(environment: Environment, base: str, own: str) -> str:
+def dockerfile_for(environment: Environment, base: str, own: str, variables: Iterable[str]) -> str:
     """`own` is the text of the repository's Dockerfile, if it has one."""
-    if environment.dockerfile:
-        lines = [own, "", "USER root", *UNATTENDED]
-    else:
-        lines = [f"FROM {base}", "USER root", *UNATTENDED, *_steps(environment)]
+    lines = [own or f"FROM {base}", "", "USER root", *UNATTENDED, *(f"ARG {x}" for x in variables)]
+    lines += () if environment.dockerfile else _steps(environment)
     return "\n".join([*lines, _run("Checking for JupyterLab 4 and Git", FOR_THE_SERVER), ""])
 
 
