@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..base.errors import AchError
+from ..catalog.yaml_files import load_yaml
 from ..classroom.classroom import Classroom
 from ..gpu.lending import ONLY_A_HUB_RECALLS
 from ..gpu.model import Learner
@@ -128,7 +129,8 @@ def _settings(classroom: Classroom, run: Run) -> dict[str, dict[str, Any]]:
     """Settings for a hub that serves only the run's commit, which is in the mirror already."""
     launch, settings = run.order.launch, classroom.settings()
     source = classroom.catalog.repository(launch.repository).mirror.source
-    repository = asdict(replace(source, ref=launch.commit))
+    course = load_yaml(source.course, strict=True)
+    repository = asdict(replace(source, ref=launch.commit)) | {"course": course}
     settings["Catalog"] |= {"repositories": [repository], "hidden": []}
     return settings
 
