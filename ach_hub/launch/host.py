@@ -12,6 +12,7 @@ from traitlets.config import LoggingConfigurable
 
 from ..base.background import in_thread
 from ..base.state import State
+from ..content.data_store import DataStore
 from .build import BuildJob
 from .image import Image
 from .streamers import Runner
@@ -159,6 +160,14 @@ class Host(LoggingConfigurable):
 
     async def remove_build(self, name: str) -> None:
         """Delete what a build has left outside the state folder."""
+
+    # For data sets. A back end whose servers read the hub's own copies has nothing to do.
+
+    async def place_data(self, store: DataStore, key: str) -> None:
+        """Put a copy where servers find it, as `$ACH_DATA/KEY/data`, unless it is there."""
+
+    async def remove_data(self, key: str) -> None:
+        """Delete what `place_data` has made."""
 
     # For classes. A back end that runs no images has nothing to do for them.
 

@@ -9,7 +9,7 @@ from ..base.errors import AchError
 from ..base.messages import did_you_mean
 from ..base.names import home_name, workspace_name
 from ..catalog.layout import root_of
-from ..catalog.model import Limits, Streamer, Tutorial
+from ..catalog.model import DataSet, Limits, Streamer, Tutorial
 from ..gpu.model import Need
 from .image import Image
 from .sharing import Shares
@@ -67,6 +67,7 @@ class Launch:
     architectures: tuple[str, ...] = ()  # that the image is built for, if that is known
     peak_memory: int = 0
     stored_as: str = ""  # the name that its user's work is stored under, if that is another
+    data: tuple[DataSet, ...] = ()
     plain_root: str | None = None  # `Tutorial.root`, if it is of a plain repository
 
     @property
@@ -157,6 +158,7 @@ def plan(choice: Choice, host_has_gpus: bool, stale: bool) -> Launch:
         compute_capability=tutorial.compute_capability,
         architectures=tutorial.architectures,
         peak_memory=tutorial.peak_memory,
+        data=tutorial.data,
         plain_root=tutorial.root if tutorial.is_plain else None,
     )
 

@@ -23,6 +23,7 @@ from .variants import layer_name
 RUNTIME = "/opt/ach-hub"
 BOOT = f"{RUNTIME}/ach_hub/server/boot.py"
 SHARED_DATA = "/shared"
+DATA = "/opt/ach-data"  # the data sets that courses declare
 # Runs the image's own Python, with whatever arguments follow.
 PYTHON = (
     *("/bin/sh", "-c"),
@@ -82,6 +83,7 @@ def environment(image: str, shares: Shares) -> dict[str, str]:
         "ACH_LAYER": layer_name(image),
         "ACH_SHARED_LAYERS": ":".join(_shared_layers(shares)),
         "ACH_SHARED": SHARED_DATA,
+        "ACH_DATA": DATA,
     }
 
 

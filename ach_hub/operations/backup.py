@@ -23,6 +23,7 @@ from ..base.errors import AchError
 from ..base.files import replacing
 from ..base.state import State
 from ..classroom.classroom import Classroom
+from ..content.data_store import FOLDER as DATA_SETS
 from ..launch.backends import backend_names
 from ..workspace.archive import LEFT_OUT
 from ..workspace.snapshot import add_to_tar
@@ -32,7 +33,19 @@ ATTEMPTS = 3
 MANIFEST, STATE = "manifest.json", "state.tar"
 RESTORING = ".restoring"
 # At the top of the state folder: what belongs to running processes, or is made again.
-PASSING = (".lock", ".pid", ".log", "-journal", "-wal", "-shm", "logs", "links", "built", RESTORING)
+PASSING = (
+    ".lock",
+    ".pid",
+    ".log",
+    "-journal",
+    "-wal",
+    "-shm",
+    "logs",
+    "links",
+    "built",
+    DATA_SETS,
+    RESTORING,
+)
 DAMAGE = (zipfile.BadZipFile, zlib.error, filtered_tarfile.TarError, KeyError, ValueError)
 
 

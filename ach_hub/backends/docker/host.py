@@ -14,6 +14,7 @@ from traitlets import Bool, Dict, Float, List, TraitError, Unicode, validate
 from ...base.background import in_thread
 from ...base.processes import cgroup_of
 from ...base.state import State
+from ...content.data_store import DataStore
 from ...launch.build import BuildJob
 from ...launch.host import Disk, DiskUse, Host, Report
 from ...launch.image import Image
@@ -25,6 +26,7 @@ from ...workspace.collection import HOME, WORKSPACE
 from ..labels import HUB_LABEL, SEAT_LABEL, USER_LABEL
 from . import class_work, environments, usage
 from .cpusets import Cpusets
+from .data_volume import DataVolume
 from .engine import Engine, explained
 from .firewall import Destination, Firewall
 from .images import Images, Pull
@@ -139,6 +141,7 @@ class DockerHost(Host):
         self.runtimes = Runtimes(self.engine, state)
         self.refresher = Refresher(self.images, self.runtimes)
         self.pins = Pins(self.refresher, self.guards, state)
+        self.data = DataVolume(self.toolbox, state)
         self.cpusets = Cpusets(self.engine)
         self.quota = int(self.disk_quota * 2**30)
         self.quotas = Quotas(self.engine, self.name, self.quota)
@@ -280,6 +283,14 @@ class DockerHost(Host):
 
     async def remove_build(self, name: str) -> None:
         await environments.remove(self, name)
+
+    async def place_data(self, store: DataStore, key: str) -> None:
+        async with explained("store a data set"):
+            await self.data.place(store, key)
+
+    async def remove_data(self, key: str) -> None:
+        async with explained("delete a data set"):
+            await self.data.remove(key)
 
     async def fetch_image(self, image: Image, report: Report = lambda step: None) -> None:
         def watch(pull: Pull) -> None:

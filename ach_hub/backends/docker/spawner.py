@@ -11,7 +11,7 @@ from traitlets import Integer
 from ...base.background import in_thread
 from ...catalog.model import CHECKOUT
 from ...launch import runtime
-from ...launch.runtime import BOOT, NO_GPUS, RUNTIME
+from ...launch.runtime import BOOT, DATA, NO_GPUS, RUNTIME
 from ...launch.seats import Seat
 from ...launch.sharing import missing
 from ...server.account import HOME, UID
@@ -61,6 +61,8 @@ class DockerTutorialSpawner(ImageSpawner, DockerSpawner):
             self.image = image_id  # The tag may move before the container is made.
             self.steps.report(72, "Setting the image up")
             self.runtime = await self.host.runtimes.ensure(launch.image, image_id)
+            if launch.data:
+                await self.host.data.create()
             image = await self.docker("inspect_image", image_id)
             self.image_variables = image["Config"].get("Env") or []
 
@@ -133,6 +135,7 @@ class DockerTutorialSpawner(ImageSpawner, DockerSpawner):
                 volume(host.workspace(seat), CHECKOUT),
                 volume(host.home(seat), HOME),
                 volume(self.runtime.volume, RUNTIME, read_only=True),
+                *[volume(host.data.name, DATA, read_only=True)] * bool(seat.launch.data),
                 *containers.shared_mounts(seat.launch.shares),
             ],
             limits=replace(

@@ -1,4 +1,4 @@
-"""A server's init container: it fetches the runtime from the hub, and checks the image with it.
+"""A server's init container: it fetches the runtime and data from the hub, and checks the image.
 
 Its text is handed to the tutorial image's own Python, whatever version that is.
 Its arguments are where the runtime goes, and where the learner's volumes are.
@@ -14,19 +14,21 @@ from urllib import request
 
 FOLDER = "files"  # A volume's top belongs to root, and Git refuses such a checkout.
 CPUS = "cpus"  # In the runtime: what the server sees of the node's CPUs.
+DATA = "data"  # In the runtime: the course's data sets.
+DATA_KEYS = "ACH_DATA_KEYS"
 NO_HUB, NO_VOLUME = 75, 74
 PATIENCE = 30
 
 
-def fetch(runtime: str) -> None:
+def fetch(route: str, folder: str) -> None:
     login = {"Authorization": "Bearer " + os.environ["JUPYTERHUB_API_TOKEN"]}
-    wanted = request.Request(os.environ["ACH_SERVICE_URL"] + "api/runtime", headers=login)
+    wanted = request.Request(os.environ["ACH_SERVICE_URL"] + route, headers=login)
     direct, deadline = request.build_opener(request.ProxyHandler({})), time.monotonic() + PATIENCE
     while True:
         try:
-            with tarfile.open(fileobj=direct.open(wanted, timeout=PATIENCE), mode="r|gz") as tar:
+            with tarfile.open(fileobj=direct.open(wanted, timeout=PATIENCE), mode="r|*") as tar:
                 tar.extraction_filter = lambda member, path: member
-                return tar.extractall(runtime)
+                return tar.extractall(folder)
         except (OSError, tarfile.TarError) as error:
             if time.monotonic() > deadline:
                 print(wanted.full_url, error)
@@ -41,7 +43,9 @@ def main(runtime: str, *volumes: str) -> None:
     except OSError as error:
         print(error)
         sys.exit(NO_VOLUME)
-    fetch(runtime)
+    fetch("api/runtime", runtime)
+    for key in os.environ.get(DATA_KEYS, "").split():
+        fetch("api/data/" + key, os.path.join(runtime, DATA))
     server = runtime + "/ach_hub/server/"
     status = subprocess.call([sys.executable, "-s", server + "boot.py", "--check", "--account"])
     copy_cpus = [sys.executable, "-I", server + "cores.py", os.path.join(runtime, CPUS)]

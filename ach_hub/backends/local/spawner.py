@@ -15,6 +15,7 @@ from traitlets import Bool, default
 from ...base.background import in_thread
 from ...base.files import read_tail
 from ...base.processes import belongs_to
+from ...content.data_store import DataStore
 from ...launch.seats import Seat
 from ...launch.sharing import missing
 from ...server import BOOT
@@ -107,6 +108,7 @@ class LocalTutorialSpawner(TutorialSpawner, LocalProcessSpawner):
             "ACH_LAYER": "local",
             "ACH_SHARED_LAYERS": os.pathsep.join(self.seat.launch.shares.layers),
             "ACH_SHARED": str(self.shared),
+            "ACH_DATA": str(DataStore(self.classroom.state.path).path),
             "CUDA_VISIBLE_DEVICES": ",".join(self.gpus),
         }
         if BOOT.is_relative_to(hubs_packages := site.getusersitepackages()):

@@ -1,0 +1,1 @@
+"""The course's data sets, as a learner's server and kernels meet them."""
