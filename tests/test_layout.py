@@ -20,9 +20,10 @@ IN_IMAGES = {
         "nbformat",
         "traitlets",
     ),  # Jupyter Server requires them.
-    *("IPython", "psutil"),  # JupyterLab does, through ipykernel.
+    *("IPython", "psutil", "pygments"),  # JupyterLab does, through ipykernel.
 }
 LENT = {"ach_hub", "aiohttp", "yarl", "jupyter_server_proxy", "jupyterhub", "tomli", "tomllib"}
+LENT |= {"docutils", "markdown_it", "mdit_py_plugins"}
 
 
 def imports(file):

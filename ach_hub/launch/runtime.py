@@ -34,17 +34,22 @@ PYTHON = (
 # overrides this, and one to Kubernetes doesn't.
 NO_GPUS = {"NVIDIA_VISIBLE_DEVICES": "void"}
 
-# What JupyterHub's server and jupyter-server-proxy import beyond JupyterLab's own dependencies.
+# What JupyterHub's server and jupyter-server-proxy import beyond JupyterLab's own dependencies,
+# and what renders pages.
 DISTRIBUTIONS = (
     "aiohappyeyeballs",
     "aiohttp",
     "aiosignal",
     "alembic",
     "async-timeout",
+    "docutils",
     "frozenlist",
     "jupyter-server-proxy",
     "jupyterhub",
     "mako",
+    "markdown-it-py",
+    "mdit-py-plugins",
+    "mdurl",
     "multidict",
     "propcache",
     "simpervisor",

@@ -15,6 +15,7 @@ from .nsight.link import StreamerLink
 from .nsight.proxy import StreamerProxy
 from .packages.layer import Layer
 from .profilers.clocks import keep_clocks_free
+from .rendering.api import RenderedPage
 from .session import Session
 from .tabs import Tabs, TabSocket, tie_tabs_to_workspace
 
@@ -54,6 +55,7 @@ ROUTES = [
     ("ach/api/syllabi", api.Syllabi),
     ("ach/api/syllabus", api.SyllabusChoice),
     ("ach/api/place", api.Place),
+    ("ach/api/page", RenderedPage),
     ("ach/api/sync", api.Sync),
     ("ach/api/update", api.UpdateReady),
     ("ach/api/open-file", api.OpenFile),

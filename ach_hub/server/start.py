@@ -15,6 +15,7 @@ from . import WRAPPERS, home
 from .cores import limit_threads
 from .gpu_memory.variables import limit_server
 from .hub import Hub
+from .identity import introduce_to_git
 from .loading import loading
 from .session import Session
 
@@ -37,6 +38,7 @@ def start() -> None:
     with loading():
         with ThreadPoolExecutor(1) as pool:
             opening = pool.submit(_open_session, hub, workspace)
+            pool.submit(introduce_to_git, os.environ["JUPYTERHUB_USER"])
             from jupyterhub.singleuser.extension import JupyterHubSingleUser
 
             from .extension import AchExtension

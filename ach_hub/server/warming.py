@@ -7,12 +7,16 @@ from typing import Any
 
 from jupyter_core.utils import ensure_async
 
+from ..workspace.merge import is_notebook
+
 
 async def warm_up(server: Any, lesson: str) -> None:
     """Start a lesson's kernel ahead. Lab finds it by the lesson's path, and takes it over.
 
     It must be the first thing that the server does: two requests at once would get two kernels.
     """
+    if not is_notebook(lesson):
+        return
     try:
         notebook = json.loads(Path(server.root_dir, lesson).read_bytes())  # noqa: ASYNC240
         await server.session_manager.create_session(

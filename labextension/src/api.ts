@@ -9,6 +9,8 @@ export interface Lesson {
   path: string;
   title: string;
   solution: string | null;
+  /** The source files that go with a lesson that is no notebook. */
+  sources: string[];
 }
 
 export interface Syllabus {

@@ -90,6 +90,13 @@ function When({ event }: { event: ClassEvent }): JSX.Element {
 
 export function ProgressMark(props: { progress: LessonProgress }): JSX.Element {
   const { run, cells, stuck, error } = props.progress;
+  if (cells === 0) {
+    return (
+      <span className="ach-progress ach-progress-done" title="Opened">
+        ✓
+      </span>
+    );
+  }
   const kind = stuck ? 'stuck' : run >= cells ? 'done' : 'opened';
   return (
     <span

@@ -1,10 +1,12 @@
 export const Command = {
-  open: 'docmanager:open',
+  open: 'ach:open-file',
+  openWith: 'docmanager:open',
   next: 'ach:next-lesson',
   previous: 'ach:previous-lesson',
   choose: 'ach:choose-syllabus',
   changeTutorial: 'ach:change-tutorial',
   streamer: 'ach:open-streamer',
+  terminal: 'ach:open-terminal',
   hand: 'ach:raise-hand',
   freeGpu: 'ach:free-gpu-memory',
   update: 'ach:update',

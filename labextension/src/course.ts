@@ -13,6 +13,10 @@ import {
   Syllabus
 } from './api';
 
+export function isNotebook({ path }: Lesson): boolean {
+  return path.toLowerCase().endsWith('.ipynb');
+}
+
 /** What the learner is studying, and where they are in it. */
 export class Course {
   readonly changed = new Signal<this, void>(this);

@@ -9,6 +9,7 @@ import { PathExt } from '@jupyterlab/coreutils';
 import { IDocumentManager } from '@jupyterlab/docmanager';
 import { ILauncher } from '@jupyterlab/launcher';
 import { ReadonlyPartialJSONObject } from '@lumino/coreutils';
+import { Widget } from '@lumino/widgets';
 
 import { Backup, download, request, serverUrl, Status } from './api';
 import { announceEvents } from './classroom';
@@ -26,6 +27,7 @@ import {
   undoReset,
   watchPackages
 } from './packages';
+import { pagePlugin } from './page';
 import { createPanel } from './panel';
 import { keepPlace } from './place';
 import { reportProgress } from './progress';
@@ -48,7 +50,7 @@ const plugin: JupyterFrontEndPlugin<void> = {
   optional: [ILauncher, ICommandPalette, ILayoutRestorer],
   activate
 };
-export default [plugin, tabPlugin, cudaPlugin];
+export default [plugin, tabPlugin, cudaPlugin, pagePlugin];
 
 async function activate(
   app: JupyterFrontEnd,
@@ -69,11 +71,19 @@ async function activate(
   );
   shell.add(panel, 'left', { rank: 50 });
   placePanel(app, shell, panel.id);
+  let lastDocument: Widget | null = null;
   shell.currentChanged.connect((_, { newValue }) => {
-    course.set({
-      currentPath:
-        (newValue && manager.contextForWidget(newValue)?.path) ?? null
-    });
+    const context = newValue && manager.contextForWidget(newValue);
+    lastDocument = context ? newValue : lastDocument;
+    course.set({ currentPath: context?.path ?? null });
+  });
+  app.commands.addCommand(Command.open, {
+    // Next to the last document: Lab would put it next to the terminal below, if that is in use.
+    execute: ({ path }) =>
+      app.commands.execute(Command.openWith, {
+        path,
+        options: lastDocument?.isAttached ? { ref: lastDocument.id } : {}
+      })
   });
 
   const session = await course.load().catch((error: Error) => {
@@ -104,7 +114,7 @@ async function activate(
     await watchServer(course, session, documents);
   }
   const updates = new Updates(app, course, documents, session.revision);
-  addLessonCommands(add, course, manager);
+  addLessonCommands(add, course, app);
   keepPlace(shell, course);
   if (!session.visiting) {
     add(Command.changeTutorial, 'Change Tutorial', async () => {
@@ -173,15 +183,16 @@ function placePanel(app: JupyterFrontEnd, shell: ILabShell, id: string): void {
 function addLessonCommands(
   add: Add,
   course: Course,
-  manager: IDocumentManager
+  { commands }: JupyterFrontEnd
 ): void {
-  const open = (path?: string) => path && manager.openOrReveal(path);
+  const open = (path?: string) =>
+    path && commands.execute(Command.open, { path });
   add(Command.next, 'Next Lesson', () => open(course.neighbour(1)?.path));
   add(Command.previous, 'Previous Lesson', () =>
     open(course.neighbour(-1)?.path)
   );
   add(Command.choose, 'Change Syllabus', async ({ name }) => {
-    open((await course.choose(name as string | null)).landing);
+    await open((await course.choose(name as string | null)).landing);
   });
 }
 

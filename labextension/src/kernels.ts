@@ -9,7 +9,7 @@ export function spareKernels(app: JupyterFrontEnd): void {
         const hasCode = Array.from(context.model.cells).some(
           cell => cell.type === 'code'
         );
-        if (!hasCode && context.path.startsWith('tutorials/')) {
+        if (!hasCode) {
           sessionContext.kernelPreference = {
             ...sessionContext.kernelPreference,
             shouldStart: false

@@ -2,14 +2,16 @@ import { PathExt, Time, URLExt } from '@jupyterlab/coreutils';
 import { HTMLSelect, ReactWidget, UseSignal } from '@jupyterlab/ui-components';
 import React from 'react';
 
-import { serverUrl, Session } from './api';
+import { Lesson, serverUrl, Session } from './api';
 import { ClassSection, ProgressMark, Shared } from './classroom';
 import { Command } from './commands';
-import { Course } from './course';
+import { Course, isNotebook } from './course';
 import { Gpus } from './gpus';
 import { syllabusIcon } from './icons';
 import { PackagesSection, SharedData } from './packages';
 import { Notice, Run } from './parts';
+
+const FEW_SOURCES = 6;
 
 interface Props {
   course: Course;
@@ -161,9 +163,42 @@ function Lessons({ course, session, run }: Props): JSX.Element {
               Solution
             </button>
           )}
+          {lesson === course.lesson && !isNotebook(lesson) && (
+            <Sources lesson={lesson} run={run} />
+          )}
         </li>
       ))}
     </ol>
+  );
+}
+
+function Sources({ lesson, run }: { lesson: Lesson; run: Run }): JSX.Element {
+  const [showsAll, setShowsAll] = React.useState(false);
+  const shown = lesson.sources.slice(0, showsAll ? undefined : FEW_SOURCES);
+  return (
+    <div className="ach-sources">
+      <button
+        className="ach-link"
+        onClick={() => run(Command.terminal, { path: lesson.path })}
+      >
+        Terminal
+      </button>
+      {shown.map(path => (
+        <button
+          key={path}
+          className="ach-link"
+          title={path}
+          onClick={() => run(Command.open, { path })}
+        >
+          {PathExt.basename(path)}
+        </button>
+      ))}
+      {shown.length < lesson.sources.length && (
+        <button className="ach-link" onClick={() => setShowsAll(true)}>
+          {lesson.sources.length - shown.length} more…
+        </button>
+      )}
+    </div>
   );
 }
 

@@ -3,7 +3,7 @@ import { Cell, isCodeCellModel } from '@jupyterlab/cells';
 import { Notebook, NotebookActions, NotebookPanel } from '@jupyterlab/notebook';
 
 import { ApiError, request, Status } from './api';
-import { Course } from './course';
+import { Course, isNotebook } from './course';
 
 interface Step {
   path: string;
@@ -53,12 +53,18 @@ export function reportProgress(shell: ILabShell, course: Course): void {
     const cells = codeCells(panel.content);
     const place = cell && cells.indexOf(cell);
     // The hub passes over notebooks that are no lessons.
-    if (place !== -1 && steps.length < 10 * MAX_STEPS) {
+    if (place !== -1) {
       const layout = cells
         .map(({ model }) => [model.id, model.sharedModel.getSource()])
         .map(parts => parts.map(digest).join(':'))
         .join(' ');
-      steps.push({ path, cells: cells.length, cell: place, error, layout });
+      add({ path, cells: cells.length, cell: place, error, layout });
+    }
+  }
+
+  function add(step: Step): void {
+    if (steps.length < 10 * MAX_STEPS) {
+      steps.push(step);
       timer ??= window.setTimeout(() => void send(), BATCH_MS);
     }
   }
@@ -68,6 +74,11 @@ export function reportProgress(shell: ILabShell, course: Course): void {
     if (panel instanceof NotebookPanel) {
       void panel.context.ready.then(() => report(panel));
       panel.context.saveState.connect(reportSave, panel);
+    } else {
+      const lesson = course.lessonAt(course.currentPath);
+      if (lesson && !isNotebook(lesson)) {
+        add({ path: lesson.path, cells: 0 });
+      }
     }
   }
 

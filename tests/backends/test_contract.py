@@ -125,6 +125,7 @@ def test_servers_and_leases_outlive_a_killed_hub(backend, repository, gpus, run_
     hub = run_hub(repository, backend, env=gpus)
     ada = hub.server("ada").start()
     ada.answer(LESSON, "mine")
+    assert ada.shell("git commit -qam Mine 2>&1; git log -1 --format=%an") == "ada"
     hub.kill()
     hub.start()
     assert held(hub) == ["ada"]

@@ -15,7 +15,7 @@ NARROW = {"width": 420, "height": 800}
 AXE = Path(__file__).parents[2] / "labextension/node_modules/axe-core/axe.min.js"
 AUDIT = """async colours => {
   const ours = document.querySelector(".jp-LabShell")
-    ? "#ach-panel, .ach-nsight, .jp-Dialog" : "main, dialog, form, #ach-queue";
+    ? "#ach-panel, .ach-nsight, .ach-page, .jp-Dialog" : "main, dialog, form, #ach-queue";
   if (!document.querySelector(ours)) return [];
   const {violations} = await axe.run(ours, {
     iframes: false,
@@ -54,6 +54,7 @@ class Learner:
         self.page = page
         self.panel = page.locator("#ach-panel")
         self.notebook = page.locator(".jp-Notebook:visible")
+        self.rendered = page.locator(".ach-page:visible")
         self.dialog = page.locator(".jp-Dialog")
         self.changed_tabs = page.locator(".lm-TabBar-tab.jp-mod-dirty")
         self.toasts = page.locator(".Toastify__toast")
@@ -87,7 +88,7 @@ class Learner:
         self.sees_heading(lesson)
 
     def sees_heading(self, text):
-        expect(self.notebook.locator("h1, h2").first).to_contain_text(text)
+        expect(self.notebook.or_(self.rendered).locator("h1, h2").first).to_contain_text(text)
 
     def type_in(self, cell_text, addition):
         expect(self.page.locator("#jp-main-statusbar")).to_contain_text("| Idle")

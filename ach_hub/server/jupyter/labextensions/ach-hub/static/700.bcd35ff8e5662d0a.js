@@ -1,4 +1,4 @@
-"use strict";(self.rspackChunkach_hub=self.rspackChunkach_hub||[]).push([[700],{646(e,r,o){var a=o(601),n=o.n(a),t=o(314),i=o.n(t),c=o(161),l=i()(n());l.i(c.A),l.push([e.id,`#ach-panel {
+"use strict";(self.rspackChunkach_hub=self.rspackChunkach_hub||[]).push([[700],{646(e,o,r){var a=r(601),n=r.n(a),t=r(314),i=r.n(t),p=r(161),c=r(293),l=i()(n());l.i(p.A),l.i(c.A),l.push([e.id,`#ach-panel {
   min-width: var(--jp-sidebar-min-width);
   overflow-y: auto;
   background: var(--jp-layout-color1);
@@ -99,6 +99,7 @@ a.ach-link {
 }
 .ach-lessons li {
   display: flex;
+  flex-wrap: wrap;
   align-items: baseline;
   padding-right: 12px;
   border-left: 3px solid transparent;
@@ -122,6 +123,16 @@ a.ach-link {
   flex: 0 0 1.8em;
   color: var(--jp-ui-font-color2);
   content: counter(lesson) / '';
+}
+
+.ach-sources {
+  display: flex;
+  flex: 0 0 100%;
+  flex-wrap: wrap;
+  gap: 2px 10px;
+  box-sizing: border-box;
+  padding: 0 0 8px calc(9px + 1.8em);
+  overflow-wrap: anywhere;
 }
 
 .ach-notice {
@@ -247,7 +258,7 @@ a.ach-link {
 .ach-progress-stuck {
   color: var(--jp-error-color1);
 }
-`,""]),o.d(r,{},{A:l})},161(e,r,o){var a=o(601),n=o.n(a),t=o(314),i=(o.n(t))()(n());i.push([e.id,`.ach-nsight {
+`,""]),r.d(o,{},{A:l})},161(e,o,r){var a=r(601),n=r.n(a),t=r(314),i=(r.n(t))()(n());i.push([e.id,`.ach-nsight {
   display: flex;
   flex-direction: column;
   min-width: 240px;
@@ -364,4 +375,97 @@ a.ach-link {
   font-size: var(--jp-ui-font-size0);
   white-space: nowrap;
 }
-`,""]),o.d(r,{},{A:i})},314(e){e.exports=function(e){var r=[];return r.toString=function(){return this.map(function(r){var o="",a=void 0!==r[5];return r[4]&&(o+="@supports (".concat(r[4],") {")),r[2]&&(o+="@media ".concat(r[2]," {")),a&&(o+="@layer".concat(r[5].length>0?" ".concat(r[5]):""," {")),o+=e(r),a&&(o+="}"),r[2]&&(o+="}"),r[4]&&(o+="}"),o}).join("")},r.i=function(e,o,a,n,t){"string"==typeof e&&(e=[[null,e,void 0]]);var i={};if(a)for(var c=0;c<this.length;c++){var l=this[c][0];null!=l&&(i[l]=!0)}for(var s=0;s<e.length;s++){var p=[].concat(e[s]);a&&i[p[0]]||(void 0!==t&&(void 0===p[5]||(p[1]="@layer".concat(p[5].length>0?" ".concat(p[5]):""," {").concat(p[1],"}")),p[5]=t),o&&(p[2]&&(p[1]="@media ".concat(p[2]," {").concat(p[1],"}")),p[2]=o),n&&(p[4]?(p[1]="@supports (".concat(p[4],") {").concat(p[1],"}"),p[4]=n):p[4]="".concat(n)),r.push(p))}},r}},601(e){e.exports=function(e){return e[1]}},72(e){var r=[];function o(e){for(var o=-1,a=0;a<r.length;a++)if(r[a].identifier===e){o=a;break}return o}function a(e,a){for(var n={},t=[],i=0;i<e.length;i++){var c=e[i],l=a.base?c[0]+a.base:c[0],s=n[l]||0,p="".concat(l," ").concat(s);n[l]=s+1;var d=o(p),h={css:c[1],media:c[2],sourceMap:c[3],supports:c[4],layer:c[5]};if(-1!==d)r[d].references++,r[d].updater(h);else{var u=function(e,r){var o=r.domAPI(r);return o.update(e),function(r){r?(r.css!==e.css||r.media!==e.media||r.sourceMap!==e.sourceMap||r.supports!==e.supports||r.layer!==e.layer)&&o.update(e=r):o.remove()}}(h,a);a.byIndex=i,r.splice(i,0,{identifier:p,updater:u,references:1})}t.push(p)}return t}e.exports=function(e,n){var t=a(e=e||[],n=n||{});return function(e){e=e||[];for(var i=0;i<t.length;i++){var c=o(t[i]);r[c].references--}for(var l=a(e,n),s=0;s<t.length;s++){var p=o(t[s]);0===r[p].references&&(r[p].updater(),r.splice(p,1))}t=l}}},659(e){var r={};e.exports=function(e,o){var a=function(e){if(void 0===r[e]){var o=document.querySelector(e);if(window.HTMLIFrameElement&&o instanceof window.HTMLIFrameElement)try{o=o.contentDocument.head}catch(e){o=null}r[e]=o}return r[e]}(e);if(!a)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");a.appendChild(o)}},540(e){e.exports=function(e){var r=document.createElement("style");return e.setAttributes(r,e.attributes),e.insert(r,e.options),r}},56(e,r,o){e.exports=function(e){var r=o.nc;r&&e.setAttribute("nonce",r)}},825(e){e.exports=function(e){if("u"<typeof document)return{update:function(){},remove:function(){}};var r=e.insertStyleElement(e);return{update:function(o){var a,n,t;a="",o.supports&&(a+="@supports (".concat(o.supports,") {")),o.media&&(a+="@media ".concat(o.media," {")),(n=void 0!==o.layer)&&(a+="@layer".concat(o.layer.length>0?" ".concat(o.layer):""," {")),a+=o.css,n&&(a+="}"),o.media&&(a+="}"),o.supports&&(a+="}"),(t=o.sourceMap)&&"u">typeof btoa&&(a+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(t))))," */")),e.styleTagTransform(a,r,e.options)},remove:function(){var e;null===(e=r).parentNode||e.parentNode.removeChild(e)}}}},113(e){e.exports=function(e,r){if(r.styleSheet)r.styleSheet.cssText=e;else{for(;r.firstChild;)r.removeChild(r.firstChild);r.appendChild(document.createTextNode(e))}}},959(e,r,o){var a=o(72),n=o.n(a),t=o(825),i=o.n(t),c=o(659),l=o.n(c),s=o(56),p=o.n(s),d=o(540),h=o.n(d),u=o(113),f=o.n(u),v=o(646),g={};g.styleTagTransform=f(),g.setAttributes=p(),g.insert=l().bind(null,"head"),g.domAPI=i(),g.insertStyleElement=h(),n()(v.A,g),v.A&&v.A.locals&&v.A.locals}}]);
+`,""]),r.d(o,{},{A:i})},293(e,o,r){var a=r(601),n=r.n(a),t=r(314),i=(r.n(t))()(n());i.push([e.id,`.ach-page {
+  overflow: auto;
+  padding: 8px 24px 48px;
+  outline: none;
+}
+.ach-page .jp-RenderedHTMLCommon {
+  max-width: 54em;
+  margin: 0 auto;
+  padding: 0;
+}
+.ach-page .jp-RenderedHTMLCommon :is(p, dl, details, figure) {
+  margin: 0 0 1em;
+}
+.ach-page .jp-RenderedHTMLCommon li > p:last-child {
+  margin-bottom: 0.25em;
+}
+.ach-page .jp-RenderedHTMLCommon :is(td, th) {
+  max-width: none;
+  text-align: left;
+}
+.ach-page .jp-RenderedHTMLCommon :is(td, th) > p:last-child {
+  margin: 0;
+}
+.ach-page .jp-RenderedHTMLCommon table {
+  table-layout: auto;
+}
+/* Diagrams are mostly black lines on nothing. */
+.ach-page .jp-RenderedHTMLCommon img {
+  background: white;
+}
+.ach-page .jp-RenderedHTMLCommon .highlight pre {
+  overflow-x: auto;
+  margin: 0 0 1em;
+  padding: 8px 12px;
+  border: var(--jp-border-width) solid var(--jp-cell-editor-border-color);
+  background: var(--jp-cell-editor-background);
+  white-space: pre;
+}
+.ach-page .highlight .hll {
+  display: block;
+  background: color-mix(in srgb, var(--jp-warn-color2) 22%, transparent);
+}
+.ach-page .jp-RenderedHTMLCommon .ach-caption {
+  margin: 0 0 2px;
+  font-size: var(--jp-ui-font-size1);
+}
+.ach-page .jp-RenderedHTMLCommon :is(.ach-box, .system-message) {
+  display: flow-root;
+  margin: 0 0 1em;
+  padding: 8px 12px 0;
+  border: var(--jp-border-width) solid var(--jp-border-color2);
+  border-left: 4px solid var(--ach-box-color, var(--jp-brand-color1));
+  border-radius: var(--jp-border-radius);
+}
+.ach-box-warning,
+.ach-box-caution,
+.ach-box-danger,
+.ach-box-error,
+.system-message {
+  --ach-box-color: var(--jp-warn-color1);
+}
+.ach-box-challenge,
+.ach-box-exercise,
+.ach-box-solution {
+  --ach-box-color: var(--jp-success-color1);
+}
+.ach-page .jp-RenderedHTMLCommon .ach-title {
+  margin-bottom: 8px;
+  font-weight: 600;
+}
+.ach-page summary {
+  cursor: pointer;
+}
+.ach-page-button .jp-ToolbarButtonComponent-label {
+  padding: 0 4px;
+}
+.ach-tab-bar {
+  display: flex;
+  flex-wrap: wrap;
+  margin-bottom: 8px;
+  border-bottom: var(--jp-border-width) solid var(--jp-border-color1);
+}
+.ach-tab-bar button {
+  padding: 4px 12px;
+  border: none;
+  background: none;
+  color: var(--jp-content-font-color1);
+  font: inherit;
+  cursor: pointer;
+}
+.ach-tab-bar button[aria-pressed='true'] {
+  box-shadow: inset 0 -3px var(--jp-brand-color1);
+}
+`,""]),r.d(o,{},{A:i})},314(e){e.exports=function(e){var o=[];return o.toString=function(){return this.map(function(o){var r="",a=void 0!==o[5];return o[4]&&(r+="@supports (".concat(o[4],") {")),o[2]&&(r+="@media ".concat(o[2]," {")),a&&(r+="@layer".concat(o[5].length>0?" ".concat(o[5]):""," {")),r+=e(o),a&&(r+="}"),o[2]&&(r+="}"),o[4]&&(r+="}"),r}).join("")},o.i=function(e,r,a,n,t){"string"==typeof e&&(e=[[null,e,void 0]]);var i={};if(a)for(var p=0;p<this.length;p++){var c=this[p][0];null!=c&&(i[c]=!0)}for(var l=0;l<e.length;l++){var s=[].concat(e[l]);a&&i[s[0]]||(void 0!==t&&(void 0===s[5]||(s[1]="@layer".concat(s[5].length>0?" ".concat(s[5]):""," {").concat(s[1],"}")),s[5]=t),r&&(s[2]&&(s[1]="@media ".concat(s[2]," {").concat(s[1],"}")),s[2]=r),n&&(s[4]?(s[1]="@supports (".concat(s[4],") {").concat(s[1],"}"),s[4]=n):s[4]="".concat(n)),o.push(s))}},o}},601(e){e.exports=function(e){return e[1]}},72(e){var o=[];function r(e){for(var r=-1,a=0;a<o.length;a++)if(o[a].identifier===e){r=a;break}return r}function a(e,a){for(var n={},t=[],i=0;i<e.length;i++){var p=e[i],c=a.base?p[0]+a.base:p[0],l=n[c]||0,s="".concat(c," ").concat(l);n[c]=l+1;var d=r(s),h={css:p[1],media:p[2],sourceMap:p[3],supports:p[4],layer:p[5]};if(-1!==d)o[d].references++,o[d].updater(h);else{var u=function(e,o){var r=o.domAPI(o);return r.update(e),function(o){o?(o.css!==e.css||o.media!==e.media||o.sourceMap!==e.sourceMap||o.supports!==e.supports||o.layer!==e.layer)&&r.update(e=o):r.remove()}}(h,a);a.byIndex=i,o.splice(i,0,{identifier:s,updater:u,references:1})}t.push(s)}return t}e.exports=function(e,n){var t=a(e=e||[],n=n||{});return function(e){e=e||[];for(var i=0;i<t.length;i++){var p=r(t[i]);o[p].references--}for(var c=a(e,n),l=0;l<t.length;l++){var s=r(t[l]);0===o[s].references&&(o[s].updater(),o.splice(s,1))}t=c}}},659(e){var o={};e.exports=function(e,r){var a=function(e){if(void 0===o[e]){var r=document.querySelector(e);if(window.HTMLIFrameElement&&r instanceof window.HTMLIFrameElement)try{r=r.contentDocument.head}catch(e){r=null}o[e]=r}return o[e]}(e);if(!a)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");a.appendChild(r)}},540(e){e.exports=function(e){var o=document.createElement("style");return e.setAttributes(o,e.attributes),e.insert(o,e.options),o}},56(e,o,r){e.exports=function(e){var o=r.nc;o&&e.setAttribute("nonce",o)}},825(e){e.exports=function(e){if("u"<typeof document)return{update:function(){},remove:function(){}};var o=e.insertStyleElement(e);return{update:function(r){var a,n,t;a="",r.supports&&(a+="@supports (".concat(r.supports,") {")),r.media&&(a+="@media ".concat(r.media," {")),(n=void 0!==r.layer)&&(a+="@layer".concat(r.layer.length>0?" ".concat(r.layer):""," {")),a+=r.css,n&&(a+="}"),r.media&&(a+="}"),r.supports&&(a+="}"),(t=r.sourceMap)&&"u">typeof btoa&&(a+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(t))))," */")),e.styleTagTransform(a,o,e.options)},remove:function(){var e;null===(e=o).parentNode||e.parentNode.removeChild(e)}}}},113(e){e.exports=function(e,o){if(o.styleSheet)o.styleSheet.cssText=e;else{for(;o.firstChild;)o.removeChild(o.firstChild);o.appendChild(document.createTextNode(e))}}},959(e,o,r){var a=r(72),n=r.n(a),t=r(825),i=r.n(t),p=r(659),c=r.n(p),l=r(56),s=r.n(l),d=r(540),h=r.n(d),u=r(113),g=r.n(u),f=r(646),v={};v.styleTagTransform=g(),v.setAttributes=s(),v.insert=c().bind(null,"head"),v.domAPI=i(),v.insertStyleElement=h(),n()(f.A,v),f.A&&f.A.locals&&f.A.locals}}]);
