@@ -17,15 +17,12 @@ class Instruction:
     rest: str
 
     @property
-    def sources(self) -> list[str]:
-        """What a COPY or an ADD names, before its destination."""
+    def paths(self) -> list[str]:
+        """What a COPY or an ADD names: its sources, and then its destination."""
         with contextlib.suppress(ValueError, RecursionError):
             if isinstance(words := json.loads(self.rest), list):
-                return [*map(str, words[:-1])]
-        return self.rest.split()[:-1]
-
-    def __str__(self) -> str:
-        return " ".join([self.name, *self.flags, self.rest])
+                return [*map(str, words)]
+        return self.rest.split()
 
 
 def instructions(text: str) -> Iterator[Instruction]:
@@ -50,6 +47,6 @@ def copied(text: str) -> list[str]:
         "." if "$" in source else source.strip("\"'")
         for each in instructions(text)
         if each.name in ("COPY", "ADD") and not any(x.startswith("--from") for x in each.flags)
-        for source in each.sources
+        for source in each.paths[:-1]
         if "://" not in source and not source.startswith("<<")
     ]

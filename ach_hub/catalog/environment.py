@@ -178,6 +178,11 @@ class _Finder:
                     self.notes.append(f"{path} is not used, because there is {found['conda']}.")
         if is_guess and {*found} == {"runtime"}:  # Web hosts read a file of that name too.
             return None
+        if "runtime" in found and not self._python(found["runtime"]):
+            self.notes.append(
+                f"{found.pop('runtime')} is not used, because it doesn't name python-3."
+                f"{OLDEST_PYTHON} or later, which a learner's server needs."
+            )
         if (found or not is_guess) and (others := [names[x] for x in NOT_APPLIED if x in names]):
             self.notes.append(
                 f"The hub doesn't apply {some_of(others, 5)}. If the lessons need that, use a "
@@ -277,13 +282,7 @@ class _Finder:
 
     def _python(self, path: str) -> str:
         match = re.fullmatch(r"python-?3\.(\d{1,2})(\.\d+)?", "".join(self._lines(path)).lower())
-        if match and int(match[1]) >= OLDEST_PYTHON:
-            return f"3.{match[1]}"
-        self.notes.append(
-            f"{path} is not used, because it doesn't name python-3.{OLDEST_PYTHON} or later, which "
-            "a learner's server needs."
-        )
-        return ""
+        return f"3.{match[1]}" if match and int(match[1]) >= OLDEST_PYTHON else ""
 
     def _lines(self, path: str) -> list[str]:
         lines = (re.sub(r"(^|\s)#.*", "", line).strip() for line in self._text(path).splitlines())

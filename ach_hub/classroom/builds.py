@@ -9,7 +9,6 @@ import time
 from collections.abc import AsyncIterator, Callable, Collection
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
 
 from ..base.background import SharedWork, in_thread
 from ..base.errors import AchError
@@ -34,6 +33,7 @@ from ..releases.build_store import BuildLog, BuildStore, Plan, Stage
 from ..releases.building import write_source
 from ..releases.environments import Environments
 
+UNDER_WAY = ("waiting", "building")
 POLL_SECONDS = 0.5
 RETRY_SECONDS = 300  # after a failure, before a learner's start tries again
 KEEP_SECONDS = 86400  # after a build's last use
@@ -137,7 +137,8 @@ class Builds:
         if stage == "ready" and await self.host.has_build(image):
             return status("ready", message=f"The environment is built from {what}.")
         refusal = self._refusal(plan, by_operator)
-        if refusal and not await in_thread(self.store.is_running, image):
+        # The operator's command may be running a build that the hub itself would refuse.
+        if refusal and not (stage in UNDER_WAY and await in_thread(self.store.is_running, image)):
             return status("refused", message=f"{refusal} {WITHOUT}")
         if stage in ("new", "ready"):  # Someone has deleted the result.
             return status("new", message=f"The environment will be built from {what}.")
@@ -153,12 +154,14 @@ class Builds:
     ) -> BuildStatus | None:
         """Begin or resume a build that is allowed, and return at once. `retry` a failed one."""
         status = await self.status(image, by_operator)
-        if status and status.stage in ("new", "waiting", "building", *["failed"] * retry):
-            if status.stage in ("new", "failed") and not self._running.running.get(image):
-                await in_thread(self._order, image)
-            self._running.start(image, partial(self._run, image))
-            status = await self.status(image, by_operator)
-        return status
+        if not (status and status.stage in ("new", *UNDER_WAY, *["failed"] * retry)):
+            return status
+        if (plan := await in_thread(self.store.plan, image)) and self._refusal(plan, by_operator):
+            return status
+        if status.stage not in UNDER_WAY:
+            await in_thread(self._order, image)
+        self._running.start(image, partial(self._run, image))
+        return await self.status(image, by_operator)
 
     async def ensure(
         self,
@@ -188,7 +191,7 @@ class Builds:
         """Resume builds, begin those that are `wanted`, and delete those long not `used`."""
         for plan in await in_thread(self.store.plans):
             stage = (await in_thread(self.store.outcome, plan.name)).stage
-            if stage in ("waiting", "building") or (stage == "new" and plan.name in wanted):
+            if stage in UNDER_WAY or (stage == "new" and plan.name in wanted):
                 await self.start(plan.name)
             if plan.name in used:
                 await in_thread(self.store.note, plan)
@@ -245,7 +248,7 @@ class Builds:
         """If this is cancelled or dies, the build stays on record, and the service resumes it."""
         store = self.store
         async with locked_async(store.lock(image)):
-            if (await in_thread(store.outcome, image)).stage not in ("waiting", "building"):
+            if (await in_thread(store.outcome, image)).stage not in UNDER_WAY:
                 return  # Another process has done it.
             try:
                 async with self._turn():
@@ -263,14 +266,21 @@ class Builds:
     async def _build(self, image: str) -> None:
         plan, settings = await in_thread(self.store.plan, image), self.settings
         assert plan
-        log, source = BuildLog(self.store.log(image)), result_folder(self.host.state.path, image)
+        log, folder = BuildLog(self.store.log(image)), result_folder(self.host.state.path, image)
         job = BuildJob(
-            *(image, plan.base, plan.environment, source / "source"),
-            *(int(settings.build_memory * 2**30), settings.build_cpus, settings.build_variables),
-            *(log.write, self._check_base),
+            name=image,
+            base=plan.base,
+            environment=plan.environment,
+            source=folder / "source",
+            memory=int(settings.build_memory * 2**30),
+            cpus=settings.build_cpus,
+            variables=settings.build_variables,
+            write=log.write,
+            check_base=self._check_base,
         )
         mirror = self.catalog.repository(plan.repository).mirror
-        await in_thread(shutil.rmtree, source, ignore_errors=True)
+        await self.host.end_build(job)
+        await in_thread(shutil.rmtree, folder, ignore_errors=True)
         await in_thread(write_source, mirror, plan.commit, plan.environment, job.source)
         building = asyncio.ensure_future(self.host.build(job))
         try:
@@ -300,11 +310,10 @@ class Builds:
 
     @contextlib.asynccontextmanager
     async def _turn(self) -> AsyncIterator[None]:
+        at_once = self.settings.builds_at_once
         with contextlib.ExitStack() as stack:
-            paths: list[Path] = [
-                self.host.state.lock_of(f"build-{n}") for n in range(self.settings.builds_at_once)
-            ]
-            turns = [stack.enter_context(await in_thread(open, path, "a")) for path in paths]
+            locks = (self.host.state.lock_of(f"build-{n}") for n in range(at_once))
+            turns = [stack.enter_context(await in_thread(open, lock, "a")) for lock in locks]
             while not any(try_lock(each.fileno()) for each in turns):  # noqa: ASYNC110
                 await asyncio.sleep(POLL_SECONDS)
             yield

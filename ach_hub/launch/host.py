@@ -154,6 +154,9 @@ class Host(LoggingConfigurable):
         """Build an environment, or raise `AchError`. Cancelling it ends all that it runs."""
         raise NotImplementedError
 
+    async def end_build(self, job: BuildJob) -> None:
+        """End what is still running of an earlier try, whose process was killed."""
+
     async def has_build(self, name: str) -> bool:
         """Whether the result of a finished build is still there."""
         return False

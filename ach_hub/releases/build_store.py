@@ -4,6 +4,7 @@ A build's process holds its lock, which the kernel frees if that process dies. M
 """
 
 import contextlib
+import fcntl
 import os
 import re
 import shutil
@@ -16,7 +17,7 @@ from typing import Literal
 from pydantic import TypeAdapter
 
 from ..base.errors import AchError
-from ..base.files import read_tail, try_lock, write_whole
+from ..base.files import read_tail, write_whole
 from ..base.messages import without_colours
 from ..catalog.environment import Environment
 from ..launch.build import build_key
@@ -86,8 +87,10 @@ class BuildStore:
         return self._file(name, "lock")
 
     def is_running(self, name: str) -> bool:
-        with open(self.lock(name), "a") as lock:
-            return not try_lock(lock.fileno())
+        with open(self.lock(name), "a") as lock, contextlib.suppress(BlockingIOError):
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)  # Shared: two looks don't collide.
+            return False
+        return True
 
     def log(self, name: str) -> Path:
         return self._file(name, "log")

@@ -16,26 +16,31 @@ BINDER_ARGUMENTS = {"NB_USER": "jovyan", "NB_UID": "1000"}
 UNATTENDED = (
     "ARG DEBIAN_FRONTEND=noninteractive",
     "ARG PIP_BREAK_SYSTEM_PACKAGES=1",
+    "ARG PIP_ROOT_USER_ACTION=ignore",
     "ARG PIP_NO_CACHE_DIR=1",
 )
-PIP = '"$(command -v python || command -v python3)" -m pip install --progress-bar=off'
+PYTHON = '"$(command -v python || command -v python3)"'
+PIP = f"{PYTHON} -m pip install --progress-bar=off"
 APT = "apt-get update && apt-get install -y --no-install-recommends"
 # What a learner's server needs, where the repository's files have left it out or made it older.
 FOR_THE_SERVER = f"""
-command -v python || command -v python3 || {{ {APT} python3-pip; }}
-command -v git || {{ {APT} git; }}
-"$(command -v python || command -v python3)" -c 'from jupyterlab import version_info as v
-assert v[0] == 4' 2>/dev/null || {PIP} 'jupyterlab>=4.2,<5'
+{{ command -v python || command -v python3; }} >/dev/null || {{ {APT} python3-pip; }}
+command -v git >/dev/null || {{ {APT} git; }}
+{PYTHON} -c 'import jupyterlab; assert jupyterlab.__version__.startswith("4.")' 2>/dev/null ||
+    {PIP} 'jupyterlab>=4.2,<5'
 """
 COMMENT = "# "  # begins a script with what it does, for the log
 
-PLAIN = {*"ARG CMD ENTRYPOINT ENV EXPOSE HEALTHCHECK LABEL MAINTAINER".split()}  # noqa: SIM905
-PLAIN |= {"SHELL", "STOPSIGNAL", "USER", "VOLUME", "WORKDIR"}
+PLAIN = (
+    *("ARG", "CMD", "ENTRYPOINT", "ENV", "EXPOSE", "HEALTHCHECK", "LABEL", "MAINTAINER"),
+    *("SHELL", "STOPSIGNAL", "USER", "VOLUME", "WORKDIR"),
+)
 HINTS = re.compile(r"--link(=\w+)?|--mount=type=cache,\S*")  # They only make BuildKit faster.
-OWNER = re.compile(r"--chown=[\w$:{}.-]+", re.ASCII)
+OWNER = r"--chown=[\w$:{}.-]+"
+FLAGS = {"FROM": "--platform=.*", "RUN": "", "ADD": OWNER, "COPY": f"{OWNER}|--from=.*"}
+STAGE_NUMBER = re.compile("--from=[0-9]{1,2}")
 LOCAL_FILE = re.compile(r"[\w./*?@+-]+")
 VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::-([^}]*))?\})")
-BY_THE_OPERATOR = "or ask the operator to build it with `ach-hub images release`"
 
 
 def dockerfile_for(environment: Environment, base: str, own: str, variables: Iterable[str]) -> str:
@@ -70,10 +75,8 @@ rm -rf /tmp/mamba"""
 
 def _run(title: str, script: str, *arguments: str) -> str:
     """As a JSON list, so that the repository's paths stay text."""
-    comment = COMMENT + " ".join(title.split())
-    return (
-        f"RUN {json.dumps(['/bin/sh', '-ec', chr(10).join([comment, script]), 'sh', *arguments])}"
-    )
+    script = f"{COMMENT}{' '.join(title.split())}\n{script}"
+    return f"RUN {json.dumps(['/bin/sh', '-ec', script, 'sh', *arguments])}"
 
 
 def confined(text: str, label: str, variables: Iterable[str]) -> tuple[str, list[str]]:
@@ -85,8 +88,8 @@ def confined(text: str, label: str, variables: Iterable[str]) -> tuple[str, list
     lines, images, stages = list[str](), list[str](), list[str]()
     arguments, may_have_gpus = dict[str, str](), True
 
-    def used(name: str) -> str:
-        if name.lower() not in (*stages, "scratch") or not name:
+    def used(name: str, finished: list[str]) -> str:
+        if not name or name.lower() not in (*finished, "scratch"):
             images.append(image_name(name))
         return name
 
@@ -96,14 +99,14 @@ def confined(text: str, label: str, variables: Iterable[str]) -> tuple[str, list
             _check(each, flags)
             if each.name == "FROM":
                 base, *alias = _expanded(each.rest, arguments).split() or [""]
-                lines += [" ".join(["FROM", used(base), *alias]), f"LABEL {label}"]
+                lines += [" ".join(["FROM", used(base, stages), *alias]), f"LABEL {label}"]
                 lines += [f"ARG {name}" for name in variables]
-                stages += [name.lower() for name in alias[1:]] or [""]
+                stages.append("".join(alias[1:]).lower())
                 may_have_gpus = True
                 continue
             for flag in flags:
-                if flag.startswith("--from=") and not (source := flag[7:]).isdecimal():
-                    used(source)
+                if flag.startswith("--from=") and not STAGE_NUMBER.fullmatch(flag):
+                    used(flag.removeprefix("--from="), stages[:-1])
         except AchError as error:
             raise AchError(f"Line {each.line} of the Dockerfile: {error}") from None
         if each.name == "ARG" and not stages:
@@ -112,29 +115,27 @@ def confined(text: str, label: str, variables: Iterable[str]) -> tuple[str, list
         if each.name == "RUN" and may_have_gpus:
             lines += [f"ENV {name}={value}" for name, value in NO_GPUS.items()]
         may_have_gpus = each.name == "ENV" or (may_have_gpus and each.name != "RUN")
-        lines.append(" ".join([each.name, *flags, each.rest]))
+        rest = json.dumps(each.paths) if each.name == "ADD" else each.rest
+        lines.append(" ".join([each.name, *flags, rest]))
     return "\n".join([*lines, ""]), [*dict.fromkeys(images)]
 
 
 def _check(each: Instruction, flags: list[str]) -> None:
-    copies = each.name in ("COPY", "ADD")
-    if each.name not in PLAIN and not copies and each.name not in ("FROM", "RUN"):
+    if each.name not in (*PLAIN, *FLAGS):
         raise _unsupported(each.name)
-    if each.rest.endswith("\\") or each.rest.startswith("<<"):
+    if each.rest.endswith("\\") or each.rest.startswith(("<<", "--")):
         raise _unsupported(f"{each.name} {each.rest}")
-    for flag in (*flags, *[each.rest] * each.rest.startswith("--")):
-        is_known = copies and (OWNER.fullmatch(flag) or flag.startswith("--from="))
-        is_known = is_known or (each.name == "FROM" and flag.startswith("--platform="))
-        if each.name not in PLAIN and not is_known:
+    for flag in flags if each.name in FLAGS else ():
+        if not re.fullmatch(FLAGS[each.name], flag, re.ASCII):
             raise _unsupported(f"{each.name} {flag}")
-    if each.name == "ADD" and not all(map(LOCAL_FILE.fullmatch, each.sources)):
+    if each.name == "ADD" and not all(map(LOCAL_FILE.fullmatch, each.paths[:-1])):
         raise AchError("ADD may name only the repository's files. Download with RUN, or use COPY.")
 
 
 def _unsupported(what: str) -> AchError:
     return AchError(
         f"The hub's confined builder doesn't take {what[:60]!r}. Write it without that, "
-        f"{BY_THE_OPERATOR}."
+        "or ask the operator to build it with `ach-hub images release`."
     )
 
 

@@ -51,6 +51,8 @@ def test_what_is_not_safe_to_guess_is_named_and_can_be_asked_for():
     assert find(files, named="requirements.txt")[0].requirements == "requirements.txt"
     assert find(files, named="./lab_Dockerfile")[0].dockerfile == "lab_Dockerfile"
     assert find({"requirements.txt": "jupyter-book\nnumba"})[0]
+    environment, notes = find({"requirements.txt": "numba", "runtime.txt": "python-3.7"})
+    assert environment.sources == ["requirements.txt"] and "runtime.txt is not used" in notes
     assert find({"requirements.txt": "numba"}, named=False) == (None, "")
 
 

@@ -73,8 +73,13 @@ def test_the_default_image_and_builds_on_it_are_known_to_need_a_recent_gpu(tmp_p
 def test_a_build_is_refused_with_what_to_ask_for(tmp_path, backend, allowed, changes, refusal):
     site = Site(plain_course(tmp_path, NEEDS_GREETER), backend, builds=allowed)
     image = site.classroom.image_for(replace(site.tutorial, **changes), 0)
-    status = asyncio.run(site.builds.status(image))
-    assert status.stage == ("refused" if refusal else "new")
+
+    async def crowd():
+        ask = site.builds.start if refusal else site.builds.status
+        return await asyncio.gather(*(ask(image) for _ in range(20)))
+
+    status, *others = asyncio.run(crowd())
+    assert {each.stage for each in (status, *others)} == {"refused" if refusal else "new"}
     assert not refusal or (refusal in status.message and "default image" in status.message)
 
 

@@ -32,6 +32,10 @@ COPY --from=tools:1 --chown=1:1 /b /b""",
     ]
 
 
+def test_a_stage_that_is_not_finished_is_an_image_as_the_engine_takes_it():
+    assert confined("FROM a:1 AS beef\nCOPY --from=beef /a /a", "a=b", [])[1] == ["a:1", "beef"]
+
+
 @pytest.mark.parametrize(
     ("line", "said"),
     [

@@ -19,6 +19,7 @@ from docker.types import CancellableStream
 
 from ...base.background import in_thread
 from ...base.errors import AchError
+from ...base.messages import without_colours
 from ...launch.build import TOO_MUCH_MEMORY, BuildJob, build_key
 from ...releases.building import context_folder, dockerfile_in
 from ...releases.dockerfiles import BINDER_ARGUMENTS, as_progress, confined
@@ -36,7 +37,8 @@ CPU_PERIOD = 100_000
 MAX_PROCESSES = 4096
 STEP_CONTAINER = re.compile(r" ---> Running in ([0-9a-f]{12})\n")
 BOOKKEEPING = re.compile(
-    r" ---> |Removing intermediate|Successfully (built|tagged)|\[Warning\] One"
+    r" ---> |Removing intermediate|Successfully (built|tagged)|\[Warning\] One or more build-args"
+    r"|Step \S+ : (ARG|ENV|LABEL|USER) "
 )
 EXIT_CODE = re.compile(r"returned a non-zero code: (\d+)$")
 KILLED = "137"
@@ -50,7 +52,6 @@ async def build(host: "DockerHost", job: BuildJob) -> None:
             await _fetch_base(host, job, base)
         await host.firewall.install(server_needs((), job.variables, ()))
         network = _network(host, job.name)
-        await _remove_network(host, network)
         await create_network(host.engine, host.name, network, host.subnet_pool, {}, "")
         try:
             await _run(host, job, text, network)
@@ -59,6 +60,11 @@ async def build(host: "DockerHost", job: BuildJob) -> None:
             await in_thread(shutil.rmtree, job.source, ignore_errors=True)
         job.write("Checking that a learner's server can run in it\n")
         await host.runtimes.ensure(job.name, await host.images.ensure(job.name, "never"))
+
+
+async def end(host: "DockerHost", job: BuildJob) -> None:
+    async with explained("build the environment"):
+        await _remove_network(host, _network(host, job.name))
 
 
 async def remove(host: "DockerHost", name: str) -> None:
@@ -148,7 +154,7 @@ def _follow(host: "DockerHost", job: BuildJob, lines: Iterator[bytes]) -> None:
         if container := STEP_CONTAINER.fullmatch(said):  # A build's request has no such limit.
             _post(host, f"containers/{container[1]}/update", json={"PidsLimit": MAX_PROCESSES})
         if not BOOKKEEPING.match(said):
-            job.write(as_progress(said))
+            job.write(without_colours(as_progress(said)))
         if failure := event.get("errorDetail", {}).get("message") or event.get("error"):
             if not (code := EXIT_CODE.search(failure)):
                 raise AchError("Correct what its log names.", log=failure)

@@ -277,6 +277,9 @@ class DockerHost(Host):
     async def build(self, job: BuildJob) -> None:
         await environments.build(self, job)
 
+    async def end_build(self, job: BuildJob) -> None:
+        await environments.end(self, job)
+
     async def has_build(self, name: str) -> bool:
         async with explained("look for an image"):
             return bool(await self.engine.find("image", name))

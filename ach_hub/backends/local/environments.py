@@ -45,6 +45,10 @@ async def build(job: BuildJob) -> None:
     await in_thread((folder / BUILT_FOR).touch)
 
 
+async def end(job: BuildJob) -> None:
+    await in_thread(kill_all, {BUILD_VARIABLE: str(job.source)})
+
+
 async def _with_conda(job: BuildJob, folder: Path) -> None:
     """Make a conda environment of the hub's version of Python, and share its packages."""
     if not (micromamba := shutil.which("micromamba")):
@@ -80,7 +84,6 @@ def _run_on_learners_python(programs: Path) -> None:
 async def _run(job: BuildJob, command: list[str]) -> None:
     mark = {BUILD_VARIABLE: str(job.source)}
     env = {name: value for name, value in os.environ.items() if PASSED_ON.match(name)}
-    await in_thread(kill_all, mark)  # A hub that was killed may have left its build running.
     cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[-job.cpus :]))
     process = await in_thread(
         lambda: subprocess.Popen(
@@ -101,7 +104,7 @@ async def _run(job: BuildJob, command: list[str]) -> None:
             if await in_thread(_memory_of, process.pid) > job.memory:
                 raise AchError(TOO_MUCH_MEMORY)
     finally:
-        await in_thread(kill_all, mark)
+        await end(job)
     if following.result():
         raise AchError("Correct what its log names.")
 

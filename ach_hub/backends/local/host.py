@@ -51,6 +51,9 @@ class LocalHost(Host):
     async def build(self, job: BuildJob) -> None:
         await environments.build(job)
 
+    async def end_build(self, job: BuildJob) -> None:
+        await environments.end(job)
+
     async def has_build(self, name: str) -> bool:
         folder = result_folder(self.state.path, name)
         return await in_thread((folder / environments.BUILT_FOR).exists)

@@ -171,10 +171,11 @@ def test_binders_files_are_applied_in_order(channel, engine, index, tmp_path, fi
         "binder/postBuild": "#!/bin/sh\r\ngreet > /greeted; cat data/words >> /greeted\r\n",
         "data/words": "again",
     }
-    variables = {"CONDA_CHANNEL_ALIAS": f"http://{index.place}"}
+    variables = {"MAMBA_CHANNEL_ALIAS": f"http://{index.place}"}
     status = Site(plain_course(tmp_path, files), "docker", index, build_variables=variables).build()
     engine.images.remove(MICROMAMBA)
     assert status.stage == "ready", status.error
+    assert not any("Requirement already satisfied: jupyter" in x for x in status.lines)
     *said, version = run(engine, status.image, "cat /greeted; echo; python -V")
     assert said == ["hello", "from", "2", "again", "Python"] and version.startswith("3.12")
 
