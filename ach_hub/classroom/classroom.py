@@ -46,6 +46,7 @@ from ..streamers.turn import Turn
 from ..validation.settings import Validation
 from ..validation.store import Runs
 from .builds import Builds
+from .data_sets import DataSets
 from .gpu_memory import GpuMemory
 from .renaming import stored_as
 
@@ -60,7 +61,7 @@ class Classroom(LoggingConfigurable):
     # The parts that have a section in the config.
     PARTS = (
         *(State, Catalog, Classes, Host, GpuPool, Profiling, Reclaim, Turn, Streamers),
-        *(Sharing, Validation, Releases, Environments, Lending, GpuHours),
+        *(Sharing, Validation, Releases, Environments, DataSets, Lending, GpuHours),
     )
 
     # `ach_hub.configure` sets these.
@@ -104,6 +105,7 @@ class Classroom(LoggingConfigurable):
         self.builds = Builds(
             self.environments, self.host, self.catalog, self.release_settings.registry, self.log
         )
+        self.data_sets = DataSets(self.host, parent=self)
         self.gpu_hours = GpuHours(parent=self)
         self.lease_history = LeaseHistory(self.state)
         self.budgets = Budgets(self.state, self.lease_history, self.gpu_hours)

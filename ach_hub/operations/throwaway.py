@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import math
 import os
 import shutil
 import signal
@@ -62,6 +63,8 @@ def throwaway_hub(
     with _temporary_state_folder() as folder:
         port, scratch = free_port("127.0.0.1"), str(folder)
         (folder / "mirrors").symlink_to(classroom.state.path / "mirrors")
+        classroom.data_sets.store.path.mkdir(exist_ok=True)
+        (folder / classroom.data_sets.store.path.name).symlink_to(classroom.data_sets.store.path)
         (folder / "given.json").write_text(json.dumps(settings, default=str))
         given = (file and str(file.absolute()), str(folder / "given.json"))
         (folder / "config.py").write_text(
@@ -139,6 +142,7 @@ def throwaway_config(file: str | None, settings: str) -> Config:
     c.JupyterHub.authenticator_class, c.JupyterHub.cleanup_servers = "null", True
     for section in ("Authenticator", "Proxy", "ConfigurableHTTPProxy", "State", "GpuHours"):
         c.pop(section, None)
+    c.DataSets.keep_days = math.inf  # They are the real hub's.
     c.Reclaim.idle_timeout = 0
     c.Classes.declared, c.Catalog.class_only, c.Validation.tutorials = {}, [], {}
     c.GpuPool.reserved_seats = {}

@@ -22,6 +22,7 @@ from ..base.files import write_whole
 from ..base.limits import ConcurrencyLimit, RateLimit
 from ..base.oauth import BrowserAuth
 from ..classroom.classroom import SETTINGS_FILE, Classroom
+from ..classroom.data_upkeep import remove_unnamed_data
 from ..classroom.declared import apply_declarations
 from ..classroom.deletion import erase_due
 from ..classroom.expecting import lend_and_recall
@@ -117,6 +118,7 @@ async def serve(folder: Path, address: str) -> None:
         ("Counting GPU-hours", budgets.look, WATCH_SECONDS),
         ("Maintaining the back end", lambda: classroom().host.maintain(), ORPHAN_SECONDS),
         ("Building environments", lambda: classroom().keep_builds(), SWEEP_SECONDS),
+        ("Removing data sets", lambda: remove_unnamed_data(classroom()), ORPHAN_SECONDS),
         ("Writing metrics", write_metrics, SWEEP_SECONDS),
     ]
     in_thread(classroom().watch.follow_faults)

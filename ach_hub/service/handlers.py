@@ -170,6 +170,7 @@ class ContentHandler(SeatHandler):
             "held": [lesson.path for lesson in holds.original.lessons if holds.is_held(lesson)],
             **{key: value for key, value in asdict(tutorial).items() if key in shared},
         }
+        content |= await self.classroom.data_sets.for_server(tutorial)
         if edition:
             content |= {"edition": edition.stamp, "taught": edition.syllabus}
         self.write(content)
@@ -188,6 +189,24 @@ class RuntimeHandler(SeatHandler):
     async def get(self) -> None:
         self.set_header("Content-Type", "application/gzip")
         self.write(await _compressing.join(None, lambda: in_thread(compressed_runtime)))
+
+
+class DataHandler(SeatHandler):
+    async def get(self, key: str) -> None:
+        """A data set as a tar file, for a server on a machine that has no copy."""
+        data_sets = self.classroom.data_sets
+        copies = await in_thread(data_sets.available, self.seat.launch)
+        if all(each["key"] != key for each in copies.values()):
+            raise AchError("Your course has no such data. Start your server again.", status=404)
+        self.set_header("Content-Type", "application/x-tar")
+        with (
+            self.settings["downloads"].hold(self.seat.id),
+            contextlib.closing(data_sets.store.as_tar(key, key)) as chunks,
+            contextlib.suppress(iostream.StreamClosedError),
+        ):
+            while chunk := await in_thread(next, chunks, b""):
+                self.write(chunk)
+                await self.flush()
 
 
 class SlidesHandler(SeatHandler):
@@ -238,6 +257,7 @@ ROUTES: Routes = [
     ("api/content/(start|look|sync)", ContentHandler),
     ("api/packs/([0-9a-f]{40})", PackHandler),
     ("api/runtime", RuntimeHandler),
+    ("api/data/([0-9a-z-]+)", DataHandler),
     ("api/slides/(.+)", SlidesHandler),
     ("api/syllabus", SyllabusChoiceHandler),
 ]

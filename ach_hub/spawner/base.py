@@ -65,6 +65,7 @@ class TutorialSpawner(Monitored, Spawner):
             await maybe_future(super().run_pre_spawn_hook())  # The operator's hook may set options.
             await self._take_seat()
             await self._wait_for_build()
+            await self._wait_for_data()
             await self._lease_gpus()
             await self._prepare_lessons()
             await self._prepare_image()
@@ -166,6 +167,10 @@ class TutorialSpawner(Monitored, Spawner):
         if not launch.pinned or await self.classroom.needs_build(launch.pinned):
             retry = await builds.may_retry(launch.image)
             await builds.ensure(launch.image, lambda line: self.steps.report(3, line), retry)
+
+    async def _wait_for_data(self) -> None:
+        """The server starts without data that can't be had, and its panel says why."""
+        await self.classroom.data_sets.ensure(self.seat.launch, lambda x: self.steps.report(3, x))
 
     async def _lease_gpus(self) -> None:
         def show(place: int, obstacle: str | None) -> None:

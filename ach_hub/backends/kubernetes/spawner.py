@@ -3,12 +3,14 @@
 import asyncio
 import math
 import time
+from collections.abc import Sequence
 from typing import Any, ClassVar, cast
 
 from jupyterhub.utils import maybe_future
 from kubespawner import KubeSpawner
 from traitlets import default
 
+from ...base.background import in_thread
 from ...base.errors import AchError
 from ...launch import runtime
 from ...launch.seats import Seat
@@ -42,6 +44,7 @@ class KubernetesTutorialSpawner(ImageSpawner, KubeSpawner):
 
     mem_guarantee: int
     cpu_guarantee: float
+    _data_keys: Sequence[str] = ()
     _without_gpu: ClassVar[dict[str, None]] = {}  # seats, in the order that they came to wait
 
     @default("mem_guarantee")
@@ -76,6 +79,9 @@ class KubernetesTutorialSpawner(ImageSpawner, KubeSpawner):
             self.image = launch.image
         else:
             self.image = await host.images.newest(launch.image, launch.commit)
+        if launch.data:
+            copies = await in_thread(self.classroom.data_sets.available, launch)
+            self._data_keys = sorted({each["key"] for each in copies.values()})
         await self._keep_watching()
         await self._claim_volumes()
         if not await host.cluster.pods.create(await self._manifest()):
@@ -85,6 +91,24 @@ class KubernetesTutorialSpawner(ImageSpawner, KubeSpawner):
             await host.waiting.until_begun(self._pod, self._on_wait, {Cause.ROOM: math.inf})
         finally:
             self._without_gpu.pop(self.seat_id, None)
+        if launch.data:
+            await self._wait_for_data_in_pod()
+
+    async def _wait_for_data_in_pod(self) -> None:
+        self.steps.report(60, "Copying the course's data to your server")
+        deadline = time.monotonic() + self.host.pull_timeout
+        while (pod := await self._pod()) and pod["status"]["phase"] == "Pending":
+            arriving = (each for each in containers(pod) if each["name"] == pods.ARRIVAL)
+            has_arrived = any("terminated" in each["state"] for each in arriving)
+            if has_arrived or dead_end(pod) or time.monotonic() > deadline:
+                return
+            await asyncio.sleep(0.5)
+
+    def get_env(self) -> dict[str, Any]:
+        if not (self.seat_id and self.seat.launch.data):
+            return super().get_env()
+        folder, keys = f"{runtime.RUNTIME}/{arrival.DATA}", " ".join(self._data_keys)
+        return super().get_env() | {"ACH_DATA": folder, arrival.DATA_KEYS: keys}
 
     async def start_server(self) -> tuple[str, int]:
         shared = self.seat.launch.shares.folders
