@@ -2,8 +2,10 @@
 
 import os
 import re
+import stat
 
 from .checkout import BRANCH, COURSE
+from .data_links import is_data_link
 from .store import PRIVATE
 from .versions import opened
 from .walker import Entry
@@ -49,6 +51,8 @@ def reason_to_leave(entry: Entry, in_home: bool) -> str | None:
         return reason
     if in_home:
         return IN_HOME.get("/".join(parts)) or ANYWHERE.get(entry.name)
+    if stat.S_ISLNK(entry.status.st_mode) and is_data_link(entry.name, entry.folder):
+        return "the course's data"
     if len(parts) == 2 and parts[0] == PRIVATE and entry.name != "backups":
         return OURS
     if parts == (".git",) and _has_only_the_course(entry):

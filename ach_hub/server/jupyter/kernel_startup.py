@@ -33,3 +33,19 @@ def _keep_to_our_share_of_the_gpu():
 
 _keep_to_our_share_of_the_gpu()
 del _keep_to_our_share_of_the_gpu
+
+
+def _skip_downloads_of_what_is_here():
+    """A lesson may download a file that the hub has put there already, read-only."""
+    import os
+
+    if "ACH_DATA_URLS" in os.environ:
+        file = os.path.join(os.path.dirname(os.path.dirname(__file__)), "data_sets", "downloads.py")
+        names = {"__name__": "ach_hub_downloads"}
+        with open(file, "rb") as source:
+            exec(compile(source.read(), file, "exec"), names)
+        names["enter_kernel"]()
+
+
+_skip_downloads_of_what_is_here()
+del _skip_downloads_of_what_is_here
