@@ -12,8 +12,11 @@ def slug(*parts: str) -> str:
 
     Workspaces are found by it: a change here would orphan them.
     """
-    words = (re.sub(r"[^a-z0-9]+", "-", part.lower())[:20].strip("-") for part in parts)
-    return "-".join([*filter(None, words), digest(*parts)])
+    return "-".join([*filter(None, (readable(part, 20) for part in parts)), digest(*parts)])
+
+
+def readable(text: str, most: int) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", text.lower())[:most].strip("-")
 
 
 def digest(*parts: str) -> str:

@@ -5,19 +5,23 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from traitlets import Dict, Float, List, Unicode, Union
+from traitlets import Dict, Float, List, TraitError, Unicode, Union, validate
 from traitlets.config import Configurable, LoggingConfigurable
 
 from ..base.background import SharedWork, in_thread
 from ..base.errors import AchError
+from ..base.names import is_pasted
+from ..content.addresses import HOST_PATTERN
 from ..content.mirror import Mirror, Position
 from ..content.source import SAMPLE, Source, read_source
 from .layout import NOT_SERVED
 from .model import Contents, Tutorial
-from .overrides import apply_override, check_override
+from .overrides import apply_override, check_override, with_tag
+from .pasted import PastedRepositories
 from .repository import Repository, read_at
 
 
@@ -25,6 +29,12 @@ def with_unique_names(tutorials: Sequence[Tutorial]) -> list[Tutorial]:
     """Prefix each tutorial that shares its name with another by its repository's name."""
     uses = Counter(tutorial.folder for tutorial in tutorials)
     return [replace(t, name=t.full_name) if uses[t.folder] > 1 else t for t in tutorials]
+
+
+def _images(tutorial: Tutorial) -> set[str]:
+    """The images that it names, each without the tag that a branch or the operator may change."""
+    named = (tutorial.image, *(each.image for each in tutorial.streamers.values()))
+    return {with_tag(image, "").removesuffix(":") for image in named if image}
 
 
 class Catalog(LoggingConfigurable):
@@ -55,6 +65,33 @@ class Catalog(LoggingConfigurable):
         `data` (a list, as in a course file).""",
     ).tag(config=True, names_tutorials=True)
 
+    pasted_hosts = List(
+        Unicode(),
+        default_value=["github.com", "gitlab.com", "bitbucket.org", "codeberg.org"],
+        help="""The hosts from which instructors may give the hub repositories of their own, like
+        "git.example.edu", "*.example.edu" or "git.example.edu:2222". An empty list allows none.""",
+    ).tag(config=True)
+
+    pasted_images = List(
+        Unicode(),
+        default_value=["nvcr.io/nvidia/*", "ghcr.io/nvidia/*", "nvidia/*", "docker.io/nvidia/*"],
+        help="""The images that an instructor's repository may name, each without its tag. A "*"
+        stands for any text.""",
+    ).tag(config=True)
+
+    pasted_size = Float(
+        2, min=0.001, help="GiB that an instructor's repository may take, with its Git LFS files."
+    ).tag(config=True)
+
+    @validate("pasted_hosts")
+    def _check_pasted_hosts(self, proposal: Any) -> list[str]:
+        hosts = [host.strip().lower() for host in proposal.value]
+        if wrong := [host for host in hosts if not HOST_PATTERN.fullmatch(host)]:
+            raise TraitError(
+                f"c.Catalog.pasted_hosts takes names like git.example.edu, not {wrong[0]!r}."
+            )
+        return hosts
+
     fetch_patience = Float(
         5,
         help="Seconds that a start waits for new commits before it uses the last good copy.",
@@ -68,6 +105,8 @@ class Catalog(LoggingConfigurable):
         self._reading: SharedWork[Contents] = SharedWork()
         self._mirrors = mirrors
         self._guests: dict[str, Repository] = {}
+        most = int(self.pasted_size * 2**30)
+        self.pasted = PastedRepositories(mirrors / "pasted", self.pasted_hosts, most)
         self.by_name: dict[str, Repository] = {}
         for source in map(read_source, self.repositories):
             if source.name in self.by_name:
@@ -92,7 +131,12 @@ class Catalog(LoggingConfigurable):
         return bool({tutorial.folder, tutorial.full_name} & {*self.class_only})
 
     def repository(self, name: str) -> Repository:
-        """One that is only validated goes by its address, and no learner is offered it."""
+        """One of the hub's, or one that is offered to nobody: pasted, or only validated.
+
+        The last kind goes by its address.
+        """
+        if name not in self.by_name and is_pasted(name):
+            return self._guests.get(name) or self._open_pasted(name)
         if name not in self.by_name and re.search("[/:]", name):
             return self._guests.get(name) or self._admit(read_source(name))
         if name not in self.by_name:
@@ -109,6 +153,15 @@ class Catalog(LoggingConfigurable):
         if name := next(same, address if address in self.by_name else None):
             return name
         return self._admit(source).mirror.source.address
+
+    def forget(self, name: str) -> None:
+        """Drop what is known of a pasted repository whose record has changed or gone."""
+        self._guests.pop(name, None)
+
+    def _open_pasted(self, name: str) -> Repository:
+        source = self.pasted.source(self.pasted.get(name))
+        repository = Repository(Mirror(source, source.access.folder), self.log)
+        return self._guests.setdefault(name, repository)
 
     def _admit(self, source: Source) -> Repository:
         return self._guests.setdefault(source.address, Repository(Mirror(source, self._mirrors)))
@@ -137,7 +190,10 @@ class Catalog(LoggingConfigurable):
         )
         for tutorial in contents.tutorials:
             if tutorial.folder == folder:
-                tutorial = replace(self._overridden(tutorial), repository=repository)
+                as_read = replace(tutorial, repository=repository)
+                tutorial = self._overridden(as_read)
+                if is_pasted(repository) and self._runs_images:
+                    self._check_images(_images(as_read) & _images(tutorial))
                 return self._pinned.setdefault(key, tutorial) if contents.is_whole else tutorial
         problems = map(str, contents.problems_of(folder))
         raise AchError(
@@ -174,6 +230,16 @@ class Catalog(LoggingConfigurable):
                     if name not in known
                 ]
         return found
+
+    def _check_images(self, images: Iterable[str]) -> None:
+        for image in sorted(images):
+            if not any(fnmatchcase(image, pattern) for pattern in self.pasted_images):
+                raise AchError(
+                    f"It names the image {image}, which this hub doesn't allow. Name none, or one "
+                    f"of: {', '.join(self.pasted_images) or 'none'}. The operator can add to "
+                    "c.Catalog.pasted_images.",
+                    status=403,
+                )
 
     def _offered(self, tutorials: Iterable[Tutorial]) -> list[Tutorial]:
         return with_unique_names([self._overridden(t) for t in tutorials if not self.is_hidden(t)])

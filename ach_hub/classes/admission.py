@@ -25,27 +25,32 @@ def check_joining(class_: Class, member: Member | None) -> None:
 def chosen_class(
     options: Mapping[str, Any], memberships: Mapping[str, Membership]
 ) -> Membership | None:
-    """Return the class that the spawn options name, or None if they name none."""
+    """Return the class that the spawn options name, or None if they name none.
+
+    It is on the tutorial that they name, or else on the one that the learner last started.
+    """
     if (name := one_value("class", options.get("class"))) is None:
         return None
     for option, value in options.items():
         allowed = (None, "0") if option == "gpus" else (None,)
-        if option != "class" and one_value(option, value) not in allowed:
+        if option not in ("class", "tutorial") and one_value(option, value) not in allowed:
             raise AchError(
-                f"A class decides its own {option[:40]}. Leave that option out; only gpus=0 goes "
-                "with a class.",
+                f"A class decides its own {option[:40]}. Leave that option out; only one of its "
+                "tutorials and gpus=0 go with a class.",
                 status=400,
             )
     if name not in memberships:
         raise AchError(f"You are in no class {name[:100]!r}. Join it by its link.", status=400)
-    _check_standing(*memberships[name], status=400)
-    return memberships[name]
+    class_, member = memberships[name]
+    _check_standing(class_, member, status=400)
+    tutorial = one_value("tutorial", options.get("tutorial"))
+    return class_.on_named(tutorial) if tutorial else class_.on(member.tutorial), member
 
 
 def barring_class(tutorial: Tutorial, memberships: Iterable[Membership]) -> Class | None:
     """Find a class of the user's that forbids self-study of this tutorial, in any repository."""
     for class_, member in memberships:
-        same = class_.folder == tutorial.folder
+        same = any(each.folder == tutorial.folder for each in class_.on_each())
         if same and class_.class_only and not member.removed and not class_.ended:
             return class_
     return None

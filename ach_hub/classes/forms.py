@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, AwareDatetime, Base64Bytes, Field, StringConstraints
 
 from ..base.forms import Form
-from .model import MAX_LEARNERS
+from .model import MAX_LEARNERS, MAX_TUTORIALS
 
 CLASS_NAME = r"[a-z0-9][a-z0-9_.-]{0,63}"
 
@@ -23,6 +23,7 @@ Title = Annotated[str, _text(200), AfterValidator(_one_line)]
 Word = Annotated[str, _text(1000)]
 Words = Annotated[list[Word], Field(max_length=MAX_LEARNERS)]
 Ref = Annotated[str, _text(200, pattern=r"^\w[\w./+@-]*$")]
+Token = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000), Field(repr=False)]
 Commit = Annotated[str, _text(40, pattern=r"^[0-9a-f]{40}$")]
 
 
@@ -61,14 +62,30 @@ class AddedRoster(Roster):
     roster_only: bool | None = None  # None leaves the class's setting as it is
 
 
-class NewClass(Settings, Roster):
-    name: Name
-    tutorial: Word
-    ref: Ref | None = None
-
-
 class Source(Form):
     ref: Ref | None = None
+
+
+class NewTutorial(Source):
+    tutorial: Word
+    syllabus: Word | None = None
+    lessons: Words = []
+    packages: bool = True  # False runs it on the default image, with nothing built.
+
+
+class NewClass(NewTutorial, Settings, Roster):
+    name: Name
+    more_tutorials: Annotated[list[NewTutorial], Field(max_length=MAX_TUTORIALS - 1)] = []
+
+
+class Paste(Source):
+    url: Annotated[str, _text(2000), Field(repr=False)]
+    token: Token = ""
+
+
+class NewAccess(Form):
+    token: Token = ""
+    trust_new_host_key: bool = False
 
 
 class Composition(Source):
@@ -93,6 +110,7 @@ class Release(ForLearners):
 class Publication(ForLearners, Source):
     commit: Commit | None = None  # the one that was previewed, in case the branch has moved since
     image: bool = False  # whether to pin the image that the commit names, as it is now
+    packages: bool = True  # False pins the default image instead, with nothing built.
 
 
 class Rollback(ForLearners):

@@ -2,19 +2,25 @@
 
 Times are seconds since the epoch. A lesson is known by its *key*: the path that it had when the
 class first saw it, so that renumbering loses no progress and releases no solution.
+
+A class may have several tutorials. A `Class` is always the class *on* one of them: the fields that
+`Part` lists describe that one, and `others` has the rest. It is stored on its first.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal
 
-from ..base.names import home_name, workspace_name
+from ..base.errors import AchError
+from ..base.names import home_name, readable, workspace_name
 from ..catalog.model import Lesson, Tutorial
 from ..launch.image import Image
 from ..launch.work import ClassWork
+from ..workspace.collection import HOME, WORKSPACE
 
 GROUP_PREFIX = "ach-class-"
 MAX_LEARNERS = 1000
+MAX_TUTORIALS = 10
 
 Stage = Literal["scheduled", "running", "done", "failed"]
 
@@ -25,6 +31,24 @@ class Preparation:
     begins: float  # No seat is idle until then.
     state: Stage = "scheduled"
     detail: str = ""
+    tutorial: int | None = None  # the number of the one to start. None is each learner's last.
+
+
+@dataclass(frozen=True)
+class Part:
+    """One tutorial of a class. `Class` explains the fields."""
+
+    number: int
+    repository: str
+    folder: str
+    tutorial_title: str
+    commits: tuple[str, ...]
+    images: tuple[Image, ...]
+    every_image: tuple[Image, ...]
+    ref: str | None = None
+    syllabus: str | None = None
+    lessons: tuple[str, ...] = ()
+    moves: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -56,6 +80,40 @@ class Class:
     ended: bool = False
     created: float = 0
     kept_until: float | None = None  # It has been deleted, and can be restored until then.
+    number: int = 0  # of the tutorial that it is on, counted in the order that they were added
+    tutorial_title: str = ""
+    others: tuple[Part, ...] = ()
+
+    def on(self, number: int) -> "Class":
+        """The same class, on another of its tutorials."""
+        if number == self.number:
+            return self
+        own = Part(**{each.name: getattr(self, each.name) for each in fields(Part)})
+        parts = {part.number: part for part in (own, *self.others)}
+        wanted = parts.pop(number)
+        return replace(self, **vars(wanted), others=tuple(map(parts.__getitem__, sorted(parts))))
+
+    def on_each(self) -> list["Class"]:
+        return [self.on(number) for number in range(len(self.others) + 1)]
+
+    def on_named(self, name: str) -> "Class":
+        """The class on the tutorial of that full name, or of that folder if only one has it."""
+        everyone = self.on_each()
+        found = [each for each in everyone if name in (each.tutorial, each.folder)]
+        if len(found) != 1:
+            names = ", ".join(each.tutorial for each in everyone)
+            message = f"{name[:100]!r} doesn't name one tutorial of {self.name}. It has: {names}."
+            raise AchError(message, status=400)
+        return found[0]
+
+    @property
+    def tutorial(self) -> str:
+        """The full name of the tutorial that it is on."""
+        return f"{self.repository}/{self.folder}"
+
+    @property
+    def repositories(self) -> set[str]:
+        return {self.repository, *(part.repository for part in self.others)}
 
     @property
     def group(self) -> str:
@@ -79,11 +137,26 @@ class Class:
         return workspace, home_name(user, self.name)
 
     def work_of(self, users: Iterable[str]) -> ClassWork:
-        storage = {user: self.storage_of(user) for user in users}
-        return ClassWork(storage, self.every_image, self.images[-1])
+        first, *later = everyone = self.on_each()
+        parts = {WORKSPACE: first}
+        parts |= {
+            f"{WORKSPACE}-{x.number + 1}-{readable(x.folder, 40)}".strip("-"): x for x in later
+        }
+        storage = {
+            user: {part: each.storage_of(user)[0] for part, each in parts.items()}
+            | {HOME: self.storage_of(user)[1]}
+            for user in users
+        }
+        images = tuple(image for each in everyone for image in each.every_image)
+        return ClassWork(storage, images, first.images[-1])
 
     def key(self, lesson_path: str) -> str:
-        return self.moves.get(lesson_path, lesson_path)
+        """Keys differ between tutorials, even where paths don't: no path begins with a slash."""
+        return self.moves.get(lesson_path, f"/{self.number}/" * bool(self.number) + lesson_path)
+
+    def has_key(self, key: str) -> bool:
+        """Whether a lesson's key is of the tutorial that the class is on."""
+        return key.startswith(f"/{self.number}/") if self.number else not key.startswith("/")
 
     def lessons_in(self, tutorial: Tutorial) -> list[Lesson]:
         """The tutorial's lessons that this class is taught, in order."""
@@ -98,6 +171,14 @@ class Class:
 
 
 @dataclass(frozen=True)
+class Trial:
+    """Where one learner's tutorial differs from the class's."""
+
+    commit: str | None = None
+    image: Image | None = None
+
+
+@dataclass(frozen=True)
 class Member:
     name: str
     rostered: bool = False
@@ -105,20 +186,34 @@ class Member:
     removed: bool = False  # They stay on record, because their work does.
     teaches: bool = False  # They could run the class when they last joined it as a learner.
     # Where they differ from the class.
-    commit: str | None = None
+    commit: str | None = None  # in its first tutorial
     image: Image | None = None
+    later_trials: dict[int, Trial] = field(default_factory=dict)  # in its others, by number
     released: tuple[str, ...] = ()
 
+    tutorial: int = 0  # the number of the one that they last started
     hand: float | None = None  # when it was raised
     lesson: str | None = None  # the key of the one that they last worked in
     has_commit: str | None = None  # in their workspace, as their server says
     failure: str | None = None  # why their last server failed
 
+    def trial_in(self, class_: Class) -> Trial:
+        if class_.number:
+            return self.later_trials.get(class_.number, Trial())
+        return Trial(self.commit, self.image)
+
+    def trying(self, class_: Class, **changes: Any) -> "Member":
+        """The member with another `commit` or `image` of their own, or with None for no own."""
+        if not class_.number:
+            return replace(self, **changes)
+        trial = replace(self.trial_in(class_), **changes)
+        return replace(self, later_trials=self.later_trials | {class_.number: trial})
+
     def commit_in(self, class_: Class) -> str:
-        return self.commit or class_.commits[-1]
+        return self.trial_in(class_).commit or class_.commits[-1]
 
     def image_in(self, class_: Class) -> Image:
-        return self.image or class_.images[-1]
+        return self.trial_in(class_).image or class_.images[-1]
 
 
 Membership = tuple[Class, Member]

@@ -16,6 +16,11 @@ class Person:
     groups: tuple[str, ...] = ()
 
     @property
+    def key(self) -> str:
+        """What tells them from a service of the same name."""
+        return f"{'user' if self.is_user else 'service'} {self.name}"
+
+    @property
     def may_create(self) -> bool:
         return bool({ADMIN, CREATE} & self.scopes)
 

@@ -81,19 +81,19 @@ def _new_places(old: Sequence[str], new: Sequence[str]) -> dict[int, int]:
 
 COLUMNS = (
     *("learner", "lesson", "path", "opened", "last_active"),
-    *("cells_run", "cells", "last_error", "stuck", "removed"),
+    *("cells_run", "cells", "last_error", "stuck", "removed", "tutorial"),
 )
 
 
 def as_csv(
-    rows: Iterable[tuple[str, str, str, Progress | None]], removed: Container[str] = ()
+    rows: Iterable[tuple[str, str, str, Progress | None, str]], removed: Container[str] = ()
 ) -> bytes:
-    """Write (learner, title, path, progress) rows as CSV."""
+    """Write (learner, title, path, progress, tutorial) rows as CSV."""
     return spreadsheets.as_csv(
         COLUMNS,
         (
-            [*names, *_figures(progress), "yes" if names[0] in removed else "no"]
-            for *names, progress in rows
+            [*names, *_figures(progress), "yes" if names[0] in removed else "no", tutorial]
+            for *names, progress, tutorial in rows
         ),
     )
 

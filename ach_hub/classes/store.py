@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 
 from ..base.errors import AchError
 from ..base.state import State
+from ..launch.model import Launch
 from .holds import holders
 from .model import MAX_LEARNERS, SHOWN_TO_LEARNERS, Class, Event, Member, Membership, Visit
 from .progress import Progress, Step
@@ -48,8 +49,8 @@ class ClassStore:
                 status=409,
             )
 
-    def all(self) -> list[Class]:
-        return self._where(LIVE)
+    def all(self, deleted_too: bool = False) -> list[Class]:
+        return self._where(f"? OR {LIVE}", deleted_too)
 
     def deleted(self) -> list[Class]:
         return self._where(f"NOT {LIVE}")
@@ -77,9 +78,11 @@ class ClassStore:
         change: Callable[[Class], Class],
         everyone: Callable[[Member], Member] | None = None,
         deleted: bool = False,
+        on: int = 0,
     ) -> Class:
+        """Change a class, as it is `on` the tutorial of that number."""
         with self.state.transaction() as db:
-            class_ = change(_class_in(db, name, deleted))
+            class_ = change(_class_in(db, name, deleted).on(on))
             _write_class(db, class_)
             if everyone:
                 _write_members(db, name, map(everyone, _members_in(db, name).values()))
@@ -116,8 +119,9 @@ class ClassStore:
         }
 
     def holders(self, users: Sequence[str]) -> dict[str, list[Membership]]:
-        """For each user, the classes that hold solutions from them."""
-        holding = self._where(f"{LIVE} AND json_extract(data, '$.hold_solutions')")
+        """For each user, the classes that hold solutions from them, on each of their tutorials."""
+        classes = self._where(f"{LIVE} AND json_extract(data, '$.hold_solutions')")
+        holding = [each for class_ in classes for each in class_.on_each()]
         if not holding:
             return {user: [] for user in users}
         chosen = ("WHERE user IN (SELECT value FROM json_each(?))", json.dumps(users))
@@ -144,6 +148,12 @@ class ClassStore:
 
     def set_members(self, name: str, users: Iterable[str], /, **fields: Any) -> None:
         self.change_members(name, users, lambda member: replace(member, **fields))
+
+    def note_start(self, user: str, launch: Launch) -> Class:
+        """Record which tutorial a learner is starting, and return their class on that one."""
+        class_ = self.get(launch.class_name).on_named(f"{launch.repository}/{launch.folder}")
+        self.set_members(class_.name, [user], failure=None, tutorial=class_.number)
+        return class_
 
     # Progress.
 
@@ -247,7 +257,7 @@ def _class_in(db: sqlite3.Connection, name: str, deleted: bool = False) -> Class
 
 
 def _write_class(db: sqlite3.Connection, class_: Class) -> None:
-    values = [class_.code, _CLASS.dump_json(class_).decode(), class_.name]
+    values = [class_.code, _CLASS.dump_json(class_.on(0)).decode(), class_.name]
     db.execute("UPDATE classes SET code = ?, data = ? WHERE name = ?", values)
 
 

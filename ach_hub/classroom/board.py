@@ -7,6 +7,7 @@ from typing import Any
 
 from ..base.background import in_thread
 from ..base.errors import AchError
+from ..base.names import is_pasted
 from ..catalog.model import Tutorial
 from ..classes.edition import Edition
 from ..classes.holds import Hold, is_taught_by
@@ -14,7 +15,7 @@ from ..classes.model import Class, Member
 from ..classes.progress import Progress
 from ..gpu.model import Request
 from ..launch.seats import Seat
-from . import editions
+from . import editions, pasting
 from .classroom import Classroom
 from .seating import Seating
 
@@ -43,7 +44,12 @@ async def describe(classroom: Classroom, class_: Class, join_url: str) -> Json:
     return {
         **{name: getattr(class_, name) for name in SETTINGS},
         "roster_only": class_.is_roster_only,
-        "tutorial": f"{class_.repository}/{class_.folder}",
+        "tutorial": class_.tutorial,
+        "tutorials": [
+            _named(each) | {"commit": each.commits[-1], "image": each.images[-1].name}
+            for each in class_.on_each()
+        ],
+        "repository": await in_thread(pasting.of_class, classroom, class_),
         "composed": bool(class_.lessons),
         "commit": class_.commits[-1],
         "image": {"name": image.name, "id": await in_thread(classroom.host.pinned_id, image)},
@@ -56,13 +62,42 @@ async def describe(classroom: Classroom, class_: Class, join_url: str) -> Json:
     }
 
 
+def _named(class_: Class) -> Json:
+    return {"name": class_.tutorial, "title": class_.tutorial_title or class_.folder}
+
+
 def describe_deleted(class_: Class) -> Json:
     return {key: getattr(class_, key) for key in ("name", "title", "instructors", "kept_until")}
 
 
 def describe_tutorial(tutorial: Tutorial) -> Json:
-    shown = ("name", "title", "summary", "commit", "image", "gpus", "lessons", "syllabi")
-    return {key: value for key, value in asdict(tutorial).items() if key in shown}
+    shown = (
+        "name",
+        "title",
+        "summary",
+        "commit",
+        "image",
+        "gpus",
+        "lessons",
+        "syllabi",
+        "inferred",
+    )
+    described = {key: value for key, value in asdict(tutorial).items() if key in shown}
+    return described | {"name": tutorial.full_name} if is_pasted(tutorial.repository) else described
+
+
+async def describe_offered(classroom: Classroom, tutorial: Tutorial) -> Json:
+    """Describe a tutorial with the image that a new class would get, and that image's build."""
+    image = await in_thread(classroom.image_for, tutorial, None)
+    build = await classroom.builds.status(image)
+    return describe_tutorial(tutorial) | {"image": image, "build": build and asdict(build)}
+
+
+async def unfinished_build(classroom: Classroom, class_: Class) -> Json | None:
+    if await classroom.needs_build(image := class_.images[-1]):
+        build = await classroom.builds.status(image.name)
+        return asdict(build) if build and build.stage != "ready" else None
+    return None
 
 
 async def board(classroom: Classroom, seating: Seating, class_: Class, join_url: str) -> Json:
@@ -79,10 +114,12 @@ async def board(classroom: Classroom, seating: Seating, class_: Class, join_url:
         about["problem"] = str(error)
     events = await in_thread(classroom.classes.events, class_.name, BOARD_EVENTS)
     rows = await in_thread(lambda: [*_rows(classroom, seating, class_, paths)])
+    build = await unfinished_build(classroom, class_)
     return {
         **await describe(classroom, class_, join_url),
         **about,
-        "image_step": seating.image_steps.get(class_.images[-1].pin),
+        "build": build,
+        "image_step": None if build else seating.image_steps.get(class_.images[-1].pin),
         "learners": [row | {"held_by": held_by.get(row["name"], [])} for row in rows],
         "days_recoverable": classroom.class_settings.days_recoverable,
         "events": [*map(asdict, events)],
@@ -107,18 +144,18 @@ async def _held_elsewhere(classroom: Classroom, edition: Edition) -> dict[str, l
     class_, tutorial, store = edition.class_, edition.original, classroom.classes
     members = await in_thread(store.members, class_.name)
     holders = await in_thread(store.holders, [member.name for member in members])
-    others = {each.name: each for theirs in holders.values() for each, _ in theirs}
+    others = {(x.name, x.number): x for theirs in holders.values() for x, _ in theirs}
     rivals = {
-        name
-        for name, other in others.items()
-        if name != class_.name
+        key
+        for key, other in others.items()
+        if other.name != class_.name
         and is_taught_by(other, await editions.pinned_tutorial(classroom, other), tutorial)
     }
     return {
         user: [
             other.name
             for other, member in theirs
-            if other.name in rivals
+            if (other.name, other.number) in rivals
             and any(map(Hold(other, member, tutorial).holds_lesson, edition.lessons))
         ]
         for user, theirs in holders.items()
@@ -133,6 +170,8 @@ def for_learner(classroom: Classroom, seat: Seat, edition: Edition) -> Json:
         "name": class_.name,
         "title": class_.title,
         "instructors": class_.instructors,
+        "tutorial": class_.tutorial,
+        "tutorials": [*map(_named, class_.on_each())],
         "edition": edition.stamp,
         "yet_to_begin": class_.is_yet_to_begin(time.time()),
         "hand": member.hand is not None,
@@ -146,16 +185,17 @@ def for_learner(classroom: Classroom, seat: Seat, edition: Edition) -> Json:
 
 def progress_rows(
     classroom: Classroom, edition: Edition
-) -> Iterator[tuple[str, str, str, Progress | None]]:
+) -> Iterator[tuple[str, str, str, Progress | None, str]]:
     """Yield each learner's progress in the syllabus, then in any other lesson. It blocks."""
     class_ = edition.class_
     progress = classroom.classes.progress(class_.name)
     known = {class_.key(each.path): (each.title, each.path) for each in edition.original.lessons}
+    prefix, name = class_.key(""), class_.folder
     taught = [class_.key(lesson.path) for lesson in edition.lessons]
     for member in classroom.classes.members(class_.name, removed_too=True):
-        own = progress[member.name]
+        own = {key: each for key, each in progress[member.name].items() if class_.has_key(key)}
         for key in dict.fromkeys([*taught, *own]):
-            yield member.name, *known.get(key, ("", key)), own.get(key)
+            yield member.name, *known.get(key, ("", key.removeprefix(prefix))), own.get(key), name
 
 
 def _rows(
@@ -175,7 +215,7 @@ def _rows(
             state, detail = "starting", STEPS["turn"]
         else:
             state, detail = _unseated(member, member.name in elsewhere)
-        image = member.image_in(class_)
+        image, is_here = member.image_in(class_), member.tutorial == class_.number
         yield {
             "name": member.name,
             "rostered": member.rostered,
@@ -184,12 +224,13 @@ def _rows(
             "detail": detail,
             "hand": member.hand,
             "gpus": classroom.gpu_memory.for_instructor(seat.id) if seat else [],
-            "commit": member.has_commit,
+            "tutorial": class_.on(member.tutorial).tutorial,
+            "commit": member.has_commit if is_here else None,
             "due_commit": member.commit_in(class_),
-            "image": image.name if member.image else None,
-            "old_image": bool(seat and seat.launch.pinned != image),
+            "image": image.name if member.trial_in(class_).image else None,
+            "old_image": bool(seat and is_here and seat.launch.pinned != image),
             "released": [paths[key] for key in member.released if key in paths],
-            "lesson": paths.get(member.lesson or ""),
+            "lesson": paths.get(member.lesson or "") if is_here else None,
             "progress": _by_path(paths, progress[member.name]),
             "visitors": [visit.visitor for visit in visits if seat and visit.seat == seat.id],
         }

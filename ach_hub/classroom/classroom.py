@@ -175,8 +175,7 @@ class Classroom(LoggingConfigurable):
         """Record a new seat, and the learner's choice if it was theirs. It blocks."""
         self.state.record(USED_BACKEND, self.backend)
         if launch.class_name:
-            self.classes.set_members(launch.class_name, [user], failure=None)
-            stored = self.classes.get(launch.class_name).stored_as.get(user, user)
+            stored = self.classes.note_start(user, launch).stored_as.get(user, user)
         else:
             stored = stored_as(self.state, user)
         if stored != user:
@@ -206,7 +205,7 @@ class Classroom(LoggingConfigurable):
         """Have classes' environments built, and delete the builds that nothing uses any more."""
         if not await in_thread(self.builds.store.plans):
             return
-        classes = await in_thread(self.classes.all)
+        classes = [x for each in await in_thread(self.classes.all) for x in each.on_each()]
         latest = (x for each in classes if not each.ended for x in each.images[-1:])
         wanted = {image.name for image in latest if await self.needs_build(image)}
         used = {image.name for each in classes for image in each.every_image}

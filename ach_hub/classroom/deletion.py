@@ -6,7 +6,7 @@ from dataclasses import replace
 from ..base.background import SharedWork, in_thread
 from ..base.errors import AchError
 from ..classes.model import Class
-from . import enrolment, hub_api
+from . import enrolment, hub_api, pasting
 from .classroom import Classroom
 
 _erasing: SharedWork[None] = SharedWork()
@@ -47,9 +47,12 @@ async def _erase(classroom: Classroom, name: str) -> None:
     users = [member.name for member in await in_thread(store.members, name, removed_too=True)]
     await classroom.host.erase(class_.work_of(users))
     await in_thread(store.erase, name)
+    await pasting.remove_unused(classroom)
 
 
 async def erase_due(classroom: Classroom) -> None:
+    """Erase the deleted classes, and the pasted repositories, whose time is up."""
+    await pasting.remove_unused(classroom)
     failures = []
     for class_ in await in_thread(classroom.classes.deleted):
         try:

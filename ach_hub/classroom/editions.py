@@ -30,7 +30,8 @@ async def for_seat(classroom: Classroom, seat: Seat) -> Edition | None:
     membership = (await in_thread(classroom.classes.memberships, seat.user)).get(name)
     if membership is None:
         raise AchError(f"The class {name} has been deleted. Stop this server.", status=409)
-    edition = await of_class(classroom, *membership)
+    class_ = membership[0].on_named(f"{seat.launch.repository}/{seat.launch.folder}")
+    edition = await of_class(classroom, class_, membership[1])
     return replace(edition, elsewhere=await holds_on(classroom, seat.user, edition.original, name))
 
 

@@ -19,7 +19,7 @@ async def lend_and_recall(classroom: Classroom) -> None:
     for class_ in await in_thread(classroom.classes.all) if lending.cards else ():
         plan = None if class_.ended else class_.preparation
         if plan and is_expected(plan.at, plan.begins, lending.lead_time, now):
-            expected += await _absent_learners(classroom, class_)
+            expected += await _absent_learners(classroom, class_.on(plan.tutorial or 0))
     await lending.step(expected)
 
 

@@ -7,23 +7,44 @@ from typing import Any
 
 from ..base.background import in_thread
 from ..base.errors import AchError
+from ..base.names import is_pasted
 from ..catalog.model import Lesson, Tutorial
 from ..classes import forms
 from ..classes.codes import new_code
-from ..classes.model import Class
+from ..classes.model import MAX_TUTORIALS, Class, Part
 from ..classes.people import Person
 from ..gpu.model import Learner
 from ..launch.image import Image
 from ..launch.model import Choice, check_syllabus, find_tutorial
 from ..launch.variants import CPU, on_image, variant_of
-from . import editions, enrolment, launches
+from . import editions, enrolment, launches, pasting
 from .classroom import Classroom
 from .rosters import roster_in
 
 
-async def find_tutorials(classroom: Classroom, ref: str | None) -> list[Tutorial]:
-    await classroom.catalog.refresh()
+async def find_tutorials(
+    classroom: Classroom, ref: str | None, max_age: float = 0
+) -> list[Tutorial]:
+    await classroom.catalog.refresh(max_age)
     return await in_thread(classroom.catalog.tutorials_at, ref)
+
+
+async def offered(
+    classroom: Classroom,
+    person: Person,
+    name: str,
+    ref: str | None,
+    shared: bool = False,
+    max_age: float = 0,
+) -> Tutorial:
+    """Find one of the hub's tutorials, or one in a repository that `person` has pasted.
+
+    If it may be `shared`, the repository of a class that they run will do too.
+    """
+    repository, _, folder = name.partition("/")
+    if not is_pasted(repository):
+        return find_tutorial(await find_tutorials(classroom, ref, max_age), name)
+    return await pasting.tutorial_in(classroom, person, repository, folder, ref, shared)
 
 
 async def tutorial_at(
@@ -40,6 +61,14 @@ async def tutorial_at(
     return await catalog.at(class_.repository, class_.folder, position)
 
 
+async def image_name(
+    classroom: Classroom, tutorial: Tutorial, gpus: int | None, packages: bool
+) -> str:
+    if packages:
+        return await in_thread(classroom.image_for, tutorial, gpus)
+    return await in_thread(classroom.builds.image_of, tutorial, packages=False)
+
+
 def new_image(name: str, newest: bool = False) -> Image:
     return Image(name, secrets.token_hex(8), newest)
 
@@ -47,24 +76,21 @@ def new_image(name: str, newest: bool = False) -> Image:
 async def create(classroom: Classroom, person: Person, form: forms.NewClass) -> list[str]:
     """Create a class, or nothing if a step fails. Returns notes on what was assumed."""
     await in_thread(classroom.classes.check_name, form.name)
-    tutorial = find_tutorial(await find_tutorials(classroom, form.ref), form.tutorial)
+    tutorial = await offered(classroom, person, form.tutorial, form.ref)
     roster = await in_thread(roster_in, form)
-    image = new_image(await in_thread(classroom.image_for, tutorial, form.gpus))
     class_ = Class(
         name=form.name,
         title=form.name,
-        repository=tutorial.repository,
-        folder=tutorial.folder,
         code=new_code(),
-        commits=(tutorial.commit,),
-        images=(image,),
-        every_image=(image,),
-        ref=form.ref,
         has_roster=bool(roster.names),
         created=time.time(),
+        **vars(await _pinned(classroom, tutorial, 0, form, form.gpus)),
     )
     given = form.model_dump(include={*forms.Settings.model_fields})
     class_ = replace(class_, **await _checked(classroom, class_, tutorial, given))
+    for more in form.more_tutorials:
+        class_ = await _with_tutorial(classroom, person, class_, more)
+    class_ = class_.on(0)
     creator = [person.name] if person.is_user else []
     async with (
         enrolment.accounts_for(classroom, form.instructors) as instructors,
@@ -73,8 +99,52 @@ async def create(classroom: Classroom, person: Person, form: forms.NewClass) -> 
         await in_thread(enrolment.check_instructors, classroom, person, class_, instructors.names)
         class_ = replace(class_, instructors=tuple(dict.fromkeys([*creator, *instructors.names])))
         await in_thread(classroom.classes.create, class_)
+    await pasting.leave_to_classes(classroom, class_.repositories)
     await enrolment.issue_logins(classroom, class_, instructors)
     return roster.notes + roster.left_out + await enrolment.enrol(classroom, class_, learners)
+
+
+async def add_tutorial(
+    classroom: Classroom, person: Person, class_: Class, form: forms.NewTutorial
+) -> Class:
+    """Give a class one more tutorial, and return the class on that one."""
+    wanted = await _with_tutorial(classroom, person, class_, form)
+
+    def add(now: Class) -> Class:
+        if len(now.others) != len(class_.others):
+            raise AchError("Someone has just added a tutorial. Look again.", status=409)
+        return replace(now, others=(*now.others, wanted.on(0).others[-1]))
+
+    after = await in_thread(classroom.classes.change, class_.name, add)
+    await pasting.leave_to_classes(classroom, {wanted.repository})
+    return after.on(wanted.number)
+
+
+async def _with_tutorial(
+    classroom: Classroom, person: Person, class_: Class, form: forms.NewTutorial
+) -> Class:
+    """The class with one more tutorial, and on that one. Nothing is stored."""
+    tutorial, had = await offered(classroom, person, form.tutorial, form.ref), class_.on_each()
+    if any(each.tutorial == tutorial.full_name for each in had):
+        raise AchError(f"The class has {tutorial.title} already. Choose another.", status=409)
+    if len(had) >= MAX_TUTORIALS:
+        message = f"A class has {MAX_TUTORIALS} tutorials at most. Create a second class."
+        raise AchError(message, status=409)
+    part = await _pinned(classroom, tutorial, len(had), form, class_.gpus)
+    class_ = replace(class_, others=(*class_.others, part)).on(part.number)
+    given = {"syllabus": form.syllabus, "lessons": form.lessons, "gpus": class_.gpus}
+    return replace(class_, **await _checked(classroom, class_, tutorial, given))
+
+
+async def _pinned(
+    classroom: Classroom, tutorial: Tutorial, number: int, form: forms.NewTutorial, gpus: int | None
+) -> Part:
+    name = await image_name(classroom, tutorial, gpus, form.packages)
+    if (build := await classroom.builds.status(name)) and build.stage == "refused":
+        raise build.error
+    images = (new_image(name),)
+    where = (tutorial.repository, tutorial.folder, tutorial.title)
+    return Part(number, *where, (tutorial.commit,), images, images, form.ref)
 
 
 async def change(
@@ -84,8 +154,15 @@ async def change(
     if given.keys() - {"ended", "hold_solutions"}:  # Its content may have gone.
         tutorial = (await editions.of_class(classroom, class_)).original
         fields = await _checked(classroom, class_, tutorial, given)
+    if for_gpus := {key: given[key] for key in given.keys() & {"gpus", "exclusive"}}:
+        for other in (each for each in class_.on_each() if each.number != class_.number):
+            tutorial = (await editions.of_class(classroom, other)).original
+            await _checked(classroom, other, tutorial, for_gpus)
+    variants = {}
     if given.get("gpus", class_.gpus) != class_.gpus:
-        fields |= await _variant_for(classroom, class_, given["gpus"])
+        variants = {
+            x.number: await _variant_for(classroom, x, given["gpus"]) for x in class_.on_each()
+        }
     if "instructors" in given:
         async with enrolment.accounts_for(classroom, given["instructors"]) as instructors:
             check = enrolment.check_instructors
@@ -99,7 +176,13 @@ async def change(
         members = await in_thread(classroom.classes.members, class_.name, removed_too=True)
         everyone = [member.name for member in members]
         await in_thread(classroom.classes.set_members, class_.name, everyone, released=())
-    after = await in_thread(classroom.classes.set, class_.name, **fields)
+
+    def apply(now: Class) -> Class:
+        for number, images in variants.items():
+            now = replace(now.on(number), **images)
+        return replace(now.on(class_.number), **fields)
+
+    after = await in_thread(classroom.classes.change, class_.name, apply)
     if "instructors" in given:
         before, now = {*class_.instructors}, {*after.instructors}
         await in_thread(classroom.classes.set_members, after.name, before - now, teaches=False)

@@ -5,20 +5,24 @@ from typing import Any, TypeVar
 
 from ..base.background import in_thread
 from ..base.errors import AchError
+from ..base.names import is_pasted
 from ..catalog.model import Tutorial
+from ..catalog.repository import Repository
 from ..classes import forms
 from ..classes.changes import FileChange, changed_files, commits_between
 from ..classes.edition import ANYONE, Edition
 from ..classes.model import Class, Member
+from ..launch.build import build_key
+from ..launch.image import Image
 from . import editions
 from .classroom import Classroom
-from .lifecycle import lesson_keys, new_image, tutorial_at
+from .lifecycle import image_name, lesson_keys, new_image, tutorial_at
 
 T = TypeVar("T")
-Record = TypeVar("Record", Class, Member)
 
 MAX_FILES = 500
 STALE = "The repository can't be reached just now, so this is the hub's last good copy."
+OTHER_PACKAGES = "It asks for other packages than the class has. Take its image too, to get them."
 
 
 async def preview(classroom: Classroom, class_: Class, ref: str | None) -> dict[str, Any]:
@@ -30,6 +34,11 @@ async def preview(classroom: Classroom, class_: Class, ref: str | None) -> dict[
     then = Edition(replace(class_, moves=_moves(class_, tutorial, files)), ANYONE, tutorial)
     titles = {each.path: each.title for each in (*now.original.lessons, *tutorial.lessons)}
     progress = (await in_thread(classroom.classes.progress, class_.name)).values()
+    image = await in_thread(classroom.image_for, tutorial, class_.gpus)
+    build = await classroom.builds.status(image)
+    warnings = _staleness(class_, repository) + _losses(now, then)
+    if build_key(image) and image != class_.images[-1].name:
+        warnings.append(OTHER_PACKAGES)
     return {
         "from": class_.commits[-1],
         "commit": tutorial.commit,
@@ -43,8 +52,9 @@ async def preview(classroom: Classroom, class_: Class, ref: str | None) -> dict[
             for each in files[:MAX_FILES]
         ],
         "more_files": max(0, len(files) - MAX_FILES),
-        "image": await in_thread(classroom.image_for, tutorial, class_.gpus),
-        "warnings": [STALE] * repository.is_stale + _losses(now, then),
+        "image": image,
+        "build": build and asdict(build),
+        "warnings": warnings,
     }
 
 
@@ -60,8 +70,9 @@ async def publish(
     await editions.revision(
         classroom, tutorial, Edition(replace(class_, moves=moves), ANYONE, tutorial)
     )
-    name = await in_thread(classroom.image_for, tutorial, class_.gpus) if form.image else None
-    images = (new_image(name, newest=True),) if name else ()
+    images: tuple[Image, ...] = ()
+    if form.image or not form.packages:
+        images = (await _ready_image(classroom, class_, tutorial, form.packages),)
 
     def advance(class_: Class) -> Class:
         class_ = replace(
@@ -73,19 +84,34 @@ async def publish(
         return replace(
             class_,
             ref=form.ref or class_.ref,
+            tutorial_title=tutorial.title,
             commits=class_.commits + commits,
             images=class_.images + images,
         )
 
     def follow(member: Member) -> Member:
+        own = member.trial_in(class_).image
         if users is None:
-            return replace(member, commit=None, image=None if images else member.image)
+            return member.trying(class_, commit=None, image=None if images else own)
         if member.name in users:
-            return replace(member, commit=tutorial.commit, image=next(iter(images), member.image))
+            return member.trying(class_, commit=tutorial.commit, image=next(iter(images), own))
         return member
 
-    await in_thread(classroom.classes.change, class_.name, advance, follow)
+    await in_thread(classroom.classes.change, class_.name, advance, follow, on=class_.number)
     return tutorial.commit
+
+
+async def _ready_image(
+    classroom: Classroom, class_: Class, tutorial: Tutorial, packages: bool
+) -> Image:
+    """Raise if the image has yet to be built, so that the class keeps its last good one."""
+    name = await image_name(classroom, tutorial, class_.gpus, packages)
+    build = await classroom.builds.start(name, retry=True)
+    if build and build.stage == "refused":
+        raise build.error
+    if build and build.stage != "ready":
+        raise AchError(f"{build.message} Publish again when it is built.", status=409)
+    return new_image(name, newest=True)
 
 
 async def roll_back(
@@ -95,15 +121,17 @@ async def roll_back(
     own, published = ("commit", "commits") if what == "content" else ("image", "images")
     history = getattr(class_, published)
     members = await in_thread(classroom.classes.members, class_.name)
-    chosen = {m.name: getattr(m, own) for m in members if users is None or m.name in users}
+    members = [member for member in members if users is None or member.name in users]
+    chosen = {member.name: getattr(member.trial_in(class_), own) for member in members}
     earlier = {name: _before(at or history[-1], history) for name, at in chosen.items()}
     on_trial = {name for name, at in chosen.items() if at and at not in history}
     if users is None and not on_trial and len(history) > 1:
         await in_thread(
             classroom.classes.change,
             class_.name,
-            lambda now: _with(now, published, history[:-1]),
-            lambda member: _with(member, own, None),
+            lambda now: replace(now, **{published: history[:-1]}),
+            lambda member: member.trying(class_, **{own: None}),
+            on=class_.number,
         )
         return
     moved = {
@@ -117,7 +145,7 @@ async def roll_back(
         classroom.classes.change_members,
         class_.name,
         moved,
-        lambda member: _with(member, own, moved[member.name]),
+        lambda member: member.trying(class_, **{own: moved[member.name]}),
     )
 
 
@@ -147,8 +175,11 @@ async def release(
     return [each.title for each in edition.original.lessons if each.path in paths]
 
 
-def _with(record: Record, field: str, value: Any) -> Record:
-    return replace(record, **{field: value})
+def _staleness(class_: Class, repository: Repository) -> list[str]:
+    """The cause is the instructor's to know only if the repository is theirs."""
+    if is_pasted(class_.repository) and repository.failure:
+        return [f"{STALE} {repository.failure.message}"]
+    return [STALE] * repository.is_stale
 
 
 def _before(current: T, history: tuple[T, ...]) -> T | None:

@@ -10,6 +10,7 @@ from functools import partial
 from ..base.background import in_thread
 from ..base.errors import AchError
 from ..classes import fit
+from ..classes.edition import Edition
 from ..classes.model import Class, Member, Preparation, Stage
 from ..launch.image import Image
 from ..launch.seats import Seat
@@ -20,14 +21,29 @@ from .classroom import Classroom
 STOPS_AT_ONCE = 20
 RETRY_SECONDS = 60
 
+Say = Callable[[str], Awaitable[None]]  # tells the board which step a preparation is at
+
 
 async def check_fit(
     classroom: Classroom, class_: Class, size: int | None = None, at: float | None = None
 ) -> list[fit.Check]:
-    """Check whether the hub has room for the class's learners, or for `size` learners.
+    """Check whether the hub has room for the class's learners, or for `size`, in each tutorial.
 
     Budgets are taken as they will be `at` that time, when a new week may have renewed them.
     """
+    found = [(each, await _check_tutorial(classroom, each, size, at)) for each in class_.on_each()]
+    common = [check for check in found[0][1] if all(check in checks for _, checks in found)]
+    return common + [
+        replace(check, message=f"In {each.tutorial_title or each.folder}: {check.message}")
+        for each, checks in found
+        for check in checks
+        if check not in common
+    ]
+
+
+async def _check_tutorial(
+    classroom: Classroom, class_: Class, size: int | None = None, at: float | None = None
+) -> list[fit.Check]:
     tutorial = (await editions.of_class(classroom, class_)).tutorial
     seats = await in_thread(classroom.seats.all)
     present = [seat.user for seat in seats if seat.launch.class_name == class_.name]
@@ -70,8 +86,11 @@ class Seating:
     def is_stopping(self, seat: Seat) -> bool:
         return seat.closing or ("stop", seat.id) in self._jobs
 
-    def start(self, class_: Class, user: str) -> asyncio.Task[None]:
-        return self._job(("start", class_.name, user), partial(self._start, class_.name, user))
+    def start(self, class_: Class, user: str, tutorial: str | None = None) -> asyncio.Task[None]:
+        """Start a learner's seat on `tutorial`, or else on the one that they last started."""
+        options = {"class": class_.name} | ({"tutorial": tutorial} if tutorial else {})
+        start = partial(self._start, class_.name, user, "", options)
+        return self._job(("start", class_.name, user), start)
 
     def restart(self, class_: Class, seat: Seat) -> None:
         key = ("start", class_.name, seat.user)
@@ -101,7 +120,8 @@ class Seating:
                 if seat.launch.class_name == name and not (seat.user in staying or seat.closing):
                     self._stop(seat)
         for class_ in classes.values():
-            for image in {class_.images[-1], *class_.every_image[-1:]}:
+            newest = ((each.images[-1], *each.every_image[-1:]) for each in class_.on_each())
+            for image in {image for images in newest for image in images}:
                 due = time.monotonic() > self._retry_at.get(image.pin, -math.inf)
                 failed = image.pin in self.image_steps
                 if due and (failed or await in_thread(classroom.host.pinned_id, image) is None):
@@ -144,10 +164,10 @@ class Seating:
 
     async def _restart(self, seat: Seat, stopping: asyncio.Task[None]) -> None:
         await asyncio.shield(stopping)
-        await self._start(seat.launch.class_name, seat.user, seat.server, as_before=True)
+        await self._start(seat.launch.class_name, seat.user, seat.server, None)
 
-    async def _start(self, name: str, user: str, server: str = "", as_before: bool = False) -> None:
-        """Start a learner's seat, unless they already run a server of that name."""
+    async def _start(self, name: str, user: str, server: str, options: hub_api.Json | None) -> None:
+        """Start a seat, unless that server runs already. With no options, it is as before."""
         classroom = self._classroom()
         async with await self._start_limit():
             seats = await in_thread(classroom.seats.of_class, name)
@@ -155,7 +175,7 @@ class Seating:
                 if user in seats or server in await hub_api.servers_of(user):
                     return
                 await in_thread(classroom.classes.set_members, name, [user], failure=None)
-                await hub_api.start_server(user, server, None if as_before else {"class": name})
+                await hub_api.start_server(user, server, options)
             except AchError as error:
                 explain = partial(_with_failure, str(error))
                 await in_thread(classroom.classes.change_members, name, [user], explain)
@@ -173,7 +193,7 @@ class Seating:
     async def _fetch(self, image: Image) -> None:
         try:
             self.image_steps[image.pin] = f"Fetching {image.name}"
-            await self._classroom().host.fetch_image(image, partial(self._on_step, image))
+            await self._classroom().fetch_image(image, partial(self._on_step, image))
             del self.image_steps[image.pin]
         except AchError as error:
             self.image_steps[image.pin] = str(error)
@@ -197,24 +217,57 @@ class Seating:
         try:
             if time.time() > plan.begins:
                 raise AchError("The hub was down until after the class was to begin.")
-            await say("done", await self._make_ready(name, partial(say, "running")))
+            await say("done", await self._make_ready(name, plan, partial(say, "running")))
         except AchError as error:
             await say("failed", str(error))
 
-    async def _make_ready(self, name: str, say: Callable[[str], Awaitable[None]]) -> str:
+    async def _make_ready(self, name: str, plan: Preparation, say: Say) -> str:
         """Fetch the lessons and images, and start the seats. Returns notes for the instructor."""
-        classroom, notes = self._classroom(), []
-        class_ = await in_thread(classroom.classes.get, name)
+        classroom = self._classroom()
+        class_ = (await in_thread(classroom.classes.get, name)).on(plan.tutorial or 0)
+        others = [each for each in class_.on_each() if each.number != class_.number]
+        notes = await self._fetch_tutorial(class_, say)
+
+        await say("Starting the servers")
+        busy = {s.user for s in await in_thread(classroom.seats.all) if _is_in_the_way(s, name)}
+        members = await in_thread(classroom.classes.members, name)
+        absent = [member.name for member in members if member.name not in busy]
+        # Any more seats would wait in the GPU queue, ahead of learners who are really present.
+        checks = await _check_tutorial(classroom, class_)
+        room, tutorial = fit.room_in(checks), None if plan.tutorial is None else class_.tutorial
+        await asyncio.gather(
+            *(self.start(class_, u, tutorial) for u in absent[:room]), return_exceptions=True
+        )
+        if len(absent) > room:
+            notes.append(f"There was no room for {len(absent) - room} of the servers.")
+            notes += [check.message for check in checks if check.room == room]
+
+        notes += await self._fetch_streamers(class_, say)
+        for other in others:  # They are needed later, so no server has waited for them.
+            title = other.tutorial_title or other.folder
+            say_of = partial(_say_of, say, title)
+            try:
+                found = await self._fetch_tutorial(other, say_of)
+                notes += [
+                    f"{title}: {x}" for x in found + await self._fetch_streamers(other, say_of)
+                ]
+            except AchError as error:
+                raise AchError(" ".join([*notes, f"{title}: {error}"])) from None
+        return " ".join(notes)
+
+    async def _fetch_tutorial(self, class_: Class, say: Say) -> list[str]:
+        classroom = self._classroom()
         await say("Fetching the lessons")
         edition = await editions.of_class(classroom, class_)
-        notes += (await editions.revision(classroom, edition.original, edition)).warnings
+        notes = (await editions.revision(classroom, edition.original, edition)).warnings
         await say("Fetching the image")
         image = class_.images[-1]
+        if await classroom.needs_build(image):
+            await classroom.builds.start(image.name, retry=True)
         await asyncio.shield(self.fetch(image))
         if failure := self.image_steps.get(image.pin):
             raise AchError(failure)
-        need = edition.original.need(class_.gpus)
-        with_gpu = bool(need.count and await in_thread(classroom.pool.inventory))
+        with_gpu = await _uses_gpus(classroom, edition)
         try:
             pinned = await in_thread(classroom.host.pinned_id, image)
             await classroom.host.spread(
@@ -224,28 +277,27 @@ class Seating:
             notes.append(error.message)
         finally:
             self.image_steps.pop(image.pin, None)
+        return notes
 
-        await say("Starting the servers")
-        busy = {s.user for s in await in_thread(classroom.seats.all) if _is_in_the_way(s, name)}
-        members = await in_thread(classroom.classes.members, name)
-        absent = [member.name for member in members if member.name not in busy]
-        # Any more seats would wait in the GPU queue, ahead of learners who are really present.
-        checks = await check_fit(classroom, class_)
-        room = fit.room_in(checks)
-        await asyncio.gather(
-            *(self.start(class_, u) for u in absent[:room]), return_exceptions=True
-        )
-        if len(absent) > room:
-            notes.append(f"There was no room for {len(absent) - room} of the servers.")
-            notes += [check.message for check in checks if check.room == room]
-
+    async def _fetch_streamers(self, class_: Class, say: Say) -> list[str]:
+        classroom, notes = self._classroom(), []
         await say("Fetching Nsight")
+        edition = await editions.of_class(classroom, class_)
         for streamer in sorted(classroom.streamers.images(edition.original)):
             try:
-                await classroom.host.spread(streamer, with_gpu)
+                await classroom.host.spread(streamer, await _uses_gpus(classroom, edition))
             except AchError as error:
                 notes.append(error.message)
-        return " ".join(notes)
+        return notes
+
+
+async def _say_of(say: Say, title: str, step: str) -> None:
+    await say(f"{step} for {title}")
+
+
+async def _uses_gpus(classroom: Classroom, edition: Edition) -> bool:
+    need = edition.original.need(edition.class_.gpus)
+    return bool(need.count and await in_thread(classroom.pool.inventory))
 
 
 def _reason_to_stop(classroom: Classroom, seat: Seat) -> stops.Reason:

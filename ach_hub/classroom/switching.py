@@ -8,9 +8,13 @@ from .classroom import Classroom
 
 
 def has_same_workspace(one: Launch, other: Launch) -> bool:
-    if one.class_name or other.class_name:
-        return one.class_name == other.class_name
-    return (one.repository, one.folder) == (other.repository, other.folder)
+    same_tutorial = (one.repository, one.folder) == (other.repository, other.folder)
+    return same_tutorial and one.class_name == other.class_name
+
+
+def excludes(one: Launch, other: Launch) -> bool:
+    """Whether a learner can't run both at once: they have one server in a workspace or a class."""
+    return has_same_workspace(one, other) or "" != one.class_name == other.class_name
 
 
 def asks_for_other_gpus(running: Launch, wanted: Launch, options: Collection[str]) -> bool:
@@ -25,6 +29,11 @@ async def title_of(classroom: Classroom, launch: Launch, user: str) -> str:
     """The title of its class or tutorial, or the name of one that has gone."""
     if name := launch.class_name:
         memberships = await in_thread(classroom.classes.memberships, user)
-        return memberships[name][0].title if name in memberships else name
+        if name not in memberships:
+            return name
+        class_ = memberships[name][0].on_named(f"{launch.repository}/{launch.folder}")
+        if class_.others:
+            return f"{class_.tutorial_title or class_.folder} ({class_.title})"
+        return class_.title
     tutorial = classroom.catalog.find(launch.repository, launch.folder)
     return tutorial.title if tutorial else launch.tutorial

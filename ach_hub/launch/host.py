@@ -13,6 +13,7 @@ from traitlets.config import LoggingConfigurable
 from ..base.background import in_thread
 from ..base.state import State
 from ..content.data_store import DataStore
+from ..workspace.collection import HOME
 from .build import BuildJob
 from .image import Image
 from .streamers import Runner
@@ -190,5 +191,6 @@ class Host(LoggingConfigurable):
 
     async def erase(self, work: ClassWork) -> None:
         """Delete the learners' work. A back end that holds the class's images lets go of them."""
-        for workspace, home in work.storage.values():
-            await self.discard(workspace, home)
+        for names in work.storage.values():
+            for workspace in {*names.values()} - {names[HOME]}:
+                await self.discard(workspace, names[HOME])

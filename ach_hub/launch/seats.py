@@ -50,12 +50,13 @@ class Seats:
         seat = Seat(secrets.token_hex(6), user, server, launch.workspace(user), launch)
         stored = _LAUNCH.dump_json(launch).decode()
         with self.state.transaction() as db:
-            query = "SELECT server FROM seats WHERE workspace = ?"
-            if other := db.execute(query, [seat.workspace]).fetchone():
+            query = """SELECT server, workspace FROM seats WHERE workspace = ?
+                OR (user = ? AND json_extract(launch, '$.class_name') = nullif(?, ''))"""
+            if other := db.execute(query, [seat.workspace, user, launch.class_name]).fetchone():
                 where = f"server {other['server']!r}" if other["server"] else "default server"
+                what = launch.tutorial if other["workspace"] == seat.workspace else "This class"
                 raise AchError(
-                    f"{launch.tutorial} is already open in your {where}. Use that one, or stop it.",
-                    status=409,
+                    f"{what} is already open in your {where}. Use that one, or stop it.", status=409
                 )
             db.execute(
                 "INSERT INTO seats (id, user, server, workspace, token_hash, launch)"
@@ -68,7 +69,7 @@ class Seats:
         return self._where("true")
 
     def of_class(self, name: str) -> dict[str, Seat]:
-        """A class's seats by learner. Each has one at most, as a workspace opens only once."""
+        """A class's seats by learner. Each has one at most, as `open` allows no second."""
         seats = self._where("json_extract(launch, '$.class_name') = ?", name)
         return {seat.user: seat for seat in seats}
 

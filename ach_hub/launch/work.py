@@ -10,7 +10,8 @@ from .image import Image
 
 @dataclass(frozen=True)
 class ClassWork:
-    storage: Mapping[str, tuple[str, str]]  # by learner: the names of their workspace and home
+    # By learner, and then by folder in a collection: the names of their home and workspaces.
+    storage: Mapping[str, Mapping[str, str]]
     every_image: tuple[Image, ...]  # that the class has pinned, oldest first
     image: Image  # the one that it teaches with
 
@@ -24,7 +25,9 @@ class ClassWork:
         found = {}
         for user, names in self.storage.items():
             folder = "".join(c if c.isalnum() or c in "@+-_. " else quote(c, safe="") for c in user)
-            parts = zip((WORKSPACE, HOME), names, strict=True)
-            places = {part: place(part, name) for part, name in parts}
+            places = {
+                part: place(HOME if part == HOME else WORKSPACE, name)
+                for part, name in names.items()
+            }
             found[folder] = {part: each for part, each in places.items() if exists(each)}
         return found

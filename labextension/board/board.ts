@@ -1,5 +1,6 @@
 // The board: the page on which an instructor watches and runs one class.
-import { call, messageOf, Method, poll } from './api.js';
+import { call, messageOf, Method, poll, service } from './api.js';
+import { cannotBeHad, describeBuild } from './build.js';
 import * as classActions from './class-actions.js';
 import { count, find, formatTime, h, render, showText } from './dom.js';
 import { Grid } from './grid.js';
@@ -41,10 +42,19 @@ const noteText = find('#ach-note span');
 const name = root.dataset.class!;
 const selected = new Set<string>();
 let board: Board; // The first poll that succeeds makes it.
+let tutorial = new URLSearchParams(location.search).get('tutorial'); // if it has several
 let filter = FILTERS[0];
 let pollsSent = 0;
 let lastPollDrawn = 0;
 let outage: string | null = null; // what the last poll failed with
+
+/** Make the path of one of the class's routes, for the tutorial that is shown. */
+function routeOf(route: string): string {
+  const query = tutorial
+    ? `${route.includes('?') ? '&' : '?'}${new URLSearchParams({ tutorial })}`
+    : '';
+  return `classes/${name}${route}${query}`;
+}
 
 function makeBoard(data: BoardData): Board {
   return {
@@ -63,11 +73,7 @@ function makeBoard(data: BoardData): Board {
           : 'everyone';
     },
     async call<Reply>(method: Method, route: string, body?: object) {
-      const reply = await call<Reply & Notes>(
-        method,
-        `classes/${name}${route}`,
-        body
-      );
+      const reply = await call<Reply & Notes>(method, routeOf(route), body);
       if (method !== 'GET') {
         showNote(reply.notes?.join('\n'));
         await refresh();
@@ -93,7 +99,7 @@ const refreshValidation = watchValidation(
   find('#ach-validation'),
   () =>
     board && {
-      route: `classes/${name}/validations`,
+      route: routeOf('/validations'),
       commit: board.data.commit,
       notebooks: board.data.lessons.flatMap(each => each.validated ?? []),
       imageId: board.data.image.id
@@ -123,6 +129,7 @@ function draw(): void {
   // Hands come first, in the order that they went up.
   const raisedAt = (learner: Learner) => learner.hand ?? Number.MAX_VALUE;
   const shown = data.learners
+    .map(learner => withOtherTutorial(learner, data))
     .filter(filter.matches)
     .sort((a, b) => raisedAt(a) - raisedAt(b));
   grid.draw(data.lessons, shown, selected);
@@ -131,6 +138,8 @@ function draw(): void {
     : 'Nobody has joined yet. Show the projector page.';
   showText(find('#ach-nobody'), shown.length ? null : empty);
   drawHeader(data);
+  drawBuild(data);
+  drawTutorials(data);
   drawFilters(data);
   drawLessons(data);
   void refreshValidation();
@@ -145,6 +154,66 @@ function draw(): void {
           formatTime(event.time)
         ),
         describeEvent(event)
+      )
+    )
+  );
+}
+
+/** Say where a learner is, if that is in another of the class's tutorials. */
+function withOtherTutorial(learner: Learner, data: BoardData): Learner {
+  const other = data.tutorials.find(each => each.name === learner.tutorial);
+  return other && other.name !== data.tutorial && isUp(learner)
+    ? { ...learner, detail: `In ${other.title}` }
+    : learner;
+}
+
+function isUp({ state }: Learner): boolean {
+  return ['ready', 'in'].includes(state);
+}
+
+function drawBuild({ build, ended }: BoardData): void {
+  const button = (action: string, label: string) =>
+    cannotBeHad(build) &&
+    h(
+      'button',
+      { class: 'btn btn-sm btn-secondary', 'data-action': action },
+      label
+    );
+  render(find('#ach-build'), [build, ended], () => [
+    build &&
+      !ended &&
+      describeBuild(
+        build,
+        button('buildAgain', 'Try again'),
+        button('withoutPackages', 'Run without its packages…')
+      )
+  ]);
+}
+
+function drawTutorials({ tutorials, learners, ...data }: BoardData): void {
+  const counts = tutorials.map(
+    ({ name }) =>
+      learners.filter(each => isUp(each) && each.tutorial === name).length
+  );
+  find('#ach-tutorials').hidden = tutorials.length < 2;
+  find<HTMLAnchorElement>('#ach-notebook').href =
+    `${service}api/${routeOf('/syllabus.ipynb')}`;
+  render(find('#ach-tutorials'), [tutorials, counts], () =>
+    tutorials.map(({ name, title }, n) =>
+      h(
+        'a',
+        {
+          class: `nav-link ${name === data.tutorial ? 'active' : ''}`,
+          href: `?${new URLSearchParams({ tutorial: name })}`,
+          'aria-current': name === data.tutorial && 'page'
+        },
+        title,
+        counts[n] > 0 &&
+          h(
+            'span',
+            { class: 'badge text-bg-secondary ms-2' },
+            `${counts[n]} here`
+          )
       )
     )
   );
@@ -176,11 +245,17 @@ function drawHeader(data: BoardData): void {
       : 'small text-body-secondary';
   }
   showText(find('#ach-held'), describeOtherHolds(data));
+  showText(
+    find('#ach-remote'),
+    data.repository?.problem &&
+      `${data.repository.problem} The class goes on from the hub's copy. See Repository.`
+  );
   find('#ach-ended').hidden = !data.ended;
   const button = (action: string) => find(`[data-action=${action}]`, root);
   for (const action of ['end', 'prepare', 'start', 'restart', 'link']) {
     button(action).hidden = data.ended;
   }
+  button('repository').hidden = !data.repository;
   button('solutions').hidden = !data.hold_solutions;
   button('releaseAll').hidden = find('#ach-holding').hidden =
     !data.hold_solutions;
@@ -206,9 +281,7 @@ function describePreparation({
   if (!plan || now > plan.begins + (plan.state === 'failed' ? 3600 : 0)) {
     return null;
   }
-  const up = learners.filter(each =>
-    ['ready', 'in'].includes(each.state)
-  ).length;
+  const up = learners.filter(isUp).length;
   const ready = `${up} of ${count(learners.length, 'server')} ready`;
   return {
     scheduled: `The class will be prepared at ${formatTime(plan.at)}.`,
@@ -317,11 +390,12 @@ sessionStorage.removeItem('ach-notes');
 const refresh = poll(async () => {
   const number = ++pollsSent;
   try {
-    const data = await call<BoardData>('GET', `classes/${name}/board`);
+    const data = await call<BoardData>('GET', routeOf('/board'));
     if (number > lastPollDrawn) {
       lastPollDrawn = number;
       board ??= makeBoard(data);
       board.data = data;
+      tutorial = data.tutorials.length > 1 ? data.tutorial : null;
       showText(find('#ach-trouble'), data.problem);
       if (noteText.textContent === outage) {
         showNote(null); // An action failed for the same cause, which is over.

@@ -13,8 +13,9 @@ import {
   Input
 } from './dom.js';
 import { readRules, RuleControls, SWITCHES, SyllabusField } from './fields.js';
+import { deployKey, hostKey, placeOf } from './repository.js';
 import { RosterField } from './roster.js';
-import type { Fit, Tutorial } from './types.js';
+import type { Fit, Repository, Tutorial } from './types.js';
 
 const copyOfTemplate = (selector: string) =>
   find<HTMLTemplateElement>(selector).content.cloneNode(true);
@@ -143,6 +144,68 @@ export async function settings(board: Board): Promise<void> {
   const before = read();
 }
 
+export function repository(board: Board): void {
+  const known = board.data.repository!;
+  const renew = async (body: object) => {
+    const now = await call<Repository>(
+      'PATCH',
+      `repositories/${known.name}`,
+      body
+    );
+    if (now.problem) {
+      throw new Error(now.problem);
+    }
+  };
+  const trustNewKey = (): Promise<void> =>
+    dialog.attempt(async () => {
+      await renew({ trust_new_host_key: true });
+      dialog.close();
+    });
+  const dialog = openDialog<{ token?: Input }>({
+    title: 'Repository',
+    body: [
+      h('p', {}, `The lessons come from ${placeOf(known)}.`),
+      known.problem &&
+        h('p', { class: 'alert alert-warning py-2' }, known.problem),
+      deployKey(known),
+      hostKey(known, trustNewKey),
+      !known.deploy_key &&
+        field(
+          known.has_token
+            ? 'A new read-only token'
+            : 'A read-only token, if it is private now',
+          {
+            type: 'password',
+            name: 'token',
+            autocomplete: 'one-time-code'
+          }
+        )
+    ],
+    confirm: 'Connect',
+    submit: ({ token }) => renew({ token: token?.value ?? '' })
+  });
+}
+
+export const buildAgain = (board: Board) => board.call('POST', '/build');
+
+export function withoutPackages(board: Board): void {
+  openDialog({
+    title: 'Run without its packages?',
+    body: h(
+      'p',
+      {},
+      'Servers start on the default image, and learners are told which packages they lack. ',
+      'To add them later, publish with a new image.'
+    ),
+    confirm: 'Use the default image',
+    submit: () =>
+      board.call('POST', '/publish', {
+        commit: board.data.commit,
+        packages: false
+      })
+  });
+}
+
 export function prepare(board: Board): void {
   const { learners, preparation: plan, now } = board.data;
   const checks = h(
@@ -193,7 +256,9 @@ export function prepare(board: Board): void {
         'This fetches the image and the lessons',
         learners.length
           ? `, and starts the servers of ${count(learners.length, 'learner')}.`
-          : '. With a roster, it starts the servers too.'
+          : '. With a roster, it starts the servers too.',
+        board.data.tutorials.length > 1 &&
+          ` It fetches every tutorial, and servers start in ${board.data.tutorial_title}.`
       ),
       field('Learners that you expect', {
         type: 'number',

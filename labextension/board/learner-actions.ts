@@ -1,6 +1,7 @@
 // What an instructor does for everyone, or for the learners that they have selected.
 import { service } from './api.js';
 import type { Board } from './board.js';
+import { describeBuild } from './build.js';
 import { openDialog, sideButton } from './dialog.js';
 import {
   checkbox,
@@ -35,7 +36,7 @@ function message(board: Board): void {
 function publish(board: Board): void {
   const { learners, data } = board;
   const preview = h('div', { role: 'status' });
-  let shown: { ref: string; commit: string } | null = null;
+  let shown: { ref: string; commit: string; build: boolean } | null = null;
 
   async function previewChanges(): Promise<void> {
     const ref = dialog.controls.ref.value.trim();
@@ -48,7 +49,7 @@ function publish(board: Board): void {
         throw error;
       });
     if (ref === dialog.controls.ref.value.trim()) {
-      shown = { ref, commit: found.commit };
+      shown = { ref, commit: found.commit, build: Boolean(found.build) };
       setChildren(preview, describeChanges(found, board));
     }
   }
@@ -59,7 +60,8 @@ function publish(board: Board): void {
       field('Branch, tag or commit', {
         name: 'ref',
         value: data.ref,
-        placeholder: data.ref ?? "The hub's own",
+        placeholder:
+          data.ref ?? (data.repository ? 'As in its address' : "The hub's own"),
         onkeydown: commitOnEnter,
         onchange: (): Promise<void> => dialog.attempt(previewChanges)
       }),
@@ -71,12 +73,35 @@ function publish(board: Board): void {
         throw new Error('Look at what changes first.');
       }
       const body = { ref: shown.ref || null, commit: shown.commit, learners };
-      return board.call('POST', '/publish', {
+      const publishing = board.call('POST', '/publish', {
         ...body,
         image: Boolean(image?.checked)
       });
+      // It is refused until the image is built. It begins that build.
+      return publishing.catch(error => {
+        if (image?.checked && shown?.build) {
+          void followBuild();
+        }
+        throw error;
+      });
     }
   });
+
+  async function followBuild(): Promise<void> {
+    const followed = shown;
+    while (dialog.form.isConnected && followed && followed === shown) {
+      const query = new URLSearchParams({ ref: followed.ref });
+      const { build } = await board.call<Changes>('GET', `/changes?${query}`);
+      if (build) {
+        preview.querySelector('.ach-build')?.replaceWith(describeBuild(build));
+      }
+      if (!build || !['waiting', 'building'].includes(build.stage)) {
+        return dialog.attempt(async () => {}); // The refusal is out of date.
+      }
+      await new Promise(resolve => setTimeout(resolve, 2000));
+    }
+  }
+
   void dialog.attempt(previewChanges);
 }
 
@@ -101,6 +126,7 @@ function describeChanges(found: Changes, board: Board): Child[] {
     ...found.warnings.map(text =>
       h('p', { class: 'alert alert-warning py-2' }, text)
     ),
+    isOther && found.build && describeBuild(found.build),
     found.commits.length > 0 && h('h3', { class: 'h6' }, 'Commits'),
     found.commits.length > 0 &&
       h(
@@ -116,11 +142,13 @@ function describeChanges(found: Changes, board: Board): Child[] {
         found.files.map(file),
         found.more_files > 0 && h('li', {}, `and ${found.more_files} more`)
       ),
-    board.hasImages &&
+    (board.hasImages || (found.build && isOther)) &&
       checkbox(
-        isOther
-          ? `This commit names another image, ${found.image}. Take it too, for later starts.`
-          : `Take the newest ${found.image} too, for later starts.`,
+        found.build
+          ? 'Take its image too, with its packages, for later starts.'
+          : isOther
+            ? `This commit names another image, ${found.image}. Take it too, for later starts.`
+            : `Take the newest ${found.image} too, for later starts.`,
         { name: 'image' }
       )
   ];
@@ -135,7 +163,7 @@ function rollBack(board: Board): void {
     body: [
       h('p', {}, 'Go back to what was published before. Work is kept.'),
       choice('content', 'The lessons. They change at once.', true),
-      board.hasImages &&
+      (board.hasImages || board.data.images.length > 1) &&
         choice(
           'image',
           'The image. It changes when a server next starts.',

@@ -27,6 +27,43 @@ export interface Tutorial {
   image: string;
   lessons: Lesson[];
   syllabi: Syllabus[];
+  /** What the hub inferred about a plain repository. */
+  inferred: string[];
+  build?: Build | null;
+}
+
+/** How the build of a tutorial's environment stands. */
+export interface Build {
+  stage: 'new' | 'waiting' | 'building' | 'ready' | 'failed' | 'refused';
+  message: string;
+  lines: string[];
+}
+
+/** A repository that an instructor has pasted. */
+export interface Repository {
+  name: string;
+  url: string;
+  folder: string;
+  has_token: boolean;
+  deploy_key: string | null;
+  host_key: string | null;
+  problem: string | null;
+  needs: 'token' | 'deploy_key' | 'host_key' | null;
+}
+
+export interface CheckFinding {
+  path: string;
+  level: 'error' | 'warning';
+  message: string;
+}
+
+/** How far the hub is with reading a pasted repository, and what it found. */
+export interface Look extends Repository {
+  state: 'fetching' | 'checking' | 'ready' | 'failed';
+  bytes: number;
+  tutorials: Tutorial[];
+  findings: CheckFinding[];
+  more_findings: number;
 }
 
 /** The settings that are check boxes. */
@@ -48,7 +85,10 @@ export interface Member {
 export interface Class extends Record<Switch, boolean> {
   name: string;
   title: string;
+  /** The one of its `tutorials` that was asked about. The fields on content are about that. */
   tutorial: string;
+  tutorials: { name: string; title: string }[];
+  repository: Repository | null;
   ref: string | null;
   commit: string;
   syllabus: string | null;
@@ -61,6 +101,7 @@ export interface Class extends Record<Switch, boolean> {
   link_open: boolean;
   ended: boolean;
   image: { name: string; id: string | null };
+  images: string[];
   preparation: Preparation | null;
   learners: Member[];
   removed: string[];
@@ -109,6 +150,8 @@ export interface Learner extends Member {
   /** When they raised their hand. */
   hand: number | null;
   gpus: Gpu[];
+  /** The tutorial that they last started. */
+  tutorial: string;
   commit: string | null;
   due_commit: string;
   image: string | null;
@@ -140,6 +183,7 @@ export interface BoardData extends Class {
   learners: Learner[];
   events: LogEvent[];
   problem: string | null;
+  build: Build | null;
   image_step: string | null;
   disk: { message: string; urgent: boolean } | null;
   budget: { message: string; urgent: boolean } | null;
@@ -168,6 +212,7 @@ export interface Changes {
   files: ChangedFile[];
   more_files: number;
   image: string;
+  build: Build | null;
   warnings: string[];
 }
 

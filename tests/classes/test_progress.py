@@ -102,7 +102,7 @@ def test_an_error_stands_until_its_cell_or_a_later_one_runs_well():
 )
 @pytest.mark.parametrize("delimiter", ",;")
 def test_no_cell_of_the_export_is_a_formula(text, delimiter):
-    data = as_csv([(text, text, text, Progress(0, 0, error=text))]).decode("utf-8-sig")
+    data = as_csv([(text, text, text, Progress(0, 0, error=text), text)]).decode("utf-8-sig")
     rows = list(csv.reader(io.StringIO(data), delimiter=delimiter))
     assert len(rows) == 2 and text[-1] in "".join(rows[1])
     assert not any(cell.lstrip(' "').startswith(tuple("=+-@")) for cell in rows[1])

@@ -41,6 +41,17 @@ class Caller:
     def create(self, name, **settings):
         return self("POST", "", name=name, **{"tutorial": "vectors"} | settings)
 
+    def paste(self, url, **more):
+        """What the hub finds in a repository, once it has read it."""
+        response = self.request("POST", "api/repositories", {"url": url, **more})
+        assert response.ok, response.text
+
+        def read():
+            look = self.request("GET", f"api/repositories/{response.json()['name']}").json()
+            return look["state"] in ("ready", "failed") and look
+
+        return eventually(read, 300)
+
     def erase(self, name):
         """Delete an ended class for good."""
         self("DELETE", f"/{name}", confirm=name)

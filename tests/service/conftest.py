@@ -1,6 +1,7 @@
 import pytest
 
 from ..rigs.classes import OWN_LOGINS, Caller
+from ..rigs.git_host import GitHost
 from ..rigs.gpus import TWO_GPUS
 from ..rigs.hub import Hub
 from ..rigs.repository import Repository, course
@@ -27,14 +28,21 @@ def courses(tmp_path_factory):
 
 
 @pytest.fixture(scope="package")
-def hub(courses, nvml_library):
+def git_host(tmp_path_factory):
+    with GitHost(tmp_path_factory.mktemp("git-host")) as host:
+        yield host
+
+
+@pytest.fixture(scope="package")
+def hub(courses, nvml_library, git_host):
     """One for all of these tests, so each has its own class and learners, and stops its seats."""
     folder = courses.path.with_name("hub")
     folder.mkdir()
     (folder / "gpus.txt").write_text(TWO_GPUS)
     (folder / "roster.csv").write_text("Username\nDee\n")
     env = {"LD_LIBRARY_PATH": str(nvml_library), "FAKE_NVML": str(folder / "gpus.txt")}
-    with Hub(folder, "--repo", courses, "--backend", "local", config=CONFIG, env=env) as hub:
+    config, env = f"{CONFIG}c.Catalog.pasted_hosts = [{git_host.name!r}]", env | git_host.env
+    with Hub(folder, "--repo", courses, "--backend", "local", config=config, env=env) as hub:
         yield hub
 
 

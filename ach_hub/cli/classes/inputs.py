@@ -20,6 +20,7 @@ LEARNERS = click.option(
     "--learner", "learners", multiple=True, help="Only for these. Default: all."
 )
 LESSONS = click.option("--lesson", "lessons", multiple=True, help="A lesson's path. Repeat it.")
+TUTORIAL = click.option("--tutorial", help="Which of the class's, if it has several.")
 REF = click.option("--ref", help="A branch, tag or commit.")
 ROSTER_CHOICES = combined(
     click.option("--column", "roster_column", help="The user names' heading, or their number."),
@@ -31,6 +32,13 @@ ROSTER_CHOICES = combined(
         help="The line of the roster's headings; 0 if it has none.",
     ),
     click.option("--sheet", "roster_sheet", help="The workbook's sheet that is the roster."),
+)
+NO_PACKAGES = click.option(
+    "--no-packages",
+    "packages",
+    flag_value=False,
+    default=True,
+    help="Use the default image, and build nothing from the repository.",
 )
 ROSTER_ONLY = switch("--roster-only/--anyone", "Who may join. Default: a roster's names only.")
 

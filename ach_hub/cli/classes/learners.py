@@ -6,14 +6,14 @@ import click
 
 from ...base.messages import gib
 from ..service import Service
-from .inputs import LEARNERS, NAME, ROSTER_CHOICES, ROSTER_ONLY, only_given, roster_body
-from .shared import Json, command, say, summarise, tabulate
+from .inputs import LEARNERS, NAME, ROSTER_CHOICES, ROSTER_ONLY, TUTORIAL, only_given, roster_body
+from .shared import Json, build_notes, command, say, summarise, tabulate
 
 
-@command(NAME)
-def board(service: Service, name: str) -> Json:
+@command(NAME, TUTORIAL)
+def board(service: Service, name: str, tutorial: str | None) -> Json:
     """Show who is in, and how far they are."""
-    found = service.ask("GET", "classes", name, "board")
+    found = service.ask("GET", "classes", name, "board", tutorial=tutorial)
     titles = {lesson["path"]: lesson["title"] for lesson in found["lessons"]}
 
     def gpu(held: Json) -> str:
@@ -22,12 +22,13 @@ def board(service: Service, name: str) -> Json:
 
     def row(learner: Json) -> list[object]:
         here = learner["progress"].get(learner["lesson"])
+        is_here = learner["tutorial"] == found["tutorial"]
         return [
             learner["name"] + " (hand up)" * bool(learner["hand"]),
             learner["state"],
             ", ".join(map(gpu, learner["gpus"])),
             (learner["commit"] or "")[:7],
-            titles.get(learner["lesson"], ""),
+            titles.get(learner["lesson"], "") if is_here else f"(in {learner['tutorial']})",
             f"{here['run']}/{here['cells']}" if here else "",
             here["error"] if here and here["stuck"] else learner["detail"].partition("\n")[0],
         ]
@@ -39,7 +40,8 @@ def board(service: Service, name: str) -> Json:
     holders = sorted({name for learner in found["learners"] for name in learner["held_by"]})
     if holders:
         say(f"Other classes hold solutions from some of these learners: {', '.join(holders)}")
-    return found | {"notes": [*filter(None, (found["problem"], found["image_step"]))]}
+    notes = (found["problem"], found["image_step"], (found["repository"] or {}).get("problem"))
+    return found | {"notes": [*filter(None, notes), *build_notes(found["build"])]}
 
 
 @command(NAME, click.argument("file", type=click.File("rb")), ROSTER_CHOICES, ROSTER_ONLY)
@@ -79,17 +81,17 @@ def end_visits(service: Service, name: str, learner: str) -> Json:
     return service.ask("DELETE", "classes", name, "visits", learner)
 
 
-def _add_action(verb: str, about: str) -> None:
-    def run(service: Service, name: str, **given: Any) -> Json:
-        done = service.ask("POST", "classes", name, verb, body=only_given(given))
+def _add_action(verb: str, about: str, *options: Any) -> None:
+    def run(service: Service, name: str, tutorial: str | None = None, **given: Any) -> Json:
+        done = service.ask("POST", "classes", name, verb, body=only_given(given), tutorial=tutorial)
         say(f"For: {', '.join(done['learners']) or 'nobody'}")
         return done
 
     run.__doc__ = about
-    command(NAME, LEARNERS, name=verb)(run)
+    command(NAME, LEARNERS, *options, name=verb)(run)
 
 
-_add_action("start", "Start learners' servers.")
+_add_action("start", "Start learners' servers.", TUTORIAL)
 _add_action("restart", "Restart learners' running servers.")
 _add_action("stop", "Stop learners' servers.")
 _add_action("lower-hands", "Lower raised hands.")

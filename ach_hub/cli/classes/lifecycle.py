@@ -10,14 +10,27 @@ from ...base.errors import AchError
 from ..options import combined
 from ..output import local_time, print_json, printable
 from ..service import Service
-from .inputs import LESSONS, NAME, REF, ROSTER_CHOICES, ROSTER_ONLY, only_given, roster_body, switch
+from .inputs import (
+    LESSONS,
+    NAME,
+    NO_PACKAGES,
+    REF,
+    ROSTER_CHOICES,
+    ROSTER_ONLY,
+    TUTORIAL,
+    only_given,
+    roster_body,
+    switch,
+)
+from .repositories import PASTING, chosen_tutorials
 from .shared import Json, command, is_for_people, say, summarise, tabulate
 
 STOP_PATIENCE = 300
 CONFIRM = click.option("--confirm", default="", metavar="NAME", help="Its name, once more.")
+SYLLABUS = click.option("--syllabus", help='One of the tutorial\'s; "" is all lessons.')
 SETTINGS = combined(
     click.option("--title"),
-    click.option("--syllabus", help='One of the tutorial\'s; "" is all lessons.'),
+    SYLLABUS,
     LESSONS,
     click.option(
         "--gpus", metavar="N", help='For each learner; 0 is CPU-only, and "" the default.'
@@ -45,15 +58,45 @@ def _time(context: click.Context, option: click.Parameter, text: str | None) -> 
 
 @command(
     NAME,
-    click.option("--tutorial", required=True),
+    click.option("--tutorial", "tutorials", multiple=True, help="Repeat it for several."),
+    PASTING,
     REF,
+    NO_PACKAGES,
     click.option("--roster", type=click.File("rb"), help="A list of names, CSV or .xlsx."),
     ROSTER_CHOICES,
     SETTINGS,
 )
-def create(service: Service, roster: IO[bytes] | None, **given: Any) -> Json:
-    """Make a class, pinned to today's content and image."""
-    return summarise(service.ask("POST", "classes", body=only_given(given) | roster_body(roster)))
+def create(
+    service: Service,
+    tutorials: tuple[str, ...],
+    repo: str | None,
+    token_file: IO[str] | None,
+    roster: IO[bytes] | None,
+    **given: Any,
+) -> Json:
+    """Make a class, pinned to today's content and image. A syllabus is for its first tutorial."""
+    first, *more = chosen_tutorials(service, tutorials, repo, token_file, given["ref"])
+    given["more_tutorials"] = [
+        {"tutorial": name, "ref": given["ref"], "packages": given["packages"]} for name in more
+    ]
+    body = only_given(given) | roster_body(roster) | {"tutorial": first}
+    return summarise(service.ask("POST", "classes", body=body))
+
+
+@command(NAME, click.option("--tutorial"), PASTING, REF, NO_PACKAGES, SYLLABUS, LESSONS)
+def add_tutorial(
+    service: Service,
+    name: str,
+    tutorial: str | None,
+    repo: str | None,
+    token_file: IO[str] | None,
+    **given: Any,
+) -> Json:
+    """Give a class one more tutorial."""
+    service.ask("GET", "classes", name)  # A wrong name should not wait for a long fetch.
+    named = [tutorial] if tutorial else []
+    (given["tutorial"],) = chosen_tutorials(service, named, repo, token_file, given["ref"])
+    return summarise(service.ask("POST", "classes", name, "tutorials", body=only_given(given)))
 
 
 @command(name="list")
@@ -61,7 +104,12 @@ def list_(service: Service) -> Json:
     """List the classes."""
     found = service.ask("GET", "classes")
     rows = [
-        [c["name"], c["tutorial"], len(c["learners"]), "ended" if c["ended"] else c["join_url"]]
+        [
+            c["name"],
+            ", ".join(each["name"] for each in c["tutorials"]),
+            len(c["learners"]),
+            "ended" if c["ended"] else c["join_url"],
+        ]
         for c in found["classes"]
     ]
     tabulate(["Class", "Tutorial", "Learners", "Link"], rows)
@@ -99,10 +147,11 @@ def log(service: Service, name: str) -> Json:
     return found
 
 
-@command(NAME, SETTINGS, name="set")
-def set_(service: Service, name: str, **given: Any) -> Json:
+@command(NAME, TUTORIAL, SETTINGS, name="set")
+def set_(service: Service, name: str, tutorial: str | None, **given: Any) -> Json:
     """Change a class's settings."""
-    return summarise(service.ask("PATCH", "classes", name, body=only_given(given)))
+    body = only_given(given)
+    return summarise(service.ask("PATCH", "classes", name, body=body, tutorial=tutorial))
 
 
 @command(NAME)
@@ -128,6 +177,7 @@ def fit(service: Service, name: str, learners: int | None) -> Json:
 
 @command(
     NAME,
+    TUTORIAL,
     click.option("--at", callback=_time, metavar="TIME", help="Default: now."),
     click.option(
         "--begins",
@@ -138,11 +188,11 @@ def fit(service: Service, name: str, learners: int | None) -> Json:
     click.option("--anyway", is_flag=True, help="If it doesn't fit, start as many as do."),
     click.option("--cancel", is_flag=True, help="Call a preparation off."),
 )
-def prepare(service: Service, name: str, cancel: bool, **plan: Any) -> Json:
+def prepare(service: Service, name: str, tutorial: str | None, cancel: bool, **plan: Any) -> Json:
     """Fetch the image and the lessons, and start every learner's server."""
     if cancel:
         return service.ask("DELETE", "classes", name, "preparation")
-    class_ = service.ask("PUT", "classes", name, "preparation", body=plan)
+    class_ = service.ask("PUT", "classes", name, "preparation", body=plan, tutorial=tutorial)
     for check in class_["checks"]:
         say(check["message"])
     say(f"Follow it with: ach-hub class board {name}")

@@ -52,14 +52,24 @@ def is_for_people() -> bool:
     return not click.get_current_context().meta["json"]
 
 
+def build_notes(build: Json | None) -> list[str]:
+    return [*build["lines"], build["message"]] if build and build["stage"] != "ready" else []
+
+
 def summarise(class_: Json) -> Json:
     link = class_["join_url"] + " (closed)" * (not class_["link_open"])
     link += " (for its roster only)" * (class_["link_open"] and class_["roster_only"])
     say(f"{class_['title']} ({class_['name']}){', ended' * class_['ended']}")
     for label, text in [
         ("Link", link),
-        ("Content", f"{class_['tutorial']} at {class_['commit'][:7]}"),
-        ("Image", class_["image"]["name"]),
+        *(
+            line
+            for each in class_["tutorials"]
+            for line in [
+                ("Content", f"{each['name']} at {each['commit'][:7]}"),
+                ("Image", each["image"]),
+            ]
+        ),
         ("Instructors", ", ".join(class_["instructors"]) or "admins only"),
         ("Learners", len(class_["learners"])),
     ]:

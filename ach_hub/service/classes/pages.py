@@ -113,8 +113,14 @@ class Home(PersonalPage):
 class New(PersonalPage):
     async def get(self) -> None:
         self.require_creator()
-        has_images, pool = self.classroom.host.runs_images, self.classroom.pool
-        self.page("new.html", has_images=has_images, seats_per_gpu=pool.seats_per_gpu)
+        adding_to = self.get_query_argument("class", "")
+        self.page(
+            "new.html",
+            class_=await self.own_class(adding_to) if adding_to else None,
+            hosts=self.classroom.catalog.pasted_hosts,
+            has_images=self.classroom.host.runs_images,
+            seats_per_gpu=self.classroom.pool.seats_per_gpu,
+        )
 
 
 class Board(PersonalPage):
@@ -122,6 +128,7 @@ class Board(PersonalPage):
         self.page(
             "board.html",
             class_=await self.own_class(name),
+            may_create=self.person.may_create,
             own_logins=self.classroom.own_logins,
             has_images=self.classroom.host.runs_images,
             seats_per_gpu=self.classroom.pool.seats_per_gpu,

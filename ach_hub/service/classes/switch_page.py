@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 from ...base.background import in_thread
 from ...base.errors import AchError
 from ...classroom import hub_api, launches, stops
-from ...classroom.switching import asks_for_other_gpus, has_same_workspace, title_of
+from ...classroom.switching import asks_for_other_gpus, excludes, has_same_workspace, title_of
 from ...gpu.model import Learner
 from ...launch.model import Choice, Launch
 from ..web import Routes
@@ -30,8 +30,8 @@ class Switch(PersonalPage):
         choice, wanted = await self._decide(options)
         servers = await hub_api.servers_of(user)
         launches = {each: await self._launch_of(servers[each]) for each in servers}
-        # A workspace is open in one server at a time, which may be another than the one named.
-        name = next((n for n, x in launches.items() if x and has_same_workspace(x, wanted)), name)
+        # The server that is in the way may be another than the one named.
+        name = next((n for n, x in launches.items() if x and excludes(x, wanted)), name)
         server, running = servers.get(name), launches.get(name)
         is_same = running and has_same_workspace(running, wanted)
         if server is None or server["pending"] == "stop":

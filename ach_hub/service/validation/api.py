@@ -13,7 +13,6 @@ from ...catalog.model import Tutorial
 from ...classes import forms
 from ...classes.settings import ADMIN
 from ...classroom import editions, lifecycle, orders
-from ...launch.model import find_tutorial
 from ...launch.scope import Scope
 from ...validation import verdict
 from ...validation.model import Conditions, Order, Outcome, Run
@@ -87,9 +86,9 @@ def _is_like(one: Order, other: Order) -> bool:
 class TutorialRunsHandler(RunsApi):
     async def get(self) -> None:
         self.require_creator()
-        catalog, name = self.classroom.catalog, self.get_query_argument("tutorial", "")
-        await catalog.refresh(max_age=60)
-        tutorial = find_tutorial(await in_thread(catalog.tutorials_at, self.ref), name)
+        tutorial = await lifecycle.offered(
+            self.classroom, self.person, name := self.tutorial or "", self.ref, True, max_age=60
+        )
         gpus = RunRequest.read(
             {"tutorial": name, "gpus": self.get_query_argument("gpus", "") or None}
         ).gpus
@@ -99,8 +98,7 @@ class TutorialRunsHandler(RunsApi):
     async def post(self) -> None:
         self.require_creator()
         form = self.body(RunRequest)
-        tutorials = await lifecycle.find_tutorials(self.classroom, form.ref)
-        tutorial = find_tutorial(tutorials, form.tutorial)
+        tutorial = await lifecycle.offered(self.classroom, self.person, form.tutorial, form.ref)
         scope = Scope(syllabus=form.syllabus, gpus=form.gpus)
         lessons = lifecycle.lessons_at(tutorial, form.lessons)
         asker = self.person.name
@@ -117,6 +115,7 @@ class ClassRunsHandler(ClassApi, RunsApi):
         await self.reply_with_history(replace(tutorial, image=image.name), image_id)
 
     async def post(self, name: str) -> None:
+        self.require_one_tutorial()
         await self.place(await orders.for_class(self.classroom, self.class_, self.person.name))
 
 

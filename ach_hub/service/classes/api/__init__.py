@@ -1,5 +1,6 @@
 """The REST API of classes. docs/classes-api.md describes it."""
 
-from . import content, downloads, learners, lifecycle
+from . import content, downloads, learners, lifecycle, repositories
 
-ROUTES = [*lifecycle.ROUTES, *learners.ROUTES, *content.ROUTES, *downloads.ROUTES]
+PARTS = (lifecycle, learners, content, downloads, repositories)
+ROUTES = [route for part in PARTS for route in part.ROUTES]

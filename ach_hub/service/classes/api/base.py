@@ -26,19 +26,36 @@ class Api(PersonHandler):
             message = f"{warning} Confirm it with the class's name, {class_.name}."
             raise AchError(message, status=400)
 
+    @property
+    def tutorial(self) -> str | None:
+        return self.get_query_argument("tutorial", "") or None
+
     async def reply_with(self, name: str, **more: Any) -> None:
         class_ = await in_thread(self.classroom.classes.get, name)
+        class_ = class_.on_named(self.tutorial) if self.tutorial else class_
         self.write(await board.describe(self.classroom, class_, self.join_url(class_)) | more)
 
 
 class ClassApi(Api):
     """A route under one class. It refuses any caller who is not an instructor of that class."""
 
-    class_: Class
+    class_: Class  # on the tutorial that the query names, or else on its first
 
     async def prepare(self) -> None:
         await super().prepare()
         self.class_ = await self.own_class(self.path_args[0])
+        if self.tutorial:
+            self.class_ = self.class_.on_named(self.tutorial)
+
+    def require_one_tutorial(self) -> None:
+        if self.class_.others and not self.tutorial:
+            names = ", ".join(each.tutorial for each in self.class_.on_each())
+            raise AchError(f"Say which of its tutorials you mean: {names}.", status=400)
+
+    def of_tutorial(self, text: str) -> str:
+        """Say in a line of the log which tutorial it is about, if there are several."""
+        class_ = self.class_
+        return f"{text} of {class_.tutorial_title or class_.folder}" if class_.others else text
 
     def require_running(self) -> None:
         if self.class_.ended:

@@ -36,10 +36,11 @@ class WorkHandler(ClassApi, DownloadHandler):
 
 class ProgressFileHandler(ClassApi):
     async def get(self, name: str) -> None:
-        edition = await editions.of_class(self.classroom, self.class_)
+        taught = [await editions.of_class(self.classroom, each) for each in self.class_.on_each()]
+        rows = (row for each in taught for row in board.progress_rows(self.classroom, each))
         self.offer_as(f"{self.class_.name}-progress.csv", "text/csv; charset=utf-8")
         removed = {m.name for m in await self.members(None, removed_too=True) if m.removed}
-        self.write(await in_thread(as_csv, board.progress_rows(self.classroom, edition), removed))
+        self.write(await in_thread(as_csv, rows, removed))
 
 
 ROUTES: Routes = [

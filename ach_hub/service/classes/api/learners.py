@@ -106,7 +106,7 @@ class LearnerActionHandler(ClassApi):
                 if act == "restart":
                     seating.restart(class_, seats[user])
                 else:
-                    seating.start(class_, user)
+                    seating.start(class_, user, self.tutorial and class_.tutorial)
         await self.log(class_, act, "", form.learners and users)
         self.set_status(202)
         self.write({"learners": users})

@@ -49,6 +49,8 @@ class ClassHandler(ClassApi):
 
     async def patch(self, name: str) -> None:
         before, given = self.class_, self.body(forms.Change).model_dump(exclude_unset=True)
+        if {"syllabus", "lessons"} & given.keys():
+            self.require_one_tutorial()
         if given.get("instructors") == [] and self.person.name in before.instructors:
             raise AchError("Name at least one instructor.", status=400)
         after = await lifecycle.change(self.classroom, self.person, before, given)
@@ -154,7 +156,8 @@ class PreparationHandler(ClassApi):
             advice = 'To start as many servers as fit, say "anyway".'
             raise AchError(f"The class doesn't fit. {' '.join(lacking)} {advice}", status=409)
         self.seating.cancel_preparation(name)
-        await in_thread(self.classroom.classes.set, name, preparation=Preparation(at, begins))
+        plan = Preparation(at, begins, tutorial=self.class_.number if self.tutorial else None)
+        await in_thread(self.classroom.classes.set, name, preparation=plan)
         await self.log(self.class_, "prepare", "")
         await self.seating.reconcile()
         await self.reply_with(name, checks=[*map(asdict, checks)])

@@ -3,6 +3,7 @@ import { call, service } from './api.js';
 import { confirmationField, openDialog, sideButton } from './dialog.js';
 import { checkbox, commitOnEnter, count, field, find, h } from './dom.js';
 import { readRules, SWITCHES, SyllabusField } from './fields.js';
+import { deployKey, hostKey, placeOf } from './repository.js';
 import { RosterField } from './roster.js';
 const copyOfTemplate = (selector) => find(selector).content.cloneNode(true);
 export function link(board) {
@@ -91,6 +92,51 @@ export async function settings(board) {
     SWITCHES.forEach(name => (controls[name].checked = data[name]));
     const before = read();
 }
+export function repository(board) {
+    const known = board.data.repository;
+    const renew = async (body) => {
+        const now = await call('PATCH', `repositories/${known.name}`, body);
+        if (now.problem) {
+            throw new Error(now.problem);
+        }
+    };
+    const trustNewKey = () => dialog.attempt(async () => {
+        await renew({ trust_new_host_key: true });
+        dialog.close();
+    });
+    const dialog = openDialog({
+        title: 'Repository',
+        body: [
+            h('p', {}, `The lessons come from ${placeOf(known)}.`),
+            known.problem &&
+                h('p', { class: 'alert alert-warning py-2' }, known.problem),
+            deployKey(known),
+            hostKey(known, trustNewKey),
+            !known.deploy_key &&
+                field(known.has_token
+                    ? 'A new read-only token'
+                    : 'A read-only token, if it is private now', {
+                    type: 'password',
+                    name: 'token',
+                    autocomplete: 'one-time-code'
+                })
+        ],
+        confirm: 'Connect',
+        submit: ({ token }) => renew({ token: token?.value ?? '' })
+    });
+}
+export const buildAgain = (board) => board.call('POST', '/build');
+export function withoutPackages(board) {
+    openDialog({
+        title: 'Run without its packages?',
+        body: h('p', {}, 'Servers start on the default image, and learners are told which packages they lack. ', 'To add them later, publish with a new image.'),
+        confirm: 'Use the default image',
+        submit: () => board.call('POST', '/publish', {
+            commit: board.data.commit,
+            packages: false
+        })
+    });
+}
 export function prepare(board) {
     const { learners, preparation: plan, now } = board.data;
     const checks = h('div', { role: 'status' }, h('p', {}, 'Checking whether the class fits…'));
@@ -114,7 +160,8 @@ export function prepare(board) {
         body: [
             h('p', {}, 'This fetches the image and the lessons', learners.length
                 ? `, and starts the servers of ${count(learners.length, 'learner')}.`
-                : '. With a roster, it starts the servers too.'),
+                : '. With a roster, it starts the servers too.', board.data.tutorials.length > 1 &&
+                ` It fetches every tutorial, and servers start in ${board.data.tutorial_title}.`),
             field('Learners that you expect', {
                 type: 'number',
                 min: learners.length,

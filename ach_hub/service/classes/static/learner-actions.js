@@ -1,5 +1,6 @@
 // What an instructor does for everyone, or for the learners that they have selected.
 import { service } from './api.js';
+import { describeBuild } from './build.js';
 import { openDialog, sideButton } from './dialog.js';
 import { checkbox, commitOnEnter, count, field, find, h, setChildren, showText } from './dom.js';
 import { describeProgress, STATES } from './summaries.js';
@@ -27,7 +28,7 @@ function publish(board) {
             throw error;
         });
         if (ref === dialog.controls.ref.value.trim()) {
-            shown = { ref, commit: found.commit };
+            shown = { ref, commit: found.commit, build: Boolean(found.build) };
             setChildren(preview, describeChanges(found, board));
         }
     }
@@ -37,7 +38,7 @@ function publish(board) {
             field('Branch, tag or commit', {
                 name: 'ref',
                 value: data.ref,
-                placeholder: data.ref ?? "The hub's own",
+                placeholder: data.ref ?? (data.repository ? 'As in its address' : "The hub's own"),
                 onkeydown: commitOnEnter,
                 onchange: () => dialog.attempt(previewChanges)
             }),
@@ -49,12 +50,33 @@ function publish(board) {
                 throw new Error('Look at what changes first.');
             }
             const body = { ref: shown.ref || null, commit: shown.commit, learners };
-            return board.call('POST', '/publish', {
+            const publishing = board.call('POST', '/publish', {
                 ...body,
                 image: Boolean(image?.checked)
             });
+            // It is refused until the image is built. It begins that build.
+            return publishing.catch(error => {
+                if (image?.checked && shown?.build) {
+                    void followBuild();
+                }
+                throw error;
+            });
         }
     });
+    async function followBuild() {
+        const followed = shown;
+        while (dialog.form.isConnected && followed && followed === shown) {
+            const query = new URLSearchParams({ ref: followed.ref });
+            const { build } = await board.call('GET', `/changes?${query}`);
+            if (build) {
+                preview.querySelector('.ach-build')?.replaceWith(describeBuild(build));
+            }
+            if (!build || !['waiting', 'building'].includes(build.stage)) {
+                return dialog.attempt(async () => { }); // The refusal is out of date.
+            }
+            await new Promise(resolve => setTimeout(resolve, 2000));
+        }
+    }
     void dialog.attempt(previewChanges);
 }
 function describeChanges(found, board) {
@@ -65,16 +87,19 @@ function describeChanges(found, board) {
             ? `The class is on ${found.commit.slice(0, 7)} already.`
             : `From ${found.from.slice(0, 7)} to ${found.commit.slice(0, 7)}. It arrives by itself, and everyone's work is kept.`),
         ...found.warnings.map(text => h('p', { class: 'alert alert-warning py-2' }, text)),
+        isOther && found.build && describeBuild(found.build),
         found.commits.length > 0 && h('h3', { class: 'h6' }, 'Commits'),
         found.commits.length > 0 &&
             h('ul', { class: 'small' }, found.commits.map(each => h('li', {}, each.subject))),
         found.files.length > 0 && h('h3', { class: 'h6' }, 'Files'),
         found.files.length > 0 &&
             h('ul', { class: 'small' }, found.files.map(file), found.more_files > 0 && h('li', {}, `and ${found.more_files} more`)),
-        board.hasImages &&
-            checkbox(isOther
-                ? `This commit names another image, ${found.image}. Take it too, for later starts.`
-                : `Take the newest ${found.image} too, for later starts.`, { name: 'image' })
+        (board.hasImages || (found.build && isOther)) &&
+            checkbox(found.build
+                ? 'Take its image too, with its packages, for later starts.'
+                : isOther
+                    ? `This commit names another image, ${found.image}. Take it too, for later starts.`
+                    : `Take the newest ${found.image} too, for later starts.`, { name: 'image' })
     ];
 }
 function rollBack(board) {
@@ -85,7 +110,7 @@ function rollBack(board) {
         body: [
             h('p', {}, 'Go back to what was published before. Work is kept.'),
             choice('content', 'The lessons. They change at once.', true),
-            board.hasImages &&
+            (board.hasImages || board.data.images.length > 1) &&
                 choice('image', 'The image. It changes when a server next starts.', false)
         ],
         confirm: 'Roll back',

@@ -1,20 +1,28 @@
-// The page that creates a class.
-import { call, messageOf, service } from './api.js';
-import { commitOnEnter, controlsOf, find, h, showText } from './dom.js';
+// The page that creates a class, or adds a tutorial to one.
+import { call, messageOf, poll, service } from './api.js';
+import { cannotBeHad, describeBuild } from './build.js';
+import { checkbox, commitOnEnter, controlsOf, find, h, render, showText } from './dom.js';
 import { readRules, SyllabusField } from './fields.js';
+import { RepositoryField } from './repository.js';
 import { RosterField } from './roster.js';
 import { watchValidation } from './validation.js';
+const BUILD_POLL_MS = 2000;
+const PASTE = '/git'; // No tutorial's name begins with a slash.
 const form = find('#ach-new');
 const controls = controlsOf(form);
 const wanted = new URLSearchParams(location.search); // from the spawn page
 const syllabus = new SyllabusField(form, source, attempt);
 const roster = new RosterField(form, 'roster-preview');
-let tutorials = [];
+const repository = new RepositoryField(form, offerFound);
+const addingTo = form.dataset.class;
+let hubsTutorials = [];
+let tutorials = []; // as in the list, before the choice to paste
+let loadedRef = '';
 let takenNames = [];
 let loading;
 let hasChosenWhoJoins = false;
 const refreshValidation = watchValidation(find('#ach-validation'), () => {
-    const tutorial = tutorials[controls.tutorial.selectedIndex];
+    const tutorial = chosenTutorial();
     const ref = controls.ref.value.trim();
     const gpus = controls.gpus.value;
     return (tutorial && {
@@ -29,6 +37,12 @@ const refreshValidation = watchValidation(find('#ach-validation'), () => {
         })
     });
 });
+function chosenTutorial() {
+    return tutorials[controls.tutorial.selectedIndex];
+}
+function isPasting() {
+    return controls.tutorial.selectedIndex >= hubsTutorials.length;
+}
 function chosenLessons(tutorial) {
     const paths = syllabus.ticked ?? syllabus.named?.lessons;
     return tutorial.lessons.filter(each => paths?.includes(each.path) ?? true);
@@ -52,33 +66,80 @@ async function attempt(work) {
 }
 async function loadTutorials() {
     const ref = controls.ref.value.trim();
-    const chosen = controls.tutorial.value || wanted.get('tutorial');
     const found = await call('GET', `tutorials?${new URLSearchParams({ ref })}`);
     if (ref !== controls.ref.value.trim()) {
         return;
     }
-    tutorials = found.tutorials;
-    controls.tutorial.replaceChildren(...tutorials.map(({ name, title }) => h('option', { value: name, selected: name === chosen }, title)));
-    if (!tutorials.length) {
+    hubsTutorials = found.tutorials;
+    loadedRef = ref;
+    listTutorials(controls.tutorial.value || wanted.get('tutorial'));
+    if (!controls.tutorial.length) {
         throw new Error('No tutorial is available there.');
     }
-    offerSyllabi(controls.tutorial.value === chosen);
-    controls.create.disabled = false;
+}
+/** Choose what a look at the pasted repository has found, or go back to pasting. */
+function offerFound() {
+    const names = repository.found?.tutorials.map(each => each.name) ?? [];
+    const before = syllabus.tutorial?.name ?? '';
+    const pasted = names.includes(before) ? before : (names[0] ?? PASTE);
+    listTutorials(isPasting() ? pasted : controls.tutorial.value);
+}
+function listTutorials(chosen) {
+    tutorials = [...hubsTutorials, ...(repository.found?.tutorials ?? [])];
+    const pasting = { name: PASTE, title: 'From a Git repository…' };
+    const mayPaste = 'pasting' in form.dataset && !repository.found;
+    controls.tutorial.replaceChildren(...[...tutorials, ...(mayPaste ? [pasting] : [])].map(({ name, title }) => h('option', { value: name, selected: name === chosen }, title)));
+    const before = syllabus.tutorial?.name ?? chosen;
+    offerSyllabi(controls.tutorial.value === before);
 }
 function offerSyllabi(keepChoice) {
-    const tutorial = tutorials[controls.tutorial.selectedIndex];
+    const tutorial = chosenTutorial();
+    repository.show(isPasting(), isPasting() ? tutorial : undefined);
+    controls.ref.placeholder = isPasting()
+        ? 'As in the address'
+        : "The hub's own";
+    controls.create.disabled = find('#ach-chosen').hidden = !tutorial;
+    if (!tutorial) {
+        controls.name.placeholder = controls.title.placeholder = '';
+        return;
+    }
     const before = syllabus.tutorial
         ? controls.syllabus.value
         : wanted.get('syllabus');
     const lessons = keepChoice ? syllabus.ticked : null;
     syllabus.offer(tutorial, (keepChoice ? before : null) ?? '/first', lessons);
-    const image = 'images' in find('#ach-pinned').dataset
+    const { build } = tutorial;
+    drawBuild(tutorial);
+    const image = 'images' in find('#ach-pinned').dataset && !build
         ? `, and on ${tutorial.image} as it is now,`
         : '';
     find('#ach-pinned').textContent =
         `The class stays on commit ${tutorial.commit.slice(0, 7)}${image} until you publish another.`;
     suggestNames();
     void refreshValidation();
+}
+function drawBuild({ name, build }) {
+    const without = 'Run on the default image, without its packages';
+    const begin = h('button', {
+        type: 'button',
+        class: 'btn btn-sm btn-secondary',
+        onclick: () => attempt(() => askAboutBuild('POST'))
+    }, build?.stage === 'new' ? 'Build it now' : 'Try again');
+    render(find('#ach-build'), [name, build], () => [
+        build &&
+            describeBuild(build, ['new', 'failed'].includes(build.stage) && begin, cannotBeHad(build) && checkbox(without, { name: 'no_packages' }))
+    ]);
+}
+async function askAboutBuild(method) {
+    const tutorial = chosenTutorial();
+    if (tutorial?.build && tutorial.build.stage !== 'ready') {
+        const ref = controls.ref.value.trim();
+        const query = new URLSearchParams({ tutorial: tutorial.name, ref });
+        tutorial.build = (await call(method, `build?${query}`)).build;
+        if (tutorial === chosenTutorial()) {
+            drawBuild(tutorial);
+        }
+    }
 }
 /** Suggest a title and a free short name, as placeholders. */
 function suggestNames() {
@@ -99,9 +160,19 @@ function suggestNames() {
 }
 async function create() {
     await loading;
+    const packages = !controls.no_packages?.checked;
+    if (addingTo) {
+        const { tutorial, ref } = source();
+        const body = { tutorial, ref, packages, ...syllabus.value };
+        const added = await call('POST', `classes/${addingTo}/tutorials`, body);
+        const query = new URLSearchParams({ tutorial: added.tutorial });
+        location.assign(new URL(`classes/${addingTo}?${query}`, service));
+        return;
+    }
     const made = await call('POST', 'classes', {
         name: controls.name.value.trim() || controls.name.placeholder,
         ...source(),
+        packages,
         ...syllabus.value,
         ...readRules(controls),
         ...(hasChosenWhoJoins ? {} : { roster_only: null }),
@@ -113,22 +184,28 @@ async function create() {
 controls.gpus.value = wanted.get('gpus') ?? '';
 controls.exclusive.checked = wanted.has('exclusive');
 controls.ref.onkeydown = commitOnEnter;
-controls.ref.onchange = () => (loading = attempt(loadTutorials));
+controls.ref.onchange = () => (loading = isPasting() ? repository.look() : attempt(loadTutorials));
 controls.roster_only.onchange = () => (hasChosenWhoJoins = true);
 controls.roster.oninput = controls.roster_file.onchange = () => {
     if (!hasChosenWhoJoins) {
         controls.roster_only.checked = Boolean(controls.roster.value.trim() || controls.roster_file.files?.length);
     }
 };
-controls.tutorial.onchange = () => offerSyllabi(false);
+controls.tutorial.onchange = () => {
+    // A branch of one repository means nothing in the other.
+    const { found } = repository;
+    controls.ref.value = isPasting() ? (found ? repository.ref : '') : loadedRef;
+    offerSyllabi(false);
+};
 controls.syllabus.addEventListener('change', suggestNames);
 form.oninput = () => showText(find('#ach-error'), null);
 form.onsubmit = async (event) => {
     event.preventDefault();
     controls.create.disabled = true;
     await attempt(create);
-    controls.create.disabled = false;
+    controls.create.disabled = !chosenTutorial();
 };
+poll(() => askAboutBuild('GET').catch(() => undefined), BUILD_POLL_MS);
 loading = attempt(async () => {
     const { classes, deleted } = await call('GET', 'classes');
     takenNames = [...classes, ...deleted].map(each => each.name);

@@ -1,0 +1,89 @@
+"""One class on several tutorials, two of which have the same paths."""
+
+import csv
+import io
+import zipfile
+
+import pytest
+
+from ..rigs.classes import report
+from ..rigs.needs import eventually
+from ..rigs.repository import Repository, notebook
+
+LESSON, SOLUTION = "01_start.ipynb", "solutions/01_start.ipynb"
+
+
+def files(text):
+    return {
+        LESSON: notebook("# Start", "# TODO", text),
+        SOLUTION: notebook("# Solved", f"'{text}'"),
+    }
+
+
+@pytest.fixture(scope="module")
+def term(owner, git_host):
+    """The remotes of its first two tutorials. Its third is one of the hub's."""
+    remotes = [Repository(git_host.folder / "term" / name, files(name)) for name in ("one", "two")]
+    one, two = (owner.paste(git_host.url(each))["tutorials"][0]["name"] for each in remotes)
+    settings = {"roster": ["tia"], "hold_solutions": True, "class_only": True, "gpus": 0}
+    owner.create("term", tutorial=one, more_tutorials=[{"tutorial": two}], **settings)
+    owner("POST", "/term/tutorials", tutorial="vectors", syllabus="short__1_hour")
+    return remotes
+
+
+def test_each_has_its_own_commits_and_syllabus(owner, term):
+    first, second = (each.git("rev-parse", "HEAD") for each in term)
+    fixed = term[1].commit({"notes.txt": "new"})
+    assert "Say which of its tutorials" in owner.refusal("POST", "/term/publish")
+    assert "doesn't name one tutorial" in owner.refusal("POST", "/term/publish?tutorial=waves")
+    assert "already" in owner.refusal("POST", "/term/tutorials", tutorial="vectors")
+
+    def due(tutorial):
+        return owner("GET", f"/term/board?tutorial={tutorial}")["learners"][0]["due_commit"]
+
+    for learners in (["tia"], None):
+        owner("POST", "/term/publish?tutorial=two", learners=learners)
+        assert (due("one"), due("two")) == (first, fixed)
+        assert "no earlier" in owner.refusal("POST", "/term/roll-back?tutorial=one", what="content")
+        owner("POST", "/term/roll-back?tutorial=two", what="content")
+        assert (due("one"), due("two")) == (first, second)
+    assert owner("PATCH", "/term?tutorial=vectors", syllabus="backwards")["syllabus"] == "backwards"
+    assert owner("GET", "/term")["syllabus"] is None
+    assert [each["name"] for each in owner("GET", "/term/fit")["checks"]] == ["GPUs", "Memory"]
+
+
+def test_a_learner_moves_between_them_and_loses_nothing(hub, owner, term):
+    tia = hub.server("tia")
+    owner("POST", "/term/solutions?tutorial=one", lessons=[LESSON])
+    owner("PUT", "/term/preparation?tutorial=two")
+    owner.wait_for("term", tia="ready")
+    assert eventually(lambda: owner("GET", "/term")["preparation"]["state"] == "done")
+    assert "two" in tia.sources(LESSON) and "Solved" not in str(tia.sources(SOLUTION))
+    tia.answer(LESSON, "in two")
+    status = report(tia, LESSON, cell=0)
+    assert [each["title"] for each in status["tutorials"]][2] == "Vectors & More"
+    assert status["tutorial"] == status["tutorials"][1]["name"]
+    second = hub.server("tia", "second")
+    assert "This class is already open" in second.failure(**{"class": "term", "tutorial": "one"})
+    assert "in class only" in second.failure(tutorial="vectors")
+
+    tia.stop()
+    tia.start(**{"class": "term", "tutorial": "one"}).answer(LESSON, "in one")
+    assert "Solved" in str(tia.sources(SOLUTION))
+    assert report(tia, LESSON)["progress"][LESSON]["run"] == 0
+
+    table = csv.DictReader(io.StringIO(owner.request("GET", "api/classes/term/progress.csv").text))
+    found = [(row["tutorial"], row["cells_run"]) for row in table]
+    assert found[:3] == [("one", "0"), ("two", "1"), ("vectors", "0")]
+    work = zipfile.ZipFile(io.BytesIO(owner.request("GET", "api/classes/term/work.zip").content))
+    assert b"in one" in work.read(f"tia/workspace/{LESSON}")
+    assert b"in two" in work.read(f"tia/workspace-2-two/{LESSON}")
+
+    owner("POST", "/term/solutions")
+    for name in ("one", "two", "vectors"):
+        assert not any(x["held"] for x in owner("GET", f"/term/board?tutorial={name}")["lessons"])
+    owner("PATCH", "/term", ended=True)
+    eventually(lambda: not owner("GET", "/term")["running"])
+    assert len([*hub.state.glob("workspaces/tia-*")]) == 2
+    owner.erase("term")
+    assert not [*hub.state.glob("workspaces/tia-*")]
