@@ -3,16 +3,20 @@
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ..base.errors import AchError
 from ..base.messages import some_of
-from ..catalog import layout, lessons
+from ..catalog import course_file, layout, lessons
 from ..catalog.model import Problem, Tutorial
+from ..catalog.plain import names
+from ..catalog.plain.files import MAX_PAGE_BYTES, page_text
 from ..catalog.reader import read_contents
 from ..catalog.reading import code_of, too_large
 from ..content.revisions import is_shown
 from ..content.source import Source
 from ..content.submodules import unreachable
+from ..content.text import decoded
 from ..content.tree import MAX_NOTEBOOK_BYTES, Files
 from . import notebooks
 from .finding import Finding, error, warning
@@ -37,13 +41,18 @@ def check(
         for problem in (contents.problems_of(only) if only else contents.problems)
         if problem.code != FOUND_BY_LINKS
     }
-    links = Links(tree)
+    links = Links(tree, [each.path for tutorial in contents.tutorials for each in tutorial.data])
     for root in roots.values():
-        paths = layout.files_in(tree, root)
-        if not contents.is_plain and layout.compose_file(paths, root):
+        if not contents.is_plain and layout.compose_file(
+            paths := layout.files_in(tree, root), root
+        ):
             findings.update(_check_tutorial(tree, links, root, lessons.notebooks_in(paths, root)))
     for tutorial in contents.tutorials:
-        if tutorial.folder in roots and not tutorial.is_plain:
+        if tutorial.folder in roots:
+            findings.update(_files_in_the_way(tree, tutorial))
+        if tutorial.is_plain:
+            findings.update(_check_plain(tree, links, tutorial))
+        elif tutorial.folder in roots:
             findings.update(_sources_of_no_lesson(tutorial), _unlisted_lessons(tutorial))
     if origin:
         findings.update(_submodules(origin, tree, [*roots.values()]))
@@ -88,11 +97,11 @@ def _sources_of_no_lesson(tutorial: Tutorial) -> Iterator[Finding]:
     for path in tutorial.solutions:
         if path not in owned and not lessons.is_notebook(path):
             folders[posixpath.dirname(path)].append(posixpath.basename(path))
-    for folder, names in folders.items():
+    for folder, files in folders.items():
         yield warning(
             folder,
             "solution-without-exercise",
-            f"No lesson names {some_of(names)}, so validation leaves it out. Link to each "
+            f"No lesson names {some_of(files)}, so validation leaves it out. Link to each "
             "from its lesson, or delete it.",
         )
 
@@ -122,6 +131,52 @@ def _check_tutorial(tree: Files, links: Links, root: str, paths: list[str]) -> I
             yield from notebooks.check_solution(path, notebook)
         elif path in taught:
             yield from notebooks.check_exercise(path, notebook)
+
+
+def _check_plain(tree: Files, links: Links, tutorial: Tutorial) -> Iterator[Finding]:
+    """Only what learners are led to, and none of NVIDIA's conventions."""
+    paths = {tutorial.landing, *(syllabus.path for syllabus in tutorial.syllabi)}
+    paths |= {path for x in tutorial.lessons for path in (x.path, x.solution) if path}
+    for path in filter(names.is_document, sorted(paths)):
+        yield from _check_document(tree, links, tutorial.root, path)
+    for path in filter(names.is_readme, layout.files_in(tree, tutorial.root)):
+        if posixpath.dirname(path) == tutorial.root and path not in paths:  # No class needs it.
+            found = _check_document(tree, links, tutorial.root, path)
+            yield from (replace(each, level="warning") for each in found)
+    for path in filter(lessons.is_notebook, {*tutorial.solutions} - paths):
+        yield warning(
+            path,
+            "solution-without-exercise",
+            "Its name says that it is a solution, but of no lesson, so a class that holds "
+            f"solutions never gives it out. In {course_file.NAME}, name it as a lesson's "
+            "`solution`, or list it as a lesson.",
+        )
+
+
+def _check_document(tree: Files, links: Links, root: str, path: str) -> Iterator[Finding]:
+    is_notebook = lessons.is_notebook(path)
+    limit = MAX_NOTEBOOK_BYTES if is_notebook else MAX_PAGE_BYTES
+    try:
+        if tree.entries[path].size > limit:
+            raise AchError(too_large(limit))
+        if is_notebook:
+            notebook = notebooks.read(tree.read(path))
+            found = notebooks.check_format(path, notebook)
+            yield from (each for each in found if each.level == "error")
+            cells = notebook.cells
+        else:
+            cells = [notebooks.Cell(0, "markdown", page_text(decoded(tree.read(path))), False)]
+    except AchError as failure:
+        code = code_of(failure, "invalid-notebook" if is_notebook else "invalid-page")
+        yield error(path, code, failure.message)
+    else:
+        yield from links.check(path, root, cells, in_comments=False)
+
+
+def _files_in_the_way(tree: Files, tutorial: Tutorial) -> Iterator[Finding]:
+    for path in (each.path for each in tutorial.data if each.path in tree.entries):
+        message = "A data set is declared at this path, so it would not appear. Delete the file."
+        yield error(path, "data-in-the-way", message)
 
 
 def _repeated_numbers(taught: list[str]) -> Iterator[Finding]:

@@ -1,66 +1,81 @@
 """Finds links and pictures that lead nowhere in a learner's workspace."""
 
+import contextlib
 import difflib
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
 
+from ..base.errors import AchError
 from ..catalog import markdown
+from ..catalog.plain import documents
 from ..content.revisions import is_shown
 from ..content.tree import MAX_PATH, Files
 from .finding import Finding, error, warning
+from .generated import Generated
 from .notebooks import Cell
 
 MAX_NEIGHBOURS = 500
 MAX_FINDINGS = 50  # errors, and as many warnings, that are listed for one notebook
-MAX_CODE = 2**20  # characters that are searched for the names of files
-FILE_NAME = re.compile(r"(?<![\w.-])[\w-]+(?:\.[\w-]+)+")
+MAX_GUESSES = 300  # of what a dead link means, for a whole repository. Each is slow.
+MAX_MAKEFILE_BYTES = 2**18
+SITE_FILES = {"conf.py", "_toc.yml", "myst.yml", "mkdocs.yml", "_quarto.yml", "episodes"}
 
 
 class Links:
-    def __init__(self, tree: Files) -> None:
+    def __init__(self, tree: Files, data: Collection[str] = ()) -> None:
+        """`data` are the paths at which the hub puts data sets."""
+        self._tree, self._guesses = tree, 0
+        self._makefiles: dict[str, Generated] = {}
+        self._named: dict[tuple[str, str], list[str]] = {}
         self._children: dict[str, set[str]] = defaultdict(set)
         self._by_name: dict[str, list[str]] = defaultdict(list)
         self._opaque = {path for path, entry in tree.entries.items() if not entry.is_file}
-        for path in tree.entries:
+        self._opaque.update(data)
+        for path in (*tree.entries, *data):
             self._by_name[posixpath.basename(path).lower()].append(path)
             while path:
                 path, name = posixpath.split(path)
                 self._children[path].add(name)
 
-    def check(self, path: str, root: str, cells: Sequence[Cell]) -> Iterator[Finding]:
+    def check(
+        self, path: str, root: str, cells: Sequence[Cell], in_comments: bool = True
+    ) -> Iterator[Finding]:
+        """A page is one cell, with the number 0."""
         counts: Counter[str] = Counter()
-        for finding, dead in self._findings(path, root, cells):
+        for finding, dead in self._findings(path, root, cells, in_comments):
             counts[finding.level] += 1
             if counts[finding.level] <= MAX_FINDINGS:
-                advice = f" {self._advice(dead, path, root)}" if dead else ""  # It is slow.
+                advice = f" {self._advice(dead, path, root)}" if dead else ""
                 yield replace(finding, message=finding.message + advice)
         if unlisted := sum(max(0, count - MAX_FINDINGS) for count in counts.values()):
             message = f"{unlisted} more of its links have faults. Fix those above, and check again."
             yield warning(path, "more-links", message)
 
     def _findings(
-        self, path: str, root: str, cells: Sequence[Cell]
+        self, path: str, root: str, cells: Sequence[Cell], in_comments: bool
     ) -> Iterator[tuple[Finding, str | None]]:
         """Each with its target, if that is dead."""
-        code = "\n".join(cell.source for cell in cells if cell.kind == "code")
-        named, seen = {*FILE_NAME.findall(code[:MAX_CODE])}, set()
-        for cell in (cell for cell in cells if cell.kind == "markdown"):
+        prose, seen = [cell for cell in cells if cell.kind == "markdown"], set()
+        code = (cell.source for cell in cells if cell.kind == "code")
+        made, site = Generated(code, (cell.source for cell in prose)), self._site_of(path)
+        for cell in prose:
+            place = f"Cell {cell.number}" if cell.number else "It"
             for link in markdown.spaced_targets(cell.source):
                 message = (
-                    f"Cell {cell.number} links to {link[:200]}, which Jupyter shows as text. Write "
-                    "each space as %20."
+                    f"{place} links to {link[:200]}, which Jupyter shows as text. Write each space "
+                    "as %20."
                 )
                 yield warning(path, "space-in-link", message), None
-            for link, shows in markdown.references(cell.source).items():
+            for link, shows in _references(path, cell.source).items():
                 target = markdown.linked_path(link, relative_to=path)
-                if target is None or (target, shows) in seen:
+                if target is None or (target, shows) in seen or not (shows or in_comments):
                     continue
                 seen.add((target, shows))
-                where = f"{'Cell' if shows else 'A comment in cell'} {cell.number}"
+                where = place if shows else f"A comment in cell {cell.number}"
                 where += f" links to {link[:200]}"
                 if self._exists(target):
                     if shows and not self._is_in_workspace(target, root):
@@ -69,12 +84,51 @@ class Links:
                             "tutorial, or link to it on the web."
                         )
                         yield warning(path, "link-outside-workspace", message), None
-                elif not _is_made_by_code(target, named):
-                    message = f"{where}, which doesn't exist."
-                    yield (error if shows else warning)(path, "dead-link", message), target
+                elif not (
+                    self._is_made(target, path, root, made) or self._is_on(site, link, target)
+                ):
+                    report = error if shows else warning
+                    if link.startswith("www."):
+                        message = f"{where}, which is taken for a file. Begin it with https://."
+                        yield report(path, "dead-link", message), None
+                    else:
+                        yield report(path, "dead-link", f"{where}, which doesn't exist."), target
+
+    def _is_made(self, target: str, source: str, root: str, made: Generated) -> bool:
+        """A name that code merely mentions is rather that of a file which lies elsewhere."""
+        folder = posixpath.dirname(target)
+        if made.writes(target) or (made.mentions(target) and not self._namesakes(target, root)):
+            return True
+        folders = (folder, posixpath.dirname(folder), posixpath.dirname(source))
+        return made.runs_make and any(self._by_make(each).writes(target) for each in folders)
+
+    def _by_make(self, folder: str) -> Generated:
+        if folder not in self._makefiles:
+            text = ""
+            for path in (posixpath.join(folder, name) for name in ("Makefile", "makefile")):
+                entry = self._tree.entries.get(path)
+                if entry and entry.is_file and entry.size <= MAX_MAKEFILE_BYTES:
+                    with contextlib.suppress(AchError):
+                        text = self._tree.read(path).decode(errors="replace")
+            self._makefiles[folder] = Generated.by_makefile(text)
+        return self._makefiles[folder]
+
+    def _site_of(self, path: str) -> str | None:
+        """The folder from which a program such as Sphinx builds a web site that has this file."""
+        while path:
+            if SITE_FILES & self._children.get(path := posixpath.dirname(path), set()):
+                return path
+        return None
+
+    def _is_on(self, site: str | None, link: str, target: str) -> bool:
+        """A site's pages also link to labels, to what is built, and from the site's own top."""
+        if site is None:
+            return False
+        from_top = link.startswith("/") and self._exists(posixpath.join(site, target))
+        return from_top or posixpath.splitext(target)[1] in ("", ".html", ".*")
 
     def _exists(self, target: str) -> bool:
-        """What lies behind a symbolic link or in a submodule is taken on trust."""
+        """What lies behind a symbolic link or in a submodule or data set is taken on trust."""
         folder, name = posixpath.split(target)
         parents = accumulate(folder[:MAX_PATH].split("/"), "{}/{}".format)
         behind = not self._opaque.isdisjoint(parents)
@@ -84,11 +138,21 @@ class Links:
         is_folder = target in self._children
         return root.startswith(f"{target}/") or is_shown(target + "/" * is_folder, root)
 
+    def _namesakes(self, target: str, root: str) -> list[str]:
+        name = posixpath.basename(target).lower()
+        if (name, root) not in self._named:
+            paths = self._by_name.get(name, ())
+            self._named[name, root] = [x for x in paths if x.startswith(f"{root}/".lstrip("/"))]
+        return self._named[name, root]
+
     def _advice(self, target: str, source: str, root: str) -> str:
-        folder, name = posixpath.split(target)
-        tutorial = f"{root}/" if root else ""
-        namesakes = [p for p in self._by_name.get(name.lower(), ()) if p.startswith(tutorial)]
+        self._guesses += 1
+        if self._guesses > MAX_GUESSES:
+            return "Correct the link, or add the file."
+        (folder, name), namesakes = posixpath.split(target), self._namesakes(target, root)
         neighbours = sorted(self._children.get(folder, ()))[:MAX_NEIGHBOURS]
+        series = [each for each in neighbours if re.sub(r"\d", "", each) == re.sub(r"\d", "", name)]
+        neighbours = [] if series[1:] else neighbours  # Another number is another lecture.
         close = difflib.get_close_matches(name[:200], neighbours, n=1, cutoff=0.8)
         guesses = namesakes if len(namesakes) == 1 else [posixpath.join(folder, n) for n in close]
         if not guesses:
@@ -96,7 +160,9 @@ class Links:
         return f"Did you mean {posixpath.relpath(f'/{guesses[0]}', f'/{source}/..')}?"
 
 
-def _is_made_by_code(target: str, named: set[str]) -> bool:
-    """A lesson may show a file that its own cells write."""
-    names = FILE_NAME.findall(posixpath.basename(target))  # The last word, if it has several.
-    return bool(names) and names[-1] in named and not target.lower().endswith(".ipynb")
+def _references(path: str, text: str) -> dict[str, bool]:
+    """The targets of its links, pictures and directives, and whether each shows."""
+    included = dict.fromkeys(documents.DIRECTIVE.findall(text), True)
+    if path.lower().endswith(".rst"):
+        return included | dict.fromkeys((x.target for x in documents.of_rst(text).links), True)
+    return included | markdown.references(text)

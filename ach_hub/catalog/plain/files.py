@@ -18,6 +18,7 @@ MAX_DEPTH = 30  # of folders, and of tables of contents within each other
 MAX_PAGE_BYTES = 8 * 2**20
 MAX_BYTES = 2**30  # of all the files that are read
 MAX_PROSE = 4 * 2**20  # characters in them that are parsed
+MAX_SOLUTIONS = 5000
 MAX_STEPS = 2_000_000  # comparisons of paths
 # A repository's own notebook, as GitHub, GitLab, Colab and nbviewer show it.
 ON_THE_WEB = re.compile(r"https?://[^?#]{1,300}?/blob/([^?#]{1,400}\.ipynb)(?:[?#].*)?")
@@ -27,12 +28,19 @@ class TooLarge(Exception):
     """The course as a whole is more than the hub reads. Its text says in what."""
 
 
+def page_text(whole: str) -> str:
+    """As much as is searched for headings and links."""
+    return re.sub(r"\r\n?", "\n", markdown.PICTURE.sub("", whole)[: markdown.MAX_PROSE])
+
+
 class CourseFiles(Reading):
     def __init__(self, tree: Files, root: str) -> None:
         super().__init__(tree)
         self.root, self.prefix = root, f"{root}/" if root else ""
         everything = sorted(layout.files_in(tree, root), key=natural)
         self.solutions = {path for path in everything if names.looks_solved(self.inside(path))}
+        if len(self.solutions) > MAX_SOLUTIONS:
+            raise TooLarge(f"over {MAX_SOLUTIONS:,} solution files")
         self.paths = [x for x in everything if not names.is_generated(self.inside(x))]
         self.files: dict[str, list[str]] = defaultdict(list)  # by folder
         self.folders: dict[str, dict[str, None]] = defaultdict(dict)  # by the folder above
@@ -98,8 +106,7 @@ class CourseFiles(Reading):
             cells = self.readable_cells(path)
             self._count(20 * sum(map(len, cells.code)), markdown.cost(cells.markdown))
             return documents.of_notebook(cells)
-        whole = self.parse(path, decoded, MAX_PAGE_BYTES, "invalid-page") or ""
-        text = re.sub(r"\r\n?", "\n", markdown.PICTURE.sub("", whole)[: markdown.MAX_PROSE])
+        text = page_text(self.parse(path, decoded, MAX_PAGE_BYTES, "invalid-page") or "")
         self._count(0, len(text))
         return (documents.of_rst if path.lower().endswith(".rst") else documents.of_markdown)(text)
 

@@ -33,7 +33,7 @@ def read(tree: Files, source: Source) -> Contents:
         course = course_file.read_in(files, source.folder, source.course)
         tutorial = _Reader(files, source, course).read() if course else None
     except TooLarge as error:
-        message = f"It has {error}. Serve one folder of it, or list its lessons in {NAME}."
+        message = f"It has {error}. Serve a smaller folder of it."
         return Contents(
             tree.commit, (), (Problem(source.folder or ".", message, "too-large"),), True
         )

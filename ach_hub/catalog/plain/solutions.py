@@ -13,7 +13,7 @@ from . import names
 from .files import CourseFiles
 
 MAX_SOURCES = 50
-EXERCISE = re.compile(r"(?:^|[ _.-]+)(?:exercises?|student|blank|empty|todo)$")
+EXERCISE = re.compile(r"(?:^|[ _.-]{1,9})(?:exercises?|student|blank|empty|todo)$")
 
 
 def completed(files: CourseFiles, lessons: Sequence[Lesson]) -> list[Lesson]:
