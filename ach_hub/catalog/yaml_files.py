@@ -1,5 +1,6 @@
 """Loads a repository's YAML files, within limits."""
 
+import re
 from typing import Any
 
 import yaml
@@ -61,9 +62,17 @@ def load_yaml(data: bytes, strict: bool = False) -> Any:
         raise AchError(f"It is not readable text ({error.reason}). Save it as UTF-8.") from None
     except yaml.MarkedYAMLError as error:
         where = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise AchError(f"It is not valid YAML{where}: {error.problem}.") from None
+        raise AchError(f"It is not valid YAML{where}: {error.problem}.{_hint(data)}") from None
     except (yaml.YAMLError, ValueError, KeyError, OverflowError) as error:
         raise AchError(f"It is not valid YAML: {error}.") from None
+
+
+def _hint(data: bytes) -> str:
+    """PyYAML's words don't help with characters that can't be seen."""
+    for number, line in enumerate(decoded(data).split("\n"), 1):
+        if re.search(r"^[ -]*[\t\xa0]|:[\t\xa0]", line):
+            return f" Line {number} has a tab or a no-break space. Type plain spaces."
+    return ""
 
 
 def _expanded_size(node: yaml.Node | None, seen: dict[int, int]) -> int:

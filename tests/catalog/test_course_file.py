@@ -71,6 +71,7 @@ def test_the_course_file_says_what_cannot_be_inferred(saved):
         ("lessons: intro.ipynb", "`lessons`: It must be a list"),
         ("title: A\ntitle: B", "`title` again at line 2"),
         ("title: CUDA: a course", "not valid YAML at line 1"),
+        ("title:\xa0A\ngpus: 1", "Line 1 has a tab or a no-break space"),
         ("- intro.ipynb", "must have settings"),
         ("gpus: many", "not a number of GPUs"),
         ("memory: 900g", "Only the operator can set `memory`"),

@@ -13,7 +13,7 @@ SOURCE_TYPES = (
 )
 # A whole name, or its end, or the start of a folder's name or of one with a number.
 _SOLVED = r"(?:solutions?|answers|solved|solns?)"
-SOLVED = re.compile(rf"(?:^|[ _.(-]{1, 9}){_SOLVED}\)?$|^{_SOLVED}[ _.-]*(?=\d)", re.IGNORECASE)
+SOLVED = re.compile(rf"(?:^|[ _.(-]{{1,9}}){_SOLVED}\)?$|^{_SOLVED}[ _.-]*(?=\d)", re.IGNORECASE)
 SOLVED_FOLDER = re.compile(rf"(?:^|[ _.-]){_SOLVED}$|^{_SOLVED}[ _.\d-]", re.IGNORECASE)
 ABOUT_THE_REPOSITORY = re.compile(
     r"licen[cs]e.*|copying|contribut(ing|ors)|code.of.conduct|change(log|s)|authors|citation"
