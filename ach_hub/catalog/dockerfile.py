@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+MAX_PATH = 500
 FLAGS = re.compile(r"(?:--\S+\s+)*")
 
 
@@ -42,9 +43,9 @@ def instructions(text: str) -> Iterator[Instruction]:
 
 
 def copied(text: str) -> list[str]:
-    """The patterns of the files that it takes from its context. A variable may mean any file."""
+    """Patterns for what it takes from its context. A variable may mean all in its folder."""
     return [
-        "." if "$" in source else source.strip("\"'")
+        re.sub(r"[^/]*\$.*", "", source.strip("\"'")[:MAX_PATH])
         for each in instructions(text)
         if each.name in ("COPY", "ADD") and not any(x.startswith("--from") for x in each.flags)
         for source in each.paths[:-1]

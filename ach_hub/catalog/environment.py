@@ -17,7 +17,7 @@ from ..base.messages import some_of
 from ..base.names import digest
 from ..content.text import decoded
 from ..content.tree import Files
-from .dockerfile import copied
+from .dockerfile import copied, instructions
 from .recipe import cuda_major
 
 MAX_BYTES = 2**19  # of a file that lists packages, or a Dockerfile
@@ -84,6 +84,11 @@ def find_environment(
         return (finder.completed(found) if found else None), finder.notes
     except AchError as error:
         return Environment(fault=error.message, digest=digest(error.message)), finder.notes
+
+
+def as_text(data: bytes) -> str:
+    """With the line ends that a shell and Docker expect."""
+    return re.sub("\r\n?", "\n", decoded(data))
 
 
 def conda_file(text: str) -> dict[str, Any]:
@@ -235,6 +240,8 @@ class _Finder:
     def _with_context(self, found: Environment) -> Environment:
         """Choose the nearest folder that has most of what the Dockerfile copies."""
         text = self._text(found.dockerfile)
+        if not any(each.name == "FROM" for each in instructions(text)):
+            raise AchError(f"{found.dockerfile}: It has no FROM line to name an image. Add one.")
         patterns = {*copied(text)}
         self._count_reference(found.dockerfile, len(patterns))
         parts = found.folder.split("/")
@@ -294,7 +301,7 @@ class _Finder:
         if self.tree.entries[path].size > MAX_BYTES:
             raise AchError(f"{path}: It is over the limit of {MAX_BYTES:,} bytes. Make it smaller.")
         try:
-            return decoded(self.tree.read(path))
+            return as_text(self.tree.read(path))
         except AchError as error:
             raise AchError(f"{path}: {error.message}") from None
 

@@ -42,6 +42,7 @@ LEAST_FREE_DISK = 2 * 2**30
 PRIVATE = re.compile(
     r"(localhost|127\.[\d.]+)[:/].*|.*ach-[0-9a-f]{8}-pinned.*|(sha256:)?[0-9a-f]+"
 )
+BUILDING = "Building the environment, once for everyone:"
 WITHOUT = "Meanwhile, an instructor can run a class on the default image, without these packages."
 NO_BUILDER = (
     "This hub's back end can't build {}. The operator can run `ach-hub images build` on a machine "
@@ -171,14 +172,14 @@ class Builds:
         by_operator: bool = False,
     ) -> None:
         """Wait until the image is built, if it is one to build, or raise `AchError`."""
-        said = None
+        said = ""
         while (status := await self.start(image, retry, by_operator)) and status.stage != "ready":
             if status.stage in ("failed", "refused"):
                 raise status.error
-            now = (status.message, *status.lines[-1:])
-            for line in (line for line in now if not said or line not in said):
-                report(line)
-            said, retry = now, False
+            now = "".join(f"{BUILDING} {line.strip()}" for line in status.lines[-1:])
+            if (now := now or status.message) != said:
+                report(said := now)
+            retry = False
             await asyncio.sleep(POLL_SECONDS)
 
     async def may_retry(self, image: str) -> bool:

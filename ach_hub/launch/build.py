@@ -13,6 +13,7 @@ BUILT_NAME = re.compile(rf"({BUILT}/[a-z0-9-]+):(?:cuda(\d+)-)?([0-9a-f]{{16}})"
 # NVIDIA's image for its Python tutorial. It has nvcc and both profilers too.
 DEFAULT_IMAGE = "ghcr.io/nvidia/accelerated-python-tutorial:latest"
 DEFAULT_IMAGE_CUDA, DEFAULT_IMAGE_ARCHITECTURES = 13, ("amd64",)
+STEP_FAILED = "A step failed. The repository's author can correct what the log shows."
 TOO_MUCH_MEMORY = "It ran out of memory. The operator can raise c.Environments.build_memory."
 
 

@@ -12,13 +12,12 @@ import git
 
 from ..base.errors import AchError
 from ..base.messages import gib
-from ..catalog.environment import Environment
+from ..catalog.environment import Environment, as_text
 from ..catalog.model import Tutorial
 from ..catalog.recipe import DOCKERFILE, HPCCM_RECIPE
 from ..content import lfs
 from ..content.mirror import Mirror
 from ..content.revisions import revision_of
-from ..content.text import decoded
 from ..content.tree import FILE
 from ..launch.variants import cuda_version
 from .commands import BuildStep
@@ -80,9 +79,7 @@ def write_source(mirror: Mirror, commit: str, environment: Environment, source: 
         for path in environment.files:
             data, file = files.read(path), _inside(source, path)
             file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(
-                decoded(data).replace("\r\n", "\n").encode() if path in typed else data
-            )
+            file.write_bytes(as_text(data).encode() if path in typed else data)
             file.chmod(0o644 if files.entries[path].mode == FILE else 0o755)
     for folder, _, _ in os.walk(source):  # Learners must read them, whatever the hub's umask.
         os.chmod(folder, 0o755)

@@ -38,7 +38,7 @@ def find(files, root="", named=None, withheld=()):
     ],
 )
 def test_the_usual_files_are_found_where_binder_looks(files, root, sources):
-    environment, notes = find(dict.fromkeys(files, "numpy\n"), root)
+    environment, notes = find(dict.fromkeys(files, "from numpy\n"), root)
     assert (environment and environment.sources) == sources
     assert (sources[0] if sources else "default image") in notes
 
@@ -75,6 +75,7 @@ COURSE = {"1.ipynb": "{}", "intro.md": "# A", "solutions/a.cu": "", "lib/a.py": 
         ({"requirements.txt": "-e ."}, ["lib/a.py", "notes"]),
         ({"binder/postBuild": "python lib/a.py solutions # notes"}, ["lib/a.py"]),
         ({"binder/Dockerfile": "FROM a\nCOPY --chown=1 \\\n # why\n l*b /x"}, ["lib/a.py"]),
+        ({"Dockerfile": "FROM a\rCOPY lib/${NAME}.py /x"}, ["lib/a.py"]),
         ({"Dockerfile": 'FROM a\ncopy [".", "/x"]'}, ["lib/a.py", "notes"]),
         ({"Dockerfile": "FROM a\nCOPY . /x", ".dockerignore": "lib\n!.d*"}, ["notes"]),
     ],
@@ -107,6 +108,7 @@ def test_files_from_windows_say_the_same(encoding):
         ({"environment.yml": "dependencies:\n\t- a"}, None, "at line 2"),
         ({"environment.yml": "name: a"}, None, "no list of `dependencies`"),
         ({"apt.txt": "gcc; reboot"}, None, "'gcc;' is not a package"),
+        ({"Dockerfile": ""}, None, "no FROM line"),
         ({}, "reqs.txt", "reqs.txt: The course file names it"),
     ],
 )

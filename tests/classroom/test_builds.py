@@ -29,7 +29,7 @@ def test_packages_are_installed_once_for_everyone_and_again_when_they_change(run
         ada = hub.server("ada")
         ada.ask_to_start()
         said = [step.get("message", "") for step in ada.progress()]
-        assert any("Building the environment from requirements.txt" in each for each in said)
+        assert any("Building the environment" in each for each in said)
         assert ada.execute(f"{SAY_VERSION}\n!greet").split() == ["1", "hello", "from", "1"]
 
         course.commit({LESSON: notebook("# Greeting, corrected")})

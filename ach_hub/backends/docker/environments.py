@@ -20,7 +20,7 @@ from docker.types import CancellableStream
 from ...base.background import in_thread
 from ...base.errors import AchError
 from ...base.messages import without_colours
-from ...launch.build import TOO_MUCH_MEMORY, BuildJob, build_key
+from ...launch.build import STEP_FAILED, TOO_MUCH_MEMORY, BuildJob, build_key
 from ...releases.building import context_folder, dockerfile_in
 from ...releases.dockerfiles import BINDER_ARGUMENTS, as_progress, confined
 from ..labels import BUILD_LABEL, TUTORIAL_LABEL
@@ -157,8 +157,8 @@ def _follow(host: "DockerHost", job: BuildJob, lines: Iterator[bytes]) -> None:
             job.write(without_colours(as_progress(said)))
         if failure := event.get("errorDetail", {}).get("message") or event.get("error"):
             if not (code := EXIT_CODE.search(failure)):
-                raise AchError("Correct what its log names.", log=failure)
-            raise AchError(TOO_MUCH_MEMORY if code[1] == KILLED else "Correct what its log names.")
+                raise AchError(STEP_FAILED, log=failure)
+            raise AchError(TOO_MUCH_MEMORY if code[1] == KILLED else STEP_FAILED)
 
 
 async def _remove_network(host: "DockerHost", name: str) -> None:

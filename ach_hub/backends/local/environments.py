@@ -17,7 +17,7 @@ from ...base.background import in_thread
 from ...base.errors import AchError
 from ...base.processes import kill_all
 from ...catalog.environment import conda_file
-from ...launch.build import TOO_MUCH_MEMORY, BuildJob
+from ...launch.build import STEP_FAILED, TOO_MUCH_MEMORY, BuildJob
 
 BUILD_VARIABLE = "ACH_BUILD"
 PACKAGES = "python"  # the folder in a shared layer that kernels import from
@@ -106,14 +106,14 @@ async def _run(job: BuildJob, command: list[str]) -> None:
     finally:
         await end(job)
     if following.result():
-        raise AchError("Correct what its log names.")
+        raise AchError(STEP_FAILED)
 
 
 def _follow(job: BuildJob, process: "subprocess.Popen[str]") -> int:
     with process:
         assert process.stdout
         while line := process.stdout.readline(2**16):
-            job.write(line)
+            job.write(line.replace(f"{job.source}/", ""))
     return process.returncode
 
 
