@@ -66,7 +66,9 @@ class Hold:
     @property
     def key(self) -> object:
         """A value that, with the commit, decides the result of `holds_file`."""
-        return sorted(self._given), [(x.path, self._is_released(x)) for x in self._taught]
+        key = sorted(self._given), [(x.path, self._is_released(x)) for x in self._taught]
+        # The operator's course file can change what is a solution, with no new commit.
+        return (key, self.tutorial.solutions) if self.tutorial.is_plain else key
 
     def _is_solution(self, path: str, inside: str) -> bool:
         if self.tutorial.is_plain:

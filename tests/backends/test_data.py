@@ -4,6 +4,8 @@ import io
 import json
 import zipfile
 
+from ach_hub.backends.kubernetes import arrival
+
 from ..rigs import images
 from ..rigs.backends import slowly_on_each
 from ..rigs.classes import Caller
@@ -41,7 +43,11 @@ def test_data_comes_once_and_lies_where_the_lesson_looks(backend, tmp_path, run_
         assert in_workspace("git status --porcelain") == ""
         (warning,) = [each for each in ada.session["warnings"] if "data" in each]
         assert "gone.bin" in warning and "404" in warning
-        if backend != "local":
+        if backend == "local":  # As a pod's init container does it.
+            route, folder = f"api/data/{pictures['sha256']}-unpacked", str(tmp_path / "pod")
+            ada.execute(f"from {arrival.__name__} import fetch; fetch({route!r}, {folder!r})")
+            assert [each.read_text() for each in tmp_path.glob("pod/*/data/cats/*")] == ["cat"]
+        else:
             said = in_workspace("(echo x > week/table.csv; touch pictures/x) 2>&1")
             assert said.count("Read-only file system") == 2
 

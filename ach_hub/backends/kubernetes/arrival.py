@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tarfile
 import time
+from http.client import HTTPException
 from pathlib import Path
 from urllib import request
 
@@ -29,7 +30,7 @@ def fetch(route: str, folder: str) -> None:
             with tarfile.open(fileobj=direct.open(wanted, timeout=PATIENCE), mode="r|*") as tar:
                 tar.extraction_filter = lambda member, path: member
                 return tar.extractall(folder)
-        except (OSError, tarfile.TarError) as error:
+        except (OSError, tarfile.TarError, HTTPException) as error:
             if time.monotonic() > deadline:
                 print(wanted.full_url, error)
                 sys.exit(NO_HUB)
