@@ -10,7 +10,7 @@ import secrets
 import shutil
 import tempfile
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -145,12 +145,15 @@ class PastedRepositories:
         source.access.set_token(token)
         return self.change(pasted.name, owner=giver)
 
-    def remove_unused(self, in_use: Collection[str]) -> list[str]:
-        """Delete the mirrors and credentials whose time is up, and return their names."""
+    def remove_unused(self, in_use: Callable[[], Collection[str]]) -> list[str]:
+        """Delete the mirrors and credentials whose time is up, and return their names.
+
+        It asks which are `in_use` under the lock, so that it can't miss a class that is being made.
+        """
         if not self.folder.exists():
             return []
         with self._lock():
-            kept = {*in_use, *(x.name for x in self.all() if x.kept_until > time.time())}
+            kept = {*in_use(), *(x.name for x in self.all() if x.kept_until > time.time())}
             gone = [x.name for x in self.folder.iterdir() if is_pasted(x.name)]
             gone = [name for name in gone if name not in kept]
             for name in gone:

@@ -102,6 +102,7 @@ async def unfinished_build(classroom: Classroom, class_: Class) -> Json | None:
 
 async def board(classroom: Classroom, seating: Seating, class_: Class, join_url: str) -> Json:
     about: Json = {"tutorial_title": class_.folder, "lessons": [], "problem": None}
+    about["data_problems"] = []
     paths, held_by = {}, {}
     try:
         edition = await editions.of_class(classroom, class_)
@@ -109,6 +110,7 @@ async def board(classroom: Classroom, seating: Seating, class_: Class, join_url:
         is_held = edition.holds.is_held
         about["lessons"] = [asdict(x) | {"held": is_held(x)} for x in edition.lessons]
         held_by = await _held_elsewhere(classroom, edition)
+        about["data_problems"] = await in_thread(classroom.data_sets.failures, edition.original)
         about["problem"] = _gpu_problem(classroom, edition)
     except AchError as error:
         about["problem"] = str(error)

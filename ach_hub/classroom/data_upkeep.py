@@ -21,9 +21,10 @@ async def remove_unnamed_data(classroom: Classroom) -> None:
             )
             owners += filter(None, (catalog.find(repository.name, folder) for folder in folders))
         owners += [seat.launch for seat in await in_thread(classroom.seats.all)]
-        for class_ in await in_thread(classroom.classes.all):
+        classes = await in_thread(classroom.classes.all)
+        for class_ in (each for whole in classes for each in whole.on_each()):
             members = await in_thread(classroom.classes.members, class_.name)
-            for commit in {*class_.commits[-2:], *filter(None, (x.commit for x in members))}:
+            for commit in {*class_.commits[-2:], *(x.commit_in(class_) for x in members)}:
                 with contextlib.suppress(AchError):  # No server of it can start.
                     where = (class_.repository, class_.folder, Position(commit, None))
                     owners.append(await catalog.at(*where))

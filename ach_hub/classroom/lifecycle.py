@@ -109,10 +109,13 @@ async def add_tutorial(
 ) -> Class:
     """Give a class one more tutorial, and return the class on that one."""
     wanted = await _with_tutorial(classroom, person, class_, form)
+    first = await editions.pinned_tutorial(classroom, class_.on(0))
 
     def add(now: Class) -> Class:
         if len(now.others) != len(class_.others):
             raise AchError("Someone has just added a tutorial. Look again.", status=409)
+        if first and not now.tutorial_title:  # Earlier releases stored none.
+            now = replace(now, tutorial_title=first.title)
         return replace(now, others=(*now.others, wanted.on(0).others[-1]))
 
     after = await in_thread(classroom.classes.change, class_.name, add)

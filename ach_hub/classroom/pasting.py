@@ -192,8 +192,8 @@ async def leave_to_classes(classroom: Classroom, names: set[str]) -> None:
 
 
 async def remove_unused(classroom: Classroom) -> None:
-    in_use = await in_thread(_taught, classroom) | _being_read()
-    for name in await in_thread(classroom.catalog.pasted.remove_unused, in_use):
+    being_read, remove = _being_read(), classroom.catalog.pasted.remove_unused
+    for name in await in_thread(remove, lambda: _taught(classroom) | being_read):
         classroom.catalog.forget(name)
     known = {each.name for each in await in_thread(classroom.catalog.pasted.all)}
     for name in _looks.keys() - known - _being_read():

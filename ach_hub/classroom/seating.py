@@ -260,6 +260,7 @@ class Seating:
         await say("Fetching the lessons")
         edition = await editions.of_class(classroom, class_)
         notes = (await editions.revision(classroom, edition.original, edition)).warnings
+        notes += await classroom.data_sets.prepare(edition.original, say)
         await say("Fetching the image")
         image = class_.images[-1]
         if await classroom.needs_build(image):

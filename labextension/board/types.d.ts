@@ -184,6 +184,7 @@ export interface BoardData extends Class {
   events: LogEvent[];
   problem: string | null;
   build: Build | null;
+  data_problems: string[];
   image_step: string | null;
   disk: { message: string; urgent: boolean } | null;
   budget: { message: string; urgent: boolean } | null;

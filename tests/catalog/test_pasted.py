@@ -220,7 +220,7 @@ def test_an_instructor_has_a_limited_number_and_unused_ones_go(catalog, host, mo
     with pytest.raises(AchError, match="Your classes use 2 repositories"):
         add("four", two, three)
     store.change(two, kept_until=0), store.change(three, kept_until=0)
-    assert store.remove_unused([two]) == [three] and not (store.folder / three).exists()
+    assert store.remove_unused(lambda: [two]) == [three] and not (store.folder / three).exists()
 
 
 @pytest.mark.parametrize("entry", ["*", "https://git.uni.edu", "git.uni.edu/ada", ""])

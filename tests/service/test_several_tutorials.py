@@ -6,9 +6,11 @@ import zipfile
 
 import pytest
 
-from ..rigs.classes import report
+from ..rigs import images
+from ..rigs.classes import Caller, report
+from ..rigs.hub import Hub
 from ..rigs.needs import eventually
-from ..rigs.repository import Repository, notebook
+from ..rigs.repository import Repository, course, notebook
 
 LESSON, SOLUTION = "01_start.ipynb", "solutions/01_start.ipynb"
 
@@ -87,3 +89,42 @@ def test_a_learner_moves_between_them_and_loses_nothing(hub, owner, term):
     assert len([*hub.state.glob("workspaces/tia-*")]) == 2
     owner.erase("term")
     assert not [*hub.state.glob("workspaces/tia-*")]
+
+
+@pytest.mark.slow
+@pytest.mark.docker
+def test_each_runs_on_its_own_image_and_a_declared_class_gains_one(tmp_path, engine):
+    other = "example.invalid/other-tutorial:1"
+    engine.images.get(images.TUTORIAL).tag(other)
+    waves = {
+        "tutorials/waves/brev/docker-compose.yml": f"services: {{jupyter: {{image: {other}}}}}"
+    }
+    courses = Repository(tmp_path / "courses", course(image=images.TUTORIAL) | waves)
+    declared = 'c.Classes.declared = {"term": {"tutorial": "vectors", "roster": ["tia"], %s}}'
+    arguments = (tmp_path / "hub", "--repo", courses, "--backend", "docker")
+    with Hub(*arguments, config=declared % "") as hub:
+        eventually(lambda: Caller(hub)("GET", "")["classes"])
+    with Hub(*arguments, config=declared % '"more_tutorials": [{"tutorial": "waves"}]') as hub:
+        admin, tia = Caller(hub), hub.server("tia")
+        eventually(lambda: len(admin("GET", "/term")["tutorials"]) == 2)
+        admin("PUT", "/term/preparation")
+        eventually(lambda: admin("GET", "/term")["preparation"]["state"] == "done", 180)
+        assert admin("GET", "/term?tutorial=waves")["image"]["id"]
+        tia.write("tutorials/vectors/mine.txt", b"first")
+        tia.stop()
+        tia.start(**{"class": "term", "tutorial": "waves"}).write("mine.txt", b"second")
+        row = admin("GET", "/term/board?tutorial=waves")["learners"][0]
+        assert (row["tutorial"], row["old_image"]) == ("courses/waves", False)
+        assert [x["image"] for x in admin("GET", "/term")["tutorials"]] == [images.TUTORIAL, other]
+        tia.stop()
+        assert tia.start(**{"class": "term"}).session["tutorial"] == "waves"
+
+        archive = admin.request("GET", "api/classes/term/work.zip").content
+        work = zipfile.ZipFile(io.BytesIO(archive))
+        assert work.read("tia/workspace/tutorials/vectors/mine.txt") == b"first"
+        assert work.read("tia/workspace-2-waves/mine.txt") == b"second"
+        admin("PATCH", "/term", ended=True)
+        eventually(lambda: not admin("GET", "/term")["running"])
+        assert len([x for x in engine.volumes.list() if "-tia-" in x.name]) == 3
+        admin.erase("term")
+        assert not [x for x in engine.volumes.list() if "-tia-" in x.name]

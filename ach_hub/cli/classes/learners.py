@@ -41,7 +41,9 @@ def board(service: Service, name: str, tutorial: str | None) -> Json:
     if holders:
         say(f"Other classes hold solutions from some of these learners: {', '.join(holders)}")
     notes = (found["problem"], found["image_step"], (found["repository"] or {}).get("problem"))
-    return found | {"notes": [*filter(None, notes), *build_notes(found["build"])]}
+    return found | {
+        "notes": [*filter(None, notes), *found["data_problems"], *build_notes(found["build"])]
+    }
 
 
 @command(NAME, click.argument("file", type=click.File("rb")), ROSTER_CHOICES, ROSTER_ONLY)

@@ -163,6 +163,7 @@ function drawHeader(data) {
     showText(find('#ach-held'), describeOtherHolds(data));
     showText(find('#ach-remote'), data.repository?.problem &&
         `${data.repository.problem} The class goes on from the hub's copy. See Repository.`);
+    showText(find('#ach-data'), data.data_problems.join('\n'));
     find('#ach-ended').hidden = !data.ended;
     const button = (action) => find(`[data-action=${action}]`, root);
     for (const action of ['end', 'prepare', 'start', 'restart', 'link']) {
