@@ -32,7 +32,7 @@ async def title_of(classroom: Classroom, launch: Launch, user: str) -> str:
         if name not in memberships:
             return name
         class_ = memberships[name][0].on_named(f"{launch.repository}/{launch.folder}")
-        if class_.others:
+        if class_.others and class_.tutorial_title != class_.title:
             return f"{class_.tutorial_title or class_.folder} ({class_.title})"
         return class_.title
     tutorial = classroom.catalog.find(launch.repository, launch.folder)

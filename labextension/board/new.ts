@@ -119,12 +119,18 @@ function offerFound(): void {
 }
 
 function listTutorials(chosen: string | null): void {
-  tutorials = [...hubsTutorials, ...(repository.found?.tutorials ?? [])];
+  const own = repository.found?.tutorials ?? [];
+  tutorials = [...hubsTutorials, ...own];
+  const labelled = own.map(({ name, title }) => ({
+    name,
+    title: `${title} (your repository)`
+  }));
   const pasting = { name: PASTE, title: 'From a Git repository…' };
   const mayPaste = 'pasting' in form.dataset && !repository.found;
   controls.tutorial.replaceChildren(
-    ...[...tutorials, ...(mayPaste ? [pasting] : [])].map(({ name, title }) =>
-      h('option', { value: name, selected: name === chosen }, title)
+    ...[...hubsTutorials, ...labelled, ...(mayPaste ? [pasting] : [])].map(
+      ({ name, title }) =>
+        h('option', { value: name, selected: name === chosen }, title)
     )
   );
   const before = syllabus.tutorial?.name ?? chosen;

@@ -56,7 +56,7 @@ def test_a_lecturer_pastes_a_private_repository_and_adds_a_tutorial(hub, git_hos
         expect(section).to_contain_text("Fetching https://")
         git_host.gate.set()
         expect(section).to_contain_text("2 lessons, 1 with a solution")
-        expect(section.locator("#ach-check")).to_contain_text("The check found")
+        expect(section.locator("#ach-check")).to_contain_text("links to gone.ipynb")
         expect(page.get_by_label("Read-only token")).to_have_value("")
         instructor.photograph("paste-found")
         page.get_by_label("Short name").fill("pasted")
