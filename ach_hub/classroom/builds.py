@@ -8,16 +8,18 @@ import shutil
 import time
 from collections.abc import AsyncIterator, Callable, Collection
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from functools import partial
 
 from ..base.background import SharedWork, in_thread
 from ..base.errors import AchError
 from ..base.files import locked_async, try_lock
 from ..base.messages import some_of
-from ..base.names import digest
+from ..base.names import digest, is_pasted
 from ..catalog.catalog import Catalog
 from ..catalog.environment import Environment
 from ..catalog.model import Tutorial
+from ..catalog.overrides import with_tag
 from ..content.source import read_source
 from ..launch.build import (
     DEFAULT_IMAGE,
@@ -31,6 +33,7 @@ from ..launch.host import Host
 from ..launch.variants import variant_of
 from ..releases.build_store import BuildLog, BuildStore, Plan, Stage
 from ..releases.building import write_source
+from ..releases.dockerfiles import MICROMAMBA
 from ..releases.environments import Environments
 
 UNDER_WAY = ("waiting", "building")
@@ -89,7 +92,7 @@ class Builds:
         environment = self._applied(tutorial.environment) if packages else None
         try:
             if self.host.runs_images and (environment or not self._is_configured(tutorial)):
-                self._check_base(base)
+                self._check_base(tutorial.repository, base)
         except AchError as error:  # Raised here, it would take the other tutorials with it.
             environment = Environment(fault=error.message, digest=digest(error.message))
         if environment is None:
@@ -228,15 +231,21 @@ class Builds:
     def _is_configured(self, owner: Plan | Tutorial) -> bool:
         return owner.repository in self._configured
 
-    def _check_base(self, image: str) -> None:
+    def _check_base(self, repository: str, image: str) -> None:
         overridden = (each.get("image") for each in self.catalog.overrides.values())
-        if image in (self.settings.default_image, *overridden):
+        if image in (self.settings.default_image, MICROMAMBA, *overridden):
             return
         is_released = self._registry and image.lower().startswith(f"{self._registry}/")
         if is_released or PRIVATE.fullmatch(image.lower()):
             raise AchError(
                 f"The repository names the image {image}, which is private to this hub. Name a "
                 "public image."
+            )
+        untagged, allowed = with_tag(image, "").removesuffix(":"), self.catalog.pasted_images
+        if is_pasted(repository) and not any(fnmatchcase(untagged, each) for each in allowed):
+            raise AchError(
+                f"This hub doesn't allow the image {image}. Ask the operator to add it to "
+                "c.Catalog.pasted_images."
             )
 
     # The build itself.
@@ -277,7 +286,7 @@ class Builds:
             cpus=settings.build_cpus,
             variables=settings.build_variables,
             write=log.write,
-            check_base=self._check_base,
+            check_base=partial(self._check_base, plan.repository),
         )
         mirror = self.catalog.repository(plan.repository).mirror
         await self.host.end_build(job)

@@ -19,6 +19,7 @@ from ..rigs.needs import program
 from ..rigs.packages import LESSON, SAY_VERSION, Index, Site, plain_course
 from ..rigs.repository import notebook
 
+PASTED = "pasted-0123456789ab"
 NEEDS_GREETER = {"requirements.txt": "greeter==1"}
 
 
@@ -61,13 +62,15 @@ def test_the_default_image_and_builds_on_it_are_known_to_need_a_recent_gpu(tmp_p
     ("backend", "allowed", "changes", "refusal"),
     [
         ("docker", "configured", {}, None),
-        ("docker", "all", {"repository": "pasted"}, None),
-        ("docker", "configured", {"repository": "pasted"}, 'builds = "all", or to run `ach-hub'),
+        ("docker", "all", {"repository": PASTED}, None),
+        ("docker", "configured", {"repository": PASTED}, 'builds = "all", or to run `ach-hub'),
         ("local", "none", {}, 'builds = "configured"'),
         ("kubernetes", "all", {}, "name it as the tutorial's `image`"),
         ("docker", "all", {"image": "localhost/ach-hub/other-tutorial:cpu"}, "private"),
         ("docker", "all", {"image": "ach-01234567-pinned:1"}, "private"),
-        ("docker", "all", {"image": "3f", "repository": "pasted", "environment": None}, "private"),
+        ("docker", "all", {"image": "nvidia/cuda:13", "repository": PASTED}, None),
+        ("docker", "all", {"image": "other/cuda:13", "repository": PASTED}, "pasted_images"),
+        ("docker", "all", {"image": "3f", "repository": PASTED, "environment": None}, "private"),
     ],
 )
 def test_a_build_is_refused_with_what_to_ask_for(tmp_path, backend, allowed, changes, refusal):

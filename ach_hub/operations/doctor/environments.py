@@ -15,7 +15,7 @@ def check_environments(classroom: Classroom) -> Iterator[Finding]:
         owners[image] = tutorial.name
         if lacking := builds.lacking(tutorial, image):
             yield warning(f"{tutorial.name}: {lacking}", "Install that here, or use Docker.")
-    for class_ in (each for each in classroom.classes.all() if not each.ended):
+    for class_ in (x for each in classroom.classes.all() if not each.ended for x in each.on_each()):
         if asyncio.run(classroom.needs_build(class_.images[-1])):
             owners.setdefault(class_.images[-1].name, f"The class {class_.name}")
     for image in filter(build_key, owners):

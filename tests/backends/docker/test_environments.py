@@ -58,10 +58,14 @@ def test_a_class_keeps_its_build_through_a_crash_a_change_and_a_failure(index, r
     hub.kill()
     hub.start()
     eventually(lambda: len(index.downloads) == 2, 120, what="the build to resume")
+    teacher = Caller(hub)
+    teacher("PUT", "/monday/preparation")
+    assert teacher("GET", "/monday/board")["build"]["stage"] == "building"
     index.open.set()
+    teacher.wait_for("monday", ada="ready")
+    hub.server("ada").stop()
     assert version("ada", **{"class": "monday"}) == "1"
 
-    teacher = Caller(hub)
     course.commit({LESSON: notebook("# Corrected")})
     teacher("POST", "/monday/publish", image=True)
     course.commit({"requirements.txt": "greeter==2"})
@@ -76,6 +80,8 @@ def test_a_class_keeps_its_build_through_a_crash_a_change_and_a_failure(index, r
     course.commit({"requirements.txt": "greeter==3"})
     (failed,) = command("images", "build", status=1)["builds"]
     assert "No matching distribution found for greeter==3" in failed["failure"]
+    assert teacher.refusal("POST", "/monday/publish", image=True).startswith("409")
+    eventually(lambda: teacher("GET", "/monday/changes")["build"]["stage"] == "failed", 120)
     assert "can't be built from requirements.txt" in str(command("doctor", status=1))
     assert version("ada", **{"class": "monday"}) == "2"
     teacher("POST", "/monday/roll-back", what="image")
