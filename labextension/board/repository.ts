@@ -211,7 +211,12 @@ function list(summary: string, isOpen: boolean, items: HTMLElement): Child {
 function describeTutorial({ lessons, inferred }: Tutorial): Child[] {
   const solved = lessons.filter(each => each.solution).length;
   const rows = lessons.map(({ title, path }) =>
-    h('li', {}, title, h('span', { class: 'text-body-secondary ms-2' }, path))
+    h(
+      'li',
+      {},
+      `${title} `,
+      h('span', { class: 'text-body-secondary ms-1' }, path)
+    )
   );
   const notes = inferred.map(text => h('li', {}, text));
   return [

@@ -92,6 +92,28 @@ def test_a_colleague_may_renew_the_token_but_not_make_a_class_of_their_own(hub, 
     assert owner("POST", "/shared/publish")["published"]
 
 
+def test_a_build_that_is_not_allowed_leaves_the_choice_of_going_without(owner, git_host):
+    files = {LESSON: lesson("first"), "requirements.txt": "greeter\n"}
+    look = owner.paste(git_host.url(Repository(git_host.folder / "ada/needy", files)))
+    name, build = (look["tutorials"][0][key] for key in ("name", "build"))
+    assert build["stage"] == "refused"
+    assert "c.Environments.builds" in owner.refusal("POST", "", name="needy", tutorial=name)
+    owner.create("needy", tutorial=name, packages=False)
+    assert "not allowed to build" in owner.refusal("POST", "/needy/publish", image=True)
+    assert owner("GET", "/needy/board")["build"] is None
+
+
+@pytest.mark.slow
+def test_slow_fetches_hold_up_no_request_and_are_limited(owner, git_host):
+    urls = [git_host.url(private(git_host, f"ada/slow{n}")) for n in range(3)]
+    git_host.gate.clear()
+    answers = [owner.request("POST", "api/repositories", {"url": x, "token": TOKEN}) for x in urls]
+    git_host.gate.set()
+    assert [each.status_code for each in answers] == [202, 202, 429]
+    assert answers[0].json()["state"] == "fetching"
+    assert [owner.paste(url)["state"] for url in urls] == ["ready"] * 3
+
+
 def test_the_command_does_the_same(hub, git_host, tmp_path):
     url, state = git_host.url(private(git_host, "ada/typed")), ("--state-dir", hub.state)
     refused = ach_hub("class", "create", "typed", "--repo", url, *state)
@@ -103,7 +125,7 @@ def test_the_command_does_the_same(hub, git_host, tmp_path):
     assert [each["name"] for each in added["tutorials"]] == [made["tutorial"], "courses/waves"]
     git_host.tokens["ada/typed"] = NEW_TOKEN
     assert ach_hub("class", "repository", "typed", *state).exit_code == 1
-    file.write_text(NEW_TOKEN)
+    file.write_text(NEW_TOKEN, encoding="utf-16")
     assert as_json("class", "repository", "typed", "--token-file", file, *state)["problem"] is None
 
 

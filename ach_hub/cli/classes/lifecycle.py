@@ -70,7 +70,7 @@ def create(
     service: Service,
     tutorials: tuple[str, ...],
     repo: str | None,
-    token_file: IO[str] | None,
+    token_file: IO[bytes] | None,
     roster: IO[bytes] | None,
     **given: Any,
 ) -> Json:
@@ -89,7 +89,7 @@ def add_tutorial(
     name: str,
     tutorial: str | None,
     repo: str | None,
-    token_file: IO[str] | None,
+    token_file: IO[bytes] | None,
     **given: Any,
 ) -> Json:
     """Give a class one more tutorial."""

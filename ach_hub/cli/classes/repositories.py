@@ -8,6 +8,7 @@ import click
 
 from ...base.errors import AchError
 from ...base.messages import counted
+from ...content.text import decoded
 from ..options import combined
 from ..output import printable
 from ..service import Service
@@ -16,7 +17,7 @@ from .shared import Json, command, say
 
 TOKEN_FILE = click.option(
     "--token-file",
-    type=click.File(encoding="utf-8-sig", errors="replace"),
+    type=click.File("rb"),
     help="A file with a read-only token for a private repository, or - for standard input.",
 )
 PASTING = combined(
@@ -29,7 +30,7 @@ def chosen_tutorials(
     service: Service,
     names: Sequence[str],
     url: str | None,
-    token_file: IO[str] | None,
+    token_file: IO[bytes] | None,
     ref: str | None,
 ) -> list[str]:
     """The API's names for the tutorials that the options name, on the hub or else at `url`."""
@@ -74,7 +75,7 @@ def repository(
     service: Service,
     name: str,
     tutorial: str | None,
-    token_file: IO[str] | None,
+    token_file: IO[bytes] | None,
     trust_new_host_key: bool,
 ) -> Json:
     """Try the connection to a class's own repository, with a new token if you give one."""
@@ -95,8 +96,8 @@ def _raise_any_problem(repository: Json) -> None:
         raise AchError(repository["problem"], log="\n".join(lines))
 
 
-def _token(file: IO[str] | None) -> str:
-    return file.read(4000) if file else ""
+def _token(file: IO[bytes] | None) -> str:
+    return decoded(file.read(4000)) if file else ""
 
 
 def _tell(text: str) -> None:

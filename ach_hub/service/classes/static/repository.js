@@ -136,7 +136,7 @@ function list(summary, isOpen, items) {
 }
 function describeTutorial({ lessons, inferred }) {
     const solved = lessons.filter(each => each.solution).length;
-    const rows = lessons.map(({ title, path }) => h('li', {}, title, h('span', { class: 'text-body-secondary ms-2' }, path)));
+    const rows = lessons.map(({ title, path }) => h('li', {}, `${title} `, h('span', { class: 'text-body-secondary ms-1' }, path)));
     const notes = inferred.map(text => h('li', {}, text));
     return [
         list(`${count(lessons.length, 'lesson')}${solved ? `, ${solved} with a solution` : ''}`, true, h('ol', {}, rows)),
