@@ -164,6 +164,7 @@ def test_lfs_files_come_only_from_an_allowed_host(catalog, host, hosts, remote):
     assert files["data.bin"] == b"real" and {password for _, password in second.requests} == {""}
 
 
+@pytest.mark.slow
 def test_a_repository_is_limited_in_size_and_time(host, remote, tmp_path, monkeypatch):
     catalog = Catalog(tmp_path / "mirrors", pasted_hosts=[host.name], pasted_size=0.001)
     noise = random.Random(0).randbytes(2**21)

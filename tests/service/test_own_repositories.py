@@ -114,6 +114,7 @@ def test_slow_fetches_hold_up_no_request_and_are_limited(owner, git_host):
     assert [owner.paste(url)["state"] for url in urls] == ["ready"] * 3
 
 
+@pytest.mark.slow
 def test_the_command_does_the_same(hub, git_host, tmp_path):
     url, state = git_host.url(private(git_host, "ada/typed")), ("--state-dir", hub.state)
     refused = ach_hub("class", "create", "typed", "--repo", url, *state)
