@@ -99,7 +99,9 @@ def test_a_link_can_be_closed_renewed_and_kept_to_the_roster(hub, owner):
     assert "You were taken off" in hub.server("first").failure(**{"class": "links"})
     assert "Join it by its link" in hub.server("second").failure(**{"class": "links"})
     mixed = {"class": "links", "tutorial": "waves"}
-    assert "decides its own tutorial" in hub.server("listed").failure(**mixed)
+    assert "It has: courses/vectors" in hub.server("listed").failure(**mixed)
+    mixed = {"class": "links", "syllabus": "backwards"}
+    assert "decides its own syllabus" in hub.server("listed").failure(**mixed)
 
 
 def test_guessing_codes_is_limited_and_costs_nobody_else(hub, owner):
