@@ -156,6 +156,8 @@ class TutorialSpawner(Monitored, Spawner):
             )
         self.seat_id = self.seat.id
         options = launches.own_options(classroom, self.user_options)
+        if launch.class_name:  # Without it, they would lead to the one that was started last.
+            options = {**options, "tutorial": f"{launch.repository}/{launch.folder}"}
         self._same_again = choice.as_options() if choice else options
         if "mem_limit" not in self._configured | self._assigned:
             # The default depends on the tutorial, and a hook may have read it before there was one.
