@@ -62,7 +62,11 @@ export interface ClassEvent {
 }
 
 export interface ClassStatus {
+  name: string;
   title: string;
+  /** The name of the one of its `tutorials` that this server has. */
+  tutorial: string;
+  tutorials: { name: string; title: string }[];
   instructors: string[];
   hand: boolean;
   progress: Record<string, LessonProgress>;

@@ -4,6 +4,7 @@ import React from 'react';
 import { ClassEvent, ClassStatus, LessonProgress, serverUrl } from './api';
 import { Command } from './commands';
 import { Course } from './course';
+import { classTutorialUrl } from './hub';
 import { Notice, Run } from './parts';
 
 // Lab refuses a longer notification. The panel has the whole message.
@@ -38,6 +39,25 @@ export function ClassSection(props: {
         </button>
       </div>
     </>
+  );
+}
+
+/** Lists the tutorials of a class. The hub asks before it switches to another. */
+export function Tutorials({ status }: { status: ClassStatus }): JSX.Element {
+  return (
+    <ul className="ach-tutorials" aria-label="The class's tutorials">
+      {status.tutorials.map(({ name, title }) => (
+        <li key={name}>
+          {name === status.tutorial ? (
+            <strong aria-current="true">{title}</strong>
+          ) : (
+            <a className="ach-link" href={classTutorialUrl(status.name, name)}>
+              {title}
+            </a>
+          )}
+        </li>
+      ))}
+    </ul>
   );
 }
 

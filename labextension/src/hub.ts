@@ -15,6 +15,12 @@ export function spawnUrl(): string {
   return hubUrl('spawn', ...names);
 }
 
+/** Return an address that offers to switch to one of a class's tutorials. */
+export function classTutorialUrl(name: string, tutorial: string): string {
+  const options = { 'opt-class': name, 'opt-tutorial': tutorial };
+  return `${spawnUrl()}?${new URLSearchParams(options)}`;
+}
+
 /** Return an address that starts the same class, or the same tutorial and syllabus, again. */
 export function startUrl(session: Session): string {
   const query = new URLSearchParams(session.spawn_query);

@@ -3,7 +3,7 @@ import { HTMLSelect, ReactWidget, UseSignal } from '@jupyterlab/ui-components';
 import React from 'react';
 
 import { Lesson, serverUrl, Session } from './api';
-import { ClassSection, ProgressMark, Shared } from './classroom';
+import { ClassSection, ProgressMark, Shared, Tutorials } from './classroom';
 import { Command } from './commands';
 import { Course, isNotebook } from './course';
 import { Gpus } from './gpus';
@@ -52,6 +52,9 @@ function Panel(props: Props): JSX.Element {
             Change tutorial…
           </button>
         </div>
+      )}
+      {!session.visiting && course.class?.tutorials[1] && (
+        <Tutorials status={course.class} />
       )}
       {course.class && course.hasServer && (
         <ClassSection status={course.class} run={run} />
