@@ -86,7 +86,6 @@ def test_a_course_goes_from_its_address_to_a_learner_and_takes_a_fix(name, host,
         page.keyboard.press("Enter")
         expect(page.locator("#ach-check")).to_contain_text("The check found", timeout=180_000)
         instructor.photograph(f"course-{name}-pasted")
-        page.get_by_label("Syllabus").select_option(label="All lessons")
         page.get_by_label("Short name").fill(name.lower().replace("_", "-")[:20].strip("-"))
         page.get_by_role("button", name="Create the class").click()
         expect(page.locator("#ach-code")).not_to_be_empty()
