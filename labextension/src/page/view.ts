@@ -72,6 +72,8 @@ export class PageView extends Panel {
       new MimeModel({ data: { 'text/html': html }, trusted: false })
     );
     addTabs(this.node);
+    // So that the keyboard can scroll long lines.
+    this.node.querySelectorAll('pre').forEach(code => (code.tabIndex = 0));
     this.folds().forEach((fold, index) => (fold.open ||= unfolded[index]));
     this.node.scrollTop = scrollTop;
   }
