@@ -54,6 +54,11 @@ def test_each_has_its_own_commits_and_syllabus(owner, term):
     assert [each["name"] for each in owner("GET", "/term/fit")["checks"]] == ["GPUs", "Memory"]
 
 
+def test_a_later_tutorials_solutions_are_held_in_other_classes_too(owner, term):
+    owner.create("beside-term", roster=["tia"])
+    assert owner.rows("beside-term")["tia"]["held_by"] == ["term"]
+
+
 def test_a_learner_moves_between_them_and_loses_nothing(hub, owner, term):
     tia = hub.server("tia")
     owner("POST", "/term/solutions?tutorial=one", lessons=[LESSON])
@@ -110,6 +115,7 @@ def test_each_runs_on_its_own_image_and_a_declared_class_gains_one(tmp_path, eng
         admin("PUT", "/term/preparation")
         eventually(lambda: admin("GET", "/term")["preparation"]["state"] == "done", 180)
         assert admin("GET", "/term?tutorial=waves")["image"]["id"]
+        assert "no solutions" in admin.refusal("POST", "/term/validations?tutorial=waves")
         tia.write("tutorials/vectors/mine.txt", b"first")
         tia.stop()
         tia.start(**{"class": "term", "tutorial": "waves"}).write("mine.txt", b"second")
