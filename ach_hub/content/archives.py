@@ -42,8 +42,9 @@ def unpack(archive: Path, folder: Path, watch: Callable[[int], None]) -> None:
                         watch(size := size + len(chunk))
                         file.write(chunk)
     except (*DAMAGE, *UNSUPPORTED) as error:
+        cause = str(error).partition("\n")[0] or "it ends too soon"
         raise AchError(
-            f"It can't be unpacked as a zip or tar file: {str(error).splitlines()[0][:100]}. If "
+            f"It can't be unpacked as a zip or tar file: {cause[:100]}. If "
             "lessons read it as it is, say `unpack: false`."
         ) from None
 

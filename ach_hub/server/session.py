@@ -12,7 +12,7 @@ from ..base.errors import AchError
 from ..workspace.journal import Change
 from ..workspace.record import Record
 from ..workspace.sync import sync
-from .data_sets import placing
+from .data_sets.placing import CourseData
 from .home import NOTICE
 from .hub import Hub, HubUnreachable
 from .places import Places
@@ -20,7 +20,6 @@ from .places import Places
 Json = dict[str, Any]
 
 HUB_PATIENCE = 30
-DATA_SECONDS = 5
 
 
 class Session:
@@ -33,8 +32,7 @@ class Session:
         self.wants_first_kernel = False
         self._places = Places(workspace)
         self._syncing = threading.Lock()
-        self._data_warnings: list[str] = []
-        self._data_timer: threading.Timer | None = None
+        self._data = CourseData(workspace, self._newest_if_same, self._syncing)
 
     @classmethod
     def open(cls, hub: Hub, workspace: Path) -> "Session":
@@ -57,14 +55,10 @@ class Session:
 
     def is_behind(self) -> bool:
         """Whether there is an update. A commit that leaves this tutorial's files alone is none."""
-        if self.failure:
-            return True
-        newest = self.hub.ask("GET", "content/look")
-        if newest["tree"] != self.content["tree"]:
+        if self.failure or not (newest := self._newest_if_same()):
             return True
         self.content["warnings"] = newest["warnings"]  # The remote may be back, or have gone.
-        with self._syncing:
-            self._place_data(newest)
+        self._data.refresh(newest)
         return False
 
     def choose(self, name: str | None) -> None:
@@ -126,7 +120,7 @@ class Session:
             "warnings": [
                 *filter(None, [self.failure, os.environ["ACH_NOTICE"], os.environ.get(NOTICE)]),
                 *content["warnings"],
-                *self._data_warnings,
+                *self._data.warnings,
             ],
         }
 
@@ -135,7 +129,6 @@ class Session:
         download = partial(self.hub.download, f"packs/{revision}")
         result, before = "failed", self.content
         try:
-            placing.clear_way(self.workspace, content)
             changes = sync(
                 self.workspace, revision, lambda have: download(have=have), content["lacking"]
             )
@@ -144,26 +137,15 @@ class Session:
             threading.Thread(target=self._count, args=[result, content["commit"]]).start()
         self.content, self.failure = content, None
         self._places.follow(changes)
-        self._place_data(content)
+        self._data.place(content)
         if content.get("taught") != before.get("taught"):  # The instructor chose another.
             self.chosen = content.get("taught")
         return changes
 
-    def _place_data(self, content: Json) -> None:
-        warnings = placing.place(self.workspace, content)
-        self._data_warnings = [*content.get("data_warnings", ()), *warnings]
-        if self._data_timer:
-            self._data_timer.cancel()
-        if content.get("data_is_coming"):
-            self._data_timer = threading.Timer(DATA_SECONDS, self._look_for_data)
-            self._data_timer.daemon = True
-            self._data_timer.start()
-
-    def _look_for_data(self) -> None:
-        with self._syncing, contextlib.suppress(AchError):
-            newest = _wait_for(self.hub, "content/look")
-            if newest["tree"] == self.content["tree"]:  # Otherwise the next update brings it.
-                self._place_data(newest)
+    def _newest_if_same(self) -> Json | None:
+        """What the hub offers now, unless that is an update."""
+        newest = self.hub.ask("GET", "content/look")
+        return dict(newest) if newest["tree"] == self.content["tree"] else None
 
     def _count(self, result: str, commit: str) -> None:
         with contextlib.suppress(AchError):

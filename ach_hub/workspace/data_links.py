@@ -36,7 +36,10 @@ def link(workspace: Path, wanted: Mapping[str, Path]) -> list[str]:
             links |= {f"{path}/{name}": target / name for name in names}
         else:
             taken.append(path)
-    unlink(workspace, keep=[*links])
+    for path in {*before} - links.keys():
+        if is_data_link(workspace / path):
+            with contextlib.suppress(OSError):
+                (workspace / path).unlink()
     for path, target in links.items():
         try:
             _link(workspace, path, target)
@@ -47,15 +50,6 @@ def link(workspace: Path, wanted: Mapping[str, Path]) -> list[str]:
             _write_if_changed(workspace / RECORD, json.dumps(made))
             _hide_from_git(workspace, made)
     return taken
-
-
-def unlink(workspace: Path, keep: list[str]) -> None:
-    """Remove our links, but for those at the paths to `keep`, or inside them."""
-    kept = tuple(f"{path}/" for path in keep)
-    for path in _recorded(workspace):
-        if not f"{path}/".startswith(kept) and is_data_link(workspace / path):
-            with contextlib.suppress(OSError):
-                (workspace / path).unlink()
 
 
 def _link(workspace: Path, path: str, target: Path) -> None:

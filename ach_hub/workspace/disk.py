@@ -9,6 +9,7 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
+from .data_links import is_data_link
 from .store import LINK_MODE, PRIVATE, Version
 
 MAX_MERGE_BYTES = 128 * 2**20
@@ -30,14 +31,15 @@ class Disk:
         ]
 
     def version(self, path: str) -> Version | None:
-        """What Git would call the file at `path`. None if there is nothing, or a folder."""
+        """What Git would call the file at `path`. None for nothing, a folder or a link to data."""
         if self.absent([path]):
             return None
         file = self.root / path
         try:
             status = file.lstat()
             if stat.S_ISLNK(status.st_mode):
-                return Version(LINK_MODE, blob_id(os.fsencode(os.readlink(file))))
+                link = Version(LINK_MODE, blob_id(os.fsencode(os.readlink(file))))
+                return None if is_data_link(file) else link
             if not stat.S_ISREG(status.st_mode):
                 return None if stat.S_ISDIR(status.st_mode) else OPAQUE
             digest = hashlib.sha1(b"blob %d\0" % status.st_size, usedforsecurity=False)
@@ -65,7 +67,9 @@ class Disk:
         self._allow_writing("")
         for folder in _ancestors(path):
             if not self._is_folder(folder):
-                if os.path.lexists(self.root / folder):
+                if is_data_link(self.root / folder):  # It is made again after the sync.
+                    (self.root / folder).unlink()
+                elif os.path.lexists(self.root / folder):
                     renamed.append(self._set_aside(folder))
                 (self.root / folder).mkdir()
             self._allow_writing(folder)

@@ -1,9 +1,16 @@
 import os
+import threading
+from unittest.mock import Mock
 
 import pytest
 
+from ach_hub.base.errors import AchError
+from ach_hub.server.data_sets import placing
 from ach_hub.server.data_sets.downloads import destination
 from ach_hub.workspace.data_links import link
+from ach_hub.workspace.restore import restore
+from tests.rigs.command import ach_hub
+from tests.rigs.needs import eventually
 from tests.rigs.repository import Repository
 
 
@@ -34,6 +41,30 @@ def test_data_takes_no_file_of_the_learners_and_is_no_change_to_git(tmp_path, co
     assert link(workspace, {}) == [] and exclude.read_text() == "/.ach/"
     assert repository.git("status", "--porcelain") == "?? whole"
     assert os.listdir(workspace / "new") == []
+
+
+def test_a_link_gives_way_to_files_that_the_course_gains(tmp_path, copies):
+    repository, workspace = Repository(tmp_path / "r", {"a.md": "# A"}), tmp_path / "w"
+    ach_hub("sync", repository.path, workspace)
+    link(workspace, wanted := {"small.csv": copies[0], "input": copies[1]})
+    repository.commit({"input/README.md": "About it", "small.csv": "theirs"})
+    assert "yours" not in ach_hub("sync", repository.path, workspace).output
+    assert link(workspace, wanted) == ["small.csv"] and copies[0].read_text() == "the data"
+    assert sorted(os.listdir(workspace / "input")) == ["README.md", "one", "two"]
+    assert restore(workspace, None) == [] and not [*workspace.glob("*.mine*")]
+
+
+def test_a_server_waits_for_data_even_if_the_hub_is_away_meanwhile(tmp_path, copies, monkeypatch):
+    monkeypatch.setattr(os, "environ", os.environ | {"ACH_DATA": str(tmp_path)})
+    monkeypatch.setattr(placing, "POLL_SECONDS", 0)
+    fetched = {"a.csv": {"key": "a" * 64, "url": "", "is_newest": False}}
+    look = Mock(side_effect=[AchError("Away."), {"tree": "t", "data": fetched}])
+    (workspace := tmp_path / "w").mkdir()
+    data, before = placing.CourseData(workspace, look, threading.Lock()), {**os.environ}
+    data.place({"tree": "t"})
+    assert os.environ == before and os.listdir(workspace) == []
+    data.place({"tree": "t", "data_is_coming": True})
+    eventually(lambda: (workspace / "a.csv").exists())
 
 
 def test_no_link_is_made_outside_the_workspace(tmp_path, copies):

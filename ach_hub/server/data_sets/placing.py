@@ -4,9 +4,12 @@ import contextlib
 import os
 import shlex
 import sys
+import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from ...base.errors import AchError
 from ...base.files import write_whole
 from ...workspace import data_links
 from ...workspace.store import PRIVATE
@@ -14,15 +17,55 @@ from ...workspace.store import PRIVATE
 DOWNLOADS = Path(__file__).with_name("downloads.py")
 PROGRAMS = f"{PRIVATE}/bin"
 VARIABLE = "ACH_DATA_URLS"  # the addresses that need no download, parted by spaces
+POLL_SECONDS = 5
+
+Json = dict[str, Any]
 
 
-def clear_way(workspace: Path, content: dict[str, Any]) -> None:
-    """Before a sync, which would take a link that is no longer wanted for a learner's file."""
-    data_links.unlink(workspace, keep=[*content.get("data", {})])
+class CourseData:
+    """Keeps a workspace's links to data as the hub's content says, and waits for what is coming.
+
+    `look` asks the hub, and gives None if it has other lessons now. A sync holds `syncing`.
+    """
+
+    def __init__(
+        self, workspace: Path, look: Callable[[], Json | None], syncing: threading.Lock
+    ) -> None:
+        self._workspace, self._look, self._syncing = workspace, look, syncing
+        self._timer: threading.Timer | None = None
+        self._tree = ""
+        self.warnings: list[str] = []
+
+    def place(self, content: Json) -> None:
+        """As the last step of a sync."""
+        self._tree = content["tree"]
+        self.warnings = [*content.get("data_warnings", ()), *_place(self._workspace, content)]
+        if self._timer:
+            self._timer.cancel()
+        if content.get("data_is_coming"):
+            self._look_later()
+
+    def refresh(self, content: Json) -> None:
+        """Between syncs."""
+        with self._syncing:
+            if content["tree"] == self._tree:
+                self.place(content)
+
+    def _look_later(self) -> None:
+        self._timer = threading.Timer(POLL_SECONDS, self._look_again)
+        self._timer.daemon = True
+        self._timer.start()
+
+    def _look_again(self) -> None:
+        try:
+            if content := self._look():  # Otherwise the next update brings the data.
+                self.refresh(content)
+        except AchError:
+            self._look_later()
 
 
-def place(workspace: Path, content: dict[str, Any]) -> list[str]:
-    """After a sync. Returns warnings for the learner."""
+def _place(workspace: Path, content: Json) -> list[str]:
+    """Returns warnings for the learner."""
     wanted, warnings, urls = {}, [], []
     for path, each in content.get("data", {}).items():
         copy = Path(os.environ.get("ACH_DATA", ""), each["key"], data_links.CONTENT)
