@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ach_hub.base.errors import AchError
 from ach_hub.server.rendering.directives import Page
 from ach_hub.server.rendering.markdown import render_markdown
 from ach_hub.server.rendering.rst import render_rst
@@ -156,3 +157,19 @@ PIECES = [
 def test_a_page_renders_at_any_moment_of_being_typed(workspace, text):
     for render in (markdown, rst):
         assert "Last words" in text_of(render(workspace, f"Last words\n\n{text}"))
+
+
+def test_docutils_reads_only_plain_files_and_fetches_nothing(workspace):
+    assert "int three" in rst(workspace, ".. include:: /add.cu\n   :literal:")
+    assert "<td><p>// one" in rst(workspace, ".. csv-table::\n   :file: ../add.cu")
+    assert "—" in rst(workspace, ".. include:: <isopub.txt>\n\nA |mdash| B")
+    assert "missing, or too large" in rst(workspace, ".. include:: ..")
+    for name in ("raw:: html", "csv-table::"):
+        assert "t fetch" in rst(workspace, f".. {name}\n   :url: {workspace.as_uri()}/book/add.cu")
+
+
+def test_a_page_and_what_it_includes_have_one_limit(workspace):
+    for text in ("![" * 125_000, "```{literalinclude} /add.cu\n```\n" * 1000):
+        with pytest.raises(AchError, match="too large"):
+            markdown(workspace, text)
+    assert re.findall('id="(.*?)"', markdown(workspace, "# A\n" * 3)) == ["a", "a-1", "a-2"]

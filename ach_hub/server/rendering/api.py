@@ -19,14 +19,12 @@ class RenderedPage(AchHandler):
 
     def _render(self, path: str, text: str) -> str:
         # Most tutorials have no page, and their servers shouldn't wait for these to load.
-        from .directives import MAX_BYTES, Page
+        from .directives import Page
         from .markdown import render_markdown
         from .rst import render_rst
 
         if not is_ordinary_path(path):
             raise AchError(f"{path[:200]!r} is no file of your workspace.", status=400)
-        if len(text) > MAX_BYTES:
-            raise AchError("This page is too large to render. Press Edit to read it.", status=413)
         render = render_rst if path.lower().endswith(".rst") else render_markdown
         titles = {lesson["path"]: lesson["title"] for lesson in self.session.content["lessons"]}
         try:

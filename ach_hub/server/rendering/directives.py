@@ -21,6 +21,7 @@ from pygments.util import ClassNotFound
 from ...base.errors import AchError
 
 MAX_BYTES = 2 * 2**20
+MAX_MARKS = 30_000  # lines and brackets, each of which takes far longer than plain text
 BOOK_FILES = ("conf.py", "_toc.yml", "myst.yml")
 FOLDED = {"solution", "answer", "dropdown", "toggle", "collapse", "instructor-note"}
 TAB_SETS = {"tabs", "tab-set"}
@@ -28,14 +29,24 @@ TABS = {"tab", "group-tab", "tab-item"}
 UNFRAMED = {"only", "div", "grid", "glossary", "hlist", "margin", "centered"}
 UNSEEN = {"highlight", "index", "meta", "todo", "bibliography", "tableofcontents"}
 CALLED = {"keypoints": "Key points", "prereq": "Prerequisites", "seealso": "See also"}
-TITLED = re.compile(r"(.*?)\s*<([^<>]*)>", re.DOTALL)  # as in :doc:`The basics <basics>`
+TITLED = re.compile(r"([^<]*)<([^<>]*)>")  # as in :doc:`The basics <basics>`
 
 
-@dataclass(frozen=True)
+@dataclass
 class Page:
     workspace: Path
     path: str
     titles: Mapping[str, str] = field(default_factory=dict)  # of lessons, by path
+    _bytes: int = 0
+    _marks: int = 0
+
+    def take(self, text: str) -> str:
+        """Count text against one limit for the page and all that it includes."""
+        self._bytes += len(text)
+        self._marks += 100 + text.count("\n") + text.count("[")
+        if self._bytes > MAX_BYTES or self._marks > MAX_MARKS:
+            raise AchError("This page is too large to render. Press Edit to read it.", status=413)
+        return text
 
     def locate(self, name: str) -> Path:
         """The file that the page calls `name`. A leading slash is the top of its book."""
@@ -152,7 +163,7 @@ def _source_file(page: Page, directive: Directive) -> str:
             lines = lines[number + offset :] if "start" in option else lines[: number + offset]
     if wanted := _line_numbers(options.get("lines", ""), len(lines)):
         lines = [lines[number - 1] for number in wanted]
-    text, language = textwrap.dedent("\n".join(lines)), options.get("language") or name
+    text, language = textwrap.dedent(page.take("\n".join(lines))), options.get("language") or name
     link = f'<a href="{quote(page.address(name))}">{escape(name)}</a>'
     return _captioned(link, code(text, language, options.get("emphasize-lines", "")))
 
@@ -171,13 +182,13 @@ def _captioned(caption: str, html: str) -> str:
 
 def _title_and_target(text: str) -> tuple[str, str]:
     match = TITLED.fullmatch(text)
-    return (match[1] or match[2], match[2]) if match else (text, text)
+    return (match[1].strip() or match[2], match[2]) if match else (text, text)
 
 
 def _line_numbers(ranges: str, count: int) -> list[int]:
     """Read a list like `1,4-6,9-`, as far as there are lines."""
     numbers: list[int] = []
-    for part in filter(None, ranges.replace(" ", "").split(",")):
+    for part in filter(None, ranges.replace(" ", "").split(",")[:50]):
         if match := re.fullmatch(r"(\d{0,9})(-?)(\d{0,9})", part):
             first, last = match[1] or 1, (match[3] or count) if match[2] else match[1]
             numbers += range(max(int(first), 1), min(int(last), count) + 1)

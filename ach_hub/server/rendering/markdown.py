@@ -1,6 +1,7 @@
 """Renders Markdown as GitHub writes it, with MyST's directives and roles, and Pandoc's boxes."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from html import escape
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from mdit_py_plugins.anchors import anchors_plugin
+from mdit_py_plugins.anchors.index import slugify
 from mdit_py_plugins.colon_fence import colon_fence_plugin
 from mdit_py_plugins.deflist import deflist_plugin
 from mdit_py_plugins.dollarmath import dollarmath_plugin
@@ -27,11 +29,10 @@ OPTION = re.compile(r"^:?([\w-]+): *(.*)", re.MULTILINE)
 COLONS = re.compile(r"^( *):{3,}(.*)", re.MULTILINE)
 CHUNK = re.compile(r"\{(r|python|julia|bash|sh)\b.*\}")  # R Markdown's and Quarto's code
 MAX_DEPTH = 20
-MAX_INCLUDES = 100
 
 
 def render_markdown(page: Page, text: str) -> str:
-    return _Renderer(page).render(_with_nested_colons(text))
+    return _Renderer(page).render(_with_nested_colons(page.take(text)))
 
 
 def _with_nested_colons(text: str) -> str:
@@ -50,11 +51,13 @@ def _with_nested_colons(text: str) -> str:
 
 class _Renderer:
     def __init__(self, page: Page) -> None:
-        self._page, self._depth, self._includes = page, 0, 0
+        self._page, self._depth = page, 0
+        self._slugs: Counter[str] = Counter()
         self._parser = parser = MarkdownIt().enable(["table", "strikethrough"])
         for plugin in (colon_fence_plugin, deflist_plugin, footnote_plugin, front_matter_plugin):
             parser.use(plugin)
-        parser.use(myst_block_plugin).use(myst_role_plugin).use(anchors_plugin, max_level=6)
+        parser.use(myst_block_plugin).use(myst_role_plugin)
+        parser.use(anchors_plugin, max_level=6, slug_func=self._slug)
         parser.use(dollarmath_plugin, allow_space=False, allow_digits=False, double_inline=True)
         rules = {
             "fence": self._fence,
@@ -83,6 +86,12 @@ class _Renderer:
         html: str = self._parser.render(text)
         self._depth -= 1
         return html
+
+    def _slug(self, heading: str) -> str:
+        """Numbered here, since the plugin would count up from 1 again for each repeat."""
+        count = self._slugs[slug := slugify(heading)]
+        self._slugs[slug] += 1
+        return f"{slug}-{count}" if count else slug
 
     def _fence(self, token: Token) -> str:
         info, text = token.info.strip(), token.content
@@ -116,11 +125,8 @@ class _Renderer:
         return f"{around.opening}{title}{around.after_title}{self.render(body)}{around.closing}"
 
     def _include(self, name: str) -> str:
-        self._includes += 1
-        if self._includes > MAX_INCLUDES:
-            return fault(f"A page can include {MAX_INCLUDES} files at most.")
         try:
-            return self.render(self._page.read(name))
+            return self.render(_with_nested_colons(self._page.take(self._page.read(name))))
         except AchError as error:
             return fault(error.message)
 

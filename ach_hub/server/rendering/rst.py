@@ -10,9 +10,12 @@ from docutils.core import publish_parts
 from docutils.parsers import rst
 from docutils.parsers.rst import languages, roles
 from docutils.parsers.rst.directives import register_directive, unchanged
+from docutils.parsers.rst.directives.misc import Include, Raw
+from docutils.parsers.rst.directives.tables import CSVTable
 from docutils.writers import html5_polyglot
 
-from .directives import VERBATIM, Directive, Page, box, code, role
+from ...base.errors import AchError
+from .directives import VERBATIM, Directive, Page, box, code, fault, role
 
 DIRECTIVE = re.compile(r"\.\. +([\w:+-]{1,60}) ?::")
 ROLE = re.compile(r":([\w:+-]{1,60}):`")
@@ -32,6 +35,7 @@ SETTINGS = {
 
 
 def render_rst(page: Page, text: str) -> str:
+    page.take(text)
     for name in {*DIRECTIVE.findall(text.lower())} - LEFT_TO_DOCUTILS:
         register_directive(name, _Note if name in NOTES else _AnyDirective)
     for name in {*ROLE.findall(text.lower())} - {*ENGLISH.roles}:
@@ -40,6 +44,30 @@ def render_rst(page: Page, text: str) -> str:
     writer.translator_class = _Translator
     source, settings = str(page.workspace / page.path), SETTINGS | {"ach_page": page}
     return publish_parts(text, source, writer=writer, settings_overrides=settings)["body"]
+
+
+def _reading_the_workspace(directive: Any) -> Any:
+    """docutils would read a file of any size, or fetch any address, when a page is opened."""
+
+    def run(self: Any) -> Any:
+        page = self.state.document.settings.ach_page
+        if "url" in self.options:
+            return [_html(fault(f"This page doesn't fetch {self.options['url']}."))]
+        given, key = (self.arguments, 0) if directive is Include else (self.options, "file")
+        name = self.arguments[0] if directive is Include else self.options.get("file")
+        if name and not re.fullmatch(r"<\w[\w-]*\.txt>", name):  # as docutils's own are named
+            try:
+                page.take(page.read(name))
+            except AchError as error:
+                return [_html(fault(error.message))]
+            given[key] = str(page.locate(name))
+        return directive.run(self)
+
+    return type(directive.__name__, (directive,), {"run": run})
+
+
+for _name, _directive in {"include": Include, "raw": Raw, "csv-table": CSVTable}.items():
+    register_directive(_name, _reading_the_workspace(_directive))
 
 
 class _AnyDirective(rst.Directive):
