@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+from dataclasses import replace
 from typing import Any
 
 from traitlets.config import Config
@@ -79,10 +80,14 @@ def _known(state: State) -> dict[str, str]:
 
 def _earlier(source: Source, left: list[Source], state: State) -> Source | None:
     mirrors = state.path / "mirrors"
-    had = {each: folders for each in left if (folders := _tutorials(Mirror(each, mirrors)))}
+    had = {}
+    for each in left:  # Its ref is not on record, but may be the new one's.
+        alike = replace(each, ref=source.ref)
+        if found := _tutorials(Mirror(alike, mirrors)) or _tutorials(Mirror(each, mirrors)):
+            had[each] = found
     if not had:
         return None
-    mirror = Mirror(source, mirrors)
+    mirror = Mirror(replace(source, course=b""), mirrors)  # as the others are read
     try:
         mirror.fetch()
     except AchError as error:
@@ -92,14 +97,19 @@ def _earlier(source: Source, left: list[Source], state: State) -> Source | None:
         ) from None
     folders = _tutorials(mirror)
     best = max(reversed(had), key=lambda each: len(had[each] & folders))
-    return best if had[best] & folders else None
+    shared = had[best] & folders
+    if any(
+        isinstance(each, tuple) for each in shared
+    ):  # Any two courses may share a lesson's name.
+        return best if 2 * len(shared) >= min(len(had[best]), len(folders)) else None
+    return best if shared else None
 
 
-def _tutorials(mirror: Mirror) -> set[str]:
+def _tutorials(mirror: Mirror) -> set[str | tuple[str, str]]:
     """A plain repository's tutorial has the repository's name, so its lessons tell which it is."""
     with contextlib.suppress(AchError):
         contents = read_at(mirror, mirror.position())
         if contents.is_plain:
-            return {f"{x.path} {x.title}" for each in contents.tutorials for x in each.lessons}
+            return {(x.path, x.title) for each in contents.tutorials for x in each.lessons}
         return {each.folder for each in contents.tutorials}
     return set()

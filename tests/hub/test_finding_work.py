@@ -104,6 +104,22 @@ def test_a_repository_that_moves_keeps_its_name_and_another_does_not(tmp_path, r
     assert names(str(repository), fork) == ["courses", "fork"]
 
 
+def test_a_plain_repository_is_known_by_most_of_its_lessons(tmp_path):
+    pages = {f"{n}.md": f"# Topic {n}" for n in "123"}
+    first, moved = (str(Repository(tmp_path / name, pages)) for name in ("first", "moved"))
+    other = Repository(tmp_path / "other", pages | {"2.md": "# Else", "3.md": "# More"})
+    state = used(tmp_path / "state", first)
+
+    def name(entry):
+        c = Config({"State": {"folder": str(state.path)}, "Catalog": {"repositories": [entry]}})
+        keep_names(c, state)
+        return [*Classroom(config=c).catalog.by_name]
+
+    assert name(str(other)) == ["other"]
+    titled = {"lessons": [{"path": path, "title": f"On {path}"} for path in pages]}
+    assert name({"url": moved, "course": titled}) == ["first"]
+
+
 @pytest.mark.parametrize(
     ("name", "similar"),
     [
