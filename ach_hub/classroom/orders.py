@@ -125,6 +125,12 @@ async def _order(
         return Order(launch, (*paths,), timeout, asker, readings=readings, answers=answers)
     mirror = classroom.catalog.repository(tutorial.repository).mirror
     if not await in_thread(mirror.has, f"{tutorial.commit}:{script}"):
+        if tutorial.is_plain and arguments is None:
+            raise AchError(
+                "Validation runs notebooks, and none of these lessons is a notebook with code. To "
+                f"test pages and source files, add the script {script}.",
+                status=400,
+            )
         lacks = "These lessons have no solutions, and there" if arguments is None else "There"
         raise AchError(f"{lacks} is no {script}. Add something to run.", status=400)
     return Order(launch, (script,), settings.script_timeout, asker, (*(arguments or ()),), readings)

@@ -166,6 +166,15 @@ def test_what_cannot_run_is_refused_at_once(hub, courses, options, says):
     assert says in finished(*command(courses, hub.state, *options), status=1, env=hub.env)[1]
 
 
+def test_a_course_of_pages_is_told_what_validation_can_run(tmp_path):
+    pages = Repository(tmp_path / "pages", {"a.md": "# A", "a_solution.md": "# Solved"})
+    arguments = ("validate", pages, "--tutorial", "pages", "--backend", "local")
+    assert (
+        "To test pages and source files, add the script tests/test.bash"
+        in ach_hub(*arguments).output
+    )
+
+
 def test_a_run_waits_its_turn_for_a_gpu_and_nobody_else_can_take_its_place(hub, courses):
     holder = hub.server("holder").start(tutorial="vectors", gpus=2)
     waiting = launch(*command(courses, hub.state), env=hub.env)
