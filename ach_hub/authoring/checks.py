@@ -7,13 +7,13 @@ from dataclasses import replace
 
 from ..base.errors import AchError
 from ..base.messages import some_of
-from ..catalog import course_file, layout, lessons
-from ..catalog.model import Problem, Tutorial
+from ..catalog import course_file, layout, lessons, markdown
+from ..catalog.model import Contents, Problem, Tutorial
 from ..catalog.plain import names
-from ..catalog.plain.files import MAX_PAGE_BYTES, page_text
+from ..catalog.plain.files import MAX_PAGE_BYTES
 from ..catalog.reader import read_contents
-from ..catalog.reading import code_of, too_large
-from ..content.revisions import is_shown
+from ..catalog.reading import TOO_LARGE, Budget, TooLarge, code_of
+from ..content.revisions import shown_in
 from ..content.source import Source
 from ..content.submodules import unreachable
 from ..content.text import decoded
@@ -23,6 +23,7 @@ from .finding import Finding, error, warning
 from .links import Links
 
 FOUND_BY_LINKS = "dead-link"  # The catalog reports these too, but only in syllabi.
+SHARE = 1.5  # of the catalog's budget, since solutions and outputs are read too
 
 
 def check(
@@ -41,22 +42,31 @@ def check(
         for problem in (contents.problems_of(only) if only else contents.problems)
         if problem.code != FOUND_BY_LINKS
     }
-    links = Links(tree, [each.path for tutorial in contents.tutorials for each in tutorial.data])
-    for root in roots.values():
-        if not contents.is_plain and layout.compose_file(
-            paths := layout.files_in(tree, root), root
-        ):
-            findings.update(_check_tutorial(tree, links, root, lessons.notebooks_in(paths, root)))
-    for tutorial in contents.tutorials:
-        if tutorial.folder in roots:
-            findings.update(_files_in_the_way(tree, tutorial))
-        if tutorial.is_plain:
-            findings.update(_check_plain(tree, links, tutorial))
-        elif tutorial.folder in roots:
-            findings.update(_sources_of_no_lesson(tutorial), _unlisted_lessons(tutorial))
+    budget = Budget(SHARE) if contents.is_plain else Budget.for_nvidias(source, SHARE)
+    try:
+        if all(problem.code != TOO_LARGE for problem in contents.problems):
+            findings.update(_check_lessons(tree, budget, contents, roots))
+    except TooLarge as failure:
+        findings.add(error(source.folder or ".", TOO_LARGE, failure.advice))
     if origin:
         findings.update(_submodules(origin, tree, [*roots.values()]))
     return sorted(findings)
+
+
+def _check_lessons(
+    tree: Files, budget: Budget, contents: Contents, roots: dict[str, str]
+) -> Iterator[Finding]:
+    links = Links(tree, [each.path for tutorial in contents.tutorials for each in tutorial.data])
+    by_folder = {} if contents.is_plain else layout.tutorial_files(tree)
+    for name, root in roots.items():
+        if layout.compose_file(paths := by_folder.get(name, []), root):
+            yield from _check_tutorial(tree, budget, links, root, lessons.notebooks_in(paths, root))
+    for tutorial in (each for each in contents.tutorials if each.folder in roots):
+        yield from _files_in_the_way(tree, tutorial)
+        if tutorial.is_plain:
+            yield from _check_plain(tree, budget, links, tutorial)
+        else:
+            yield from (*_sources_of_no_lesson(tutorial), *_unlisted_lessons(tutorial))
 
 
 def _finding(problem: Problem, asked_about: bool) -> Finding:
@@ -69,7 +79,8 @@ def _finding(problem: Problem, asked_about: bool) -> Finding:
 
 
 def _submodules(source: Source, tree: Files, roots: list[str]) -> Iterator[Finding]:
-    failures = unreachable(source, tree, lambda path: any(is_shown(path, x) for x in roots))
+    workspaces = [shown_in(tree.entries, root) for root in roots]
+    failures = unreachable(source, tree, lambda path: any(holds(path) for holds in workspaces))
     for path, cause in failures.items():
         yield error(
             path,
@@ -106,7 +117,9 @@ def _sources_of_no_lesson(tutorial: Tutorial) -> Iterator[Finding]:
         )
 
 
-def _check_tutorial(tree: Files, links: Links, root: str, paths: list[str]) -> Iterator[Finding]:
+def _check_tutorial(
+    tree: Files, budget: Budget, links: Links, root: str, paths: list[str]
+) -> Iterator[Finding]:
     taught, solutions = lessons.sort_out(paths, root)
     solution_of = lessons.pair_solutions(taught, solutions)
     yield from _repeated_numbers(taught)
@@ -119,9 +132,7 @@ def _check_tutorial(tree: Files, links: Links, root: str, paths: list[str]) -> I
         )
     for path in paths:
         try:
-            if tree.entries[path].size > MAX_NOTEBOOK_BYTES:
-                raise AchError(too_large(MAX_NOTEBOOK_BYTES))
-            notebook = notebooks.read(tree.read(path))
+            notebook = notebooks.read(budget.read(tree, path, MAX_NOTEBOOK_BYTES), budget)
         except AchError as failure:
             yield error(path, code_of(failure, "invalid-notebook"), failure.message)
             continue
@@ -133,17 +144,21 @@ def _check_tutorial(tree: Files, links: Links, root: str, paths: list[str]) -> I
             yield from notebooks.check_exercise(path, notebook)
 
 
-def _check_plain(tree: Files, links: Links, tutorial: Tutorial) -> Iterator[Finding]:
+def _check_plain(
+    tree: Files, budget: Budget, links: Links, tutorial: Tutorial
+) -> Iterator[Finding]:
     """Only what learners are led to, and none of NVIDIA's conventions."""
     paths = {tutorial.landing, *(syllabus.path for syllabus in tutorial.syllabi)}
     paths |= {path for x in tutorial.lessons for path in (x.path, x.solution) if path}
     for path in filter(names.is_document, sorted(paths)):
-        yield from _check_document(tree, links, tutorial.root, path)
+        yield from _check_document(tree, budget, links, tutorial.root, path)
     for path in filter(names.is_readme, layout.files_in(tree, tutorial.root)):
         if posixpath.dirname(path) == tutorial.root and path not in paths:  # No class needs it.
-            found = _check_document(tree, links, tutorial.root, path)
+            found = _check_document(tree, budget, links, tutorial.root, path)
             yield from (replace(each, level="warning") for each in found)
-    for path in filter(lessons.is_notebook, {*tutorial.solutions} - paths):
+    known = {*map(names.original, paths)}  # A copy is no solution of its own.
+    unknown = (path for path in tutorial.solutions if names.original(path) not in known)
+    for path in (x for x in unknown if lessons.is_notebook(x) and not names.is_generated(x)):
         yield warning(
             path,
             "solution-without-exercise",
@@ -153,19 +168,20 @@ def _check_plain(tree: Files, links: Links, tutorial: Tutorial) -> Iterator[Find
         )
 
 
-def _check_document(tree: Files, links: Links, root: str, path: str) -> Iterator[Finding]:
+def _check_document(
+    tree: Files, budget: Budget, links: Links, root: str, path: str
+) -> Iterator[Finding]:
     is_notebook = lessons.is_notebook(path)
-    limit = MAX_NOTEBOOK_BYTES if is_notebook else MAX_PAGE_BYTES
     try:
-        if tree.entries[path].size > limit:
-            raise AchError(too_large(limit))
+        data = budget.read(tree, path, MAX_NOTEBOOK_BYTES if is_notebook else MAX_PAGE_BYTES)
         if is_notebook:
-            notebook = notebooks.read(tree.read(path))
+            notebook = notebooks.read(data, budget)
             found = notebooks.check_format(path, notebook)
             yield from (each for each in found if each.level == "error")
             cells = notebook.cells
         else:
-            cells = [notebooks.Cell(0, "markdown", page_text(decoded(tree.read(path))), False)]
+            budget.spend(markdown.cost([text := markdown.searched(decoded(data))]))
+            cells = [notebooks.Cell(0, "markdown", text, False)]
     except AchError as failure:
         code = code_of(failure, "invalid-notebook" if is_notebook else "invalid-page")
         yield error(path, code, failure.message)

@@ -3,9 +3,10 @@
 import posixpath
 import re
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
+from fnmatch import translate
+from functools import cached_property
 
-MAX_TEXT = 2**20  # characters that are searched
+MAX_TEXT = 2**18  # characters that are searched
 MAX_PATTERNS = 200
 FILE_NAME = re.compile(r"(?<![\w.-])[\w-]{1,200}(?:\.[\w-]{1,200}){1,9}")
 WORD = r"""(?:"([^"\n]{1,300})"|'([^'\n]{1,300})'|([^\s"'`;&|<>]{1,300}))"""
@@ -52,7 +53,11 @@ class Generated:
     def writes(self, path: str) -> bool:
         """Commands change folders, so only the file's name is compared."""
         name = posixpath.basename(path)
-        return name in self._names or any(fnmatchcase(name, each) for each in self._patterns)
+        return name in self._names or bool(self._patterns and self._any_pattern.match(name[:255]))
+
+    @cached_property
+    def _any_pattern(self) -> re.Pattern[str]:
+        return re.compile("|".join(map(translate, self._patterns)))
 
     def mentions(self, path: str) -> bool:
         """Whether code names it, as when a program is told what to write."""

@@ -7,12 +7,13 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from itertools import accumulate
 
 from ..base.errors import AchError
 from ..catalog import markdown
 from ..catalog.plain import documents
-from ..content.revisions import is_shown
+from ..content.revisions import shown_in
 from ..content.tree import MAX_PATH, Files
 from .finding import Finding, error, warning
 from .generated import Generated
@@ -29,6 +30,7 @@ class Links:
     def __init__(self, tree: Files, data: Collection[str] = ()) -> None:
         """`data` are the paths at which the hub puts data sets."""
         self._tree, self._guesses = tree, 0
+        self._shown_in = cache(partial(shown_in, tree.entries))
         self._makefiles: dict[str, Generated] = {}
         self._named: dict[tuple[str, str], list[str]] = {}
         self._children: dict[str, set[str]] = defaultdict(set)
@@ -59,7 +61,10 @@ class Links:
         self, path: str, root: str, cells: Sequence[Cell], in_comments: bool
     ) -> Iterator[tuple[Finding, str | None]]:
         """Each with its target, if that is dead."""
-        prose, seen = [cell for cell in cells if cell.kind == "markdown"], set()
+        prose = [
+            replace(x, source=markdown.searched(x.source)) for x in cells if x.kind == "markdown"
+        ]
+        seen = set()
         code = (cell.source for cell in cells if cell.kind == "code")
         made, site = Generated(code, (cell.source for cell in prose)), self._site_of(path)
         for cell in prose:
@@ -136,7 +141,7 @@ class Links:
 
     def _is_in_workspace(self, target: str, root: str) -> bool:
         is_folder = target in self._children
-        return root.startswith(f"{target}/") or is_shown(target + "/" * is_folder, root)
+        return root.startswith(f"{target}/") or self._shown_in(root)(target + "/" * is_folder)
 
     def _namesakes(self, target: str, root: str) -> list[str]:
         name = posixpath.basename(target).lower()

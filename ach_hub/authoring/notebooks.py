@@ -10,9 +10,11 @@ import nbformat
 
 from ..base.errors import AchError
 from ..catalog import lessons, markdown
+from ..catalog.reading import Budget
 from ..content.text import decoded
 from .finding import Finding, error, warning
 
+VALIDATION = 400  # what one cell or output costs, if its notebook has a fault
 REPAIR = "Repair it, and save it from Jupyter."
 # "3. Loops" and "Lesson 03: Loops" are numbered. "3D plots" and "10 ways" are not.
 TITLE_NUMBER = re.compile(
@@ -37,14 +39,16 @@ class Notebook:
     is_plain_utf8: bool
 
 
-def read(data: bytes) -> Notebook:
-    markdown.read_cells(data)  # It explains what is no notebook at all.
+def read(data: bytes, budget: Budget) -> Notebook:
+    budget.spend(markdown.read_cells(data).cost)  # It explains what is no notebook at all.
     document = json.loads(text := decoded(data))
     try:
         cells = [
             Cell(number, cell["cell_type"], "".join(cell["source"]), bool(cell.get("outputs")))
             for number, cell in enumerate(document["cells"], 1)
         ]
+        outputs = (cell.get("outputs") for cell in document["cells"])
+        budget.spend(VALIDATION * sum(1 + len(x) if isinstance(x, list) else 1 for x in outputs))
     except (KeyError, TypeError):
         raise AchError(f"It is not a notebook: a cell has no text. {REPAIR}") from None
     return Notebook(document, cells, text.encode() == data)

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator
 
 from ..content.tree import MAX_PATH, Files
 from .model import Problem
+from .recipe import HPCCM_RECIPE
 
 # NVIDIA's tutorials are moving from the first to the second.
 SETUP_FOLDERS = ("brev", "docker")
 COMPOSE_NAMES = ("docker-compose.yml", "docker-compose.yaml", "compose.yml", "compose.yaml")
+SETUP_FILES = (*COMPOSE_NAMES, HPCCM_RECIPE, "test.bash")
 COMPOSE_PLACES = " or ".join(f"{folder}/{COMPOSE_NAMES[0]}" for folder in SETUP_FOLDERS)
 SLIDE_TYPES = (".pdf", ".pptx", ".ppt", ".odp", ".key")
 NOT_SERVED = "not-served"
@@ -40,10 +42,15 @@ def tutorial_files(tree: Files, within: str = "") -> dict[str, list[str]]:
 
 
 def is_nvidias(tree: Files, within: str = "") -> bool:
-    """Whether the repository, or that folder of it, is laid out like NVIDIA's."""
+    """Whether the repository, or that folder of it, is laid out like NVIDIA's.
+
+    Any course may have a folder called docker, and one of NVIDIA's may lack a file for a while.
+    """
     for folder, paths in tutorial_files(tree, within).items():
-        compose = compose_file(paths, root := root_of(folder))
-        if compose and (compose in tree.entries or compose.startswith(f"{root}/brev/")):
+        inside = {path.removeprefix(f"{root_of(folder)}/").lower() for path in paths}
+        folders = {path.rpartition("/")[0].partition("/")[0] for path in inside}
+        is_set_up = not inside.isdisjoint(f"docker/{name}" for name in SETUP_FILES)
+        if "brev" in folders or ("notebooks" in folders and is_set_up):
             return True
     return False
 

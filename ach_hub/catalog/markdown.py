@@ -19,6 +19,10 @@ from .model import CHECKOUT
 MAX_TEXT = 300
 MAX_PROSE = 256 * 1024
 MAX_CODE = 256 * 1024
+# What parsing costs for one such mark, in plain characters. A page can be made of nothing else.
+MARKS = {"[": 70, "\n": 60, "*": 20, "|": 20, **dict.fromkeys("!#$%&+-:<=>@\\]^_`{}~", 8)}
+MAX_COST = 1_000_000  # of one page or notebook, which is about a second
+CODE_PER_CHARACTER = 4  # Code is searched, and not parsed.
 LEAST_CELL = 50  # Parsing an empty one costs as much as this many characters.
 MAX_VALUES = 4_000_000
 PICTURE = re.compile(r"(?<=;base64,)[\w+/=]+")
@@ -44,17 +48,35 @@ class Cells:
     markdown: list[str]
     code: list[str]
 
+    @property
+    def cost(self) -> int:
+        """Of searching them, in plain characters."""
+        return cost(self.markdown) + sum(map(len, self.code)) // CODE_PER_CHARACTER
+
 
 def cost(texts: Iterable[str]) -> int:
-    """Of parsing them, in characters."""
-    return sum(max(len(text), LEAST_CELL) for text in texts)
+    """Of parsing them, in plain characters."""
+    return sum(
+        max(len(text), LEAST_CELL) + sum(text.count(mark) * each for mark, each in MARKS.items())
+        for text in texts
+    )
+
+
+def searched(page: str) -> str:
+    """As much of a page as is searched for headings and links."""
+    text = re.sub(r"\r\n?", "\n", PICTURE.sub("", page)[:MAX_PROSE])
+    while cost([text]) > MAX_COST:
+        text = text[: len(text) // 2]
+    return text
 
 
 def _prose(texts: Iterable[str]) -> list[str]:
     """Without embedded pictures, and little enough to parse quickly."""
-    kept = [PICTURE.sub("", text) for text in texts if text]
-    if cost(kept) > MAX_PROSE:
+    kept = [re.sub(r"\r\n?", "\n", PICTURE.sub("", text)) for text in texts if text]
+    if sum(max(len(text), LEAST_CELL) for text in kept) > MAX_PROSE:
         raise AchError(f"It has over {MAX_PROSE:,} characters of Markdown. Split it.")
+    if cost(kept) > MAX_COST:
+        raise AchError("Its Markdown has too many lines, links and other marks. Split it.")
     return kept
 
 

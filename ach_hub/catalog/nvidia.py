@@ -8,16 +8,16 @@ from ..content.symlinks import links_leading_out
 from ..content.tree import Files
 from . import compose, course_file, layout, lessons, markdown, recipe, yaml_files
 from .model import Contents, Lesson, Problem, Syllabus, Tutorial
-from .reading import Reading
+from .reading import Budget, Reading
 from .sources import SourceSolutions
 from .syllabi import read_syllabus, spellings
 
 
 def read(tree: Files, source: Source) -> Contents:
     folders = layout.tutorial_files(tree, source.folder)
-    tutorials, problems = [], []
+    tutorials, problems, budget = [], [], Budget.for_nvidias(source)
     for folder, paths in folders.items():
-        reader = _TutorialReader(tree, folder, paths)  # One at a time: each keeps its notebooks.
+        reader = _TutorialReader(tree, budget, folder, paths)  # Each keeps its notebooks.
         if tutorial := reader.read(source.name):
             tutorials.append(tutorial)
         problems += reader.problems
@@ -47,8 +47,8 @@ def _symbolic_links(tree: Files, roots: set[str]) -> Iterator[Problem]:
 
 
 class _TutorialReader(Reading):
-    def __init__(self, tree: Files, folder: str, paths: list[str]) -> None:
-        super().__init__(tree)
+    def __init__(self, tree: Files, budget: Budget, folder: str, paths: list[str]) -> None:
+        super().__init__(tree, budget)
         self.folder = folder
         self.root = layout.root_of(folder)
         # By the path inside the tutorial, in lower case, which is what conventions speak of.

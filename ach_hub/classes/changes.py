@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ..base.errors import AchError
 from ..content.mirror import Mirror
-from ..content.revisions import is_shown
+from ..content.revisions import NVIDIAS_ROOT
 
 KINDS = {"A": "added", "D": "removed", "R": "moved"}
 MAX_COMMITS = 30
@@ -19,7 +19,8 @@ class FileChange:
 
 def changed_files(mirror: Mirror, old: str, new: str, root: str) -> list[FileChange]:
     """List the tutorial's files that differ between two commits. It blocks."""
-    scope = ("--", f":(literal){root}", *["brev"] * is_shown("brev/", root), ":(glob)*")
+    shared = ["brev"] if NVIDIAS_ROOT.fullmatch(root) else []
+    scope = ("--", f":(literal){root}", *shared, ":(glob)*")
     output = mirror.git(
         "diff-tree", "-r", "-z", "--find-renames", "--name-status", old, new, *scope * bool(root)
     )

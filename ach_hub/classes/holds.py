@@ -12,7 +12,7 @@ from ..base.names import slug
 from ..catalog.lessons import SOLUTION_SUFFIX, is_notebook, is_solution, lessons_folder
 from ..catalog.model import Lesson, Tutorial
 from ..catalog.notebooks import held_note
-from ..catalog.plain.names import looks_solved
+from ..catalog.plain.names import looks_solved, original
 from .model import Class, Member, Membership
 
 
@@ -39,8 +39,9 @@ def is_taught_by(class_: Class, pinned: Tutorial | None, tutorial: Tutorial) -> 
 
     `pinned` is the class's own version, or None if that can't be read.
     """
-    if class_.folder != tutorial.folder:
-        return False
+    if class_.folder != tutorial.folder:  # Its repository may have changed its layout since.
+        is_plain = tutorial.is_plain or (pinned is not None and pinned.is_plain)
+        return is_plain and class_.repository == tutorial.repository
     if class_.repository == tutorial.repository or pinned is None:
         return True
     return bool({x.path for x in pinned.lessons} & {x.path for x in tutorial.lessons})
@@ -93,7 +94,7 @@ class Hold:
 
         A notebook is held even so, and so is what may be a copy of a solution that is still held.
         """
-        if is_notebook(path) or posixpath.basename(path).lower() in self._held_names:
+        if is_notebook(path) or self._name(path) in self._held_names:
             return False
         folder = f"{lessons_folder(path)}/"
         beside = [lesson for lesson in self._taught if lesson.path.startswith(folder)]
@@ -106,8 +107,12 @@ class Hold:
 
     @cached_property
     def _held_names(self) -> set[str]:
-        files = {path for lesson in self.tutorial.lessons for path in lesson.solution_files}
-        return {posixpath.basename(path).lower() for path in files - self._given}
+        lessons = self.tutorial.lessons
+        files = {path for each in lessons for path in (each.solution, *each.solution_files) if path}
+        return {*map(self._name, files - self._given)}
+
+    def _name(self, path: str) -> str:
+        return posixpath.basename(original(path) if self.tutorial.is_plain else path).lower()
 
     @cached_property
     def _given(self) -> set[str]:

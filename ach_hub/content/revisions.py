@@ -63,15 +63,22 @@ class Overlay(Protocol):
     def files(self, paths: Iterable[str]) -> dict[str, bytes]: ...
 
 
-def is_shown(path: str, root: str | None) -> bool:
-    """Whether a workspace for the tutorial in the folder `root` holds `path`. None is for all."""
-    if not root or "/" not in path:
-        return True
-    inside = path.removeprefix(f"{root}/")
-    if NVIDIAS_ROOT.fullmatch(root):
-        is_slides = inside.lower().startswith("slides/")
-        return path.startswith("brev/") or (inside != path and not is_slides)
-    return inside != path
+def shown_in(paths: Iterable[str], root: str | None) -> Callable[[str], bool]:
+    """Tells which of a repository's `paths` a workspace holds, for the tutorial in `root`.
+
+    A `root` of None is for all tutorials.
+    """
+    compose = re.compile(rf"{re.escape(root or '')}/(?i:(brev|docker)/(docker-)?compose\.ya?ml)")
+    is_nvidias = bool(NVIDIAS_ROOT.fullmatch(root or "")) and any(map(compose.fullmatch, paths))
+
+    def is_shown(path: str) -> bool:
+        if not root or "/" not in path:
+            return True
+        if (inside := path.removeprefix(f"{root}/")) == path:
+            return is_nvidias and path.startswith("brev/")
+        return not (is_nvidias and inside.lower().startswith("slides/"))
+
+    return is_shown
 
 
 def revision_of(
@@ -91,8 +98,8 @@ def revision_of(
 
 
 def _build(mirror: Mirror, commit: str, root: str | None, overlay: Overlay | None) -> Revision:
-    entries, lacking = _gather(mirror, commit, lambda path: is_shown(path, root))
     with mirror.tree(commit) as tree:
+        entries, lacking = _gather(mirror, commit, shown_in(tree.entries, root))
         refused = links_leading_out(entries, lambda path: tree.blob(entries[path].sha))
     for path in refused:
         del entries[path]

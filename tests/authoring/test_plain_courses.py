@@ -1,6 +1,8 @@
 import pytest
 
 from ach_hub.authoring.checks import check
+from ach_hub.catalog import markdown, reading
+from ach_hub.content.confinement import ConfinedSource
 from ach_hub.content.source import Source
 
 from ..rigs.authoring import PRINTED
@@ -91,3 +93,23 @@ def test_declared_data_counts_as_there_unless_a_file_is_in_its_way():
     files = linking("set/cat.png") | {"ach-hub.yml": entry}
     assert found(files) == []
     assert found(files | {"set": ""})[0].startswith("error data-in-the-way set")
+
+
+@pytest.mark.parametrize("folder", ["", "tutorials/x/notebooks/"])
+@pytest.mark.parametrize("name", ["{}.ipynb", "{}_solution.ipynb"])
+def test_all_that_a_pasted_repository_has_parsed_is_within_one_budget(folder, name, monkeypatch):
+    monkeypatch.setattr(reading, "MAX_COST", 30_000)
+    files = {f"{folder}{n}.ipynb": lesson("A") for n in range(9)}
+    files |= {folder + name.format(n): notebook(prose("![" * 200)) for n in range(9)}
+    files |= {"tutorials/x/brev/compose.yml": "services: {jupyter: {image: a}}"} if folder else {}
+    (finding,) = check(
+        Files(files),
+        ConfinedSource("https://example.org/a", "a", hosts=(), max_bytes=0, access=None),
+    )
+    assert finding.code == "too-large"
+
+
+def test_one_file_of_nothing_but_marks_is_not_parsed_whole():
+    assert len(markdown.searched("![" * 125_000)) < 40_000
+    (finding,) = found({"a.ipynb": notebook(prose("![" * 125_000))})
+    assert "too many lines, links and other marks" in finding

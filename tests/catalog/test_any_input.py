@@ -90,7 +90,7 @@ def cap():
 
 
 LONG_ALIASES = f"a: &a {'x' * 100_000}\nservices: {{jupyter: {{image: [{'*a,' * 10_000}]}}}}"
-MANY_LINKS = "# " + " ".join(f"[a]({n}.png)" for n in range(14_000))
+MANY_LINKS = "# " + " ".join(f"[a]({n}.png)" for n in range(9000))
 NESTED_DEFAULTS = f"services: {{jupyter: {{image: '{'${A:-' * 40_000}{'}' * 40_000}'}}}}"
 
 
@@ -108,6 +108,7 @@ NESTED_DEFAULTS = f"services: {{jupyter: {{image: '{'${A:-' * 40_000}{'}' * 40_0
         (COMPOSE, lambda: f"a: [{('[' * 20 + ']' * 20 + ',') * 6000}]", "Shorten it"),
         (SECOND, lambda: notebook(f"# [a]({'a/' * 100_000}b.png)"), "doesn't exist"),
         (SECOND, lambda: notebook(MANY_LINKS, "x = 1\n" * 800_000), "doesn't exist"),
+        (SECOND, lambda: notebook("# " + "![" * 100_000), "Split it"),
         (SECOND, lambda: notebook("# [a](b.png) " + "](a " * 60_000), "doesn't exist"),
         (SECOND, lambda: b'{"cells": "' + b"\xe9" * 60_000_000, "not UTF-8"),
     ],

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from ach_hub.authoring.checks import check
 from ach_hub.authoring.course_draft import draft
+from ach_hub.catalog import reading
 from ach_hub.catalog.model import Limits
 from ach_hub.catalog.plain import files as limits
 from ach_hub.classes.edition import ANYONE, Edition
@@ -182,7 +183,8 @@ def test_lessons_that_share_a_heading_get_different_titles():
     [
         *("day/solution/ex_1.ipynb", "solutions/ex_1.ipynb", "day/SOLUTION/ex_1.ipynb"),
         *("answers/day/ex_1.ipynb", "day/ex_1_solution.ipynb", "day/Ex_1 - Solutions.ipynb"),
-        *("day/solution_1.ipynb", "day/ex_1_solution.py"),
+        *("day/solution_1.ipynb", "day/ex_1_solution.py", "day/ex_1Solution.ipynb"),
+        *("day/ex_1_with_solutions.ipynb", "day/ex_1_solution_v2.ipynb"),
     ],
 )
 def test_a_solution_is_paired_with_its_lesson(solution):
@@ -243,6 +245,41 @@ def test_a_folder_that_is_one_of_nvidias_tutorials_gives_that_alone():
     assert [(x.folder, x.is_plain) for x in contents.tutorials] == [("waves", False)]
 
 
+@pytest.mark.parametrize(
+    "added",
+    [
+        ["tutorials/x/notebooks/b.ipynb"],
+        ["tutorials/x/docker/compose.yml"],
+        ["tutorials/x/docker/Dockerfile", "tutorials/x/notebooks/b.ipynb"],
+        ["tutorials/x/docker/compose.yml", "tutorials/x/notebooks/b.ipynb", "ach-hub.yml"],
+    ],
+)
+def test_a_plain_course_stays_so_when_it_gains_a_folder_of_tutorials(added):
+    files = {x: lesson("B") if x.endswith("nb") else "lessons: [a.ipynb]" for x in added}
+    tutorial = course_of(files | {"a.ipynb": lesson("A")})
+    assert (tutorial.folder, paths(tutorial)[0]) == ("course", "a.ipynb")
+
+
+@pytest.mark.parametrize("left", ["brev/dockerfile", "docker/test.bash", "docker/compose.yml"])
+def test_nvidias_layout_stays_so_while_its_compose_file_is_missing_or_broken(left):
+    contents = contents_of(
+        {"tutorials/x/notebooks/a.ipynb": lesson("A"), f"tutorials/x/{left}": "["}
+    )
+    assert contents.tutorials == () and [x.code for x in contents.problems] == ["invalid-compose"]
+
+
+def test_a_plain_course_in_a_folder_of_tutorials_keeps_its_slides(tmp_path):
+    files = {"tutorials/gpu/slides/1.md": "# One", "brev/a": ""}
+    mirror, tutorials = mirrored(Repository(tmp_path / "r", files).path / "tutorials/gpu", tmp_path)
+    with mirror.tree(revision_of(mirror, tutorials["gpu"].commit, "tutorials/gpu").id) as tree:
+        assert [*tree.entries] == paths(tutorials["gpu"]) == ["tutorials/gpu/slides/1.md"]
+
+
+def test_a_notebook_and_the_page_that_is_paired_with_it_are_one_lesson():
+    files = {"1_a.ipynb": lesson("A"), "1_a.md": "# A", "2_b.md": "# B"}
+    assert paths(course_of(files)) == ["1_a.ipynb", "2_b.md"]
+
+
 def test_a_launch_that_was_stored_without_a_root_has_nvidias():
     assert (
         Launch("t", "r", "t", "", None, "", Limits(), {}, 1, False, None, False).root
@@ -262,12 +299,16 @@ def test_a_launch_that_was_stored_without_a_root_has_nvidias():
             "toctrees nested",
         ),
         ({f"{n}.md": "word " * 500 for n in range(9)}, "more text"),
-        ({"index.rst": ".. toctree::\n\n" + "  x*\n" * 3000, "a.md": ""}, "too many files"),
+        (
+            {"index.rst": ".. toctree::\n\n" + "  x*\n" * 150}
+            | dict.fromkeys(map(str, range(40)), ""),
+            "too many files",
+        ),
         ({"photo.png": ""}, "no notebook, page or source file"),
     ],
 )
 def test_a_repository_past_a_limit_is_refused_with_the_cause(files, cause, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_PROSE", 20_000)
+    monkeypatch.setattr(reading, "MAX_COST", 20_000)
     monkeypatch.setattr(limits, "MAX_STEPS", 5000)
     contents = contents_of(files)
     assert contents.tutorials == () and cause in contents.problems[0].message

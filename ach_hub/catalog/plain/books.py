@@ -9,8 +9,9 @@ from typing import Any
 from .. import yaml_files
 from ..course_file import Entry
 from ..lessons import is_notebook
+from ..reading import TooLarge
 from . import names
-from .files import MAX_DEPTH, CourseFiles, TooLarge
+from .files import MAX_DEPTH, CourseFiles
 from .outline import Outline
 
 ENDINGS = ("", ".ipynb", ".md", ".rst")

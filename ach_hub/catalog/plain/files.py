@@ -7,30 +7,19 @@ from collections.abc import Iterator, Sequence
 from urllib.parse import unquote
 
 from ...content.text import decoded
-from ...content.tree import MAX_NOTEBOOK_BYTES, Files
+from ...content.tree import Files
 from .. import layout, markdown
 from ..lessons import is_notebook, natural
-from ..reading import Reading
+from ..reading import Reading, TooLarge
 from . import documents, names
 from .documents import Document
 
 MAX_DEPTH = 30  # of folders, and of tables of contents within each other
 MAX_PAGE_BYTES = 8 * 2**20
-MAX_BYTES = 2**30  # of all the files that are read
-MAX_PROSE = 4 * 2**20  # characters in them that are parsed
 MAX_SOLUTIONS = 5000
 MAX_STEPS = 2_000_000  # comparisons of paths
 # A repository's own notebook, as GitHub, GitLab, Colab and nbviewer show it.
 ON_THE_WEB = re.compile(r"https?://[^?#]{1,300}?/blob/([^?#]{1,400}\.ipynb)(?:[?#].*)?")
-
-
-class TooLarge(Exception):
-    """The course as a whole is more than the hub reads. Its text says in what."""
-
-
-def page_text(whole: str) -> str:
-    """As much as is searched for headings and links."""
-    return re.sub(r"\r\n?", "\n", markdown.PICTURE.sub("", whole)[: markdown.MAX_PROSE])
 
 
 class CourseFiles(Reading):
@@ -56,7 +45,22 @@ class CourseFiles(Reading):
         self._exact = {*everything, root, *(x for each in self.folders.values() for x in each)}
         self.has_notebooks = any(is_notebook(x) and x not in self.solutions for x in self.paths)
         self._documents: dict[str, Document] = {}
-        self._bytes = self._prose = self._steps = 0
+        self._steps = 0
+
+    def add_solutions(self, paths: Sequence[str]) -> None:
+        """With their checkpoints, and what documents are converted to, here or in a built site."""
+        wanted = {names.original(path): path for path in paths}
+        ends = {names.original(self.inside(path)) for path in paths if names.is_document(path)}
+        for path in (x for x in self.tree.entries if x.startswith(self.prefix)):
+            if solution := wanted.get(names.original(path)):
+                is_alike = posixpath.splitext(path)[1] == posixpath.splitext(solution)[1]
+                is_copy = is_alike or (names.is_document(solution) and names.is_converted(path))
+            else:
+                parts = names.original(self.inside(path)).split("/")[-MAX_DEPTH:]
+                tails = ("/".join(parts[n:]) for n in range(len(parts)))
+                is_copy = names.is_generated(self.inside(path)) and not ends.isdisjoint(tails)
+            if is_copy and self.tree.entries[path].is_file:
+                self.solutions.add(path)
 
     def inside(self, path: str) -> str:
         return path.removeprefix(self.prefix)
@@ -91,26 +95,14 @@ class CourseFiles(Reading):
             self._documents[path] = self._read(path) if names.is_document(path) else Document()
         return self._documents[path]
 
-    def text(self, path: str) -> str:
-        self._count(len(text := super().text(path)) * 20, 0)  # It is searched several times.
-        return text
-
     def spend(self, steps: int) -> None:
         self._steps += steps
         if self._steps > MAX_STEPS:
             raise TooLarge("too many files and links between them")
 
     def _read(self, path: str) -> Document:
-        self._count(min(self.tree.entries[path].size, MAX_NOTEBOOK_BYTES), 0)
         if is_notebook(path):
-            cells = self.readable_cells(path)
-            self._count(20 * sum(map(len, cells.code)), markdown.cost(cells.markdown))
-            return documents.of_notebook(cells)
-        text = page_text(self.parse(path, decoded, MAX_PAGE_BYTES, "invalid-page") or "")
-        self._count(0, len(text))
+            return documents.of_notebook(self.readable_cells(path))
+        text = markdown.searched(self.parse(path, decoded, MAX_PAGE_BYTES, "invalid-page") or "")
+        self.budget.spend(markdown.cost([text]))
         return (documents.of_rst if path.lower().endswith(".rst") else documents.of_markdown)(text)
-
-    def _count(self, size: int, prose: int) -> None:
-        self._bytes, self._prose = self._bytes + size, self._prose + prose
-        if self._bytes > MAX_BYTES or self._prose > MAX_PROSE:
-            raise TooLarge("more text than the hub reads")

@@ -14,7 +14,9 @@ def lessons_in(files: CourseFiles, folder: str, may_be_code: bool = True) -> lis
     readme = next(filter(names.is_readme, own), None)
     found = [x for x in own if _is_lesson(x)]
     if has_notebooks := any(map(is_notebook, everything)):
-        found = [path for path in found if is_notebook(path) or names.is_numbered(path)]
+        paired = {names.stem(path) for path in found if is_notebook(path)}  # as by Jupytext
+        pages = {x for x in found if names.is_numbered(x) and names.stem(x) not in paired}
+        found = [path for path in found if is_notebook(path) or path in pages]
     is_one_lesson = bool(readme or found) and folder != files.root and not has_notebooks
     below = [
         path

@@ -6,14 +6,26 @@ import re
 from ...workspace.merge import is_notebook
 
 PAGE_TYPES = (".md", ".markdown", ".rmd", ".qmd", ".rst")
+CONVERTED_TYPES = (".html", ".pdf", ".tex", ".txt", ".py", ".jl", ".r")
 SOURCE_TYPES = (
     *(".cu", ".cuf", ".cuh", ".hip", ".cl", ".metal", ".mm", ".c", ".cc", ".cpp", ".cxx", ".h"),
     *(".hpp", ".f", ".f90", ".f95", ".f03", ".f08", ".py", ".jl", ".rs", ".r", ".sh", ".slurm"),
     *("/makefile", "/cmakelists.txt"),
 )
-# A whole name, or its end, or the start of a folder's name or of one with a number.
+# A name's last word, or its first if a number follows.
 _SOLVED = r"(?:solutions?|answers|solved|solns?)"
-SOLVED = re.compile(rf"(?:^|[ _.(-]{{1,9}}){_SOLVED}\)?$|^{_SOLVED}[ _.-]*(?=\d)", re.IGNORECASE)
+_NEW_WORD = r"^|(?:[ _.-]with)?[ _.(-]{1,9}|(?<=\d)|(?-i:(?<=[a-z])(?=[A-Z][a-z]))"
+SOLVED = re.compile(
+    rf"(?:{_NEW_WORD}){_SOLVED}\)?(?:[ _.-]v\d+)?$|^{_SOLVED}[ _.-]*(?=\d)",
+    re.IGNORECASE,
+)
+MENTIONS_SOLVED = re.compile(rf"(?<![a-z])(?:{_SOLVED}|sol|answer)(?![a-z])", re.IGNORECASE)
+# What Jupyter, its converters, Python and file managers add to the name of a copy.
+COPIED = re.compile(
+    r"(?:-checkpoint|[ -]{1,3}copy ?\d{0,3}| ?\(\d{1,3}\)|\.cpython-\d+"
+    r"|\.(?:ipynb|md|rst|py|cu|c|cpp|slides|nbconvert|tar)){1,3}$",
+    re.IGNORECASE,
+)
 SOLVED_FOLDER = re.compile(rf"(?:^|[ _.-]){_SOLVED}$|^{_SOLVED}[ _.\d-]", re.IGNORECASE)
 ABOUT_THE_REPOSITORY = re.compile(
     r"licen[cs]e.*|copying|contribut(ing|ors)|code.of.conduct|change(log|s)|authors|citation"
@@ -37,12 +49,23 @@ def stem(path: str) -> str:
     return posixpath.splitext(posixpath.basename(path))[0]
 
 
+def original(path: str) -> str:
+    """The path with no ending, which a file shares with its copies and its other formats."""
+    folders = [x for x in path.split("/")[:-1] if x != ".ipynb_checkpoints"]
+    return "/".join([*folders, COPIED.sub("", stem(path))])
+
+
 def is_page(path: str) -> bool:
     return path.lower().endswith(PAGE_TYPES)
 
 
 def is_document(path: str) -> bool:
     return is_notebook(path) or is_page(path)
+
+
+def is_converted(path: str) -> bool:
+    """Whether a notebook or a page may have been converted to it."""
+    return is_document(path) or path.lower().endswith(CONVERTED_TYPES)
 
 
 def is_source(path: str) -> bool:
@@ -72,13 +95,13 @@ def is_generated(path: str) -> bool:
 
 def looks_solved(inside: str) -> bool:
     """Whether a file is a solution, by its path inside the course."""
-    folders = inside.split("/")[:-1]
-    return bool(SOLVED.search(stem(inside))) or any(map(SOLVED_FOLDER.search, folders))
+    *folders, name = original(inside).split("/")
+    folders = [x.removesuffix("_files") for x in folders]  # A converted notebook's pictures.
+    return bool(SOLVED.search(name)) or any(map(SOLVED_FOLDER.search, folders))
 
 
 def unsolved(inside: str) -> str:
     """The path of the exercise that a solution answers, if that lies beside it."""
-    *folders, name = inside.split("/")
-    base, extension = posixpath.splitext(name)
+    *folders, base = original(inside).split("/")
     kept = (folder for folder in folders if not SOLVED_FOLDER.search(folder))
-    return "/".join([*kept, SOLVED.sub("", base) + extension])
+    return "/".join([*kept, SOLVED.sub("", base) + posixpath.splitext(inside)[1]])

@@ -7,17 +7,18 @@ from dataclasses import replace
 from ...base.messages import counted, did_you_mean, some_of
 from ...content.source import Source
 from ...content.symlinks import links_leading_out
-from ...content.tree import MAX_FILES, Files
+from ...content.tree import Files
 from .. import course_file
 from ..course_file import INVALID, MAX_LESSONS, NAME, CourseFile, Entry, Track
 from ..environment import find_environment
 from ..layout import SLIDE_TYPES
 from ..lessons import is_notebook
 from ..model import Contents, Lesson, Limits, Problem, Syllabus, Tutorial
+from ..reading import TooLarge
 from ..syllabi import length_of
 from . import names, solutions, titles
 from .choice import inferred_outline
-from .files import CourseFiles, TooLarge
+from .files import CourseFiles
 from .folders import lessons_in
 from .outline import Outline
 
@@ -26,17 +27,9 @@ MAX_SLIDES, MAX_MISSING = 200, 50
 
 
 def read(tree: Files, source: Source) -> Contents:
-    try:
-        if len(tree.entries) > MAX_FILES:
-            raise TooLarge(f"over {MAX_FILES:,} files")
-        files = CourseFiles(tree, source.folder)
-        course = course_file.read_in(files, source.folder, source.course)
-        tutorial = _Reader(files, source, course).read() if course else None
-    except TooLarge as error:
-        message = f"It has {error}. Serve a smaller folder of it."
-        return Contents(
-            tree.commit, (), (Problem(source.folder or ".", message, "too-large"),), True
-        )
+    files = CourseFiles(tree, source.folder)
+    course = course_file.read_in(files, source.folder, source.course)
+    tutorial = _Reader(files, source, course).read() if course else None
     problems = tuple(dict.fromkeys(files.problems))
     return Contents(tree.commit, (tutorial,) if tutorial else (), problems, is_plain=True)
 
@@ -85,15 +78,14 @@ class _Reader:
                 message = f"It lists {name[:200]}, which doesn't exist. Correct the entry."
                 self.files.problems.append(Problem(path, message, "dead-entry"))
             return outline
-        for entry in course.lessons:  # The course file's word counts for more than a name.
-            self.files.solutions.discard(self.files.find(entry.path) or "")
+        files = self.files  # The course file's word counts for more than a name.
+        stated = (files.find(entry.solution) for entry in course.lessons if entry.solution)
+        files.add_solutions([path for path in stated if path and not files.is_folder(path)])
+        files.solutions -= {files.find(entry.path) for entry in course.lessons}
         entries = [
             replace(entry, solution=self._file(entry.solution) if entry.solution else "")
             for entry in self._looked_up(course.lessons)
         ]
-        self.files.solutions |= {x.solution for x in entries if x.solution} - {
-            x.path for x in entries
-        }
         where = course.path.replace("The ", "the ", 1)
         return Outline(f"The lessons and their order come from {where}.", entries)
 
@@ -205,6 +197,16 @@ class _Reader:
             yield f"{start} opens first, and is not a lesson."
         if outline.tracks and self.course.syllabi is None:
             yield f"These pages are syllabi: {files.some([x.start for x in outline.tracks])}."
+        suspects = [
+            x.path
+            for x in lessons
+            if names.MENTIONS_SOLVED.search(f"{names.stem(x.path)} {x.title}") and not x.solution
+        ]
+        if suspects:
+            yield (
+                f"These may be solutions, but count as lessons, so no class holds them: "
+                f"{files.some(suspects)}. To hold one, name it as a lesson's `solution` in {NAME}."
+            )
         if files.solutions:
             solved = sum(lesson.solution is not None for lesson in lessons)
             yield (

@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from ..lessons import is_notebook
 from ..model import Lesson
@@ -27,12 +28,18 @@ def completed(files: CourseFiles, lessons: Sequence[Lesson]) -> list[Lesson]:
     def text(path: str) -> str:
         return files.text(path) if names.is_source(path) else ""
 
+    solved = {names.original(x.solution): x.path for x in lessons if x.solution}
     by_name = SourceSolutions(loose, text, lambda path: files.document(path).cells, files.prefix)
     lessons = by_name.add_to(lessons)
     claimed = {path for lesson in lessons for path in lesson.solution_files}
     nearest = defaultdict(list)
+    pages = (x.path for x in lessons if not names.is_readme(x.path))
+    named = _unique(pages, partial(_name, files))
     for path in loose:
-        for owner in homes.owners(path, is_named=path in claimed):
+        namesake = solved.get(names.original(path))  # It is that solution in another format.
+        if not namesake and path not in claimed and names.is_converted(path):
+            namesake = named.get(_name(files, path) or "/")
+        for owner in [namesake] if namesake else homes.owners(path, is_named=path in claimed):
             nearest[owner].append(path)
     return [_completed(files, x, nearest[x.path], homes.sources(x.path)) for x in lessons]
 
@@ -67,14 +74,18 @@ def _exercise(files: CourseFiles, solution: str) -> str | None:
     return path if path in files.tree.entries and path not in files.solutions else None
 
 
+def _whole(files: CourseFiles, path: str) -> str:
+    """The path that an exercise and its solution have in common."""
+    return EXERCISE.sub("", posixpath.splitext(names.unsolved(files.inside(path)))[0].lower())
+
+
+def _name(files: CourseFiles, path: str) -> str:
+    return posixpath.basename(_whole(files, path))
+
+
 def _documents(files: CourseFiles, lessons: Sequence[Lesson]) -> dict[str, str]:
     """Pair by path, or else by a name or a number that only one of each kind has."""
-
-    def whole(path: str) -> str:
-        return EXERCISE.sub("", posixpath.splitext(names.unsolved(files.inside(path)))[0].lower())
-
-    def name(path: str) -> str:
-        return posixpath.basename(whole(path))
+    whole, name = partial(_whole, files), partial(_name, files)
 
     def numbers(path: str) -> str:
         return " ".join(each.lstrip("0") or "0" for each in re.findall(r"\d+", whole(path)))
@@ -85,7 +96,8 @@ def _documents(files: CourseFiles, lessons: Sequence[Lesson]) -> dict[str, str]:
     open_ = [x.path for x in lessons if not x.solution and names.is_document(x.path)]
     stated = {lesson.solution for lesson in lessons}
     free = [x for x in files.paths if x in files.solutions and names.is_document(x)]
-    free, found = [path for path in free if path not in stated], {}
+    free = [x for x in free if x not in stated and not names.COPIED.search(names.stem(x))]
+    found = {}
     keys: list[tuple[Callable[[str], str], Callable[[str], str]]] = [
         *((key, key) for key in (whole, name, numbers)),
         (lambda path: f"{posixpath.dirname(whole(path))}/", folder),
@@ -140,7 +152,9 @@ class _Homes:
             return users
         if is_named:
             return []
-        if len(near := self._nearest(solution)) == 1:
+        place = self.files.prefix + names.unsolved(self.files.inside(solution))
+        # An introduction at the top lies nearest to a folder of all the lessons' solutions.
+        if len(near := self._nearest(place, with_those_below=not exercise)) == 1:
             return near
         folder = self.files.inside(solution).split("/")[:-1]
         depth = next((n for n, x in enumerate(folder) if names.SOLVED_FOLDER.search(x)), None)
@@ -159,11 +173,12 @@ class _Homes:
             self._mentions[name] = [x for x in texts if any(name in text for text in texts[x])]
         return self._mentions[name]
 
-    def _nearest(self, path: str) -> list[str]:
+    def _nearest(self, path: str, with_those_below: bool = False) -> list[str]:
         for folder in self._above(path):
             if lessons := self._under.get(folder):
                 self.files.spend(len(lessons) // 20)
-                return [x for x in lessons if posixpath.dirname(x) == folder] or lessons
+                here = [x for x in lessons if posixpath.dirname(x) == folder]
+                return here if here and not with_those_below else lessons
         return []
 
     def _above(self, path: str) -> list[str]:
