@@ -5,6 +5,8 @@ from typing import Protocol
 
 import git
 
+from ..base.errors import AchError
+
 MAX_NOTEBOOK_BYTES = 64 * 2**20
 MAX_PATH = 4096
 MAX_FILES = 100_000
@@ -53,4 +55,10 @@ class Tree:
         return self.blob(self.entries[path].sha)
 
     def blob(self, sha: str) -> bytes:
-        return bytes(self._repo.git.get_object_data(sha)[3])
+        try:
+            return bytes(self._repo.git.get_object_data(sha)[3])
+        except ValueError:
+            raise AchError(
+                f"The repository lacks its Git object {sha[:12]}, as a partial or damaged clone "
+                "does. Clone it again, whole."
+            ) from None
