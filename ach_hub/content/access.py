@@ -45,9 +45,9 @@ class Access:
             raise AchError("An ssh address takes a deploy key. Leave the token out.", status=400)
         if not re.fullmatch(r"[!-~]*[!-9;-~]", typed):
             raise AchError("That is not a token. Copy it again, with nothing else.", status=400)
-        usual = "x-token-auth" if self.origin == "https://bitbucket.org" else "x-access-token"
         user, token = typed.split(":", 1) if ":" in typed else ("", typed)
-        write_whole(self.folder / TOKEN, f"username={user or usual}\npassword={token}\n")
+        user = user or self._user_for(token)
+        write_whole(self.folder / TOKEN, f"username={user}\npassword={token}\n")
 
     def make_key(self) -> None:
         key = Ed25519PrivateKey.generate()
@@ -98,6 +98,12 @@ class Access:
             for secret in (self._basic(), login[1], quote(login[1], safe="")):
                 text = text.replace(secret, "***")
         return text
+
+    def _user_for(self, token: str) -> str:
+        """Most hosts take any name. Bitbucket has one for accounts' tokens, and one for others."""
+        if self.origin != "https://bitbucket.org":
+            return "x-access-token"
+        return "x-bitbucket-api-token-auth" if token.startswith("ATAT") else "x-token-auth"
 
     def _login(self) -> list[str]:
         return [line.partition("=")[2] for line in self._read(TOKEN).splitlines()]

@@ -20,15 +20,15 @@ URL = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 SCP = re.compile(rf"(?P<user>[^/@:]+)@(?P<host>{HOST}):(?P<path>.+)", re.IGNORECASE | re.ASCII)
-SSH_USER = re.compile(r"\w[\w.-]*", re.ASCII)
+SSH_USER = re.compile(r"\w[\w.-]{0,23}", re.ASCII)  # A longer one may be a token, and is shown.
 SSH_PATH = re.compile(r"[\w~/][\w.~+/-]*", re.ASCII)
 # What follows a repository's path in the address of one of its pages.
 PAGE = re.compile(r"(?P<path>[^/]+/.+?)/(?:-/|(?=(?:tree|blob|src)/))(?P<page>.*)")
 FILES_PAGE = re.compile(r"(?P<kind>tree|blob|src(?:/branch|/tag|/commit)?)/(?P<place>.+)")
 TWO_PART_HOSTS = ("github.com", "bitbucket.org", "codeberg.org")  # Their paths are OWNER/NAME.
-# Where these hosts keep their Git LFS files.
+# Where these hosts send those who ask for Git LFS files.
 STORAGE = {
-    "github.com": ("*.githubusercontent.com", "github-cloud.s3.amazonaws.com"),
+    "github.com": ("lfs.github.com", "*.githubusercontent.com", "github-cloud.s3.amazonaws.com"),
     "gitlab.com": ("storage.googleapis.com", "*.gitlab-static.net"),
     "bitbucket.org": ("*.media.atlassian.com",),
 }
@@ -87,7 +87,9 @@ def read_address(text: str, from_browser: bool = False) -> Address:
     path = quote(_checked(path), safe="/~+@")
     origin = f"https://{host}" + f":{port}" * (port != PORTS["https"])
     token = unquote(match["user"] or "").rstrip(":")
-    token = token if ":" in token or len(token) >= SHORTEST_TOKEN else ""
+    # Bitbucket's Clone button puts the user's name there, however long it is.
+    if ":" not in token and (len(token) < SHORTEST_TOKEN or host == "bitbucket.org"):
+        token = ""
     return Address(f"{origin}/{path}", "https", host, port, path, "", place, token)
 
 
@@ -117,9 +119,8 @@ def _without_page(host: str, path: str) -> tuple[str, str]:
     if not (files := FILES_PAGE.fullmatch(page)):
         return path, ""
     is_file = files["kind"] == "blob" or page.endswith((".ipynb", ".md", ".rst"))
-    return path, _checked(files["place"]).rpartition("/")[0] if is_file else _checked(
-        files["place"]
-    )
+    place = _checked(files["place"])
+    return path, place.rpartition("/")[0] if is_file else place
 
 
 def check_host(

@@ -1,8 +1,11 @@
 """Addresses as people paste them, and the hosts that they may name."""
 
+import base64
+
 import pytest
 
 from ach_hub.base.errors import AchError
+from ach_hub.content.access import Access
 from ach_hub.content.addresses import check_host, read_pasted
 
 COURSE = "https://github.com/ada/course"
@@ -35,6 +38,7 @@ TOKEN = "github_pat_0123456789abcdefghij"
         ),
         ("https://codeberg.org/a/b/src/branch/main/x", "https://codeberg.org/a/b", "main/x"),
         ("https://ada@bitbucket.org/a/b/src/main/README.md", "https://bitbucket.org/a/b", "main"),
+        ("https://ada-lovelace-of-london@bitbucket.org/a/b", "https://bitbucket.org/a/b", ""),
         ("https://git.uni.edu:8443/a/b/tree/main/x", "https://git.uni.edu:8443/a/b", "main/x"),
         ("https://git.uni.edu/my labs.git", "https://git.uni.edu/my%20labs.git", ""),
         ("git@GitHub.com:ada/course.git ", "git@github.com:ada/course.git", ""),
@@ -62,6 +66,7 @@ def test_a_token_in_the_address_is_taken_out(login):
         *("http://git.uni.edu/a/b", "git://github.com/a/b", f"ftp://a:{TOKEN}@github.com/a/b"),
         *("https://github.com", "https://github.com/ada", "https://git.uni.edu/a/%2e%2e/b"),
         *("git@github.com:-x", "-x@github.com:a/b", "git@github.com:a b", f"{COURSE}/tree/x/../y"),
+        *(f"{TOKEN}@github.com:a/b", f"ssh://{TOKEN}@github.com/a/b"),
     ],
 )
 def test_anything_else_is_refused_and_not_repeated(pasted):
@@ -94,3 +99,32 @@ def test_a_host_is_allowed_by_its_whole_name_and_its_port(pasted, is_allowed):
         assert not is_allowed and "c.Catalog.pasted_hosts" in refusal.message
     else:
         assert is_allowed
+
+
+@pytest.mark.parametrize(
+    ("host", "store"),
+    [
+        ("github.com", "lfs.github.com"),  # It names this one to those who come by ssh.
+        ("github.com", "github-cloud.githubusercontent.com"),
+        ("bitbucket.org", "api.media.atlassian.com"),
+    ],
+)
+def test_a_hosts_lfs_store_is_allowed_with_that_host_only(host, store):
+    check_host([host], "https", store, 443, storage_too=True)
+    with pytest.raises(AchError, match="may not fetch"):
+        check_host(["gitlab.com"], "https", store, 443, storage_too=True)
+
+
+@pytest.mark.parametrize(
+    ("host", "typed", "sent"),
+    [
+        ("github.com", "abc", "x-access-token:abc"),
+        ("gitlab.com", "gitlab+deploy-token-7:abc", "gitlab+deploy-token-7:abc"),
+        ("bitbucket.org", "ATCTabc", "x-token-auth:ATCTabc"),
+        ("bitbucket.org", "ATATabc", "x-bitbucket-api-token-auth:ATATabc"),
+    ],
+)
+def test_a_token_goes_with_the_name_that_its_host_wants(tmp_path, host, typed, sent):
+    access = Access(tmp_path, f"https://{host}")
+    access.set_token(typed)
+    assert access.header() == {"Authorization": f"Basic {base64.b64encode(sent.encode()).decode()}"}
