@@ -106,7 +106,7 @@ class Catalog(LoggingConfigurable):
         self._mirrors = mirrors
         self._guests: dict[str, Repository] = {}
         most = int(self.pasted_size * 2**30)
-        self.pasted = PastedRepositories(mirrors / "pasted", self.pasted_hosts, most)
+        self.pasted = PastedRepositories(mirrors, self.pasted_hosts, most)
         self.by_name: dict[str, Repository] = {}
         for source in map(read_source, self.repositories):
             if source.name in self.by_name:
@@ -155,13 +155,14 @@ class Catalog(LoggingConfigurable):
         return self._admit(source).mirror.source.address
 
     def forget(self, name: str) -> None:
-        """Drop what is known of a pasted repository whose record has changed or gone."""
+        """Drop what is known of a pasted repository that has been removed."""
         self._guests.pop(name, None)
 
     def _open_pasted(self, name: str) -> Repository:
-        source = self.pasted.source(self.pasted.get(name))
+        source = self.pasted.source(pasted := self.pasted.get(name))
         repository = Repository(Mirror(source, source.access.folder), self.log)
-        return self._guests.setdefault(name, repository)
+        # Until it is located, its source has neither the branch nor the folder.
+        return self._guests.setdefault(name, repository) if pasted.is_located else repository
 
     def _admit(self, source: Source) -> Repository:
         return self._guests.setdefault(source.address, Repository(Mirror(source, self._mirrors)))

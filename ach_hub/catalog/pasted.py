@@ -56,11 +56,14 @@ _PASTED = TypeAdapter(Pasted)
 
 
 class PastedRepositories:
-    def __init__(self, folder: Path, hosts: Sequence[str], max_bytes: int) -> None:
-        self.folder, self._hosts, self._max_bytes = folder, tuple(hosts), max_bytes
+    def __init__(self, mirrors: Path, hosts: Sequence[str] = (), max_bytes: int = 0) -> None:
+        self.folder, self._hosts, self._max_bytes = mirrors / "pasted", tuple(hosts), max_bytes
 
     def all(self) -> list[Pasted]:
         return [*filter(None, (self.find(each.name) for each in self.folder.glob("*")))]
+
+    def of(self, owner: str) -> list[Pasted]:
+        return [each for each in self.all() if each.owner == owner]
 
     def find(self, name: str) -> Pasted | None:
         with contextlib.suppress(FileNotFoundError):
@@ -90,7 +93,7 @@ class PastedRepositories:
         """Find the owner's record of an address, or make one."""
         check_host(self._hosts, address.scheme, address.host, address.port)
         with self._lock():
-            own = sorted((x for x in self.all() if x.owner == owner), key=lambda x: x.kept_until)
+            own = sorted(self.of(owner), key=lambda each: each.kept_until)
             alike = [each for each in own if each.address.identity == address.identity]
             if same := next((each for each in alike if each.place == address.place), None):
                 return self._write(replace(same, kept_until=time.time() + KEPT_SECONDS))

@@ -11,7 +11,7 @@ class Person:
     """A caller of the API. Only scopes give rights: an admin's server's token says "admin" too."""
 
     name: str
-    scopes: frozenset[str]
+    scopes: frozenset[str] = frozenset()
     is_user: bool = True
     groups: tuple[str, ...] = ()
 

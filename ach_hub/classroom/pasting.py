@@ -91,7 +91,6 @@ async def _look(classroom: Classroom, pasted: Pasted, look: Look) -> None:
     catalog = classroom.catalog
     if not pasted.is_located:
         await in_thread(catalog.pasted.locate, pasted)
-        catalog.forget(pasted.name)
     repository = catalog.repository(pasted.name)
     await in_thread(repository.update)
     if repository.failure:
@@ -177,9 +176,11 @@ async def tutorial_in(
 ) -> Tutorial:
     """A tutorial as the hub last fetched it, which is what the person was shown."""
     catalog = classroom.catalog
-    if not (await find(classroom, person, name, shared)).is_located:
+    pasted = await find(classroom, person, name, shared)
+    if not pasted.is_located:
         raise AchError("The hub has not read that repository yet. Wait for it.", status=409)
-    if not shared:  # It must last until a class or a run has it.
+    if not shared:  # A new class or run needs a host that is still allowed, and time to be stored.
+        catalog.pasted.source(pasted).check_address()
         await in_thread(catalog.pasted.change, name, kept_until=time.time() + KEPT_SECONDS)
     position = await in_thread(catalog.repository(name).mirror.position, ref)
     return await catalog.at(name, folder, position)

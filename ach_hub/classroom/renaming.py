@@ -12,6 +12,8 @@ from typing import Any
 
 from ..base.errors import AchError
 from ..base.state import State
+from ..catalog.pasted import PastedRepositories
+from ..classes.people import Person
 
 SIMILAR_NAME = (
     "This is your first workspace here, but the hub has work under a name much like yours. If that "
@@ -47,7 +49,7 @@ def follow_account(state: State, account: str, user: str) -> None:
 
 
 def rename(state: State, old: str, new: str) -> list[str]:
-    """Give `new` the work, classes, GPU-hours and password of `old`.
+    """Give `new` the work, classes, pasted repositories, GPU-hours and password of `old`.
 
     Nothing is lost: where both have work, the two change places. Returns where that happened.
     """
@@ -61,13 +63,17 @@ def rename(state: State, old: str, new: str) -> list[str]:
         query = "UPDATE OR IGNORE budgets SET name = ? WHERE kind = 'learner' AND name = ?"
         db.execute(query, [new, old])
         db.execute("UPDATE OR IGNORE logins SET user = ? WHERE user = ?", [new, old])
+    pasted = PastedRepositories(state.path / "mirrors")
+    for each in pasted.of(Person(old).key):
+        pasted.change(each.name, owner=Person(new).key)
     return swapped
 
 
 def is_known(state: State, user: str) -> bool:
     query = """SELECT user FROM choices UNION SELECT user FROM members
         UNION SELECT value FROM classes, json_each(data, '$.instructors')"""
-    return user in {row["user"] for row in state.read(query)}
+    has_pasted = bool(PastedRepositories(state.path / "mirrors").of(Person(user).key))
+    return has_pasted or user in {row["user"] for row in state.read(query)}
 
 
 def _move_self_study(db: sqlite3.Connection, old: str, new: str) -> bool:

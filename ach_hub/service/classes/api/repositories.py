@@ -27,9 +27,8 @@ class RepositoryApi(Api):
 class RepositoriesHandler(RepositoryApi):
     async def get(self) -> None:
         self.require_creator()
-        everyones = await in_thread(self.classroom.catalog.pasted.all)
-        own = (each.name for each in everyones if each.owner == self.person.key)
-        described = [await in_thread(pasting.describe, self.classroom, name) for name in own]
+        own = await in_thread(self.classroom.catalog.pasted.of, self.person.key)
+        described = [await in_thread(pasting.describe, self.classroom, each.name) for each in own]
         self.write({"repositories": described})
 
     async def post(self) -> None:
