@@ -83,6 +83,8 @@ class Class:
     number: int = 0  # of the tutorial that it is on, counted in the order that they were added
     tutorial_title: str = ""
     others: tuple[Part, ...] = ()
+    last_number: int = 0  # None is given twice, so what a removed tutorial leaves is nobody's.
+    started: tuple[int, ...] = ()  # the numbers of the tutorials that may have workspaces
 
     def on(self, number: int) -> "Class":
         """The same class, on another of its tutorials."""
@@ -90,11 +92,12 @@ class Class:
             return self
         own = Part(**{each.name: getattr(self, each.name) for each in fields(Part)})
         parts = {part.number: part for part in (own, *self.others)}
-        wanted = parts.pop(number)
+        if not (wanted := parts.pop(number, None)):
+            raise AchError("That tutorial has just been removed from the class.", status=409)
         return replace(self, **vars(wanted), others=tuple(map(parts.__getitem__, sorted(parts))))
 
     def on_each(self) -> list["Class"]:
-        return [self.on(number) for number in range(len(self.others) + 1)]
+        return [*map(self.on, sorted([self.number, *(part.number for part in self.others)]))]
 
     def on_named(self, name: str) -> "Class":
         """The class on the tutorial of that full name, or of that folder if only one has it."""
@@ -110,6 +113,25 @@ class Class:
     def tutorial(self) -> str:
         """The full name of the tutorial that it is on."""
         return f"{self.repository}/{self.folder}"
+
+    @property
+    def is_removable(self) -> bool:
+        """Whether the tutorial that it is on can be taken out, with no work lost."""
+        return self.number not in (0, *self.started)
+
+    def without(self, number: int) -> "Class":
+        """The class on its first tutorial, and without the one of that number."""
+        first, gone, plan = self.on(0), self.on(number), self.preparation
+        if not gone.is_removable:
+            why = "someone has started it" if number else "it is the class's first"
+            title = gone.tutorial_title or gone.folder
+            raise AchError(f"{title} has to stay, because {why}.", status=409)
+        return replace(
+            first,
+            others=tuple(part for part in first.others if part.number != number),
+            every_image=gone.every_image + first.every_image,  # for erasing to release
+            preparation=replace(plan, tutorial=None) if plan and plan.tutorial == number else plan,
+        )
 
     @property
     def repositories(self) -> set[str]:
@@ -139,9 +161,8 @@ class Class:
     def work_of(self, users: Iterable[str]) -> ClassWork:
         first, *later = everyone = self.on_each()
         parts = {WORKSPACE: first}
-        parts |= {
-            f"{WORKSPACE}-{x.number + 1}-{readable(x.folder, 40)}".strip("-"): x for x in later
-        }
+        for place, each in enumerate(later, 2):
+            parts[f"{WORKSPACE}-{place}-{readable(each.folder, 40)}".strip("-")] = each
         storage = {
             user: {part: each.storage_of(user)[0] for part, each in parts.items()}
             | {HOME: self.storage_of(user)[1]}

@@ -151,7 +151,12 @@ class ClassStore:
 
     def note_start(self, user: str, launch: Launch) -> Class:
         """Record which tutorial a learner is starting, and return their class on that one."""
-        class_ = self.get(launch.class_name).on_named(f"{launch.repository}/{launch.folder}")
+
+        def start(class_: Class) -> Class:
+            class_ = class_.on_named(f"{launch.repository}/{launch.folder}")
+            return replace(class_, started=tuple(sorted({*class_.started, class_.number})))
+
+        class_ = self.change(launch.class_name, start)
         self.set_members(class_.name, [user], failure=None, tutorial=class_.number)
         return class_
 

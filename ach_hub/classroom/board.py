@@ -46,7 +46,9 @@ async def describe(classroom: Classroom, class_: Class, join_url: str) -> Json:
         "roster_only": class_.is_roster_only,
         "tutorial": class_.tutorial,
         "tutorials": [
-            _named(each) | {"commit": each.commits[-1], "image": each.images[-1].name}
+            _named(each)
+            | {"commit": each.commits[-1], "image": each.images[-1].name}
+            | {"removable": each.is_removable}
             for each in class_.on_each()
         ],
         "repository": await in_thread(pasting.of_class, classroom, class_),
@@ -71,17 +73,8 @@ def describe_deleted(class_: Class) -> Json:
 
 
 def describe_tutorial(tutorial: Tutorial) -> Json:
-    shown = (
-        "name",
-        "title",
-        "summary",
-        "commit",
-        "image",
-        "gpus",
-        "lessons",
-        "syllabi",
-        "inferred",
-    )
+    shown = {"name", "title", "summary", "commit", "image", "gpus"}
+    shown |= {"lessons", "syllabi", "solutions", "inferred"}
     described = {key: value for key, value in asdict(tutorial).items() if key in shown}
     return described | {"name": tutorial.full_name} if is_pasted(tutorial.repository) else described
 
@@ -192,7 +185,8 @@ def progress_rows(
     class_ = edition.class_
     progress = classroom.classes.progress(class_.name)
     known = {class_.key(each.path): (each.title, each.path) for each in edition.original.lessons}
-    prefix, name = class_.key(""), class_.folder
+    is_alone = sum(each.folder == class_.folder for each in class_.on_each()) == 1
+    prefix, name = class_.key(""), class_.folder if is_alone else class_.tutorial
     taught = [class_.key(lesson.path) for lesson in edition.lessons]
     for member in classroom.classes.members(class_.name, removed_too=True):
         own = {key: each for key, each in progress[member.name].items() if class_.has_key(key)}

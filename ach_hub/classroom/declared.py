@@ -11,6 +11,8 @@ from ..classes.people import CONFIG
 from . import enrolment, lifecycle
 from .classroom import Classroom
 
+TUTORIAL = "tutorial "
+
 
 async def apply_declarations(classroom: Classroom) -> None:
     failures = []
@@ -28,6 +30,7 @@ async def _apply(classroom: Classroom, name: str) -> None:
     given = await in_thread(classroom.class_settings.declaration, name)
     form, fact = forms.NewClass.read(given), f"declared class {name}"
     now = {key: slug(json.dumps(value)) for key, value in given.items()}
+    now |= {_key(each): slug(each.model_dump_json()) for each in form.more_tutorials}
     applied = await in_thread(classroom.state.recall, fact)
     before = json.loads(applied or "{}")
     changed = {key for key in now | before if now.get(key) != before.get(key)}
@@ -44,8 +47,13 @@ async def _apply(classroom: Classroom, name: str) -> None:
             changed |= {"syllabus", "lessons"}
         settings = form.model_dump(include=changed & {*forms.Settings.model_fields, "ref"})
         await lifecycle.change(classroom, CONFIG, class_, settings)
-        if "more_tutorials" in changed:
-            await _apply_more_tutorials(classroom, class_, form.more_tutorials)
+        for each in form.more_tutorials:
+            if _key(each) in changed:
+                class_ = await _apply_tutorial(classroom, class_, each)
+        for key in changed - now.keys():
+            if key.startswith(TUTORIAL):
+                advice = "`ach-hub class remove-tutorial` takes it out."
+                classroom.log.warning("The class %s keeps its %s. %s", name, key, advice)
         if changed & forms.Roster.model_fields.keys():
             notes = await enrolment.add_roster(classroom, class_, form)
     for note in notes:
@@ -53,12 +61,12 @@ async def _apply(classroom: Classroom, name: str) -> None:
     await in_thread(classroom.state.record, fact, json.dumps(now))
 
 
-async def _apply_more_tutorials(
-    classroom: Classroom, class_: Class, declared: list[forms.NewTutorial]
-) -> None:
-    for form in declared:
-        if any(form.tutorial in (each.folder, each.tutorial) for each in class_.on_each()):
-            settings = form.model_dump(include={"ref", "syllabus", "lessons"})
-            await lifecycle.change(classroom, CONFIG, class_.on_named(form.tutorial), settings)
-        else:
-            await lifecycle.add_tutorial(classroom, CONFIG, class_, form)
+def _key(form: forms.NewTutorial) -> str:
+    return TUTORIAL + form.tutorial
+
+
+async def _apply_tutorial(classroom: Classroom, class_: Class, form: forms.NewTutorial) -> Class:
+    if not any(form.tutorial in (each.folder, each.tutorial) for each in class_.on_each()):
+        return await lifecycle.add_tutorial(classroom, CONFIG, class_, form)
+    settings = form.model_dump(include={"ref", "syllabus", "lessons"})
+    return await lifecycle.change(classroom, CONFIG, class_.on_named(form.tutorial), settings)

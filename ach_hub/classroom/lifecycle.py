@@ -112,11 +112,12 @@ async def add_tutorial(
     first = await editions.pinned_tutorial(classroom, class_.on(0))
 
     def add(now: Class) -> Class:
-        if len(now.others) != len(class_.others):
+        if now.last_number != class_.last_number:
             raise AchError("Someone has just added a tutorial. Look again.", status=409)
         if first and not now.tutorial_title:  # Earlier releases stored none.
             now = replace(now, tutorial_title=first.title)
-        return replace(now, others=(*now.others, wanted.on(0).others[-1]))
+        others = (*now.others, wanted.on(0).others[-1])
+        return replace(now, others=others, last_number=wanted.number)
 
     after = await in_thread(classroom.classes.change, class_.name, add)
     await pasting.leave_to_classes(classroom, {wanted.repository})
@@ -133,8 +134,8 @@ async def _with_tutorial(
     if len(had) >= MAX_TUTORIALS:
         message = f"A class has {MAX_TUTORIALS} tutorials at most. Create a second class."
         raise AchError(message, status=409)
-    part = await _pinned(classroom, tutorial, len(had), form, class_.gpus)
-    class_ = replace(class_, others=(*class_.others, part)).on(part.number)
+    part = await _pinned(classroom, tutorial, class_.last_number + 1, form, class_.gpus)
+    class_ = replace(class_, others=(*class_.others, part), last_number=part.number).on(part.number)
     given = {"syllabus": form.syllabus, "lessons": form.lessons, "gpus": class_.gpus}
     return replace(class_, **await _checked(classroom, class_, tutorial, given))
 

@@ -257,6 +257,9 @@ function drawHeader(data: BoardData): void {
     button(action).hidden = data.ended;
   }
   button('repository').hidden = !data.repository;
+  button('removeTutorial').hidden = !data.tutorials.some(
+    each => each.name === data.tutorial && each.removable
+  );
   button('solutions').hidden = !data.hold_solutions;
   button('releaseAll').hidden = find('#ach-holding').hidden =
     !data.hold_solutions;

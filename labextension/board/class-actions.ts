@@ -186,6 +186,20 @@ export function repository(board: Board): void {
   });
 }
 
+export function removeTutorial({ name, data }: Board): void {
+  const query = new URLSearchParams({ tutorial: data.tutorial });
+  openDialog({
+    title: `Remove ${data.tutorial_title}?`,
+    body: h('p', {}, 'Nobody has started it, so no work is lost.'),
+    confirm: 'Remove it',
+    danger: true,
+    async submit() {
+      await call('DELETE', `classes/${name}/tutorials?${query}`);
+      location.assign(location.pathname);
+    }
+  });
+}
+
 export const buildAgain = (board: Board) => board.call('POST', '/build');
 
 export function withoutPackages(board: Board): void {

@@ -49,6 +49,7 @@ export class SyllabusField {
   /** List a tutorial's syllabi. Choose the one named `syllabus`, or else compose `lessons`. */
   offer(tutorial: Tutorial, syllabus: string, lessons: string[] | null): void {
     this.tutorial = tutorial;
+    const total = tutorial.lessons.length;
     this.select.replaceChildren(
       ...tutorial.syllabi.map(({ name, title, lessons }) =>
         h(
@@ -60,7 +61,7 @@ export class SyllabusField {
       h(
         'option',
         { value: '' },
-        `All ${count(tutorial.lessons.length, 'lesson')}`
+        total > 1 ? `All ${total} lessons` : 'Its one lesson'
       ),
       h('option', { value: COMPOSED }, 'Compose my own…')
     );

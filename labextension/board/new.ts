@@ -161,8 +161,19 @@ function offerSyllabi(keepChoice: boolean): void {
       : '';
   find('#ach-pinned').textContent =
     `The class stays on commit ${tutorial.commit.slice(0, 7)}${image} until you publish another.`;
+  fitRulesTo(tutorial);
   suggestNames();
   void refreshValidation();
+}
+
+function fitRulesTo({ name, solutions }: Tutorial): void {
+  // Learners can start only the hub's tutorials by themselves. A copy has the same folder.
+  const folder = (name: string) => name.split('/').pop();
+  const isHubs = hubsTutorials.some(each => folder(each.name) === folder(name));
+  controls.class_only.parentElement!.hidden = !isHubs;
+  controls.class_only.checked &&= isHubs;
+  // The box stays, because solutions that are published later must be held from the start.
+  find('#ach-no-solutions').hidden = solutions.length > 0;
 }
 
 function drawBuild({ name, build }: Tutorial): void {

@@ -91,6 +91,7 @@ export function summarise(lesson: Lesson, learners: Learner[]): LessonSummary {
 const EVENT_TEXTS: Partial<Record<string, (text: string) => string>> = {
   create: text => `created the class ${text}`,
   tutorial: text => `added ${text}`,
+  'remove-tutorial': text => `removed ${text}`,
   settings: text => `changed: ${text}`,
   link: () => 'renewed the link',
   roster: text => `added ${text} from a roster`,

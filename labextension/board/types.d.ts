@@ -28,6 +28,7 @@ export interface Tutorial {
   lessons: Lesson[];
   syllabi: Syllabus[];
   /** What the hub inferred about a plain repository. */
+  solutions: string[];
   inferred: string[];
   build?: Build | null;
 }
@@ -87,7 +88,7 @@ export interface Class extends Record<Switch, boolean> {
   title: string;
   /** The one of its `tutorials` that was asked about. The fields on content are about that. */
   tutorial: string;
-  tutorials: { name: string; title: string }[];
+  tutorials: { name: string; title: string; removable: boolean }[];
   repository: Repository | null;
   ref: string | null;
   commit: string;

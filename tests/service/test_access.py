@@ -36,6 +36,7 @@ TABLE = [
     ("GET", f"{C}/board", None, INSTRUCTORS, 200),
     ("GET", f"{C}/tutorial", None, INSTRUCTORS, 200),
     ("POST", f"{C}/tutorials", {"tutorial": "vectors"}, {"owner", "admin"}, 409),
+    ("DELETE", f"{C}/tutorials", None, INSTRUCTORS, 409),
     ("POST", f"{C}/build", None, INSTRUCTORS, 202),
     ("GET", "api/build?tutorial=vectors", None, CREATORS, 200),
     ("POST", "api/build?tutorial=vectors", None, CREATORS, 202),

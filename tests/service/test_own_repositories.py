@@ -87,6 +87,7 @@ def test_a_colleague_may_renew_the_token_but_not_make_a_class_of_their_own(hub, 
     name, colleague = look["tutorials"][0]["name"], Caller(hub, "rival")
     owner.create("shared", tutorial=name, instructors=["rival"])
     assert "404" in colleague.refusal("POST", "", name="taken", tutorial=name)
+    assert colleague("POST", "/shared/publish")["published"]
     assert colleague.request("PATCH", f"api/repositories/{look['name']}", {"token": TOKEN}).ok
     assert "404" in owner.refusal("POST", "", name="taken", tutorial=name)  # It is their token.
     assert owner("POST", "/shared/publish")["published"]
@@ -124,6 +125,8 @@ def test_the_command_does_the_same(hub, git_host, tmp_path):
     assert (made["repository"]["url"], made["tutorial"].partition("/")[2]) == (url, "typed")
     added = as_json("class", "add-tutorial", "typed", "--tutorial", "waves", *state)
     assert [each["name"] for each in added["tutorials"]] == [made["tutorial"], "courses/waves"]
+    left = as_json("class", "remove-tutorial", "typed", "--tutorial", "waves", *state)
+    assert len(left["tutorials"]) == 1
     git_host.tokens["ada/typed"] = NEW_TOKEN
     assert ach_hub("class", "repository", "typed", *state).exit_code == 1
     file.write_text(NEW_TOKEN, encoding="utf-16")

@@ -41,6 +41,9 @@ def test_a_lecturer_pastes_a_private_repository_and_adds_a_tutorial(hub, git_hos
     with chromium() as instructor:
         page = open_new_class(instructor, hub)
         expect(page.locator("#ach-repository")).to_be_hidden()
+        page.get_by_label("Tutorial", exact=True).select_option(value="waves")
+        expect(page.locator("#ach-no-solutions")).to_be_visible()
+        instructor.photograph("new-no-solutions", audited=False)
         section = paste(page, "/srv/course")
         expect(section).to_contain_text("not a repository's address")
         page.get_by_label("The repository's address").fill(
@@ -58,6 +61,8 @@ def test_a_lecturer_pastes_a_private_repository_and_adds_a_tutorial(hub, git_hos
         expect(section).to_contain_text("2 lessons, 1 with a solution")
         expect(section.locator("#ach-check")).to_contain_text("links to gone.ipynb")
         expect(page.get_by_label("Read-only token")).to_have_value("")
+        expect(page.get_by_label("No self-study")).to_be_hidden()
+        expect(page.locator("#ach-no-solutions")).to_be_hidden()
         instructor.photograph("paste-found")
         page.get_by_label("Short name").fill("pasted")
         page.get_by_role("button", name="Create the class").click()
@@ -77,6 +82,8 @@ def test_a_lecturer_pastes_a_private_repository_and_adds_a_tutorial(hub, git_hos
 
         page.get_by_role("link", name="Add a tutorial").click()
         page.get_by_label("Syllabus").select_option(value="/own")
+        page.get_by_label("Tutorial", exact=True).select_option(value="waves")
+        expect(page.get_by_label("Syllabus")).to_contain_text("Its one lesson")
         page.get_by_label("Tutorial", exact=True).select_option(value="vectors")
         instructor.photograph("add-tutorial")
         page.get_by_role("button", name="Add it to the class").click()
@@ -88,6 +95,13 @@ def test_a_lecturer_pastes_a_private_repository_and_adds_a_tutorial(hub, git_hos
         tabs.first.click()
         expect(board.lessons).to_contain_text("Maps")
         instructor.photograph("board-tutorials")
+        expect(page.get_by_role("button", name="Remove this tutorial")).to_be_hidden()
+        tabs.last.click()
+        board.open("Remove this tutorial")
+        instructor.photograph("remove-tutorial")
+        board.confirm()
+        expect(board.lessons).to_contain_text("Maps")
+        expect(tabs).to_have_count(0)
 
 
 @pytest.mark.slow

@@ -54,6 +54,20 @@ def test_each_has_its_own_commits_and_syllabus(owner, term):
     assert [each["name"] for each in owner("GET", "/term/fit")["checks"]] == ["GPUs", "Memory"]
 
 
+def test_one_that_was_added_by_mistake_is_taken_out_and_leaves_nothing_to_the_next(owner):
+    owner.create("slip", tutorial="waves", hold_solutions=True)
+    for name in ("vectors", "exam"):
+        owner("POST", "/slip/tutorials", tutorial=name)
+    owner("POST", "/slip/solutions?tutorial=vectors")
+    owner("PUT", "/slip/preparation?tutorial=vectors", at="2999-01-01T00:00:00Z", anyway=True)
+    assert "class's first" in owner.refusal("DELETE", "/slip/tutorials?tutorial=waves")
+    left = owner("DELETE", "/slip/tutorials?tutorial=vectors")
+    assert [each["name"] for each in left["tutorials"]] == ["courses/waves", "courses/exam"]
+    assert left["preparation"]["tutorial"] is None
+    owner("POST", "/slip/tutorials", tutorial="vectors")
+    assert any(x["held"] for x in owner("GET", "/slip/board?tutorial=vectors")["lessons"])
+
+
 def test_a_later_tutorials_solutions_are_held_in_other_classes_too(owner, term):
     owner.create("beside-term", roster=["tia"])
     assert owner.rows("beside-term")["tia"]["held_by"] == ["term"]
@@ -67,9 +81,12 @@ def test_a_learner_moves_between_them_and_loses_nothing(hub, owner, term):
     assert eventually(lambda: owner("GET", "/term")["preparation"]["state"] == "done")
     assert "two" in tia.sources(LESSON) and "Solved" not in str(tia.sources(SOLUTION))
     tia.answer(LESSON, "in two")
+    assert "someone has started it" in owner.refusal("DELETE", "/term/tutorials?tutorial=two")
     status = report(tia, LESSON, cell=0)
     assert [each["title"] for each in status["tutorials"]][2] == "Vectors & More"
     assert status["tutorial"] == status["tutorials"][1]["name"]
+    owner("POST", "/term/visits/tia")
+    assert f"/tree/{LESSON}" in owner.request("GET", "classes/term/help/tia").text
     second = hub.server("tia", "second")
     assert "This class is already open" in second.failure(**{"class": "term", "tutorial": "one"})
     assert "in class only" in second.failure(tutorial="vectors")

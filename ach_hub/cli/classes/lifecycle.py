@@ -99,6 +99,12 @@ def add_tutorial(
     return summarise(service.ask("POST", "classes", name, "tutorials", body=only_given(given)))
 
 
+@command(NAME, TUTORIAL)
+def remove_tutorial(service: Service, name: str, tutorial: str | None) -> Json:
+    """Take an added tutorial out of a class, if nobody has started it."""
+    return summarise(service.ask("DELETE", "classes", name, "tutorials", tutorial=tutorial))
+
+
 @command(name="list")
 def list_(service: Service) -> Json:
     """List the classes."""

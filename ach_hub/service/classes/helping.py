@@ -20,7 +20,7 @@ class HelpHandler(PersonalPage):
         lab = f"{tunnel.root}lab/workspaces/help-{tunnel.seat.id}"
         if edition := await editions.for_seat(classroom, tunnel.seat):
             for lesson in edition.original.lessons:
-                if class_.key(lesson.path) == edition.member.lesson:
+                if edition.class_.key(lesson.path) == edition.member.lesson:
                     lab += f"/tree/{quote(lesson.path)}"
         self.set_header("Content-Security-Policy", "frame-ancestors 'none'; frame-src 'self'")
         query = urlencode({"base": self.root, "user": self.person.name})

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 
+from ....base.background import in_thread
 from ....catalog import notebooks
 from ....classes import forms
 from ....classroom import board, editions, lifecycle, publishing
@@ -44,6 +45,13 @@ class ClassTutorialsHandler(ClassApi):
         await self.log(class_, "tutorial", f"{class_.tutorial_title} at {class_.commits[-1][:7]}")
         self.seating.fetch(class_.images[-1])
         self.set_status(201)
+        self.write(await board.describe(self.classroom, class_, self.join_url(class_)))
+
+    async def delete(self, name: str) -> None:
+        self.require_one_tutorial()
+        gone, change = self.class_, self.classroom.classes.change
+        class_ = await in_thread(change, gone.name, lambda now: now.without(gone.number))
+        await self.log(class_, "remove-tutorial", gone.tutorial_title)
         self.write(await board.describe(self.classroom, class_, self.join_url(class_)))
 
 

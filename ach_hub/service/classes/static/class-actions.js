@@ -125,6 +125,19 @@ export function repository(board) {
         submit: ({ token }) => renew({ token: token?.value ?? '' })
     });
 }
+export function removeTutorial({ name, data }) {
+    const query = new URLSearchParams({ tutorial: data.tutorial });
+    openDialog({
+        title: `Remove ${data.tutorial_title}?`,
+        body: h('p', {}, 'Nobody has started it, so no work is lost.'),
+        confirm: 'Remove it',
+        danger: true,
+        async submit() {
+            await call('DELETE', `classes/${name}/tutorials?${query}`);
+            location.assign(location.pathname);
+        }
+    });
+}
 export const buildAgain = (board) => board.call('POST', '/build');
 export function withoutPackages(board) {
     openDialog({

@@ -28,7 +28,8 @@ export class SyllabusField {
     /** List a tutorial's syllabi. Choose the one named `syllabus`, or else compose `lessons`. */
     offer(tutorial, syllabus, lessons) {
         this.tutorial = tutorial;
-        this.select.replaceChildren(...tutorial.syllabi.map(({ name, title, lessons }) => h('option', { value: name }, `${title} (${count(lessons.length, 'lesson')})`)), h('option', { value: '' }, `All ${count(tutorial.lessons.length, 'lesson')}`), h('option', { value: COMPOSED }, 'Compose my own…'));
+        const total = tutorial.lessons.length;
+        this.select.replaceChildren(...tutorial.syllabi.map(({ name, title, lessons }) => h('option', { value: name }, `${title} (${count(lessons.length, 'lesson')})`)), h('option', { value: '' }, total > 1 ? `All ${total} lessons` : 'Its one lesson'), h('option', { value: COMPOSED }, 'Compose my own…'));
         this.select.value = lessons ? COMPOSED : syllabus;
         if (this.select.selectedIndex < 0) {
             this.select.selectedIndex = 0;

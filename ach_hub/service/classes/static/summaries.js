@@ -59,6 +59,7 @@ export function summarise(lesson, learners) {
 const EVENT_TEXTS = {
     create: text => `created the class ${text}`,
     tutorial: text => `added ${text}`,
+    'remove-tutorial': text => `removed ${text}`,
     settings: text => `changed: ${text}`,
     link: () => 'renewed the link',
     roster: text => `added ${text} from a roster`,
