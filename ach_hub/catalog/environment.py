@@ -57,6 +57,7 @@ class Environment:
     python: str = ""  # the version that `runtime` asks for, like 3.11
     folder: str = ""  # a Dockerfile's context, and where the others are run from
     files: tuple[str, ...] = ()  # all that a build may read
+    blanks: tuple[str, ...] = ()  # lessons that it gets as empty files, so that no COPY fails
     digest: str = ""  # of all this, with the files' contents
     cuda: int = 0  # the major version that `dockerfile` builds on, if it says
     fault: str = ""  # why it can't be built, beginning with a path
@@ -246,23 +247,30 @@ class _Finder:
         self._count_reference(found.dockerfile, len(patterns))
         parts = found.folder.split("/")
         folders = dict.fromkeys("/".join(parts[:end]) for end in range(len(parts), -1, -1))
-        matches = {x: [self._under(_joined(x, each)) for each in patterns] for x in folders}
+        matches = {x: [self._matching(_joined(x, each)) for each in patterns] for x in folders}
         folder = max(matches, key=lambda each: sum(map(bool, matches[each])))
-        files = {path for each in matches[folder] for path in each}
+        files = {path for each in matches[folder] for path in filter(self._is_open, each)}
+        blanks = {each[0] for each in matches[folder] if each and not any(map(self._is_open, each))}
         if (ignore := _joined(folder, ".dockerignore")) in self.paths:
             from docker.utils.build import PatternMatcher  # It is slow to import.
 
             ignored: Any = PatternMatcher(self._lines(ignore)).matches
             files = {path for path in files if not ignored(posixpath.relpath(path, folder or "."))}
-        return replace(found, folder=folder, files=(*files,), cuda=cuda_major(text))
+        found = replace(found, files=(*files,), blanks=(*sorted(blanks),))
+        return replace(found, folder=folder, cuda=cuda_major(text))
 
     def _under(self, pattern: str) -> list[str]:
         """The files that a build may read, in or at the paths that match."""
+        return [*filter(self._is_open, self._matching(pattern))]
+
+    def _is_open(self, path: str) -> bool:
+        return path not in self.withheld and not path.lower().endswith(".ipynb")
+
+    def _matching(self, pattern: str) -> list[str]:
         wanted = pattern.split("/") if pattern else []
         return [
             path
             for path in self.paths
-            if path not in self.withheld and not path.lower().endswith(".ipynb")
             if len(parts := path.split("/")) >= len(wanted) and all(map(fnmatchcase, parts, wanted))
         ]
 

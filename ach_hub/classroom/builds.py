@@ -1,19 +1,17 @@
-"""Builds each tutorial's environment once for everyone, in whichever process first needs it."""
+"""Decides which build a tutorial runs on, who may have it built, and how long it is kept."""
 
 import asyncio
-import contextlib
 import logging
 import re
 import shutil
 import time
-from collections.abc import AsyncIterator, Callable, Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import partial
 
-from ..base.background import SharedWork, in_thread
+from ..base.background import in_thread
 from ..base.errors import AchError
-from ..base.files import locked_async, try_lock
 from ..base.messages import some_of
 from ..base.names import digest, is_pasted
 from ..catalog.catalog import Catalog
@@ -22,25 +20,21 @@ from ..catalog.model import Tutorial
 from ..catalog.overrides import with_tag
 from ..content.source import read_source
 from ..launch.build import (
-    DEFAULT_IMAGE,
     DEFAULT_IMAGE_CUDA,
-    BuildJob,
     build_key,
     built_name,
+    is_default_image,
     result_folder,
 )
 from ..launch.host import Host
 from ..launch.variants import variant_of
-from ..releases.build_store import BuildLog, BuildStore, Plan, Stage
-from ..releases.building import write_source
+from ..releases.build_store import UNDER_WAY, Plan, Stage
 from ..releases.dockerfiles import MICROMAMBA
 from ..releases.environments import Environments
+from .build_runner import POLL_SECONDS, BuildRunner
 
-UNDER_WAY = ("waiting", "building")
-POLL_SECONDS = 0.5
 RETRY_SECONDS = 300  # after a failure, before a learner's start tries again
 KEEP_SECONDS = 86400  # after a build's last use
-LEAST_FREE_DISK = 2 * 2**30
 # What is only on this machine, a class's pin, and an image's id or the beginning of one.
 PRIVATE = re.compile(
     r"(localhost|127\.[\d.]+)[:/].*|.*ach-[0-9a-f]{8}-pinned.*|(sha256:)?[0-9a-f]+"
@@ -78,11 +72,11 @@ class Builds:
         registry: str,
         log: logging.Logger,
     ) -> None:
-        self.settings, self.host, self.catalog, self.log = settings, host, catalog, log
-        self.store = BuildStore(host.state.path)
+        self.settings, self.host, self.catalog = settings, host, catalog
+        self._runner = BuildRunner(settings, host, catalog, self._check_base, log)
+        self.store = self._runner.store
         self._registry = registry
         self._configured = {read_source(each).name for each in catalog.repositories}
-        self._running: SharedWork[None] = SharedWork()
 
     # Which image a tutorial runs on.
 
@@ -91,13 +85,13 @@ class Builds:
         base = self.base_of(tutorial) if packages else self.base_of(replace(tutorial, image=""))
         environment = self._applied(tutorial.environment) if packages else None
         try:
-            if self.host.runs_images and (environment or not self._is_configured(tutorial)):
+            if self.host.runs_images and (environment or is_pasted(tutorial.repository)):
                 self._check_base(tutorial.repository, base)
         except AchError as error:  # Raised here, it would take the other tutorials with it.
             environment = Environment(fault=error.message, digest=digest(error.message))
         if environment is None:
             return base
-        cuda = DEFAULT_IMAGE_CUDA if base == DEFAULT_IMAGE else tutorial.cuda
+        cuda = DEFAULT_IMAGE_CUDA if is_default_image(base) else tutorial.cuda
         if environment.dockerfile:
             base, cuda = "", environment.cuda
         key = digest(tutorial.repository, tutorial.folder, base, environment.digest)
@@ -120,8 +114,8 @@ class Builds:
         return ""
 
     def layers(self, image: str) -> list[str]:
-        """The folder with a build's packages, on a back end that runs no images. It blocks."""
-        is_a_folder = not self.host.runs_images and build_key(image) and self.store.plan(image)
+        """The folder with a build's packages, on a back end that runs no images."""
+        is_a_folder = not self.host.runs_images and build_key(image)
         return [str(result_folder(self.host.state.path, image))] if is_a_folder else []
 
     def _applied(self, environment: Environment | None) -> Environment | None:
@@ -138,11 +132,14 @@ class Builds:
             return None
         outcome, what = await in_thread(self.store.outcome, image), _named(plan.environment)
         stage, status = outcome.stage, partial(BuildStatus, image, sources=plan.environment.sources)
-        if stage == "ready" and await self.host.has_build(image):
-            return status("ready", message=f"The environment is built from {what}.")
         refusal = self._refusal(plan, by_operator)
         # The operator's command may be running a build that the hub itself would refuse.
-        if refusal and not (stage in UNDER_WAY and await in_thread(self.store.is_running, image)):
+        goes_on = stage in UNDER_WAY and (
+            not refusal or await in_thread(self.store.is_running, image)
+        )
+        if not goes_on and await self.host.has_build(image):  # It outlasts a try that fails.
+            return status("ready", message=f"The environment is built from {what}.")
+        if refusal and not goes_on:
             return status("refused", message=f"{refusal} {WITHOUT}")
         if stage in ("new", "ready"):  # Someone has deleted the result.
             return status("new", message=f"The environment will be built from {what}.")
@@ -162,10 +159,10 @@ class Builds:
             return status
         if (plan := await in_thread(self.store.plan, image)) and self._refusal(plan, by_operator):
             return status
-        if status.stage not in UNDER_WAY:
-            await in_thread(self._order, image)
-        self._running.start(image, partial(self._run, image))
-        return await self.status(image, by_operator)
+        if is_new := status.stage not in UNDER_WAY:
+            await self._runner.order(image)
+        self._runner.start(image)
+        return await self.status(image, by_operator) if is_new else status
 
     async def ensure(
         self,
@@ -185,6 +182,17 @@ class Builds:
             retry = False
             await asyncio.sleep(POLL_SECONDS)
 
+    async def rebuild(self, image: str, report: Callable[[str], None]) -> None:
+        """Build anew for the operator. If that fails, an image that is there stays in use."""
+        plan = await in_thread(self.store.plan, image)
+        if plan and (refusal := self._refusal(plan, by_operator=True)):
+            raise AchError(refusal)
+        await self._runner.order(image)
+        await self.ensure(image, report, by_operator=True)
+        if (outcome := await in_thread(self.store.outcome, image)).stage == "failed":
+            lines = await in_thread(self.store.last_lines, image)
+            raise AchError(f"{outcome.failure} The earlier build stays.", log="\n".join(lines))
+
     async def may_retry(self, image: str) -> bool:
         """Whether its last try is long enough ago for a passing fault to be over."""
         if not build_key(image):
@@ -195,20 +203,15 @@ class Builds:
         """Resume builds, begin those that are `wanted`, and delete those long not `used`."""
         for plan in await in_thread(self.store.plans):
             stage = (await in_thread(self.store.outcome, plan.name)).stage
-            if stage in UNDER_WAY or (stage == "new" and plan.name in wanted):
+            if stage in UNDER_WAY or plan.name in wanted:
                 await self.start(plan.name)
             if plan.name in used:
                 await in_thread(self.store.note, plan)
             elif await in_thread(self._is_disused, plan.name):
-                await self.discard(plan.name)
+                await self.host.remove_build(plan.name)
+                folder = result_folder(self.host.state.path, plan.name)
+                await in_thread(shutil.rmtree, folder, ignore_errors=True)
                 await in_thread(self.store.forget, plan.name)
-
-    async def discard(self, image: str) -> None:
-        """Delete a build's result. Where images run, a class that has pinned it keeps its copy."""
-        await self.host.remove_build(image)
-        folder = result_folder(self.host.state.path, image)
-        await in_thread(shutil.rmtree, folder, ignore_errors=True)
-        await in_thread(self.store.record, image, "new")
 
     def _is_disused(self, image: str) -> bool:
         return self.store.unused_for(image) > KEEP_SECONDS and not self.store.is_running(image)
@@ -217,7 +220,7 @@ class Builds:
 
     def _refusal(self, plan: Plan, by_operator: bool) -> str:
         what, allowed = _named(plan.environment), self.settings.builds
-        is_operators = self._is_configured(plan)
+        is_operators = plan.repository in self._configured
         if plan.environment.fault:
             return plan.environment.fault
         if not self.host.builds:
@@ -227,9 +230,6 @@ class Builds:
         if allowed == "all" or is_operators or by_operator:
             return ""
         return NOT_ALLOWED.format(what, "all", f", or to run `ach-hub images build {plan.name}`")
-
-    def _is_configured(self, owner: Plan | Tutorial) -> bool:
-        return owner.repository in self._configured
 
     def _check_base(self, repository: str, image: str) -> None:
         overridden = (each.get("image") for each in self.catalog.overrides.values())
@@ -247,86 +247,6 @@ class Builds:
                 f"This hub doesn't allow the image {image}. Ask the operator to add it to "
                 "c.Catalog.pasted_images."
             )
-
-    # The build itself.
-
-    def _order(self, image: str) -> None:
-        if not self.store.is_running(image):
-            self.store.record(image, "waiting")
-
-    async def _run(self, image: str) -> None:
-        """If this is cancelled or dies, the build stays on record, and the service resumes it."""
-        store = self.store
-        async with locked_async(store.lock(image)):
-            if (await in_thread(store.outcome, image)).stage not in UNDER_WAY:
-                return  # Another process has done it.
-            try:
-                async with self._turn():
-                    await in_thread(store.log(image).write_bytes, b"")
-                    await in_thread(store.record, image, "building")
-                    await self._build(image)
-            except Exception as error:
-                known = isinstance(error, AchError)
-                self.log.warning("Building %s failed: %s", image, error, exc_info=not known)
-                why = error.message if isinstance(error, AchError) else "See the hub's log."
-                await in_thread(store.record, image, "failed", why)
-            else:
-                await in_thread(store.record, image, "ready")
-
-    async def _build(self, image: str) -> None:
-        plan, settings = await in_thread(self.store.plan, image), self.settings
-        assert plan
-        log, folder = BuildLog(self.store.log(image)), result_folder(self.host.state.path, image)
-        job = BuildJob(
-            name=image,
-            base=plan.base,
-            environment=plan.environment,
-            source=folder / "source",
-            memory=int(settings.build_memory * 2**30),
-            cpus=settings.build_cpus,
-            variables=settings.build_variables,
-            write=log.write,
-            check_base=partial(self._check_base, plan.repository),
-        )
-        mirror = self.catalog.repository(plan.repository).mirror
-        await self.host.end_build(job)
-        await in_thread(shutil.rmtree, folder, ignore_errors=True)
-        await in_thread(write_source, mirror, plan.commit, plan.environment, job.source)
-        building = asyncio.ensure_future(self.host.build(job))
-        try:
-            await self._watch(building, log)
-        except AchError as error:
-            log.write(f"\n{error.log}\n")
-            raise
-        finally:
-            building.cancel()
-            await asyncio.wait([building])
-            await in_thread(log.save)
-
-    async def _watch(self, building: asyncio.Future[None], log: BuildLog) -> None:
-        """Wait for a build to end, or raise when it passes a limit."""
-        deadline = time.monotonic() + (limit := self.settings.build_timeout)
-        while not (await asyncio.wait([building], timeout=POLL_SECONDS))[0]:
-            await in_thread(log.save)
-            log.check_size()
-            if time.monotonic() > deadline:
-                raise AchError(
-                    f"It was stopped after {limit} seconds. The operator can raise "
-                    "c.Environments.build_timeout."
-                )
-            if (disk := await self.host.disk()) and disk.free < LEAST_FREE_DISK:
-                raise AchError("The hub's disk is nearly full. Ask the operator to make room.")
-        building.result()
-
-    @contextlib.asynccontextmanager
-    async def _turn(self) -> AsyncIterator[None]:
-        at_once = self.settings.builds_at_once
-        with contextlib.ExitStack() as stack:
-            locks = (self.host.state.lock_of(f"build-{n}") for n in range(at_once))
-            turns = [stack.enter_context(await in_thread(open, lock, "a")) for lock in locks]
-            while not any(try_lock(each.fileno()) for each in turns):  # noqa: ASYNC110
-                await asyncio.sleep(POLL_SECONDS)
-            yield
 
 
 def _named(environment: Environment) -> str:

@@ -194,12 +194,20 @@ class Classroom(LoggingConfigurable):
         await in_thread(self.pool.release, seat.id)
         await in_thread(self.seats.remove, seat)
 
-    async def discard_build(self, image: str) -> None:
-        """Delete a build's result, so that it is built anew."""
-        in_use = any(seat.launch.image == image for seat in await in_thread(self.seats.all))
-        if in_use or await in_thread(self.builds.store.is_running, image):
-            raise AchError("A server or a build is using it. Try again when that has stopped.")
-        await self.builds.discard(image)
+    async def rebuild(self, image: str, report: Report) -> None:
+        """Build an environment anew. A class keeps an image that it has pinned."""
+        if not self.host.runs_images and image in await self._images_in_use():
+            raise AchError(
+                "A class or a server uses it, and this back end can't keep a copy for them. "
+                "To get a new build, change one of its files."
+            )
+        await self.builds.rebuild(image, report)
+
+    async def _images_in_use(self) -> set[str]:
+        classes = await in_thread(self.classes.all, deleted_too=True)  # They can be restored.
+        parts = (part for each in classes for part in each.on_each())
+        used = {image.name for part in parts for image in part.every_image}
+        return used | {seat.launch.image for seat in await in_thread(self.seats.all)}
 
     async def keep_builds(self) -> None:
         """Have classes' environments built, and delete the builds that nothing uses any more."""
@@ -208,8 +216,7 @@ class Classroom(LoggingConfigurable):
         classes = [x for each in await in_thread(self.classes.all) for x in each.on_each()]
         latest = (x for each in classes if not each.ended for x in each.images[-1:])
         wanted = {image.name for image in latest if await self.needs_build(image)}
-        used = {image.name for each in classes for image in each.every_image}
-        used |= {seat.launch.image for seat in await in_thread(self.seats.all)}
+        used = await self._images_in_use()
         await self.catalog.refresh(max_age=math.inf)
         used |= await in_thread(lambda: {*map(self.builds.image_of, self.catalog.tutorials())})
         await self.builds.keep_up(wanted, used)

@@ -82,7 +82,7 @@ async def alone(
     image = image or await in_thread(classroom.image_for, choice.tutorial, choice.gpus)
     on_it = replace(choice, tutorial=on_image(choice.tutorial, image))
     launch = await checked(classroom, on_it, learner, stale, asker)
-    return await _with_packages(classroom, launch, choice.tutorial)
+    return _with_packages(classroom, launch, choice.tutorial)
 
 
 async def in_class(
@@ -96,16 +96,15 @@ async def in_class(
         group=class_.group,
         pinned=edition.member.image_in(class_),
     )
-    return await _with_packages(classroom, launch, tutorial)
+    return _with_packages(classroom, launch, tutorial)
 
 
-async def _with_packages(classroom: Classroom, launch: Launch, tutorial: Tutorial) -> Launch:
+def _with_packages(classroom: Classroom, launch: Launch, tutorial: Tutorial) -> Launch:
     """Add the operator's shared folders, and after them the repository's own packages."""
     shares = classroom.sharing.shares(tutorial, launch.class_name, variant_of(launch.image))
-    built = await in_thread(classroom.builds.layers, launch.image)
     return replace(
         launch,
-        shares=replace(shares, layers=[*shares.layers, *built]),
+        shares=replace(shares, layers=[*shares.layers, *classroom.builds.layers(launch.image)]),
         image_notice=classroom.builds.lacking(tutorial, launch.image),
     )
 

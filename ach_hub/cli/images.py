@@ -107,8 +107,9 @@ def build(names: tuple[str, ...], again: bool, as_json: bool, **given: Any) -> N
             if is_build and not builds.store.plan(image):
                 raise AchError(f"This hub knows no build {image}. Check --state-dir.")
             if again and is_build:
-                asyncio.run(classroom.discard_build(image))
-            asyncio.run(builds.ensure(image, narrator.say, retry=True, by_operator=True))
+                asyncio.run(classroom.rebuild(image, narrator.say))
+            else:
+                asyncio.run(builds.ensure(image, narrator.say, retry=True, by_operator=True))
         except AchError as error:
             failure = str(error)
         outcomes.append({"name": name, "image": image, "ok": not failure, "failure": failure})

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..catalog.environment import Environment
+from ..catalog.overrides import with_tag
 
 # With no host in its name, Docker would look for an image on Docker Hub.
 BUILT = "localhost/ach-hub/built"
@@ -28,6 +29,11 @@ class BuildJob:
     variables: Mapping[str, str]
     write: Callable[[str], None]  # adds to the log, from any thread
     check_base: Callable[[str], None]  # raises `AchError` for an image that it may not use
+
+
+def is_default_image(image: str) -> bool:
+    """With any tag or digest, since an operator may hold it still."""
+    return with_tag(image, "latest") == DEFAULT_IMAGE
 
 
 def built_name(folder: str, key: str, cuda: int) -> str:

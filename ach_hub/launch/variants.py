@@ -10,7 +10,7 @@ from ..base.names import slug
 from ..catalog.model import Tutorial
 from ..catalog.overrides import with_tag
 from ..gpu.model import Driver, Gpu
-from .build import BUILT_NAME, DEFAULT_IMAGE, DEFAULT_IMAGE_ARCHITECTURES, DEFAULT_IMAGE_CUDA
+from .build import BUILT_NAME, DEFAULT_IMAGE_ARCHITECTURES, DEFAULT_IMAGE_CUDA, is_default_image
 
 CPU = "cpu"
 ANY_CUDA = "cuda"  # of a version that is not known
@@ -62,8 +62,9 @@ def on_image(tutorial: Tutorial, image: str) -> Tutorial:
     architectures = tutorial.architectures if is_own else ()
     if built := BUILT_NAME.fullmatch(image):
         cuda = int(built[2] or 0)
-    elif image == DEFAULT_IMAGE and not is_own:
-        cuda, architectures = DEFAULT_IMAGE_CUDA, DEFAULT_IMAGE_ARCHITECTURES
+    elif tutorial.is_plain and not variant and is_default_image(image):
+        cuda = DEFAULT_IMAGE_CUDA
+        architectures = tutorial.architectures or DEFAULT_IMAGE_ARCHITECTURES
     elif is_own or variant == ANY_CUDA:
         cuda = tutorial.cuda
     elif variant and (version := cuda_version(variant)):

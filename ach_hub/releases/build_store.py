@@ -24,9 +24,10 @@ from ..launch.build import build_key
 
 MAX_LOG_BYTES = 8 * 2**20
 SHOWN_BYTES, SHOWN_LINES, SHOWN_WIDTH = 2**14, 40, 300
-LOGIN = re.compile(r"(?<=://)[^/\s@]+(?=@)")
+LOGIN = re.compile(r"(?<=://)[^/\s]+(?=@)")
 
 Stage = Literal["new", "waiting", "building", "ready", "failed", "refused"]
+UNDER_WAY = ("waiting", "building")
 
 
 @dataclass(frozen=True)

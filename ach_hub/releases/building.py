@@ -76,8 +76,9 @@ def write_source(mirror: Mirror, commit: str, environment: Environment, source: 
             raise AchError(
                 f"It takes over {gib(MAX_SOURCE_BYTES)} of the repository's files. Name fewer."
             )
-        for path in environment.files:
-            data, file = files.read(path), _inside(source, path)
+        for path in (*environment.files, *environment.blanks):
+            data = b"" if path in environment.blanks else files.read(path)
+            file = _inside(source, path)
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(as_text(data).encode() if path in typed else data)
             file.chmod(0o644 if files.entries[path].mode == FILE else 0o755)

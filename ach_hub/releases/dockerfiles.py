@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from ..base.errors import AchError
 from ..catalog.compose import image_name
 from ..catalog.dockerfile import Instruction, instructions
-from ..catalog.environment import Environment
+from ..catalog.environment import OLDEST_PYTHON, Environment
 from ..launch.runtime import NO_GPUS
 
 MICROMAMBA = "mambaorg/micromamba:2"
@@ -22,19 +22,30 @@ UNATTENDED = (
 PYTHON = '"$(command -v python || command -v python3)"'
 PIP = f"{PYTHON} -m pip install --progress-bar=off"
 APT = "apt-get update && apt-get install -y --no-install-recommends"
-# What a learner's server needs, where the repository's files have left it out or made it older.
-FOR_THE_SERVER = f"""
-{{ command -v python || command -v python3; }} >/dev/null || {{ {APT} python3-pip; }}
-command -v git >/dev/null || {{ {APT} git; }}
-{PYTHON} -c 'import jupyterlab; assert jupyterlab.__version__.startswith("4.")' 2>/dev/null ||
-    {PIP} 'jupyterlab>=4.2,<5'
-"""
+HAVE_GIT = f"command -v git >/dev/null || {{ {APT} ca-certificates git; }}"
+HAVE_PIP = f"""{{ {PYTHON} -m pip --version || {PYTHON} -m ensurepip --default-pip; }} \\
+    >/dev/null 2>&1 || {{ {APT} python3-pip; }}
+{PYTHON} -c 'import sys; sys.version_info < (3, {OLDEST_PYTHON}) and sys.exit(
+    "This is Python %d.%d, and the server needs 3.{OLDEST_PYTHON} or later. Ask for a newer one."
+    % sys.version_info[:2])'"""
+# pip does nothing, unless a repository has left out or made older what JupyterLab needs.
+HAVE_JUPYTERLAB = f"{HAVE_PIP}\n{PIP} --quiet 'jupyterlab>=4,<5'"
 COMMENT = "# "  # begins a script with what it does, for the log
 
-PLAIN = (
-    *("ARG", "CMD", "ENTRYPOINT", "ENV", "EXPOSE", "HEALTHCHECK", "LABEL", "MAINTAINER"),
-    *("SHELL", "STOPSIGNAL", "USER", "VOLUME", "WORKDIR"),
+PLAIN = ("ARG", "ENV", "SHELL", "USER", "WORKDIR")
+# The hub decides how a server runs, and tells its own containers and images by their labels.
+DROPPED = (
+    "CMD",
+    "ENTRYPOINT",
+    "EXPOSE",
+    "HEALTHCHECK",
+    "LABEL",
+    "MAINTAINER",
+    "STOPSIGNAL",
+    "VOLUME",
 )
+# Docker gives these to every step, and keeps them out of an image's history unless declared.
+PROXY = re.compile(r"(https?|ftp|no)_proxy|(HTTPS?|FTP|NO)_PROXY")
 HINTS = re.compile(r"--link(=\w+)?|--mount=type=cache,\S*")  # They only make BuildKit faster.
 OWNER = r"--chown=[\w$:{}.-]+"
 FLAGS = {"FROM": "--platform=.*", "RUN": "", "ADD": OWNER, "COPY": f"{OWNER}|--from=.*"}
@@ -45,9 +56,14 @@ VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::-([^}]*))?\})")
 
 def dockerfile_for(environment: Environment, base: str, own: str, variables: Iterable[str]) -> str:
     """`own` is the text of the repository's Dockerfile, if it has one."""
-    lines = [own or f"FROM {base}", "", "USER root", *UNATTENDED, *(f"ARG {x}" for x in variables)]
+    lines = [own or f"FROM {base}", "", "USER root", *UNATTENDED, *_declared(variables)]
+    lines += [_run("Checking for Git", HAVE_GIT)]  # First, since pip may install from it.
     lines += () if environment.dockerfile else _steps(environment)
-    return "\n".join([*lines, _run("Checking for JupyterLab 4 and Git", FOR_THE_SERVER), ""])
+    return "\n".join([*lines, _run("Checking for JupyterLab 4", HAVE_JUPYTERLAB), ""])
+
+
+def _declared(variables: Iterable[str]) -> list[str]:
+    return [f"ARG {name}" for name in variables if not PROXY.fullmatch(name)]
 
 
 def _steps(environment: Environment) -> Iterator[str]:
@@ -60,7 +76,9 @@ def _steps(environment: Environment) -> Iterator[str]:
         wanted = ["--file", f"{SOURCE}/{environment.conda}"]
         if not environment.conda:
             wanted = ["--channel=conda-forge", f"python={environment.python}"]
+        # A build has no GPU, and conda would then choose the CPU's PyTorch without a word.
         script = f"""export MAMBA_ROOT_PREFIX=/tmp/mamba
+export CONDA_OVERRIDE_CUDA="${{CONDA_OVERRIDE_CUDA-${{CUDA_VERSION%.*}}}}"
 micromamba create --yes --prefix {CONDA} "$@"
 micromamba install --yes --prefix {CONDA} --channel=conda-forge 'jupyterlab>=4.2,<5' pip
 rm -rf /tmp/mamba"""
@@ -68,7 +86,8 @@ rm -rf /tmp/mamba"""
         yield _run(f"Installing {environment.conda or environment.runtime}", script, *wanted)
         yield f"ENV CONDA_PREFIX={CONDA} PATH={CONDA}/bin:$PATH"
     if path := environment.requirements:
-        yield _run(f"Installing {path}", f'cd "$1"; {PIP} -r "$2"', folder, f"{SOURCE}/{path}")
+        script = f'{HAVE_PIP}\ncd "$1"; {PIP} -r "$2"'
+        yield _run(f"Installing {path}", script, folder, f"{SOURCE}/{path}")
     if path := environment.post_build:
         yield _run(f"Running {path}", 'cd "$1"; chmod +x "$2"; "$2"', folder, f"{SOURCE}/{path}")
 
@@ -93,14 +112,14 @@ def confined(text: str, label: str, variables: Iterable[str]) -> tuple[str, list
             images.append(image_name(name))
         return name
 
-    for each in instructions(text):
+    for each in (each for each in instructions(text) if each.name not in DROPPED):
         flags = [flag for flag in each.flags if not HINTS.fullmatch(flag)]
         try:
             _check(each, flags)
             if each.name == "FROM":
                 base, *alias = _expanded(each.rest, arguments).split() or [""]
                 lines += [" ".join(["FROM", used(base, stages), *alias]), f"LABEL {label}"]
-                lines += [f"ARG {name}" for name in variables]
+                lines += _declared(variables)
                 stages.append("".join(alias[1:]).lower())
                 may_have_gpus = True
                 continue

@@ -43,7 +43,7 @@ def for_jupyterhub(error: AchError, token: str) -> SpawnException:
     failure.jupyterhub_message = failure.message
     if log:
         failure.jupyterhub_html_message = (
-            f'{html.escape(error.message)}<pre class="text-start border rounded p-2 mt-2">'
-            f"{html.escape(log)}</pre>"
+            f'{html.escape(error.message)}<pre class="text-start border rounded p-2 mt-2" '
+            f'style="white-space: pre-wrap">{html.escape(log)}</pre>'
         )
     return failure

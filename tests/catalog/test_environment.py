@@ -91,6 +91,13 @@ def test_a_build_reads_what_is_named_but_no_lesson_or_solution(own, others):
     assert all(digest([path]).digest != digest([]).digest for path in (*own, *others))
 
 
+def test_a_copy_of_only_lessons_finds_an_empty_file():
+    recipe = "FROM a\nCOPY *.ipynb solutions lib gone /x/"
+    environment, _ = find(COURSE | {"Dockerfile": recipe}, withheld=["solutions/a.cu"])
+    assert environment.blanks == ("1.ipynb", "solutions/a.cu")
+    assert environment.files == ("Dockerfile", "lib/a.py")
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_files_from_windows_say_the_same(encoding):
     files = {"apt.txt": "# tools\r\ngcc \r\n\r\ng++", "runtime.txt": "Python-3.11.4\r\n"}

@@ -13,6 +13,7 @@ from ach_hub.launch.build import DEFAULT_IMAGE, build_key
 from ach_hub.launch.variants import layer_name, on_image
 from ach_hub.releases import build_store
 
+from ..rigs.classes import Caller
 from ..rigs.command import finished
 from ..rigs.hub import ANSWER_AT_ONCE
 from ..rigs.needs import program
@@ -38,24 +39,39 @@ def test_packages_are_installed_once_for_everyone_and_again_when_they_change(run
         assert "greetings: built" in said
         assert index.downloads == ["1"]
 
+        ada.stop()
+        teacher = Caller(hub)
+        teacher.create("monday", tutorial="greetings")
+        teacher("PATCH", "/monday", ended=True)
+        teacher("DELETE", "/monday", confirm="monday")  # It can be restored, with its packages.
+        said = finished("images", "build", "--again", "--state-dir", hub.state, status=1)[0]
+        assert "A class or a server uses it" in said
+
         course.commit({"requirements.txt": "greeter==3"})
         failure = hub.server("eve").failure()
         assert "can't be built from requirements.txt" in failure and "greeter==3" in failure
 
 
-def test_the_default_image_and_builds_on_it_are_known_to_need_a_recent_gpu(tmp_path):
+@pytest.mark.parametrize("default", [DEFAULT_IMAGE, DEFAULT_IMAGE.replace("latest", "held")])
+def test_the_default_image_and_builds_on_it_are_known_to_need_a_recent_gpu(tmp_path, default):
     course = plain_course(tmp_path, {})
-    site = Site(course, "docker", default_image=DEFAULT_IMAGE)
-    assert site.image == DEFAULT_IMAGE
-    assert on_image(site.tutorial, site.image).architectures == ("amd64",)
+    site = Site(course, "docker", default_image=default)
+    assert site.image == default
+    for tutorial in (site.tutorial, replace(site.tutorial, image=default)):
+        on_it = on_image(tutorial, default)
+        assert (on_it.architectures, on_it.compute_capability) == (("amd64",), 7.5)
     course.commit(NEEDS_GREETER)
     first = site.image
     assert on_image(site.tutorial, first).compute_capability == 7.5
-    assert site.builds.image_of(site.tutorial, packages=False) == DEFAULT_IMAGE
-    assert "without the packages" in site.builds.lacking(site.tutorial, DEFAULT_IMAGE)
+    assert site.builds.image_of(site.tutorial, packages=False) == default
+    assert "without the packages" in site.builds.lacking(site.tutorial, default)
     course.commit({"requirements.txt": "greeter==2"})
     assert len({first, site.image, Site(course, "docker").image}) == 3
     assert layer_name(first) == layer_name(site.image)  # Learners keep their own packages.
+
+    site.classroom.host._architectures = frozenset(["arm64"])
+    site.classroom.host.has_build = lambda image: asyncio.sleep(0, False)  # There is no engine.
+    assert "for x86-64 only" in site.build().message
 
 
 @pytest.mark.parametrize(
@@ -75,6 +91,7 @@ def test_the_default_image_and_builds_on_it_are_known_to_need_a_recent_gpu(tmp_p
 )
 def test_a_build_is_refused_with_what_to_ask_for(tmp_path, backend, allowed, changes, refusal):
     site = Site(plain_course(tmp_path, NEEDS_GREETER), backend, builds=allowed)
+    site.classroom.host.has_build = lambda image: asyncio.sleep(0, False)  # There is no engine.
     image = site.classroom.image_for(replace(site.tutorial, **changes), 0)
 
     async def crowd():

@@ -17,14 +17,16 @@ RUN --mount=type=cache,target=/a make \\
     all
 ENV NVIDIA_VISIBLE_DEVICES=all
 RUN true
+LABEL a=c
+VOLUME /big
 FROM build
 COPY --link --from=0 /a /a
 COPY --from=tools:1 --chown=1:1 /b /b""",
         "a=b",
-        ["https_proxy"],
+        ["PIP_INDEX_URL", "https_proxy"],
     )
     assert images == ["cuda:12.4-devel", "tools:1"]
-    stage = ["LABEL a=b", "ARG https_proxy"]
+    stage = ["LABEL a=b", "ARG PIP_INDEX_URL"]
     assert text.splitlines()[2:] == [
         *("FROM cuda:12.4-devel as Build", *stage, NO_GPU, "RUN make     all"),
         *("ENV NVIDIA_VISIBLE_DEVICES=all", NO_GPU, "RUN true"),

@@ -11,7 +11,7 @@ import re
 import shutil
 import tarfile
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import IO, TYPE_CHECKING, Any
 
 from docker.errors import APIError
@@ -27,7 +27,7 @@ from ..labels import BUILD_LABEL, TUTORIAL_LABEL
 from .engine import explained
 from .firewall import server_needs
 from .images import Pull
-from .networks import create_network
+from .networks import BUILD_MARK, create_network
 
 if TYPE_CHECKING:
     from .host import DockerHost
@@ -37,7 +37,7 @@ CPU_PERIOD = 100_000
 MAX_PROCESSES = 4096
 STEP_CONTAINER = re.compile(r" ---> Running in ([0-9a-f]{12})\n")
 BOOKKEEPING = re.compile(
-    r" ---> |Removing intermediate|Successfully (built|tagged)|\[Warning\] One or more build-args"
+    r" ---> |Removing intermediate|Successfully built|\[Warning\] One or more build-args"
     r"|Step \S+ : (ARG|ENV|LABEL|USER) "
 )
 EXIT_CODE = re.compile(r"returned a non-zero code: (\d+)$")
@@ -52,14 +52,17 @@ async def build(host: "DockerHost", job: BuildJob) -> None:
             await _fetch_base(host, job, base)
         await host.firewall.install(server_needs((), job.variables, ()))
         network = _network(host, job.name)
-        await create_network(host.engine, host.name, network, host.subnet_pool, {}, "")
+        await create_network(host.engine, host.name, network, host.subnet_pool, {}, "", BUILD_MARK)
         try:
-            await _run(host, job, text, network)
+            image_id = await _run(host, job, text, network)
+            job.write("Checking that a learner's server can run in it\n")
+            await host.runtimes.ensure(job.name, image_id)
+            # Only now, so that the name never stands for an image that can't be used.
+            await host.engine.call("tag", image_id, *job.name.split(":"), force=True)
         finally:
-            await _remove_network(host, network)
             await in_thread(shutil.rmtree, job.source, ignore_errors=True)
-        job.write("Checking that a learner's server can run in it\n")
-        await host.runtimes.ensure(job.name, await host.images.ensure(job.name, "never"))
+            with contextlib.suppress(APIError):  # Docker prunes once at a time. `remove` follows.
+                await _clear(host, job.name)
 
 
 async def end(host: "DockerHost", job: BuildJob) -> None:
@@ -69,15 +72,22 @@ async def end(host: "DockerHost", job: BuildJob) -> None:
 
 async def remove(host: "DockerHost", name: str) -> None:
     """Remove a build and what its failed tries left, but no image that a class has pinned."""
-    engine = host.engine
     async with explained("remove an old build"):
-        await _remove_network(host, _network(host, name))
-        found = await engine.find("image", name)
         with contextlib.suppress(APIError):  # It is not there, or a server runs it.
-            await engine.call("remove_image", name)
-        await engine.call("prune_images", {"label": _label(host, name), "dangling": True})
-        if found and not await engine.find("image", found["Id"]):
-            await host.runtimes.forget(found["Id"])
+            await _forget(host, await host.engine.call("remove_image", name))
+        await _clear(host, name)
+
+
+async def _clear(host: "DockerHost", name: str) -> None:
+    """Remove a build's network, and its images that have no name and no container."""
+    await _remove_network(host, _network(host, name))
+    pruned = await host.engine.call("prune_images", {"label": _label(host, name), "dangling": True})
+    await _forget(host, pruned.get("ImagesDeleted") or ())
+
+
+async def _forget(host: "DockerHost", removed: Iterable[dict[str, str]]) -> None:
+    for image_id in filter(None, (each.get("Deleted") for each in removed)):
+        await host.runtimes.forget(image_id)
 
 
 def _label(host: "DockerHost", name: str) -> str:
@@ -105,13 +115,14 @@ async def _fetch_base(host: "DockerHost", job: BuildJob, base: str) -> None:
         raise AchError(f"{base} has ONBUILD steps, which the hub doesn't run. Name another image.")
 
 
-async def _run(host: "DockerHost", job: BuildJob, text: str, network: str) -> None:
+async def _run(host: "DockerHost", job: BuildJob, text: str, network: str) -> str:
+    """Return the id of the image."""
     arguments = {k: v for k, v in BINDER_ARGUMENTS.items() if k in text} | {**job.variables}
     query = {
-        "t": job.name,
         "version": "1",
         "dockerfile": DOCKERFILE_NAME,
         "forcerm": "1",
+        "nocache": "1",  # Otherwise building again would only find the image that a class has.
         "networkmode": network,
         "memory": job.memory,
         "memswap": job.memory,
@@ -126,7 +137,7 @@ async def _run(host: "DockerHost", job: BuildJob, text: str, network: str) -> No
     try:
         if not response.ok:
             raise AchError("Docker refused it.", log=await in_thread(lambda: response.text[-2000:]))
-        await in_thread(_follow, host, job, lines)
+        return await in_thread(_follow, host, job, lines)
     except asyncio.CancelledError:  # The engine ends a build when its client leaves.
         with contextlib.suppress(OSError, AttributeError):  # It has just ended.
             CancellableStream(lines, response).close()
@@ -148,9 +159,10 @@ def _post(host: "DockerHost", path: str, **options: Any) -> Any:
     return client.post(f"{client.base_url}/v{client.api_version}/{path}", **options)
 
 
-def _follow(host: "DockerHost", job: BuildJob, lines: Iterator[bytes]) -> None:
+def _follow(host: "DockerHost", job: BuildJob, lines: Iterator[bytes]) -> str:
+    image_id = ""
     for event in map(json.loads, filter(bytes.strip, lines)):
-        said = event.get("stream", "")
+        said, image_id = event.get("stream", ""), event.get("aux", {}).get("ID", image_id)
         if container := STEP_CONTAINER.fullmatch(said):  # A build's request has no such limit.
             _post(host, f"containers/{container[1]}/update", json={"PidsLimit": MAX_PROCESSES})
         if not BOOKKEEPING.match(said):
@@ -159,6 +171,7 @@ def _follow(host: "DockerHost", job: BuildJob, lines: Iterator[bytes]) -> None:
             if not (code := EXIT_CODE.search(failure)):
                 raise AchError(STEP_FAILED, log=failure)
             raise AchError(TOO_MUCH_MEMORY if code[1] == KILLED else STEP_FAILED)
+    return image_id
 
 
 async def _remove_network(host: "DockerHost", name: str) -> None:

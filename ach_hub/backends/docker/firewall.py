@@ -19,7 +19,7 @@ from ...base.background import SharedWork, in_thread
 from ...base.errors import AchError
 from ...base.state import State
 from ...streamers.turn import Turn
-from .networks import STREAMERS, bridge_prefix
+from .networks import BUILD_MARK, STREAMERS, bridge_prefix
 from .toolbox import ScriptError, Toolbox
 
 # Private, carrier-grade NAT, link-local, reserved and multicast ranges. The last one is a public
@@ -118,7 +118,9 @@ def rules(
             yield from (f"-p {p} {asked} --ctorigdstport {each.port} -j RETURN" for p in PROTOCOLS)
         else:
             yield f"{asked} -j RETURN"
-    to_relay = f"-s {STREAMERS} -m addrtype --dst-type LOCAL"
+    # A build's steps are root with raw sockets, so on its bridge a sender's address proves nothing.
+    builds = bridges.replace("+", f"{BUILD_MARK}+")
+    to_relay = f"! -i {builds} -s {STREAMERS} -m addrtype --dst-type LOCAL"
     if turn.mode == "shared":
         yield f"{to_relay} -p udp --dport {RELAY_PORTS} -j RETURN"
     if turn.mode == "per-streamer" and (own := turn.inside(password="")):

@@ -21,6 +21,7 @@ TRIES = 200
 TRUSTED_INTERFACES = "com.docker.network.bridge.trusted_host_interfaces"
 BRIDGE_NAME = "com.docker.network.bridge.name"
 NO_IPV6 = {"com.docker.network.enable_ipv6": "false"}  # whatever the engine's default is
+BUILD_MARK = "x"  # follows the prefix in the name of a build's bridge, and is no hexadecimal digit
 TAKEN = ("overlap", "same bridge name")
 
 
@@ -30,7 +31,13 @@ def bridge_prefix(hub: str) -> str:
 
 
 async def create_network(
-    engine: Engine, hub: str, name: str, pool: str, labels: dict[str, str], hub_interface: str
+    engine: Engine,
+    hub: str,
+    name: str,
+    pool: str,
+    labels: dict[str, str],
+    hub_interface: str,
+    mark: str = "",
 ) -> None:
     """Make a network on a free subnet. The engine refuses one that another hub has taken."""
     common = NO_IPV6 | ({TRUSTED_INTERFACES: hub_interface} if hub_interface else {})
@@ -41,7 +48,8 @@ async def create_network(
         subnet = ipaddress.IPv4Network(f"{first}/{PREFIX_LENGTH}")
         lower_half = next(subnet.subnets())  # Streamers' addresses are in the other.
         ipam = IPAMConfig(pool_configs=[IPAMPool(subnet=str(subnet), iprange=str(lower_half))])
-        options = common | {BRIDGE_NAME: f"{bridge_prefix(hub)}{int(first) >> 4 & 0xFFFF:04x}"}
+        digits = f"{int(first) >> 4 & 0xFFFF:04x}"[len(mark) :]
+        options = common | {BRIDGE_NAME: f"{bridge_prefix(hub)}{mark}{digits}"}
         try:
             await engine.call(
                 "create_network", name, driver="bridge", options=options, ipam=ipam, labels=labels

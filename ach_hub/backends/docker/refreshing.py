@@ -12,6 +12,7 @@ from docker.utils import parse_repository_tag
 
 from ...base.background import SharedWork
 from ...base.errors import AchError
+from ...launch.build import build_key
 from .engine import UNREACHABLE
 from .images import Images, Pull, Watcher
 from .runtimes import Runtimes
@@ -58,7 +59,7 @@ class Refresher:
         digest = found and digest_from(image, found.get("RepoDigests") or ())
         if not found:
             self._asked[image] = time.monotonic()
-        elif policy == "ifnotpresent" and digest and "@" not in image:
+        elif policy == "ifnotpresent" and digest and "@" not in image and not build_key(image):
             quiet = time.monotonic() - self._asked.get(image, -math.inf)
             must_wait = (image, content) not in self._seen or quiet > STALE_SECONDS
             if must_wait or quiet > ASK_SECONDS:

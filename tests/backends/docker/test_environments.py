@@ -2,10 +2,13 @@
 
 import asyncio
 import shutil
+import socket
 
 import pytest
 
+from ach_hub.base.errors import AchError
 from ach_hub.classroom import builds
+from ach_hub.classroom.lifecycle import new_image
 from ach_hub.releases.dockerfiles import MICROMAMBA
 
 from ...rigs import images
@@ -88,8 +91,48 @@ def test_a_class_keeps_its_build_through_a_crash_a_change_and_a_failure(index, r
     assert version("ada", **{"class": "monday"}) == "1"
 
 
+def test_building_again_changes_nothing_for_a_class_or_if_it_fails(engine, index, tmp_path):
+    base = "moving:latest"
+    engine.images.get(images.TUTORIAL).tag(base)
+    course = plain_course(tmp_path, {"requirements.txt": "greeter"})
+    site = Site(course, "docker", index, default_image=base)
+    classroom, name, pinned = site.classroom, site.image, new_image(site.image)
+    (tmp_path / "wheels/greeter-2-py3-none-any.whl").rename(newer := tmp_path / "newer")
+
+    async def greeting(image):
+        return await asyncio.to_thread(run, engine, image, "greet; echo $MOVED")
+
+    async def story():
+        await classroom.fetch_image(pinned, print)
+        newer.rename(tmp_path / "wheels/greeter-2-py3-none-any.whl")
+        await classroom.rebuild(name, print)
+        assert await greeting(name) == ["hello", "from", "2"]
+
+        replaced = engine.images.get(name).id
+        (blank := engine.containers.create(base)).commit(*base.split(":"), changes="ENV MOVED=on")
+        blank.remove()
+        await site.builds.ensure(name)
+        assert engine.images.get(name).id == replaced
+        await classroom.rebuild(name, print)
+        assert replaced not in {each.id for each in engine.images.list(all=True)}
+
+        shutil.rmtree(tmp_path / "wheels")
+        with pytest.raises(AchError, match="The earlier build stays"):
+            await classroom.rebuild(name, print)
+        assert (await site.builds.status(name)).stage == "ready"
+        assert await greeting(name) == ["hello", "from", "2", "on"]
+        assert await greeting(classroom.host.pinned_id(pinned)) == ["hello", "from", "1"]
+
+    try:
+        asyncio.run(story())
+    finally:
+        engine.images.remove(base)
+
+
 def test_a_dockerfile_is_built_confined_and_without_the_solutions(engine, index, tmp_path):
-    with Index(tmp_path / "other", bridge_address(engine)) as private:
+    relay = socket.socket(type=socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
+    with relay, Index(tmp_path / "other", bridge_address(engine)) as private:
+        relay.bind((bridge_address(engine), 50000))  # Only streamers may reach such a port.
         probe = f"""
 import os, socket
 def reaches(address, port):
@@ -100,23 +143,36 @@ def limit(*names):
     paths = (f"/sys/fs/cgroup/{{name}}" for name in names)
     return open(next(filter(os.path.exists, paths))).read().split()[0]
 print(reaches(*{index.server_address}), reaches(*{private.server_address}))
+assert "hush" in os.environ["ftp_proxy"]
+*subnet, own = socket.inet_aton(socket.gethostbyname(socket.gethostname()))
+as_streamer = socket.socket(type=socket.SOCK_DGRAM)
+as_streamer.setsockopt(socket.SOL_IP, socket.IP_TRANSPARENT, 1)
+as_streamer.bind((socket.inet_ntoa(bytes([*subnet, own & 240 | 8])), 0))
+as_streamer.sendto(b"hello", {relay.getsockname()})
 print(os.environ["NVIDIA_VISIBLE_DEVICES"], limit("memory.max", "memory/memory.limit_in_bytes"))
 print(limit("cpu.max", "cpu/cpu.cfs_quota_us"), limit("pids.max", "pids/pids.max"))
 """
         recipe = f"""{FROM}ARG NB_UID
 ENV NVIDIA_VISIBLE_DEVICES=all
 COPY . /course
+COPY solutions /held
 RUN echo $NB_UID > /seen \\
  && python /course/probe.py >> /seen
 USER $NB_UID""".replace("\n", "\r\n")
         files = {"binder/Dockerfile": recipe.encode("utf-8-sig"), "probe.py": probe}
         course = plain_course(tmp_path, files | {"solutions/kernel.cu": "the answer"})
-        status = Site(course, "docker", index, build_memory=1, build_cpus=1).build()
+        proxy = {"ftp_proxy": f"http://ada:hush@{index.place}"}
+        limits = {"build_memory": 1, "build_cpus": 1}
+        status = Site(course, "docker", index, build_variables=proxy, **limits).build()
+        with pytest.raises(BlockingIOError):
+            relay.recv(5)
     assert status.stage == "ready", status.error
     seen = run(engine, status.image, "cat /seen")
     assert seen == ["1000", "True", "False", "void", str(2**30), "100000", "4096"]
-    copied = run(engine, status.image, "cd /course; find * -type f")
+    copied = run(engine, status.image, "cd /course; find * -type f -size +0")
     assert sorted(copied) == ["binder/Dockerfile", "probe.py"]
+    assert run(engine, status.image, "cat /held/*") == []
+    assert "hush" not in str(engine.images.get(status.image).history())
     assert not [each for each in engine.networks.list() if "-build-" in each.name]
 
 
@@ -169,7 +225,10 @@ def test_binders_files_are_applied_in_order(channel, engine, index, tmp_path, fi
     shutil.copy(program("micromamba"), standin)
     (standin / "Dockerfile").write_text("FROM scratch\nCOPY micromamba /bin/\n")
     engine.images.build(path=str(standin), tag=MICROMAMBA, forcerm=True)
-    conda = "channels: [conda-forge]\ndependencies: [python=3.12, pip, pip: [-r requirements.txt]]"
+    conda = """name: course
+channels: [conda-forge]
+dependencies: [python=3.12, pip, pip: [-r requirements.txt]]
+prefix: C:\\Users\\ada\\envs\\course"""
     files = {
         f"binder/{file}": conda if file == "environment.yml" else "python-3.12",
         "binder/requirements.txt": "greeter==2",
