@@ -93,6 +93,7 @@ def test_no_gpu_is_lent_that_cannot_be_claimed(tmp_path):
     ["local", pytest.param("docker", marks=[pytest.mark.docker, pytest.mark.slow])],
     indirect=True,
 )
+@pytest.mark.slow
 def test_a_learner_waits_for_a_gpu_that_a_killed_hubs_server_holds(
     backend, repository, gpus, run_hub
 ):

@@ -151,6 +151,7 @@ def test_a_hub_on_a_new_port_and_address_has_everyones_work(tmp_path, repository
         assert ada.start(**{"class": "gpu"}).session["class"] == "gpu"
 
 
+@pytest.mark.slow
 def test_work_follows_a_learner_to_their_new_name(repository, run_hub):
     hub = run_hub(repository, "local")
     teacher, ada = Caller(hub), hub.server("ada")

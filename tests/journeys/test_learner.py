@@ -158,6 +158,7 @@ def test_a_learner_keeps_their_place_and_changes_tutorial(repository, run_hub, l
     assert ada.session["server"] == server
 
 
+@pytest.mark.slow
 def test_a_link_preselects_through_the_login_page(repository, run_hub, learner):
     repository.commit({"tutorials/waves/README.md": "# Waves `<img src=x onerror=alert(1)>`"})
     hub, page = run_hub(repository, "local"), learner.page

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from ..rigs.backends import on_each
+from ..rigs.backends import slowly_on_each
 from ..rigs.browser import Learner
 from ..rigs.classes import Caller
 from ..rigs.labs import OLDER_LABS, config_for_lab
@@ -101,7 +101,7 @@ def test_text_from_a_server_that_died_waits_for_its_own_workspace(repository, ru
     assert "unsaved = 1" in own.read_text()
 
 
-@on_each(slow=["local"])
+@slowly_on_each
 def test_an_instructors_stops_save_first_and_say_why(backend, repository, run_hub, learner):
     hub = run_hub(repository, backend)
     teacher, cy = Caller(hub), hub.server("cy")
@@ -134,6 +134,7 @@ def test_an_instructors_stops_save_first_and_say_why(backend, repository, run_hu
     assert all(line in work.read(lesson) for line in (b"first = 1", b"second = 2", b"third = 3"))
 
 
+@pytest.mark.slow
 def test_a_hidden_tab_outlasts_the_hub_and_hands_in_a_draft_only_once(repository, run_hub, learner):
     hub = run_hub(repository, "local")
     learner.log_in(f"{hub.url}hub/spawn?opt-tutorial=vectors", "ada")

@@ -126,6 +126,7 @@ def test_each_notebook_fails_by_itself_in_a_repository_that_the_hub_does_not_off
     assert_nothing_is_left(hub)
 
 
+@pytest.mark.slow
 def test_source_solutions_are_run_by_their_lessons_and_a_missing_gpu_is_told_apart(hub, tmp_path):
     folder, writes = f"{ROOT}/notebooks/native", "%%writefile {0}.sh\nexit 1 # TODO"
     answers = {"a": "echo 1 GB/s", "b": "echo cudaErrorNoDevice; exit 1", "c": "no-such-compiler"}
@@ -190,6 +191,7 @@ def test_a_run_waits_its_turn_for_a_gpu_and_nobody_else_can_take_its_place(hub, 
 
 
 @pytest.mark.browser
+@pytest.mark.slow
 def test_an_instructor_sees_the_last_result_and_runs_it_again(hub, courses, learner):
     page, card = learner.page, learner.page.locator("#ach-validation")
     teacher = Caller(hub, "teacher")

@@ -23,6 +23,7 @@ HubProxy.delete_user = linger
 """
 
 
+@pytest.mark.slow
 def test_a_server_that_dies_while_the_proxy_is_away_is_still_cleared(repository, gpus, run_hub):
     hub = run_hub(repository, "local", env=gpus, config=PROXY_IS_AWAY)
     ada, bo = (hub.server(name).start(tutorial="vectors") for name in ("ada", "bo"))

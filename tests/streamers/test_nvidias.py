@@ -44,6 +44,7 @@ def relays(server, peer):
 
 
 @pytest.mark.browser
+@pytest.mark.slow
 def test_a_learner_opens_reports_in_a_tab(engine, repository, run_hub, learner):
     hub, page = run_hub(repository, "docker", base_url="/class/", tls=True), learner.page
     ada = hub.server("ada").start(tutorial="vectors", syllabus="backwards")

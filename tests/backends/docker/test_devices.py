@@ -31,6 +31,7 @@ def test_an_image_adds_to_the_drivers_capabilities(asked, given):
 
 
 @pytest.mark.docker
+@pytest.mark.slow
 def test_the_toolkit_is_asked_for_what_the_image_or_the_operator_wants(
     engine, repository, gpus, run_hub
 ):

@@ -18,6 +18,7 @@ from ...rigs.hub import ANSWER_AT_ONCE
 pytestmark = pytest.mark.docker
 
 
+@pytest.mark.slow
 def test_sys_admin_is_for_gpu_holders_when_the_operator_says_so(engine, repository, gpus, run_hub):
     config = "c.DockerHost.allow_sys_admin = True"
     hub = run_hub(repository, "docker", env=gpus, config=config)
@@ -88,6 +89,7 @@ def test_an_image_that_cannot_work_says_why(engine, repository, run_hub):
     assert "Can't download the image 127.0.0.1:1/none" in ada.failure(tutorial="waves")
 
 
+@pytest.mark.slow
 def test_a_pruned_runtime_comes_back(engine, repository, run_hub):
     ada = run_hub(repository, "docker").server("ada").start()
     ada.stop()

@@ -76,6 +76,7 @@ def test_each_fault_of_a_machine_is_named(gpus, tmp_path):
 
 
 @pytest.mark.docker
+@pytest.mark.slow
 def test_beside_a_running_hub(running_engine, engine, repository, gpus, run_hub, tmp_path):
     hub = run_hub(repository, "docker", env=gpus)
     settings = (hub.state / "settings.json").read_bytes()

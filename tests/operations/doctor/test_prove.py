@@ -58,6 +58,7 @@ def prove(repository, gpus, tmp_path):
 
 
 @pytest.mark.docker
+@pytest.mark.slow
 def test_beside_a_class_it_takes_the_free_card_and_proves_all(
     engine, machine, repository, gpus, run_hub, tmp_path
 ):
