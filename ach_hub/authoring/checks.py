@@ -11,7 +11,7 @@ from ..catalog import course_file, layout, lessons, markdown
 from ..catalog.model import Contents, Problem, Tutorial
 from ..catalog.plain import names
 from ..catalog.plain.files import MAX_PAGE_BYTES
-from ..catalog.reader import read_contents
+from ..catalog.reader import read_contents, tutorial_roots
 from ..catalog.reading import TOO_LARGE, Budget, TooLarge, code_of
 from ..content.revisions import shown_in
 from ..content.source import Source
@@ -31,12 +31,7 @@ def check(
 ) -> list[Finding]:
     """Check `source`'s files. With the `origin` that they came from, it fetches submodules too."""
     contents = read_contents(tree, source)
-    roots = {source.name: source.folder}
-    if not contents.is_plain:
-        roots = {name: layout.root_of(name) for name in layout.tutorial_files(tree, source.folder)}
-    if only is not None and only not in roots:
-        raise AchError(f"There is no tutorial {only!r}. Choose from: {', '.join(roots)}.")
-    roots = {only: roots[only]} if only else roots
+    roots = tutorial_roots(tree, source, contents.is_plain, only)
     findings = {
         _finding(problem, asked_about=only is not None)
         for problem in (contents.problems_of(only) if only else contents.problems)

@@ -10,10 +10,9 @@ import click
 from platformdirs import user_cache_path
 
 from ..base.errors import AchError
-from ..catalog import layout
 from ..catalog.course_file import relative
 from ..catalog.model import Tutorial
-from ..catalog.reader import is_plain
+from ..catalog.reader import is_plain, tutorial_roots
 from ..catalog.repository import read_at
 from ..content.mirror import Mirror
 from ..content.revisions import pack, revision_of
@@ -157,9 +156,4 @@ def _root_of(mirror: Mirror, commit: str, tutorial: str | None) -> str | None:
     if tutorial is None:
         return source.folder or None
     with mirror.tree(commit) as tree:
-        roots = {source.name: source.folder}
-        if not is_plain(tree, source):
-            roots = {x: layout.root_of(x) for x in layout.tutorial_files(tree, source.folder)}
-    if tutorial not in roots:
-        raise AchError(f"There is no tutorial {tutorial!r}. Choose from: {', '.join(roots)}.")
-    return roots[tutorial]
+        return tutorial_roots(tree, source, is_plain(tree, source), tutorial)[tutorial]

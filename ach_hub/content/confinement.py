@@ -12,7 +12,6 @@ import signal
 import ssl
 import subprocess
 import tempfile
-import urllib.request
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -25,6 +24,7 @@ from ..base.errors import AchError
 from ..base.messages import gib
 from .access import Access
 from .addresses import Address, check_host, read_address
+from .downloads import proxy_for
 from .source import Source
 from .tree import MAX_FILES
 
@@ -154,7 +154,6 @@ class ConfinedSource(Source):
                     if url.scheme != "https" or url.user or not (url.host and url.port):
                         raise AchError("Its host leads to an address that is not plain https.")
                     check_host(self.hosts, url.scheme, url.host, url.port, storage_too=True)
-                    is_direct = urllib.request.proxy_bypass(url.host)
                     sent = {**headers} if url.origin() == first.origin() else {}
                     if str(url.origin()) == self.access.origin and "Authorization" not in sent:
                         sent |= self.access.header()
@@ -165,7 +164,7 @@ class ConfinedSource(Source):
                         data=body,
                         allow_redirects=False,
                         ssl=authorities,
-                        proxy=None if is_direct else urllib.request.getproxies().get("https"),
+                        proxy=proxy_for(url),
                     ) as response:
                         if response.status // 100 != 3 or "Location" not in response.headers:
                             yield response

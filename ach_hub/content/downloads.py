@@ -67,7 +67,7 @@ async def download(
     try:
         for _ in range(MAX_REDIRECTS):
             reach.check_scheme(url)
-            proxy = _proxy_for(url)
+            proxy = proxy_for(url)
             addresses = await _addresses(url, may_be_unknown=bool(proxy))
             reach.check_addresses(url, addresses)
             connector = aiohttp.TCPConnector(
@@ -93,7 +93,7 @@ async def download(
     raise AchError("Its host redirects too many times.")
 
 
-def _proxy_for(url: URL) -> str | None:
+def proxy_for(url: URL) -> str | None:
     is_direct = urllib.request.proxy_bypass(url.host or "")
     return None if is_direct else urllib.request.getproxies().get(url.scheme)
 

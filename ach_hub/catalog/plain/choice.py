@@ -3,7 +3,7 @@
 import posixpath
 from dataclasses import replace
 
-from ..course_file import Entry
+from ..course_file import MAX_SYLLABI, Entry
 from ..lessons import is_notebook
 from . import names
 from .books import books
@@ -11,8 +11,6 @@ from .files import CourseFiles
 from .folders import lessons_in
 from .outline import Outline
 from .start_pages import start_pages, syllabus_in, with_sequels
-
-MAX_SYLLABI = 100
 
 
 def inferred_outline(files: CourseFiles) -> Outline:
