@@ -134,6 +134,11 @@ MIGRATIONS: list[list[Statement]] = [
     [
         "ALTER TABLE leases ADD COLUMN memory INTEGER NOT NULL DEFAULT 0",
         *_ACCOUNTING,
+        # `data` is JSON, of `Attempt` in exercises/results.py.
+        """CREATE TABLE results (
+            class TEXT, user TEXT, lesson TEXT, exercise TEXT, data TEXT,
+            PRIMARY KEY (class, user, lesson, exercise)
+        )""",
         # `data` is JSON, of `Account` in gpu/accounts.py and `Loan` in gpu/model.py.
         "CREATE TABLE gpu_accounts (uuid TEXT PRIMARY KEY, data TEXT NOT NULL)",
         "CREATE TABLE gpu_loans (uuid TEXT PRIMARY KEY, data TEXT NOT NULL)",

@@ -94,7 +94,7 @@ class ClassStore:
     def erase(self, name: str) -> None:
         with self.state.transaction() as db:
             db.execute("DELETE FROM classes WHERE name = ?", [name])
-            for table in ("members", "progress", "events", "visits"):
+            for table in ("members", "progress", "results", "events", "visits"):
                 db.execute(f"DELETE FROM {table} WHERE class = ?", [name])
             # Or whoever next takes the name could reset its learners' passwords.
             db.execute("UPDATE logins SET origin = '' WHERE origin = ?", [name])

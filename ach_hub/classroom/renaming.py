@@ -96,8 +96,9 @@ def _move_in_class(db: sqlite3.Connection, name: str, class_: Any, old: str, new
     if old in members:
         stored = class_.setdefault("stored_as", {})
         stored[new], stored[old] = stored.get(old, old), stored.get(new, new)
-        for table, column in (("members", "user"), ("progress", "user"), ("events", "learner")):
-            _swap(db, table, column, old, new, name)
+        for table in ("members", "progress", "results"):
+            _swap(db, table, "user", old, new, name)
+        _swap(db, "events", "learner", old, new, name)
         query = "UPDATE members SET data = json_set(data, '$.name', user) WHERE class = ?"
         db.execute(query, [name])
     class_["instructors"] = [*dict.fromkeys(new if x == old else x for x in class_["instructors"])]
