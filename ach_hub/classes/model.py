@@ -217,6 +217,7 @@ class Member:
     lesson: str | None = None  # the key of the one that they last worked in
     has_commit: str | None = None  # in their workspace, as their server says
     failure: str | None = None  # why their last server failed
+    failed_at: float | None = None
 
     def trial_in(self, class_: Class) -> Trial:
         if class_.number:

@@ -34,6 +34,8 @@ class Progress:
     error: str | None = None  # the last
     failed_at: int | None = None  # its cell, until that one or a later one has run well
     layout: str = ""
+    failing_since: float | None = None  # the first of the errors that stand
+    failures: int = 0  # how many those are
 
     def after(self, step: Step, now: float) -> "Progress":
         result = replace(self._laid_out(step.layout), active=now, cells=step.cells or self.cells)
@@ -41,7 +43,10 @@ class Progress:
             return result
         result = replace(result, ran=result.ran | 1 << step.cell)
         if step.error is not None:
-            return replace(result, error=step.error[:MAX_ERROR], failed_at=step.cell)
+            if result.failed_at is None:
+                result = replace(result, failing_since=now, failures=0)
+            error, failures = step.error[:MAX_ERROR], result.failures + 1
+            return replace(result, error=error, failed_at=step.cell, failures=failures)
         # The cell that failed may have been deleted since.
         if result.failed_at is not None and step.cell >= min(result.failed_at, result.cells - 1):
             return replace(result, failed_at=None)

@@ -322,4 +322,4 @@ def _is_busy_starting(classroom: Classroom, class_name: str, user: str) -> bool:
 
 def _with_failure(failure: str, member: Member) -> Member:
     """Record `failure`, unless the spawner has recorded its own, more exact, reason."""
-    return replace(member, failure=member.failure or failure)
+    return replace(member, failure=member.failure or failure, failed_at=time.time())

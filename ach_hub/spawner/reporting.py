@@ -1,5 +1,6 @@
 """Records a failed server for whoever follows it: a class's board, or a validation run."""
 
+import time
 from collections.abc import Mapping
 from typing import Any
 
@@ -27,4 +28,5 @@ async def report_failed_start(
 
 
 async def _tell_board(classroom: Classroom, user: str, class_name: str, failure: object) -> None:
-    await in_thread(classroom.classes.set_members, class_name, [user], failure=str(failure))
+    set_members, now = classroom.classes.set_members, time.time()
+    await in_thread(set_members, class_name, [user], failure=str(failure), failed_at=now)
