@@ -21,6 +21,10 @@ class Report(Form):
     cell: Annotated[int, Field(ge=0)]
     extra: bool = False  # It was a cell of the learner's own, after that one.
     edited: bool = False  # Its code is not as published.
+    code: Annotated[str, Field(max_length=16)] = ""  # a digest of it
+    uses: Annotated[list[str], Field(max_length=MAX_NAMES)] = []  # of the watch's `related`
+    answers: bool = True  # Its code sets a watched variable.
+    kept_given: bool = True  # Its code still has the watch's `given` statements.
     observed: bool = False  # False if the kernel is no IPython, or died.
     inputs: Annotated[dict[str, Summary], Field(max_length=MAX_NAMES)] = {}
     outputs: Annotated[dict[str, Summary], Field(max_length=MAX_NAMES)] = {}

@@ -1,6 +1,7 @@
 """Reads a cell's code without its comments and layout."""
 
 import ast
+import hashlib
 import re
 import warnings
 
@@ -18,7 +19,7 @@ COMMENTS = {  # by a file's ending
 
 
 def parse(code: str) -> ast.Module | None:
-    """A cell's Python, in which each magic stands as a list of its text. None if it is no Python."""
+    """A cell's Python, with each magic as a list of its text. None if it is no Python."""
     code = MAGIC.sub(lambda magic: f"{magic[1]}[{magic[2].strip()!r}]", TIMED.sub(r"\1", code))
     try:
         with warnings.catch_warnings():
@@ -26,6 +27,20 @@ def parse(code: str) -> ast.Module | None:
             return ast.parse(code)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
+
+
+def statements(code: str) -> set[str]:
+    """A cell's statements, written in one way. Of code that is not valid yet, its lines."""
+    trees = [tree] if (tree := parse(code)) else filter(None, map(parse, code.splitlines()))
+    try:
+        return {ast.unparse(node) for tree in trees for node in tree.body}
+    except RecursionError:
+        return set()
+
+
+def digest(code: str) -> str:
+    """It is the same for two cells if `same_code` holds."""
+    return hashlib.sha256(essence(code).encode(errors="replace")).hexdigest()[:16]
 
 
 def same_code(one: str, other: str) -> bool:

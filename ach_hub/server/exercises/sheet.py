@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from ...workspace.cells import Cell, match_cells, source
-from ...workspace.code import same_code
+from ...workspace.code import digest, same_code, statements
+from ...workspace.variables import names_in
 
 Json = dict[str, Any]
 OBSERVER = str(Path(__file__).with_name("observer.py"))
@@ -27,6 +28,11 @@ class Watch(TypedDict):
     inputs: list[str]  # variables, before it
     outputs: list[str]  # and after it
     asserts: str  # the author's own check, which runs after it
+    related: list[str]  # variables of earlier exercises, which an answer may use
+    given: list[str]  # statements of the lesson's that the expected result depends on
+
+
+NOTHING = Watch(inputs=[], outputs=[], asserts="", related=[], given=[])
 
 
 class Watched(TypedDict):
@@ -100,8 +106,14 @@ def report(step: Step, reply: Json, outputs: Sequence[Json]) -> Json:
     errors = [each for each in outputs if each["output_type"] == "error"]
     failed = reply if reply.get("status") == "error" else next(iter(errors), None)
     error = failed and f"{failed.get('ename')}: {failed.get('evalue')}"
+    code, watch = step["source"], step["watch"] or NOTHING
+    names = names_in(code)
     return {
         **seen,
+        "code": digest(code),
+        "uses": [name for name in watch["related"] if name in names.reads],
+        "answers": not names.sets.isdisjoint(watch["outputs"]) or code.startswith("%%writefile"),
+        "kept_given": statements(code).issuperset(watch["given"]),
         "observed": bool(payloads),
         "cell": step["cell"],
         "extra": step["extra"],

@@ -1,0 +1,251 @@
+"""One exercise at a time: which answers are right, which are wrong, and which can't be told."""
+
+import pytest
+
+from tests.rigs.exercises import Lesson, markdown, notebooks
+
+NUMPY = "import numpy as np\na = np.arange(1.0, 11.0)\nm = np.arange(12.0).reshape(3, 4)"
+PANDAS = (
+    "import pandas as pd\n"
+    "df = pd.DataFrame({'city': list('baccbcd'), 'sales': [3, 1, 4, 1, 5, 9, 2.5]})"
+)
+
+# name: (cells, {verdict: answers}). "never wrong" is right or unchecked.
+CASES = {
+    "a variable that a later cell uses": (
+        [NUMPY, ("total = ...", "total = (a**2).sum()"), "print(total)"],
+        {
+            "right": [
+                "total = a @ a",
+                "total = 385",
+                "total = 0\nfor i in range(1, 11):\n    total += i * i",
+                "total = float((a.astype('float32') ** 2).sum())\nprint('debug', a)\na",
+                "total = np.array([385.0])",
+            ],
+            "wrong": [
+                "total = a.sum()",
+                "total = a**2",
+                "total = a @ a + 0.1",
+                "totl = a @ a",
+                "total = 1 / 0",
+                "total = (",
+                "total = None",
+                "total = np.nan",
+            ],
+            "untouched": [None, "# I will come back.\ntotal   = ..."],
+            "unchecked": ["raise MemoryError"],
+        },
+    ),
+    "a cell's result": (
+        [NUMPY, ("# TODO: the mean\na...", "a.mean()")],
+        {
+            "right": ["sum(a) / len(a)", "print(a.mean())", "print(f'The mean is {a.mean():.2f}')"],
+            "wrong": ["a.max()", "a", "print(a.max())", "a.mean"],
+            "never wrong": ["mean = a.mean()", "a.mean(), a.std()"],
+        },
+    ),
+    "a function that a later cell calls": (
+        [NUMPY, ("def f(x):\n    pass", "def f(x):\n    return x / x.sum()"), "print(f(a))"],
+        {
+            "right": [
+                "def f(v):\n    print('called', len(v))\n    return v * (1 / sum(v))",
+                "f = lambda x: [float(each / x.sum()) for each in x]",
+                "def f(x):\n    return (x / x.sum()).astype('float32')",
+            ],
+            "wrong": ["def f(x):\n    return x / x.max()", "def f():\n    return 1", "g = 1"],
+        },
+    ),
+    "a function that nothing calls": (
+        [NUMPY, ("def f(x):\n    pass", "def f(x):\n    return x / 2")],
+        {"unchecked": ["def f(x):\n    return x * 0.5", "def f(x):\n    return x"]},
+    ),
+    "steps on the way": (
+        [NUMPY, ("mask = ...\nbig = ...", "mask = a > 5\nbig = a[mask]")],
+        {
+            "right": ["mask = a <= 5\nbig = a[~mask]", "big = [x for x in a if x > 5]"],
+            "wrong": ["mask = a >= 5\nbig = a[mask]", "big = a[a > 5][::-1]"],
+        },
+    ),
+    "a loop's variable is no answer": (
+        [
+            ("squares = ...", "squares = []\nfor i in range(4):\n    squares.append(i * i)"),
+            "for i in squares:\n    print(i)",
+        ],
+        {"right": ["squares = [n**2 for n in range(4)]"], "wrong": ["squares = [1, 4, 9, 16]"]},
+    ),
+    "work in place": (
+        [NUMPY, ("# TODO: clip m", "m[m > 5] = 5"), "m"],
+        {"right": ["m = np.minimum(m, 5)", "m.clip(max=5, out=m)"], "wrong": ["m.clip(max=5)"]},
+    ),
+    "a large array": (
+        [NUMPY, ("x = ...", "x = np.sqrt(np.arange(1_000_000))")],
+        {
+            "right": ["x = np.arange(10**6) ** 0.5", "x = np.sqrt(np.arange(10**6, dtype='f4'))"],
+            "wrong": [
+                "x = np.sqrt(np.arange(10**6)); x[-1] = 0",
+                "x = np.sqrt(np.arange(10**6)); x[123_456:123_500] = 0",
+                "x = np.sqrt(np.arange(10**6))[::-1]",
+            ],
+        },
+    ),
+    "the type of the elements, where the lesson asks for it": (
+        [NUMPY, markdown("Make it float32."), ("b = ...", "b = a.astype(np.float32)")],
+        {"right": ["b = np.float32(a)"], "wrong": ["b = a.copy()"]},
+    ),
+    "rounding noise": (
+        [NUMPY, ("c = ...", "c = (np.sin(a) - np.sin(a).mean()).mean()")],
+        {
+            "right": ["c = 0", "c = np.sin(a).mean() - np.sin(a[::-1]).mean()"],
+            "wrong": ["c = 0.01"],
+        },
+    ),
+    "a rounded number": (
+        [NUMPY, ("s = ...", "s = a.std()")],
+        {"never wrong": ["s = round(a.std(), 2)"], "wrong": ["s = a.std(ddof=1)", "s = 3"]},
+    ),
+    "random numbers": (
+        [NUMPY, ("r = ...", "r = np.random.default_rng().random((4, 3))")],
+        {"right": ["r = np.random.rand(4, 3)"], "wrong": ["r = np.random.rand(3, 4)"]},
+    ),
+    "seeded random numbers": (
+        [NUMPY, ("r = ...", "np.random.seed(1)\nr = np.random.rand(5)"), "print(r)"],
+        {"never wrong": ["r = np.random.default_rng(1).random(5)"], "wrong": ["r = np.ones(6)"]},
+    ),
+    "what comes from random numbers": (
+        [NUMPY, "r = np.random.rand(10, 4)", ("s = ...", "s = r.sum(axis=1, keepdims=True)")],
+        {"unchecked": ["s = r.sum(1)[:, None]", "s = r[:, :1]"], "wrong": ["s = r.sum(axis=1)"]},
+    ),
+    "a timing": (
+        [
+            "import time",
+            ("took = ...", "start = time.time()\ntook = round(time.time() - start, 1)"),
+            "print(f'{took} s')",
+        ],
+        {"never wrong": ["took = 0.3"]},
+    ),
+    "a block's size": (
+        ["n = 1000", ("threads = ...\nblocks = ...", "threads = 256\nblocks = -(-n // threads)")]
+        + ["print(threads * blocks >= n)"],
+        {
+            "right": ["threads = 256\nblocks = n // threads + 1", "threads = 100\nblocks = 10"],
+            "wrong": ["threads = 256\nblocks = n // threads"],
+        },
+    ),
+    "the sign of a singular vector": (
+        [NUMPY, ("v = ...", "v = np.linalg.svd(m)[2][0]")],
+        {"never wrong": ["v = -np.linalg.svd(m)[2][0]"], "wrong": ["v = np.linalg.svd(m)[2][1]"]},
+    ),
+    "a given print": (
+        [
+            NUMPY,
+            (
+                "for n in (2, 5):\n    r = ...\n    print(f'n = {n}: {r:.1%}')",
+                "for n in (2, 5):\n    r = a[:n].sum() / 55\n    print(f'n = {n}: {r:.1%}')",
+            ),
+        ],
+        {
+            "right": [
+                "for n in (2, 5):\n    print(n)\n    print(f'n = {n}: {n * (n + 1) / 110:.1%}')"
+            ],
+            "wrong": ["for n in (2, 5):\n    print(f'n = {n}: {n / 55:.1%}')"],
+            "never wrong": ["for n in (2, 5):\n    print('ratio', a[:n].sum() / 55)"],
+        },
+    ),
+    "a print of the solution's own": (
+        [NUMPY, ("# TODO: print the sum", "print('The sum is', a.sum())")],
+        {"right": ["print(f'Total: {sum(a)}')", "print(55)"], "never wrong": ["a.sum()"]},
+    ),
+    "a trial call that the learner changes": (
+        [("def f(n):\n    ...\nprint(f(10))", "def f(n):\n    return n * n\nprint(f(10))")],
+        {
+            "right": ["def f(n):\n    return n**2\nprint(f(10))"],
+            "wrong": ["def f(n):\n    return n * 2\nprint(f(10))"],
+            "never wrong": [
+                "def f(n):\n    return n**2\nprint(f(3))",
+                "def f(n):\n    return n**2",
+            ],
+        },
+    ),
+    "asserts in a later cell": (
+        [("def f(n):\n    ...", "def f(n):\n    return n * n"), "assert f(3) == 9"],
+        {"right": ["f = lambda n: n**2"], "wrong": ["f = lambda n: n * 2"]},
+    ),
+    "a dict, a set and a text": (
+        [("x = ...", "x = ({'b': 2, 'a': 1.5}, {3, 1}, 'GPU')")],
+        {
+            "right": ["x = [dict(a=1.5, b=2.0), {1, 3}, 'gpu'.upper()]"],
+            "wrong": [
+                "x = ({'b': 1.5, 'a': 2}, {3, 1}, 'GPU')",
+                "x = ({'b': 2, 'a': 1.5}, {3, 2}, 'GPU')",
+                "x = ({'b': 2, 'a': 1.5}, {3, 1}, 'CPU')",
+            ],
+        },
+    ),
+    "whole numbers are exact": (
+        [("n = ...\nbig = ...", "n = sum(range(10**6))\nbig = 3**700")],
+        {
+            "right": ["n = 499999500000\nbig = 9**350"],
+            "wrong": ["n = 499999500001\nbig = 9**350", "n = 499999500000\nbig = 3**700 + 1"],
+        },
+    ),
+    "a series": (
+        [PANDAS, ("counts = ...", "counts = df.groupby('city').size()"), "print(counts)"],
+        {
+            "right": [
+                "counts = df.city.value_counts()",
+                "counts = df.groupby('city').sales.count()",
+            ],
+            "wrong": ["counts = df.groupby('city').sales.sum()", "counts = df.city"],
+            "never wrong": ["counts = df.city.value_counts().to_dict()"],
+        },
+    ),
+    "a sorted table": (
+        [PANDAS, ("top = ...", "top = df.sort_values('sales', ascending=False)")],
+        {
+            "never wrong": [
+                "top = df.sort_values('sales')[::-1]",
+                "top = df.nlargest(7, 'sales').reset_index(drop=True)[['sales', 'city']]",
+            ],
+            "wrong": ["top = df.sort_values('sales')", "top = df.nlargest(3, 'sales')"],
+        },
+    ),
+    "a new column": (
+        [PANDAS, ("# TODO: add `tax`", "df['tax'] = df.sales * 0.2"), "df"],
+        {
+            "right": ["df = df.assign(tax=df.sales / 5)"],
+            "wrong": ["df['tax'] = df.sales * 0.25", "df.sales * 0.2"],
+        },
+    ),
+    "a program": (
+        [
+            (
+                "%%writefile p.c\nint main() { TODO }",
+                '%%writefile p.c\nint main() { printf("sum %d\\n", 6); }',
+            ),
+            "!gcc -include stdio.h -o p p.c",
+            "!./p",
+        ],
+        {
+            "right": ['%%writefile p.c\nint main() { printf("sum %d\\n", 1 + 2 + 3); }'],
+            "wrong": [
+                "%%writefile p.c\nint main() { oops }",
+                '%%writefile p.c\nint main() { printf("sum 7"); }',
+            ],
+            "untouched": ["%%writefile p.c\n// later\nint main() {\n  TODO\n}"],
+        },
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_answers(name, tmp_path):
+    cells, answers = CASES[name]
+    lesson = Lesson(tmp_path, *notebooks(*cells))
+    faults = []
+    for wanted, texts in answers.items():
+        for text in texts:
+            (result,) = lesson.mark(text)
+            if result.verdict not in (("right", "unchecked") if "never" in wanted else (wanted,)):
+                faults.append((text, result.verdict, result.reason))
+            assert result.reason or result.verdict in ("right", "untouched")
+    assert faults == []
