@@ -18,6 +18,7 @@ from .errors import AchError
 from .files import locked, try_lock
 
 IDLE_READERS = 4
+DATABASE, MIRRORS = "ach.sqlite", "mirrors"  # in the state folder
 
 
 class State(Configurable):
@@ -48,7 +49,7 @@ class State(Configurable):
     @cached_property
     def _database(self) -> Path:
         """The database file. Only its owner may read it, whoever made the folder."""
-        path = self.path / "ach.sqlite"
+        path = self.path / DATABASE
         # Never opened once it exists: closing any descriptor would drop this process's locks on it.
         with suppress(FileExistsError):
             path.touch(mode=0o600, exist_ok=False)

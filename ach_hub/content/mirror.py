@@ -1,5 +1,6 @@
 """The hub's own bare copy of a repository. The hub and the service share it."""
 
+import os
 import re
 import shutil
 import tempfile
@@ -14,6 +15,7 @@ import git
 from ..base.errors import AchError
 from ..base.files import locked, write_whole
 from ..base.names import slug
+from ..base.state import DATABASE, MIRRORS
 from .confinement import ConfinedSource
 from .source import Source, is_git
 from .tree import Tree
@@ -170,15 +172,27 @@ class Mirror:
 
     def _snapshot(self) -> None:
         folder = Path(self.source.url).resolve()
-        if self.path.resolve().is_relative_to(folder) and not (folder / "tutorials").is_dir():
-            raise AchError("it holds the hub's state folder, which learners must not get")
+        states = [str(each.relative_to(folder)) for each in self._state_folders_in(folder)]
+        if "." in states:
+            raise AchError("it is a hub's state folder, which learners must not get")
         with tempfile.TemporaryDirectory() as scratch:
             env = {"GIT_INDEX_FILE": f"{scratch}/index", "GIT_WORK_TREE": self.source.url}
             litter = (":(exclude)*/__pycache__/*", ":(exclude)*/.ipynb_checkpoints/*")
-            self.git("-C", self.source.url, "add", "--all", "--", ".", *litter, env=env)
+            # Each character is escaped: Git fails on a plain name that it ignores anyway.
+            escaped = ("".join(f"\\{letter}" for letter in state) for state in states)
+            left_out = (*litter, *(f":(exclude){state}/*" for state in escaped))
+            self.git("-C", self.source.url, "add", "--all", "--", ".", *left_out, env=env)
             tree = self.git("write-tree", env=env)
         commit = self.git("commit-tree", "--no-gpg-sign", "-m", self.source.name, tree)
         self.git("update-ref", REMOTE_HEAD, commit)
+
+    def _state_folders_in(self, folder: Path) -> Iterator[Path]:
+        """This hub's, and any other's. They hold secrets, solutions and everyone's work."""
+        own = self.path.resolve().parent
+        for path, folders, files in os.walk(folder):
+            if DATABASE in files or own in (Path(path), Path(path, MIRRORS)):
+                folders.clear()
+                yield Path(path)
 
     def _fetch_refs(self) -> None:
         patterns = [f"{prefix}*" for prefix in REF_PREFIXES]

@@ -23,7 +23,7 @@ from ..base.errors import AchError
 from ..base.files import locked, read_tail
 from ..base.ports import free_port
 from ..base.processes import kill_all
-from ..base.state import State
+from ..base.state import MIRRORS, State
 from ..classroom.classroom import Classroom
 from .up import read_config
 
@@ -62,7 +62,7 @@ def throwaway_hub(
         settings[type(classroom.host).__name__]["service_port"] = 0
     with _temporary_state_folder() as folder:
         port, scratch = free_port("127.0.0.1"), str(folder)
-        (folder / "mirrors").symlink_to(classroom.state.path / "mirrors")
+        (folder / MIRRORS).symlink_to(classroom.state.path / MIRRORS)
         classroom.data_sets.store.path.mkdir(exist_ok=True)
         (folder / classroom.data_sets.store.path.name).symlink_to(classroom.data_sets.store.path)
         (folder / "given.json").write_text(json.dumps(settings, default=str))
