@@ -11,7 +11,7 @@ from ...content.tree import Files
 from .. import layout, markdown
 from ..lessons import is_notebook, natural
 from ..reading import Reading, TooLarge
-from . import documents, names
+from . import documents, names, nbgrader
 from .documents import Document
 
 MAX_DEPTH = 30  # of folders, and of tables of contents within each other
@@ -28,6 +28,8 @@ class CourseFiles(Reading):
         self.root, self.prefix = root, f"{root}/" if root else ""
         everything = sorted(layout.files_in(tree, root), key=natural)
         self.solutions = {path for path in everything if names.looks_solved(self.inside(path))}
+        self.graded = nbgrader.sources_of(everything, self.prefix)  # by the released notebook
+        self.solutions |= nbgrader.instructors_own(everything, self.graded)
         if len(self.solutions) > MAX_SOLUTIONS:
             raise TooLarge(f"over {MAX_SOLUTIONS:,} solution files")
         self.paths = [x for x in everything if not names.is_generated(self.inside(x))]

@@ -20,6 +20,8 @@ EXERCISE = re.compile(r"(?:^|[ _.-]{1,9})(?:exercises?|student|blank|empty|todo)
 def completed(files: CourseFiles, lessons: Sequence[Lesson]) -> list[Lesson]:
     """Add sources, solutions and what validation runs. A lesson may have its solution already."""
     homes = _Homes(files, lessons)
+    graded = {x: source for x, source in files.graded.items() if source in files.solutions}
+    lessons = [replace(x, solution=x.solution or graded.get(x.path)) for x in lessons]
     paired = _documents(files, lessons)
     lessons = [replace(x, solution=x.solution or paired.get(x.path)) for x in lessons]
     taken = {lesson.solution for lesson in lessons}
