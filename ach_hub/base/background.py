@@ -3,9 +3,10 @@
 import asyncio
 import logging
 import threading
+import time
 from collections.abc import Awaitable, Callable, Hashable
 from concurrent.futures import Future
-from typing import Generic, ParamSpec, TypeVar
+from typing import Any, Generic, ParamSpec, TypeVar
 
 from .errors import AchError
 
@@ -86,3 +87,24 @@ class SharedWork(Generic[T]):
     def _forget(self, key: Hashable, task: asyncio.Future[T]) -> None:
         if self.running.get(key) is task:
             del self.running[key]
+
+
+class Remembered:
+    """Keeps the results of jobs for a while, so that a thousand callers cost as much as one."""
+
+    def __init__(self) -> None:
+        self._results: dict[Hashable, tuple[float, Any]] = {}
+        self._work: SharedWork[Any] = SharedWork()
+
+    async def get(self, key: Hashable, seconds: float, job: Callable[[], Awaitable[T]]) -> T:
+        """Return the job's result of at most `seconds` ago. A failure is not kept."""
+        until, result = self._results.get(key, (0, None))
+        if time.monotonic() >= until:
+            result, now = await self._work.join(key, job), time.monotonic()
+            if self._results.get(key, (0, None))[0] <= now:  # The first of its waiters stores it.
+                self._results = {k: kept for k, kept in self._results.items() if kept[0] > now}
+                self._results[key] = (now + seconds, result)
+        return result
+
+    def forget(self, key: Hashable) -> None:
+        self._results.pop(key, None)

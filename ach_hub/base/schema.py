@@ -139,6 +139,16 @@ MIGRATIONS: list[list[Statement]] = [
             class TEXT, user TEXT, lesson TEXT, exercise TEXT, data TEXT,
             PRIMARY KEY (class, user, lesson, exercise)
         )""",
+        # JSON, of `Step` in server/exercises/sheet.py, and `Report`, `Plan`, `Key` in exercises/.
+        """CREATE TABLE run_steps (
+            run INTEGER, part TEXT, number INTEGER, step TEXT NOT NULL, report TEXT,
+            PRIMARY KEY (run, part, number)
+        )""",
+        "CREATE TABLE plans (history TEXT PRIMARY KEY, version TEXT NOT NULL, data TEXT NOT NULL)",
+        """CREATE TABLE answer_keys (
+            id TEXT PRIMARY KEY, version TEXT NOT NULL, kept_until REAL NOT NULL DEFAULT 0,
+            entry TEXT NOT NULL, data TEXT
+        )""",
         # `data` is JSON, of `Account` in gpu/accounts.py and `Loan` in gpu/model.py.
         "CREATE TABLE gpu_accounts (uuid TEXT PRIMARY KEY, data TEXT NOT NULL)",
         "CREATE TABLE gpu_loans (uuid TEXT PRIMARY KEY, data TEXT NOT NULL)",

@@ -15,15 +15,17 @@ from traitlets.config import Config, LoggingConfigurable
 from ..accounting.budgets import Budgets
 from ..accounting.history import LeaseHistory
 from ..accounting.settings import GpuHours
-from ..base.background import SharedWork, in_thread
+from ..base.background import Remembered, SharedWork, in_thread
 from ..base.errors import AchError
 from ..base.files import write_whole
-from ..base.state import State
+from ..base.state import MIRRORS, State
 from ..catalog.catalog import Catalog
 from ..catalog.model import Tutorial
 from ..classes.logins import Logins
 from ..classes.settings import Classes
 from ..classes.store import ClassStore
+from ..exercises.key_store import KeyStore
+from ..exercises.settings import Exercises
 from ..gpu.lending import Lending
 from ..gpu.pool import GpuPool
 from ..gpu.profiling import Profiling
@@ -61,7 +63,7 @@ class Classroom(LoggingConfigurable):
     # The parts that have a section in the config.
     PARTS = (
         *(State, Catalog, Classes, Host, GpuPool, Profiling, Reclaim, Turn, Streamers),
-        *(Sharing, Validation, Releases, Environments, DataSets, Lending, GpuHours),
+        *(Sharing, Validation, Releases, Environments, DataSets, Lending, GpuHours, Exercises),
     )
 
     # `ach_hub.configure` sets these.
@@ -87,7 +89,7 @@ class Classroom(LoggingConfigurable):
         self.logins = Logins(self.state)
         self.pool = GpuPool(self.state, parent=self)
         self.host = host_class(self.backend)(self.state, parent=self)
-        self.catalog = Catalog(self.state.path / "mirrors", self.host.runs_images, parent=self)
+        self.catalog = Catalog(self.state.path / MIRRORS, self.host.runs_images, parent=self)
         self.lending = Lending(self.pool, parent=self)
         self.queue = Queue(self.pool)
         self.watch = GpuWatch(self.pool, self.host.processes, self.log)
@@ -99,6 +101,9 @@ class Classroom(LoggingConfigurable):
         self.sharing = Sharing(parent=self)
         self.validation = Validation(parent=self)
         self.runs = Runs(self.state)
+        self.exercises = Exercises(parent=self)
+        self.keys = KeyStore(self.state)
+        self.remembered = Remembered()
         self.release_settings = Releases(parent=self)
         self.releases = ReleaseStore(self.state)
         self.environments = Environments(parent=self)

@@ -35,6 +35,17 @@ async def for_seat(classroom: Classroom, seat: Seat) -> Edition | None:
     return replace(edition, elsewhere=await holds_on(classroom, seat.user, edition.original, name))
 
 
+async def for_run(classroom: Classroom, launch: Launch) -> Holds:
+    """What a run's seat lacks: nothing, or every solution if it runs a learner's code."""
+    where = (launch.repository, launch.folder)
+    tutorial = await classroom.catalog.at(*where, Position(launch.commit, None))
+    stepwise = (await in_thread(classroom.runs.get, launch.run)).order.stepwise
+    if stepwise is None or stepwise.key:
+        return Holds(tutorial)
+    releasing_nothing = Class("", "", *where, code="", commits=(launch.commit,), images=())
+    return Holds(tutorial, [Hold(releasing_nothing, ANYONE, tutorial)])
+
+
 async def holds_on(classroom: Classroom, user: str, tutorial: Tutorial, but: str = "") -> Holds:
     """What classes hold from `user` in `tutorial`, apart from the class called `but`."""
     holders = (await in_thread(classroom.classes.holders, [user]))[user]

@@ -14,7 +14,7 @@ from ..classes.edition import Edition
 from ..classes.model import Class, Member, Preparation, Stage
 from ..launch.image import Image
 from ..launch.seats import Seat
-from . import editions, hub_api, stops
+from . import background_runs, editions, hub_api, stops
 from .budget_fit import check_budgets
 from .classroom import Classroom
 
@@ -46,11 +46,14 @@ async def _check_tutorial(
 ) -> list[fit.Check]:
     tutorial = (await editions.of_class(classroom, class_)).tutorial
     seats = await in_thread(classroom.seats.all)
+    yielding = await in_thread(background_runs.seats_among, classroom, seats)
+    seats = [seat for seat in seats if seat.id not in yielding]
     present = [seat.user for seat in seats if seat.launch.class_name == class_.name]
     members = [each.name for each in await in_thread(classroom.classes.members, class_.name)]
     seated, size = len(present), len(members) if size is None else size
     waiting, need = max(0, size - seated), tutorial.need(class_.gpus, class_.exclusive)
     occupancy = await in_thread(classroom.pool.occupancy, None if need.count else [])
+    occupancy = background_runs.without(occupancy, yielding)
     each = classroom.class_settings.memory_per_learner * 2**30
     each = int(min(each, tutorial.limits.memory or math.inf))
     gpus = (occupancy, classroom.pool.policy, need, class_.group, seated, waiting)

@@ -49,10 +49,14 @@ def fetch_tutorials(classroom: Classroom, repo: str | None, ref: str | None) -> 
 
 def fetch_tutorial(classroom: Classroom, repo: str | None, ref: str | None, name: str) -> Tutorial:
     tutorial = find_tutorial(fetch_tutorials(classroom, repo, ref), name)
-    # Here, and not in the hub, which has no credentials for a repository that is not its own.
+    fetch_files(classroom, tutorial, ref)
+    return tutorial
+
+
+def fetch_files(classroom: Classroom, tutorial: Tutorial, ref: str | None) -> None:
+    """Fetch here what a run needs. The hub has no credentials for a repository not its own."""
     mirror = classroom.catalog.repository(tutorial.repository).mirror
     for warning in revision_of(mirror, tutorial.commit, tutorial.root).warnings:
         warn(warning)
     if ref is None and has_uncommitted(mirror.source, tutorial.root):
         warn(f"This uses the commit {tutorial.commit[:7]}, without what you have changed since.")
-    return tutorial

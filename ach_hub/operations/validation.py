@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -33,19 +33,15 @@ def run_validation(
     limit: float = math.inf,
 ) -> Run:
     """Carry a run out, blocking for `limit` seconds at most. The run ends whatever happens."""
-    _build_first(classroom, order, watcher)
-    state, deadline = classroom.state, time.monotonic() + limit
-    by_hub = state.hub_is_up() and Classroom.published_in(state.path).backend == classroom.backend
-    _clear_abandoned(classroom)
+    by_hub, deadline = _prepare(classroom, order, watcher), time.monotonic() + limit
     with contextlib.ExitStack() as stack:
         if by_hub:
             run = classroom.runs.add(order)
         else:
-            run = stack.enter_context(classroom.runs.add_elsewhere(order))
-            stack.callback(classroom.pool.release, run.holder)
+            run = stack.enter_context(_held_elsewhere(classroom, order))
         try:
             if by_hub:
-                _follow(classroom, run.id, watcher, deadline)
+                follow(classroom, run.id, watcher, deadline)
             else:
                 _run_elsewhere(classroom, run, config, watcher, deadline)
         except AchError as error:
@@ -53,6 +49,38 @@ def run_validation(
         finally:
             classroom.runs.cancel(run.id)
     return classroom.runs.get(run.id)
+
+
+@contextlib.contextmanager
+def hub_for(
+    classroom: Classroom, order: Order, config: Path | None, say: Callable[[str], None]
+) -> Iterator[Classroom]:
+    """Provide a hub for runs like `order`, one after another: the real one, or a throwaway."""
+    if _prepare(classroom, order, lambda run: say(run.step)):
+        yield classroom
+        return
+    with (
+        _held_elsewhere(classroom, order) as run,
+        _guest_hub(classroom, run, config, say, math.inf) as guest,
+    ):
+        yield guest
+
+
+def _prepare(classroom: Classroom, order: Order, watcher: Watcher) -> bool:
+    """Do what comes before any run, and return whether a running hub can carry it out."""
+    _build_first(classroom, order, watcher)
+    _clear_abandoned(classroom)
+    state = classroom.state
+    return state.hub_is_up() and Classroom.published_in(state.path).backend == classroom.backend
+
+
+@contextlib.contextmanager
+def _held_elsewhere(classroom: Classroom, order: Order) -> Iterator[Run]:
+    with classroom.runs.add_elsewhere(order) as run:
+        try:
+            yield run
+        finally:
+            classroom.pool.release(run.holder)
 
 
 def _build_first(classroom: Classroom, order: Order, watcher: Watcher) -> None:
@@ -73,14 +101,20 @@ def _clear_abandoned(classroom: Classroom) -> None:
     classroom.pool.release_seatless()
 
 
-def _follow(classroom: Classroom, id_: int, watcher: Watcher, deadline: float) -> None:
+def follow(
+    classroom: Classroom,
+    id_: int,
+    watcher: Watcher,
+    deadline: float = math.inf,
+    until: Callable[[Run], object] = lambda run: run.ended,
+) -> Run:
     seen, hub_seen = None, time.monotonic()
     while True:
         run, now = classroom.runs.get(id_), time.monotonic()
         if run != seen:
             watcher(seen := run)
-        if run.ended:
-            return
+        if until(run):
+            return run
         if now > deadline:
             classroom.runs.fail(id_, _too_long(run.step))
         if now > hub_seen + HUB_CHECK_SECONDS and classroom.state.hub_is_up():
@@ -99,11 +133,18 @@ def _run_elsewhere(
     def copy(theirs: Run) -> None:
         watcher(classroom.runs.set(run.id, **{name: getattr(theirs, name) for name in COPIED}))
 
+    with _guest_hub(classroom, run, config, say, deadline) as guest:
+        follow(guest, guest.runs.add(run.order).id, copy, deadline)
+
+
+@contextlib.contextmanager
+def _guest_hub(
+    classroom: Classroom, run: Run, config: Path | None, say: Callable[[str], None], deadline: float
+) -> Iterator[Classroom]:
     uuids = asyncio.run(_lease(classroom, run, say, deadline))
     say("Starting a hub for the run")
     with throwaway_hub(classroom, config, _settings(classroom, run), uuids) as hub:
-        guest = Classroom.published_in(hub.folder)
-        _follow(guest, guest.runs.add(run.order).id, copy, deadline)
+        yield Classroom.published_in(hub.folder)
 
 
 async def _lease(

@@ -81,6 +81,10 @@ if __name__ == "__main__":
         from ach_hub.server.validation.notebook import execute
 
         execute(*sys.argv[2:])
+    elif sys.argv[1:2] == ["--steps"]:
+        from ach_hub.server.validation.steps import execute_steps
+
+        execute_steps(*sys.argv[2:])
     elif sys.argv[1:2] == ["--trial"]:
         from ach_hub.server.start import start_trial
 

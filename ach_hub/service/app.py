@@ -26,6 +26,7 @@ from ..classroom.data_upkeep import remove_unnamed_data
 from ..classroom.declared import apply_declarations
 from ..classroom.deletion import erase_due
 from ..classroom.expecting import lend_and_recall
+from ..classroom.key_making import KeyMaker
 from ..classroom.seating import Seating
 from . import handlers, nsight, profiling, revocations
 from .classes import api, helping, pages, seat_api, switch_page, tunnel
@@ -113,6 +114,7 @@ async def serve(folder: Path, address: str) -> None:
         ("Erasing deleted classes", lambda: erase_due(classroom()), ORPHAN_SECONDS),
         ("Advancing validation runs", ValidationRunner(classroom).advance, RUN_SECONDS),
         ("Scheduling validation runs", lambda: order_due(classroom()), ORPHAN_SECONDS),
+        ("Making the exercises' keys", KeyMaker(classroom).advance, CLASS_SECONDS),
         ("Looking at the disk", disk.look, RUN_SECONDS),
         ("Keeping the GPUs' history", readings.keep, RUN_SECONDS),
         ("Counting GPU-hours", budgets.look, WATCH_SECONDS),

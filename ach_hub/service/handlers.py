@@ -18,7 +18,7 @@ from ..classes.edition import Edition
 from ..classes.holds import Holds
 from ..classroom import board, editions
 from ..content import revisions
-from ..content.mirror import Mirror, Position
+from ..content.mirror import Mirror
 from ..launch.model import check_syllabus
 from ..launch.runtime import compressed_runtime
 from ..launch.seats import Seat
@@ -55,14 +55,13 @@ class SeatHandler(Handler):
     async def offered(self, max_age: float = math.inf) -> Edition | Holds:
         """The content for this seat: what its class has published, or else the newest.
 
-        Either lacks what any class holds from the seat's user. A validation run lacks nothing.
+        Either lacks what any class holds from the seat's user. A run has holds of its own.
         """
         if edition := await editions.for_seat(self.classroom, self.seat):
             return edition
         catalog, launch = self.classroom.catalog, self.seat.launch
         if launch.run:
-            position = Position(launch.commit, None)
-            return Holds(await catalog.at(launch.repository, launch.folder, position))
+            return await editions.for_run(self.classroom, launch)
         if repository := catalog.by_name.get(launch.repository):
             await repository.refresh(max_age, catalog.fetch_patience)
             if repository.contents is None:  # No age is too old for a start, but it needs a copy.

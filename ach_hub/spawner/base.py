@@ -199,8 +199,9 @@ class TutorialSpawner(Monitored, Spawner):
         self.steps.report(10, "Preparing the lessons")
         with phase("content"):
             await self.record_phase("content")
-            edition = await editions.for_seat(self.classroom, self.seat)
-            await editions.revision(self.classroom, self.seat.launch, edition)
+            launch, edition = self.seat.launch, await editions.for_seat(self.classroom, self.seat)
+            overlay = await editions.for_run(self.classroom, launch) if launch.run else edition
+            await editions.revision(self.classroom, launch, overlay)
 
     async def _prepare_image(self) -> None:
         with phase("image"):

@@ -21,9 +21,20 @@ class Reading:
 
 
 @dataclass(frozen=True)
+class Stepwise:
+    """What a run needs that makes a key or marks a notebook. Its steps are stored apart from it."""
+
+    lesson: str  # The steps run in its folder.
+    kernel: str
+    language: str  # by which a kernel is chosen, if none has that name
+    cell_seconds: float
+    key: str = ""  # the id of the key that it makes. Any other such run is given no solutions.
+
+
+@dataclass(frozen=True)
 class Order:
     launch: Launch
-    paths: tuple[str, ...]  # notebooks, or one script
+    paths: tuple[str, ...]  # notebooks, or one script, or the names of a stepwise run's parts
     timeout: float  # for each
     asker: str
     arguments: tuple[str, ...] = ()  # the script's
@@ -31,6 +42,8 @@ class Order:
     for_release: bool = False  # It tests an image that learners don't have.
     answers: dict[str, dict[str, str]] = field(default_factory=dict)  # `Lesson.answers`, by path
     left_out: tuple[str, ...] = ()  # source solutions that no lesson runs
+    stepwise: Stepwise | None = None  # With it, the run is no part of a tutorial's history.
+    background: bool = False  # It starts only on what learners leave free, and gives way to them.
 
 
 @dataclass(frozen=True)
@@ -68,6 +81,7 @@ class Run:
     own_account: bool = False  # It was made for this run.
     elsewhere: str = ""  # A command runs it on a hub of its own, and holds this lock meanwhile.
     cancelled: bool = False
+    giving_way: bool = False  # Its server is being stopped, and it will start over.
     failure: str | None = None  # what kept it from getting through
     conditions: Conditions = Conditions()
     outcomes: tuple[Outcome, ...] = ()
@@ -78,9 +92,14 @@ class Run:
         return [path for path in self.order.paths if path not in done]
 
     @property
-    def is_decided(self) -> bool:
+    def has_result(self) -> bool:
         """Whether the run's result is known. It ends later, once its server is cleared away."""
         return bool(self.cancelled or self.failure or not self.remaining)
+
+    @property
+    def is_decided(self) -> bool:
+        """Whether its server has nothing more to do."""
+        return self.has_result or self.giving_way
 
     @property
     def holder(self) -> str:

@@ -1,9 +1,10 @@
 """Runs, as the database holds them. Every method blocks."""
 
+import json
 import secrets
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any
@@ -12,9 +13,11 @@ from pydantic import TypeAdapter
 
 from ..base.errors import AchError
 from ..base.state import State
+from ..server.exercises.sheet import Json, Step
 from .model import Order, Outcome, Run
 
-MAX_UNFINISHED = 50
+MAX_UNFINISHED = 50  # not counting those in the background
+STEPWISE_KEPT_SECONDS = 86400  # after it has ended, if whoever ordered it doesn't come back
 
 _json = TypeAdapter(Run)
 
@@ -23,16 +26,26 @@ class Runs:
     def __init__(self, state: State) -> None:
         self.state = state
 
-    def add(self, order: Order, elsewhere: str = "") -> Run:
+    def add(
+        self, order: Order, elsewhere: str = "", steps: Mapping[str, Sequence[Step]] = {}
+    ) -> Run:
+        """Add a run. `steps` are those of a stepwise one, by part."""
         with self.state.transaction() as db:
-            (unfinished,) = db.execute("SELECT count(*) FROM runs WHERE NOT ended").fetchone()
-            if unfinished >= MAX_UNFINISHED:
+            (unfinished,) = db.execute(
+                "SELECT count(*) FROM runs WHERE NOT ended"
+                " AND json_extract(data, '$.order.background') IS NOT 1"
+            ).fetchone()
+            if unfinished >= MAX_UNFINISHED and not order.background:
                 raise AchError(f"{unfinished} runs are waiting. Try again later.", status=429)
             id_ = db.execute(
                 "INSERT INTO runs (repository, folder) VALUES (?, ?)",
-                [order.launch.repository, order.launch.folder],
+                [None, None] if order.stepwise else [order.launch.repository, order.launch.folder],
             ).lastrowid
             assert id_
+            db.executemany(
+                "INSERT INTO run_steps (run, part, number, step) VALUES (?, ?, ?, ?)",
+                ((id_, x, n, json.dumps(step)) for x in steps for n, step in enumerate(steps[x])),
+            )
             launch = replace(order.launch, run=id_)
             run = Run(id_, replace(order, launch=launch), time.time(), elsewhere=elsewhere)
             return _write(db, run)
@@ -71,7 +84,10 @@ class Runs:
         self._change(id_, lambda run: run if run.is_decided else replace(run, failure=str(failure)))
 
     def cancel(self, id_: int) -> None:
-        self._change(id_, lambda run: run if run.is_decided else replace(run, cancelled=True))
+        self._change(id_, lambda run: run if run.has_result else replace(run, cancelled=True))
+
+    def give_way(self, id_: int) -> None:
+        self._change(id_, lambda run: replace(run, giving_way=not run.has_result))
 
     def report(self, id_: int, outcome: Outcome) -> None:
         def add(run: Run) -> Run:
@@ -81,7 +97,47 @@ class Runs:
         self._change(id_, add)
 
     def end(self, id_: int) -> Run:
-        return self.set(id_, ended=time.time())
+        """End a run whose server has gone. One that gave way waits again, as if it were new."""
+
+        def ended(run: Run) -> Run:
+            if run.giving_way and not run.has_result:
+                return Run(run.id, run.order, run.asked)
+            return replace(run, ended=time.time())
+
+        self.state.execute(
+            "UPDATE run_steps SET report = NULL WHERE run IN"
+            " (SELECT id FROM runs WHERE id = ? AND json_extract(data, '$.giving_way'))",
+            id_,
+        )
+        return self._change(id_, ended)
+
+    def stepwise(self) -> list[Run]:
+        """The stepwise runs whose results nobody has taken yet, oldest first."""
+        return self._where("id IN (SELECT run FROM run_steps) ORDER BY id")
+
+    def steps(self, id_: int, part: str) -> list[tuple[Step, str | None]]:
+        """Each step, with what the run's server has reported of it, which is unchecked JSON."""
+        query = "SELECT step, report FROM run_steps WHERE run = ? AND part = ? ORDER BY number"
+        return [(json.loads(step), report) for step, report in self.state.read(query, id_, part)]
+
+    def report_steps(self, id_: int, part: str, reports: Mapping[int, Json]) -> None:
+        with self.state.transaction() as db:
+            db.executemany(
+                "UPDATE run_steps SET report = ? WHERE (run, part, number) = (?, ?, ?)",
+                ((json.dumps(report), id_, part, number) for number, report in reports.items()),
+            )
+
+    def forget(self, id_: int) -> None:
+        """Cancel a stepwise run if need be, and delete its steps. `prune` deletes the rest."""
+        self.cancel(id_)
+        self.state.execute("DELETE FROM run_steps WHERE run = ?", id_)
+
+    def prune(self) -> None:
+        old = "FROM runs WHERE repository IS NULL AND json_extract(data, '$.ended') < ?"
+        before = [time.time() - STEPWISE_KEPT_SECONDS]
+        with self.state.transaction() as db:
+            db.execute(f"DELETE FROM run_steps WHERE run IN (SELECT id {old})", before)
+            db.execute(f"DELETE {old}", before)
 
     @contextmanager
     def add_elsewhere(self, order: Order) -> Iterator[Run]:

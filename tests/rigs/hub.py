@@ -30,6 +30,7 @@ c.JupyterHub.log_level = "INFO"
 c.Spawner.poll_interval = 1
 c.Reclaim.idle_timeout = 0
 c.Host.first_kernel_ahead = False
+c.Exercises.enabled = False
 """
 ANSWER_AT_ONCE = "c.JupyterHub.tornado_settings = {'slow_spawn_timeout': 0}"
 

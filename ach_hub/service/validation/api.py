@@ -1,7 +1,7 @@
 """The routes of validation runs: for instructors, and for the servers that carry them out."""
 
-from dataclasses import replace
-from typing import Annotated
+from dataclasses import asdict, replace
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -43,6 +43,11 @@ class Result(Form):
     output: str = ""
 
 
+class StepReports(Form):
+    path: str
+    reports: dict[Annotated[int, Field(ge=0, lt=2**31)], dict[str, Any]]  # by the step's number
+
+
 class RunsApi(Api):
     async def reply_with_history(self, tutorial: Tutorial, image_id: str | None = None) -> None:
         """Send the tutorial's reports. Only `own_runs`, on its commit and image, vouch for it."""
@@ -67,7 +72,8 @@ class RunsApi(Api):
         unfinished = await in_thread(self.classroom.runs.unfinished)
         if any(_is_like(run.order, order) and not run.cancelled for run in unfinished):
             raise AchError("That run is under way already. Wait for its result.", status=409)
-        if sum(run.order.asker == order.asker for run in unfinished) >= MAX_ASKED:
+        asked = (run.order for run in unfinished if not run.order.background)
+        if sum(each.asker == order.asker for each in asked) >= MAX_ASKED:
             raise AchError(f"You have {MAX_ASKED} runs under way. Wait for one.", status=429)
         run = await in_thread(self.classroom.runs.add, order)
         self.set_status(202)
@@ -151,7 +157,22 @@ class JobHandler(SeatHandler):
         )
         await in_thread(classroom.runs.set, self.run.id, conditions=conditions)
         given = {"arguments": order.arguments, "answers": order.answers, "timeout": order.timeout}
-        self.write({"paths": self.run.remaining, **given})
+        job: dict[str, Any] = {"paths": self.run.remaining, **given}
+        if order.stepwise:
+            stored = {
+                x: await in_thread(classroom.runs.steps, self.run.id, x) for x in job["paths"]
+            }
+            job["steps"] = {part: [step for step, _ in steps] for part, steps in stored.items()}
+            job["stepwise"] = asdict(order.stepwise)
+        self.write(job)
+
+    async def patch(self) -> None:
+        given = StepReports.read(self.request.body)
+        if given.path in self.run.remaining and not self.run.is_decided:
+            await in_thread(
+                self.classroom.runs.report_steps, self.run.id, given.path, given.reports
+            )
+        self.write({})
 
     async def post(self) -> None:
         result = Result.read(self.request.body)

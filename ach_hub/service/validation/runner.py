@@ -9,7 +9,7 @@ from functools import partial
 
 from ...base.background import SharedWork, in_thread
 from ...base.errors import AchError
-from ...classroom import hub_api
+from ...classroom import background_runs, hub_api
 from ...classroom.board import seat_state
 from ...classroom.classroom import Classroom
 from ...validation.model import RUN_OPTION, Run
@@ -34,11 +34,30 @@ class ValidationRunner:
         if any(run.elsewhere for run in runs):
             await in_thread(classroom.runs.end_abandoned)
         settings = classroom.validation
-        at_once = settings.concurrent_runs if "{id}" in settings.user else 1
+        is_one_user = "{id}" not in settings.user
+        at_once = 1 if is_one_user else settings.concurrent_runs
+        runs = [run for run in runs if not run.elsewhere]
+        behind = [run for run in runs if run.order.background]
+        asked_for = [run for run in runs if not run.order.background]
         for run in runs:
-            may_go = run.account or run.is_decided or len(self._work.running) < at_once
-            if may_go and not run.elsewhere:
-                self._work.start(run.id, partial(_conduct, classroom, run))
+            if run.account or run.is_decided:
+                self._start(classroom, run)
+        for run in asked_for:
+            if self._count(runs if is_one_user else asked_for) < at_once:
+                self._start(classroom, run)
+        user_is_wanted = is_one_user and bool(asked_for)
+        for run in (each for each in behind if each.account and not each.is_decided):
+            if user_is_wanted or await in_thread(background_runs.is_in_the_way, classroom, run):
+                await in_thread(classroom.runs.give_way, run.id)
+        is_free = behind and not (self._count(behind) or user_is_wanted)
+        if is_free and (first := await in_thread(background_runs.next_to_start, classroom, behind)):
+            self._start(classroom, first)
+
+    def _start(self, classroom: Classroom, run: Run) -> None:
+        self._work.start(run.id, partial(_conduct, classroom, run))
+
+    def _count(self, runs: list[Run]) -> int:
+        return sum(run.id in self._work.running for run in runs)
 
 
 async def _conduct(classroom: Classroom, run: Run) -> None:
@@ -51,8 +70,9 @@ async def _conduct(classroom: Classroom, run: Run) -> None:
             if error.status == 503:  # The hub is going down, and the server may outlive it.
                 raise
             await in_thread(classroom.runs.fail, run.id, error)
-        await _clear_away(classroom, await in_thread(classroom.runs.get, run.id))
-        await in_thread(classroom.runs.end, run.id)
+        if (run := await in_thread(classroom.runs.get, run.id)).is_decided:  # or has started over
+            await _clear_away(classroom, run)
+            await in_thread(classroom.runs.end, run.id)
     except Exception as error:
         expected = isinstance(error, AchError)
         classroom.log.warning("Run %s will go on later: %s", run.id, error, exc_info=not expected)
@@ -76,7 +96,7 @@ async def _begin(classroom: Classroom, run: Run) -> None:
 
 async def _follow(classroom: Classroom, id_: int) -> None:
     since = time.monotonic()
-    while not (run := await in_thread(classroom.runs.get, id_)).is_decided:
+    while (run := await in_thread(classroom.runs.get, id_)).account and not run.is_decided:
         seats = await in_thread(classroom.seats.of_server, run.account, "", "")
         if not seats and "" not in await hub_api.servers_of(run.account):
             raise AchError(GONE)
