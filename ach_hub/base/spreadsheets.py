@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable
+from datetime import datetime, timezone
 
 
 def as_csv(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> bytes:
@@ -12,6 +13,10 @@ def as_csv(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> bytes:
     writer.writerow(headings)
     writer.writerows([_inert(x) if isinstance(x, str) else x for x in row] for row in rows)
     return text.getvalue().encode("utf-8-sig", errors="replace")
+
+
+def as_time(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, timezone.utc).isoformat(timespec="seconds")
 
 
 def _inert(text: str) -> str:

@@ -3,7 +3,6 @@
 from collections import defaultdict, deque
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timezone
 from typing import Any
 
 from ..base import spreadsheets
@@ -106,9 +105,8 @@ def as_csv(
 def _figures(progress: Progress | None) -> Sequence[object]:
     if progress is None:
         return ["", "", 0, "", "", ""]
-    times = (datetime.fromtimestamp(t, timezone.utc) for t in (progress.opened, progress.active))
     return [
-        *(time.isoformat(timespec="seconds") for time in times),
+        *map(spreadsheets.as_time, (progress.opened, progress.active)),
         progress.run,
         progress.cells,
         progress.error or "",

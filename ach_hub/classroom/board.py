@@ -13,11 +13,14 @@ from ..classes.edition import Edition
 from ..classes.holds import Hold, is_taught_by
 from ..classes.model import Class, Member
 from ..classes.progress import Progress
+from ..exercises.standings import standings
 from ..gpu.model import Request
 from ..launch.seats import Seat
 from . import editions, pasting
 from .classroom import Classroom
+from .room import Room
 from .seating import Seating
+from .taught import readable_lessons, short_name
 
 Json = dict[str, Any]
 
@@ -108,14 +111,22 @@ async def board(classroom: Classroom, seating: Seating, class_: Class, join_url:
     except AchError as error:
         about["problem"] = str(error)
     events = await in_thread(classroom.classes.events, class_.name, BOARD_EVENTS)
-    rows = await in_thread(lambda: [*_rows(classroom, seating, class_, paths)])
+    taught = await readable_lessons(classroom, class_)
+    members = await in_thread(classroom.classes.members, class_.name)
+    progress = await in_thread(classroom.classes.progress, class_.name)
+    rows = await in_thread(lambda: [*_rows(classroom, seating, class_, members, progress, paths)])
+    room = Room(
+        class_, taught, members, progress, await in_thread(standings, classroom.state, class_.name)
+    )
+    live = await in_thread(room.describe, about["lessons"], rows, time.time())
     build = await unfinished_build(classroom, class_)
     return {
         **await describe(classroom, class_, join_url),
         **about,
+        **live,
         "build": build,
         "image_step": None if build else seating.image_steps.get(class_.images[-1].pin),
-        "learners": [row | {"held_by": held_by.get(row["name"], [])} for row in rows],
+        "learners": [row | {"held_by": held_by.get(row["name"], [])} for row in live["learners"]],
         "days_recoverable": classroom.class_settings.days_recoverable,
         "events": [*map(asdict, events)],
         "now": time.time(),
@@ -185,8 +196,7 @@ def progress_rows(
     class_ = edition.class_
     progress = classroom.classes.progress(class_.name)
     known = {class_.key(each.path): (each.title, each.path) for each in edition.original.lessons}
-    is_alone = sum(each.folder == class_.folder for each in class_.on_each()) == 1
-    prefix, name = class_.key(""), class_.folder if is_alone else class_.tutorial
+    prefix, name = class_.key(""), short_name(class_)
     taught = [class_.key(lesson.path) for lesson in edition.lessons]
     for member in classroom.classes.members(class_.name, removed_too=True):
         own = {key: each for key, each in progress[member.name].items() if class_.has_key(key)}
@@ -195,13 +205,17 @@ def progress_rows(
 
 
 def _rows(
-    classroom: Classroom, seating: Seating, class_: Class, paths: dict[str, str]
+    classroom: Classroom,
+    seating: Seating,
+    class_: Class,
+    members: list[Member],
+    progress: dict[str, dict[str, Progress]],
+    paths: dict[str, str],
 ) -> Iterator[Json]:
-    store, seats = classroom.classes, classroom.seats.all()
+    seats, visits = classroom.seats.all(), classroom.classes.visits()
     own = {seat.user: seat for seat in seats if seat.launch.class_name == class_.name}
     elsewhere = {s.user for s in seats if s.launch.class_name != class_.name and not s.server}
-    progress, visits = store.progress(class_.name), store.visits()
-    for member in store.members(class_.name):
+    for member in members:
         seat = own.get(member.name)
         if seat and seating.is_stopping(seat):
             state, detail = "stopping", ""

@@ -3,15 +3,12 @@ import { call, messageOf, Method, poll, service } from './api.js';
 import { cannotBeHad, describeBuild } from './build.js';
 import * as classActions from './class-actions.js';
 import { count, find, formatTime, h, render, showText } from './dom.js';
-import { Grid } from './grid.js';
 import * as learnerActions from './learner-actions.js';
-import {
-  describeEvent,
-  FILTERS,
-  LessonSummary,
-  summarise
-} from './summaries.js';
-import type { BoardData, ClassLesson, Learner, Notes } from './types.js';
+import { learnersTab, selected } from './learners-tab.js';
+import { drawLessons } from './lessons-tab.js';
+import { roomTab } from './room-tab.js';
+import { describeEvent, isUp } from './summaries.js';
+import type { BoardData, Notes } from './types.js';
 import { watchValidation } from './validation.js';
 
 /** What every action is given. */
@@ -27,6 +24,8 @@ export interface Board {
   audience: string;
   /** Call one of the class's routes. After a change, show its notes and refresh the board. */
   call<Reply>(method: Method, route: string, body?: object): Promise<Reply>;
+  /** Run an action, and show any error that it throws as a note. */
+  attempt(action: () => unknown): Promise<void>;
 }
 
 const POLL_MS = 2000;
@@ -40,10 +39,10 @@ const ACTIONS: Record<string, (board: Board) => unknown> = {
 const root = find('#ach-board');
 const noteText = find('#ach-note span');
 const name = root.dataset.class!;
-const selected = new Set<string>();
 let board: Board; // The first poll that succeeds makes it.
 let tutorial = new URLSearchParams(location.search).get('tutorial'); // if it has several
-let filter = FILTERS[0];
+/** What draws each tab, by its `data-tab` in board.html. Only the open one is drawn. */
+let tabs: Record<string, () => void>;
 let pollsSent = 0;
 let lastPollDrawn = 0;
 let outage: string | null = null; // what the last poll failed with
@@ -60,6 +59,7 @@ function makeBoard(data: BoardData): Board {
   return {
     name,
     data,
+    attempt,
     hasImages: 'images' in root.dataset,
     hasLogins: 'logins' in root.dataset,
     get learners() {
@@ -83,18 +83,6 @@ function makeBoard(data: BoardData): Board {
   };
 }
 
-const grid = new Grid(find('#ach-grid'), {
-  select(names, chosen) {
-    names.forEach(each =>
-      chosen ? selected.add(each) : selected.delete(each)
-    );
-    draw();
-  },
-  open: user => learnerActions.details(board, user),
-  help: user => attempt(() => learnerActions.help(board, user)),
-  endHelp: user => attempt(() => learnerActions.endHelp(board, user))
-});
-
 const refreshValidation = watchValidation(
   find('#ach-validation'),
   () =>
@@ -111,7 +99,6 @@ function showNote(text?: string | null): void {
   noteText.textContent = text ?? '';
 }
 
-/** Run an action, and show any error that it throws as a note. */
 async function attempt(action: () => unknown): Promise<void> {
   try {
     await action();
@@ -122,27 +109,25 @@ async function attempt(action: () => unknown): Promise<void> {
 
 function draw(): void {
   const { data } = board;
-  const names = data.learners.map(each => each.name);
-  [...selected]
-    .filter(each => !names.includes(each))
-    .forEach(each => selected.delete(each));
-  // Hands come first, in the order that they went up.
-  const raisedAt = (learner: Learner) => learner.hand ?? Number.MAX_VALUE;
-  const shown = data.learners
-    .map(learner => withOtherTutorial(learner, data))
-    .filter(filter.matches)
-    .sort((a, b) => raisedAt(a) - raisedAt(b));
-  grid.draw(data.lessons, shown, selected);
-  const empty = names.length
-    ? 'Nobody.'
-    : 'Nobody has joined yet. Show the projector page.';
-  showText(find('#ach-nobody'), shown.length ? null : empty);
+  const asked = location.hash.slice(1);
+  const open = Object.keys(tabs).includes(asked) ? asked : 'room';
+  for (const each of Object.keys(tabs)) {
+    find(`[data-tab=${each}]`).hidden = each !== open;
+    const link = find(`#ach-tabs [href='#${each}']`);
+    link.classList.toggle('active', each === open);
+    link.ariaCurrent = each === open ? 'page' : null;
+  }
   drawHeader(data);
+  drawNotices(data);
+  drawActions(data);
   drawBuild(data);
   drawTutorials(data);
-  drawFilters(data);
-  drawLessons(data);
+  tabs[open]();
   void refreshValidation();
+}
+
+function drawLog(): void {
+  const { data } = board;
   render(find('#ach-log'), data.events, () =>
     data.events.map(event =>
       h(
@@ -157,18 +142,6 @@ function draw(): void {
       )
     )
   );
-}
-
-/** Say where a learner is, if that is in another of the class's tutorials. */
-function withOtherTutorial(learner: Learner, data: BoardData): Learner {
-  const other = data.tutorials.find(each => each.name === learner.tutorial);
-  return other && other.name !== data.tutorial && isUp(learner)
-    ? { ...learner, detail: `In ${other.title}` }
-    : learner;
-}
-
-function isUp({ state }: Learner): boolean {
-  return ['ready', 'in'].includes(state);
 }
 
 function drawBuild({ build, ended }: BoardData): void {
@@ -198,13 +171,13 @@ function drawTutorials({ tutorials, learners, ...data }: BoardData): void {
   find('#ach-tutorials').hidden = tutorials.length < 2;
   find<HTMLAnchorElement>('#ach-notebook').href =
     `${service}api/${routeOf('/syllabus.ipynb')}`;
-  render(find('#ach-tutorials'), [tutorials, counts], () =>
+  render(find('#ach-tutorials'), [tutorials, counts, location.hash], () =>
     tutorials.map(({ name, title }, n) =>
       h(
         'a',
         {
           class: `nav-link ${name === data.tutorial ? 'active' : ''}`,
-          href: `?${new URLSearchParams({ tutorial: name })}`,
+          href: `?${new URLSearchParams({ tutorial: name })}${location.hash}`,
           'aria-current': name === data.tutorial && 'page'
         },
         title,
@@ -220,8 +193,9 @@ function drawTutorials({ tutorials, learners, ...data }: BoardData): void {
 }
 
 function drawHeader(data: BoardData): void {
-  const hands = data.learners.filter(each => each.hand !== null).length;
-  document.title = `${hands ? `(${hands}) ` : ''}${data.title}`;
+  const waiting = data.queue.filter(each => each.kind !== 'visited').length;
+  document.title = `${waiting ? `(${waiting}) ` : ''}${data.title}`;
+  showText(find('#ach-queued'), waiting ? `${waiting}` : null);
   const about = [
     data.tutorial_title,
     data.commit.slice(0, 7),
@@ -233,17 +207,23 @@ function drawHeader(data: BoardData): void {
     find('#ach-code'),
     data.ended ? null : data.link_open ? data.code : 'Link closed'
   );
-  showText(find('#ach-audience'), `For ${board.audience}:`);
+}
+
+function drawNotices(data: BoardData): void {
   showText(
     find('#ach-preparation'),
     [describePreparation(data), data.image_step].filter(Boolean).join('\n')
   );
+  const hasBegun = data.learners.some(each => each.joined);
+  const plan = data.preparation?.state;
+  placeNotice('#ach-preparation', !hasBegun || plan !== 'done', 'secondary');
   for (const topic of ['disk', 'budget'] as const) {
     showText(find(`#ach-${topic}`), data[topic]?.message);
-    find(`#ach-${topic}`).className = data[topic]?.urgent
-      ? 'alert alert-warning py-2'
-      : 'small text-body-secondary';
+    placeNotice(`#ach-${topic}`, Boolean(data[topic]?.urgent), 'warning');
   }
+  find('#ach-loopback').hidden =
+    data.ended || !LOOPBACK.test(new URL(data.join_url).hostname);
+  placeNotice('#ach-loopback', !hasBegun, 'warning');
   showText(find('#ach-held'), describeOtherHolds(data));
   showText(
     find('#ach-remote'),
@@ -252,19 +232,49 @@ function drawHeader(data: BoardData): void {
   );
   showText(find('#ach-data'), data.data_problems.join('\n'));
   find('#ach-ended').hidden = !data.ended;
-  const button = (action: string) => find(`[data-action=${action}]`, root);
-  for (const action of ['end', 'prepare', 'start', 'restart', 'link']) {
-    button(action).hidden = data.ended;
+  find('#ach-holding').hidden = !data.hold_solutions;
+}
+
+/** Put a notice above the tabs while it matters, and otherwise at the foot of the page. */
+function placeNotice(selector: string, matters: boolean, style: string): void {
+  const notice = find(selector);
+  const parent = find(matters ? '#ach-urgent' : '#ach-footnotes');
+  notice.className = `ach-text ${matters ? `alert alert-${style} py-2` : 'mb-1'}`;
+  if (notice.parentElement !== parent) {
+    parent.append(notice);
   }
-  button('repository').hidden = !data.repository;
-  button('removeTutorial').hidden = !data.tutorials.some(
-    each => each.name === data.tutorial && each.removable
-  );
-  button('solutions').hidden = !data.hold_solutions;
-  button('releaseAll').hidden = find('#ach-holding').hidden =
-    !data.hold_solutions;
-  button('lowerHands').hidden = !hands;
-  button('remove').hidden = !selected.size;
+}
+
+/** Hide the actions that don't apply, and offer the one that fits the class's phase. */
+function drawActions(data: BoardData): void {
+  const { ended, learners, preparation } = data;
+  const applies: Record<string, unknown> = {
+    ...Object.fromEntries(
+      ['end', 'prepare', 'start', 'restart', 'link'].map(each => [each, !ended])
+    ),
+    repository: data.repository,
+    removeTutorial: data.tutorials.some(
+      each => each.name === data.tutorial && each.removable
+    ),
+    solutions: data.hold_solutions,
+    releaseAll: data.hold_solutions,
+    lowerHands: learners.some(each => each.hand !== null)
+  };
+  for (const [action, isShown] of Object.entries(applies)) {
+    root
+      .querySelectorAll<HTMLElement>(`[data-action=${action}]`)
+      .forEach(each => (each.hidden = !isShown));
+  }
+  const phase = ended
+    ? 'ended'
+    : learners.some(each => each.joined)
+      ? 'teaching'
+      : learners.length && !preparation
+        ? 'planning'
+        : 'inviting';
+  root
+    .querySelectorAll<HTMLElement>('[data-phase]')
+    .forEach(each => (each.hidden = each.dataset.phase !== phase));
 }
 
 function describeOtherHolds({ learners }: BoardData): string | null {
@@ -295,96 +305,18 @@ function describePreparation({
   }[plan.state];
 }
 
-function drawFilters({ learners }: BoardData): void {
-  const counts = FILTERS.map(({ matches }) => learners.filter(matches).length);
-  render(find('#ach-filters'), [counts, filter.label], () =>
-    FILTERS.map(
-      (each, n) =>
-        (counts[n] > 0 || n === 0 || each === filter) &&
-        h(
-          'button',
-          {
-            class: `btn btn-sm rounded-pill btn-${each === filter ? '' : 'outline-'}secondary`,
-            'aria-pressed': `${each === filter}`,
-            onclick() {
-              filter = each;
-              selected.clear(); // Or an action would reach learners who are out of sight.
-              draw();
-            }
-          },
-          `${each.label} `,
-          h('strong', {}, counts[n])
-        )
-    )
-  );
-}
-
-function drawLessons({ lessons, learners }: BoardData): void {
-  const joined = learners.filter(each => each.joined);
-  const summaries = lessons.map(lesson => summarise(lesson, joined));
-  const most = Math.max(0, ...summaries.map(each => each.stuck));
-  const worst = summaries.findIndex(each => each.stuck === most);
-  showText(
-    find('#ach-worst'),
-    most > 1
-      ? `${most} are stuck in ${worst + 1}. ${lessons[worst].title}`
-      : null
-  );
-  render(find('#ach-lessons'), [lessons, summaries], () =>
-    lessons.map((lesson, n) =>
-      lessonItem(lesson, n + 1, summaries[n], joined.length)
-    )
-  );
-}
-
-function lessonItem(
-  lesson: ClassLesson,
-  number: number,
-  summary: LessonSummary,
-  everyone: number
-): HTMLElement {
-  const bar = (['done', 'stuck', 'opened'] as const).map(kind => {
-    const part = h('div', { 'data-kind': kind });
-    part.style.width = `${(100 * summary[kind]) / (everyone || 1)}%`;
-    return part;
-  });
-  const figures = (['here', 'done', 'stuck'] as const)
-    .filter(each => summary[each])
-    .map(each => `${summary[each]} ${each === 'done' ? 'ran it all' : each}`);
-  const { commonestError } = summary;
-  return h(
-    'li',
-    { class: 'mb-3 small' },
-    h('strong', {}, `${number}. ${lesson.title}`),
-    h('div', { class: 'ach-bar', 'aria-hidden': 'true' }, bar),
-    h(
-      'div',
-      { class: 'd-flex gap-2 justify-content-between' },
-      h('span', { class: 'text-body-secondary' }, figures.join(' · ')),
-      lesson.held &&
-        h(
-          'button',
-          {
-            class: 'btn btn-link btn-sm p-0 text-nowrap',
-            'aria-label': `Release the solution of ${lesson.title}`,
-            onclick: () => learnerActions.releaseSolution(board, lesson)
-          },
-          'Release solution'
-        )
-    ),
-    commonestError &&
-      h(
-        'div',
-        { class: 'text-danger-emphasis' },
-        `${commonestError.times} × ${commonestError.text}`
-      )
-  );
-}
-
 root.addEventListener('click', ({ target }) => {
   const button = (target as Element).closest<HTMLElement>('[data-action]');
+  // A dialog gives the focus back when it closes, which a closed menu's item can't take.
+  button?.closest('.dropdown')?.querySelector('button')?.focus();
   if (button && board) {
     void attempt(() => ACTIONS[button.dataset.action!](board));
+  }
+});
+addEventListener('hashchange', () => {
+  selected.clear();
+  if (board) {
+    draw();
   }
 });
 find('#ach-note button').onclick = () => showNote(null);
@@ -398,6 +330,12 @@ const refresh = poll(async () => {
     if (number > lastPollDrawn) {
       lastPollDrawn = number;
       board ??= makeBoard(data);
+      tabs ??= {
+        room: roomTab(board),
+        learners: learnersTab(board),
+        lessons: () => drawLessons(board),
+        log: drawLog
+      };
       board.data = data;
       tutorial = data.tutorials.length > 1 ? data.tutorial : null;
       showText(find('#ach-trouble'), data.problem);
@@ -405,8 +343,6 @@ const refresh = poll(async () => {
         showNote(null); // An action failed for the same cause, which is over.
       }
       outage = null;
-      find('#ach-loopback').hidden =
-        data.ended || !LOOPBACK.test(new URL(data.join_url).hostname);
       draw();
     }
   } catch (error) {

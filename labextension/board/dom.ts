@@ -83,6 +83,23 @@ export function render(
   controls()[focused]?.focus({ preventScroll: true });
 }
 
+/** Give an element these children, moving as few as need be. One that moves keeps the focus. */
+export function arrange(parent: Element, children: Element[]): void {
+  const focused = document.activeElement as HTMLElement | null;
+  const wanted = new Set(children);
+  [...parent.children]
+    .filter(child => !wanted.has(child))
+    .forEach(child => child.remove());
+  children.forEach((child, n) => {
+    if (parent.children[n] !== child) {
+      parent.insertBefore(child, parent.children[n] ?? null);
+    }
+  });
+  if (focused !== document.activeElement) {
+    focused?.focus({ preventScroll: true });
+  }
+}
+
 /** Put text in an element, and hide the element while there is none. */
 export function showText(element: HTMLElement, text?: string | null): void {
   element.hidden = !text;
@@ -90,6 +107,12 @@ export function showText(element: HTMLElement, text?: string | null): void {
     element.textContent = text ?? '';
   }
 }
+
+/** Set what is between backticks as code. All of it stays text. */
+export const withCode = (text: string): Child[] =>
+  text
+    .split(/`([^`\n]+)`/)
+    .map((part, n) => (n % 2 ? h('code', { class: 'text-body' }, part) : part));
 
 export const count = (n: number, noun: string) =>
   `${n} ${noun}${n === 1 ? '' : 's'}`;

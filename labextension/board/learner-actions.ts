@@ -286,20 +286,39 @@ export const FOR_SELECTED = {
   lowerHands
 };
 
-export async function help(board: Board, name: string): Promise<void> {
-  const { url } = await board.call<{ url: string }>(
-    'POST',
-    `/visits/${encodeURIComponent(name)}`
-  );
+/** An exercise at which a visit opens. */
+export interface Destination {
+  lesson: string;
+  exercise: string;
+}
+
+export const visitNotice = (name: string) =>
+  `${name} can see that you have access. It lasts an hour, or until you press Done. ` +
+  'If you both edit one notebook, one of you will be asked before overwriting the other.';
+
+/** Begin a visit, and return the address of its page. */
+export async function beginVisit(
+  board: Board,
+  name: string,
+  at?: Destination
+): Promise<string> {
+  const route = `/visits/${encodeURIComponent(name)}`;
+  return (await board.call<{ url: string }>('POST', route, at)).url;
+}
+
+export async function help(
+  board: Board,
+  name: string,
+  at?: Destination
+): Promise<void> {
+  offerVisit(name, await beginVisit(board, name, at));
+}
+
+export function offerVisit(name: string, url: string): void {
   const dialog = openDialog({
     title: `Help ${name}`,
     body: [
-      h(
-        'p',
-        {},
-        `${name} can see that you have access. It lasts an hour, or until you press Done. `,
-        'If you both edit one notebook, one of you will be asked before overwriting the other.'
-      ),
+      h('p', {}, visitNotice(name)),
       h(
         'a',
         {

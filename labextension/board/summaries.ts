@@ -1,15 +1,18 @@
 // Turns the board's data into labels, counts and sentences. Nothing here touches the page.
 import type {
+  ClassLesson,
+  Exercise,
   Learner,
   Lesson,
   LogEvent,
   Progress,
-  SeatState
+  SeatState,
+  Verdict
 } from './types.js';
 
 type ProgressKind = 'none' | 'opened' | 'stuck' | 'done';
 
-interface Filter {
+export interface Filter {
   label: string;
   matches: (learner: Learner) => boolean;
 }
@@ -20,6 +23,21 @@ export interface LessonSummary extends Record<ProgressKind, number> {
   here: number;
   commonestError?: { text: string; times: number };
 }
+
+/** An exercise in its place: 3.2 is the second of the third lesson. */
+export interface Column {
+  lesson: ClassLesson;
+  exercise: Exercise;
+  number: string;
+}
+
+/** Each has a `letter` in a learner's `results`. The style sheet gives each letter its sign. */
+export const VERDICTS: Record<Verdict, { letter: string; label: string }> = {
+  right: { letter: 'r', label: 'Right' },
+  wrong: { letter: 'w', label: 'Not yet' },
+  unchecked: { letter: '?', label: "Can't be checked" },
+  untouched: { letter: '.', label: 'Untouched' }
+};
 
 export const STATES: Record<SeatState, { label: string; style: string }> = {
   in: { label: 'In', style: 'ach-in' },
@@ -36,7 +54,7 @@ export const STATES: Record<SeatState, { label: string; style: string }> = {
 export const FILTERS: Filter[] = [
   { label: 'Everyone', matches: () => true },
   { label: 'Hands up', matches: learner => learner.hand !== null },
-  { label: 'Stuck', matches: learner => Boolean(currentError(learner)) },
+  { label: 'Trouble', matches: learner => troubleOf(learner) !== null },
   ...Object.entries(STATES).map(([state, { label }]) => ({
     label,
     matches: (learner: Learner) => learner.state === state
@@ -53,11 +71,42 @@ export function progressKind(progress?: Progress): ProgressKind {
   return progress.run >= progress.cells ? 'done' : 'opened';
 }
 
-/** Return the error that a learner is stuck on, in the lesson that they are working in. */
-export function currentError(learner: Learner): string | null {
+export const isUp = ({ state }: Learner) => ['ready', 'in'].includes(state);
+export const canBeHelped = (learner: Learner) =>
+  learner.joined && isUp(learner);
+
+/** Return what is wrong with a learner's server, or the error that they are stuck on. */
+export function troubleOf(learner: Learner): string | null {
   const here = learner.progress[learner.lesson ?? ''];
-  return learner.state === 'in' && here?.stuck ? here.error : null;
+  return (
+    learner.stopping ??
+    learner.gpus.find(gpu => gpu.warning)?.warning ??
+    (learner.state === 'in' && here?.stuck ? here.error : null) ??
+    (learner.state === 'failed' ? learner.detail : null)
+  );
 }
+
+/** Write how long something has lasted, to the minute. */
+export function describeWait(seconds: number): string {
+  const minutes = Math.floor(seconds / 60);
+  if (minutes < 120) {
+    return minutes < 1 ? 'under 1 min' : `${minutes} min`;
+  }
+  const hours = Math.floor(minutes / 60);
+  return hours < 48 ? `${hours} h` : `${Math.floor(hours / 24)} days`;
+}
+
+export const describeTries = (tries: number) => tries > 1 && `${tries} tries`;
+
+/** List the exercises in the order of each learner's `results`. */
+export const columnsOf = (lessons: ClassLesson[]): Column[] =>
+  lessons.flatMap((lesson, n) =>
+    lesson.exercises.map((exercise, m) => ({
+      lesson,
+      exercise,
+      number: `${n + 1}.${m + 1}`
+    }))
+  );
 
 export function describeProgress(progress?: Progress): string {
   if (!progress) {

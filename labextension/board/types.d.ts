@@ -12,6 +12,47 @@ export interface Lesson {
 export interface ClassLesson extends Lesson {
   /** Whether the class still holds its solution back. */
   held: boolean;
+  exercises: Exercise[];
+  /** Why none of its exercises can be checked just now. Null once its key is ready. */
+  key: { state: 'making' | 'failed'; message: string } | null;
+}
+
+export type Verdict = 'right' | 'wrong' | 'untouched' | 'unchecked';
+
+export interface Exercise {
+  id: string;
+  title: string;
+  /** Why nobody's answer to it can be checked. */
+  uncheckable: string | null;
+  /** How many of the learners who have joined have each verdict. */
+  counts: Record<Verdict, number>;
+  /** How many are stuck on it now. */
+  stuck: number;
+  /** The commonest reasons why it is not right yet, the most common first. */
+  reasons: { text: string; count: number }[];
+}
+
+/** One learner's latest result in one exercise. */
+export interface Result {
+  lesson: string;
+  exercise: string;
+  verdict: Verdict;
+  reason: string;
+  speed: string;
+  wrong_since: number | null;
+  tries: number;
+}
+
+/** An entry of the queue for help. */
+export interface Need {
+  learner: string;
+  kind: 'hand' | 'exercise' | 'error' | 'failed' | 'visited';
+  since: number | null;
+  reason: string;
+  tries: number;
+  tutorial: string;
+  lesson: { path: string; title: string } | null;
+  exercise: { id: string; title: string } | null;
 }
 
 export interface Syllabus {
@@ -163,6 +204,8 @@ export interface Learner extends Member {
   lesson: string | null;
   /** By the path of each lesson that they have opened. */
   progress: Partial<Record<string, Progress>>;
+  /** A letter for each exercise of the lessons, in order. */
+  results: string;
   visitors: string[];
   /** The other classes that hold solutions from them. */
   held_by: string[];
@@ -182,6 +225,9 @@ export interface BoardData extends Class {
   tutorial_title: string;
   lessons: ClassLesson[];
   learners: Learner[];
+  queue: Need[];
+  /** The exercise on which most are stuck, or else that most have wrong. */
+  hardest: { lesson: string; exercise: string } | null;
   events: LogEvent[];
   problem: string | null;
   build: Build | null;

@@ -97,6 +97,14 @@ def test_an_error_stands_until_its_cell_or_a_later_one_runs_well():
     assert not with_scratch_cell.after(Step("", 4, 3), 3).describe()["stuck"]
 
 
+def test_errors_are_timed_and_counted_from_the_first_that_still_stands():
+    progress, seen = Progress(0, 0), []
+    for now, error in enumerate(["Oops", "Again", None, "Anew"], 1):
+        progress = progress.after(Step("", 4, 1, error), now)
+        seen += [(progress.failing_since, progress.failures)] * bool(error)
+    assert seen == [(1, 1), (1, 2), (4, 1)]
+
+
 @pytest.mark.parametrize(
     "text", ["=1+1", "+1", "-1", "@A1", "\t=1", " =1", "\r=1", 'a;"=1', "a\n=1"]
 )

@@ -8,6 +8,7 @@ import csv
 import json
 import re
 import zipfile
+from urllib.parse import urljoin
 
 import pytest
 from playwright.sync_api import expect
@@ -136,7 +137,7 @@ def test_the_board_says_that_the_class_is_prepared(prepared, page):
 def slips(prepared, page):
     """The link, name and password on each learner's slip."""
     with page.context.new_page() as other:
-        other.goto(f"{page.url}/slips")
+        other.goto(urljoin(page.url, "monday/slips"))
         Learner(other).photograph("class-slips")
         ada, bo = (each.locator("dd").all_inner_texts() for each in other.locator("dl").all())
     return {"ada": ada, "bo": bo}
@@ -149,7 +150,7 @@ def link(slips):
 
 def test_the_projector_shows_the_code_of_the_slips_link(link, page):
     with page.context.new_page() as other:
-        other.goto(f"{page.url}/projector")
+        other.goto(urljoin(page.url, "monday/projector"))
         expect(other.locator(".ach-code")).to_have_text(link.rpartition("/")[2])
         Learner(other).photograph("class-projector")
 
@@ -232,6 +233,13 @@ def test_the_board_shows_progress_errors_and_hands(worked, ada, board):
     expect(board.lessons).to_contain_text("2 here · 1 stuck")
 
 
+def test_a_raised_hand_is_first_in_the_queue_with_its_error(worked, board):
+    board.tab("Room")
+    expect(board.queue.first).to_contain_text(
+        re.compile(f"bo.*Hand up.*Adding.*{re.escape(MARKUP)}")
+    )
+
+
 def test_the_board_shows_a_learners_gpu_memory(ada, engine, hub, instructor, board):
     pid = container_of(engine, "ada").attrs["State"]["Pid"]
     jobs(hub.env, (int("ada" in hub.holders().get("GPU-bbbb", ())), pid, 2048, 10))
@@ -240,9 +248,9 @@ def test_the_board_shows_a_learners_gpu_memory(ada, engine, hub, instructor, boa
 
 
 @shared
-def helped(worked, bo, page):
+def helped(worked, bo, board, page):
     """The instructor has opened Bo's server, and has not yet pressed Done."""
-    page.get_by_role("button", name="Help bo").click()
+    board.tab("Room").get_by_role("button", name="Help bo").click()
     with page.expect_popup() as popup:
         page.get_by_role("link", name="Open their server").click()
     visited = popup.value.frame_locator("iframe")
@@ -282,7 +290,7 @@ def released(worked, bo, cy, board, page):
     board.shows(bo="ValueError", cy="nvcc")  # A tab reports its progress in batches.
     bo.page.close()
     cy.page.close()
-    page.get_by_role("button", name="Release the solution of Adding").click()
+    board.lessons.get_by_role("button", name="Release the solution of Adding").click()
     board.confirm()
 
 
@@ -327,6 +335,7 @@ def test_a_restart_gives_a_learner_a_new_container(released, engine, board):
 def test_the_board_says_that_a_server_died(released, engine, board):
     container_of(engine, "cy").kill()
     board.shows(cy="The server ended by itself")
+    expect(board.tab("Room").get_by_role("button", name="Start again for cy")).to_be_visible()
 
 
 @shared
@@ -380,8 +389,8 @@ def test_everyones_work_is_collected_and_no_link_is_followed(ended, board, page)
     assert b"bo/workspace/out: a link\n" in work.read("NOT-INCLUDED.txt")
 
 
-def test_progress_is_exported(ended, board, page):
-    with open(board.download(page.get_by_role("link", name="Export progress"))) as file:
+def test_progress_is_exported(ended, board):
+    with open(board.download(board.control("Progress as CSV"))) as file:
         rows = [row for row in csv.reader(file) if row[2] == LESSON]
     assert [(row[0], row[5], row[7]) for row in rows] == [
         ("ada", "1", ""),

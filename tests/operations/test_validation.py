@@ -257,6 +257,7 @@ def test_the_board_tells_a_missing_gpu_from_a_failing_compiler(hub, courses, lea
     courses.git("switch", "-q", "main")
     teacher.create("native", ref="native", gpus=0, lessons=[f"{folder}/gpu.ipynb"])
     learner.log_in(f"{hub.url}services/ach/classes/native", "teacher")
+    page.get_by_role("link", name="Check that the lessons run").click()
     card.get_by_role("button", name="Run now").click()
     expect(card).to_contain_text(re.compile("Needs a GPU.*1 stopped at the first call to a GPU"))
     learner.photograph("validation-needs-gpu")

@@ -65,7 +65,7 @@ c.Spawner.consecutive_failure_limit = 1
     assert record.until >= cut + 40
     expect(learner.dialog).to_contain_text("Its budget of GPU-hours is spent")
     assert "unsaved = 1" in lesson.read_text()
-    expect(instructor.page.locator("#ach-log")).to_contain_text("The hub stopped a server, because")
+    expect(Board(instructor.page).tab("Log")).to_contain_text("The hub stopped a server, because")
     assert on_cpu.is_active
 
     learner.dialog.get_by_role("button", name="Start again").click()

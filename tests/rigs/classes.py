@@ -90,17 +90,49 @@ class Board:
     def __init__(self, page):
         self.page = page
         self.dialog = page.locator("dialog[open]")
-        self.lessons = page.locator("#ach-lessons")
+        self.queue = page.locator("#ach-needs li")
+
+    def tab(self, name):
+        """Go to one of the board's tabs, and return what it shows."""
+        shown = self.page.locator(f"[data-tab={name.lower()}]")
+        if not shown.is_visible():
+            self.page.locator("#ach-tabs").get_by_role("link", name=name).click()
+        expect(shown).to_be_visible()
+        return shown
+
+    @property
+    def lessons(self):
+        return self.tab("Lessons").locator("#ach-lessons")
 
     def row(self, name):
-        return self.page.locator(f"tr[data-learner='{name}']")
+        return self.tab("Learners").locator(f"tr[data-learner='{name}']")
+
+    def square(self, name, column):
+        """A learner's square in the grid of exercises. Columns count from 0."""
+        return self.tab("Room").locator(f"tr[data-name='{name}'] td").nth(column)
 
     def shows(self, **texts):
         for name, text in texts.items():
             expect(self.row(name)).to_contain_text(text)
 
+    def control(self, label):
+        """A button or link. One that is out of sight is sought in its tab and its menu."""
+        page = self.page
+        expect(page.locator("#ach-about:empty")).to_have_count(0)  # The board has been drawn.
+        controls = page.locator("button, a").and_(page.get_by_text(label, exact=True))
+        in_sight = controls.locator("visible=true")
+        if not in_sight.count():
+            here = page.locator("header, [data-tab]:visible").locator(controls)
+            control = (here if here.count() else controls).last
+            if tab := control.evaluate("each => each.closest('[data-tab]')?.dataset.tab"):
+                self.tab(tab)
+            menu = control.locator("xpath=ancestor::*[@class='dropdown']/button")
+            if menu.count():
+                menu.click()
+        return in_sight.first
+
     def open(self, act):
-        self.page.get_by_role("button", name=f"{act}…", exact=True).click()
+        self.control(f"{act}…").click()
         return self.dialog
 
     def confirm(self):

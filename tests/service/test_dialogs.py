@@ -48,7 +48,9 @@ def test_the_classes_page_leads_to_a_board(hub, owner, instructor, page):
     expect(page.get_by_role("button", name="Change my password")).to_be_visible()
     instructor.photograph("class-home")
     page.get_by_role("link", name="Dialogs").click()
-    expect(page.locator("#ach-nobody")).to_contain_text("Nobody has joined yet")
+    expect(page.get_by_role("heading", name="Before class")).to_be_visible()
+    instructor.photograph("class-empty")
+    expect(Board(page).tab("Learners")).to_contain_text("Nobody has joined yet")
 
 
 def test_the_settings_reorder_a_syllabus_and_hold_solutions(new_board, owner, instructor):

@@ -75,7 +75,7 @@ def test_an_instructor_works_in_a_learners_lab_whose_pages_get_nothing_of_theirs
     hal.request("POST", "ach/api/progress", json={"steps": [{"path": LESSON, "cells": 2}]})
     page, password = learner.page, greeted_logins(hub)["instructor"]
     learner.log_in(f"{hub.url}services/ach/classes/help", "instructor", password)
-    page.get_by_role("button", name="Help hal").click()
+    Board(page).row("hal").get_by_role("button", name="Help hal").click()
     with page.expect_popup() as popup:
         page.get_by_role("link", name="Open their server").click()
     tab, errors = popup.value, []

@@ -80,7 +80,7 @@ def test_a_lecturer_pastes_a_private_repository_and_adds_a_tutorial(hub, git_hos
         expect(board.open("Publish")).to_contain_text("Maps changed")
         board.confirm()
 
-        page.get_by_role("link", name="Add a tutorial").click()
+        board.control("Add a tutorial").click()
         page.get_by_label("Syllabus").select_option(value="/own")
         page.get_by_label("Tutorial", exact=True).select_option(value="waves")
         expect(page.get_by_label("Syllabus")).to_contain_text("Its one lesson")
@@ -152,7 +152,7 @@ c.Catalog.pasted_hosts = [{sshd.name!r}]"""
             person.photograph("publish-build")
             board.confirm()
 
-            page.get_by_role("link", name="Add a tutorial").click()
+            board.control("Add a tutorial").click()
             page.get_by_role("button", name="Add it to the class").click()
             expect(page.locator("#ach-code")).not_to_be_empty()
             page.goto(f"{hub.url}join/{page.locator('#ach-code').inner_text()}")

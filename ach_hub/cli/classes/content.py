@@ -93,6 +93,7 @@ _add_download(
     "collect", "work.zip", "{}-work.zip", "Write learners' work as one archive.", LEARNERS
 )
 _add_download("progress", "progress.csv", "{}-progress.csv", "Write learners' progress as CSV.")
+_add_download("results", "results.csv", "{}-results.csv", "Write exercises' live results as CSV.")
 _add_download(
     "syllabus", "syllabus.ipynb", "{}.ipynb", "Write the syllabus as a notebook.", TUTORIAL
 )

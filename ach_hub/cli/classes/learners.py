@@ -12,7 +12,7 @@ from .shared import Json, build_notes, command, say, summarise, tabulate
 
 @command(NAME, TUTORIAL)
 def board(service: Service, name: str, tutorial: str | None) -> Json:
-    """Show who is in, and how far they are."""
+    """Show who is in, how far they are, and whom to help next."""
     found = service.ask("GET", "classes", name, "board", tutorial=tutorial)
     titles = {lesson["path"]: lesson["title"] for lesson in found["lessons"]}
 
@@ -30,11 +30,14 @@ def board(service: Service, name: str, tutorial: str | None) -> Json:
             (learner["commit"] or "")[:7],
             titles.get(learner["lesson"], "") if is_here else f"(in {learner['tutorial']})",
             f"{here['run']}/{here['cells']}" if here else "",
+            f"{learner['results'].count('r')}/{len(learner['results'])}",
             here["error"] if here and here["stuck"] else learner["detail"].partition("\n")[0],
         ]
 
-    headings = ["Learner", "State", "GPU", "Version", "Lesson", "Cells", "Trouble"]
+    headings = ["Learner", "State", "GPU", "Version", "Lesson", "Cells", "Right", "Trouble"]
     tabulate(headings, [*map(row, found["learners"])])
+    if waiting := [need["learner"] for need in found["queue"] if need["kind"] != "visited"]:
+        say(f"Help next: {', '.join(waiting)}")
     if plan := found["preparation"]:
         say(f"Preparation: {plan['state']}. {plan['detail']}")
     holders = sorted({name for learner in found["learners"] for name in learner["held_by"]})

@@ -1,10 +1,9 @@
 """The Help page: a learner's JupyterLab in a sandboxed frame."""
 
 import os
-from urllib.parse import quote, urlencode
+from urllib.parse import urlencode
 
 from ...base.background import in_thread
-from ...classroom import editions
 from ..web import Routes
 from . import visits
 from .pages import PersonalPage, Static
@@ -18,10 +17,8 @@ class HelpHandler(PersonalPage):
         tunnel = visits.enter(seat, self.person.name, self.hub_auth.get_token(self))
         # In a layout of its own, so that the learner's tabs stay as they are.
         lab = f"{tunnel.root}lab/workspaces/help-{tunnel.seat.id}"
-        if edition := await editions.for_seat(classroom, tunnel.seat):
-            for lesson in edition.original.lessons:
-                if edition.class_.key(lesson.path) == edition.member.lesson:
-                    lab += f"/tree/{quote(lesson.path)}"
+        to = {key: self.get_query_argument(key, "") or None for key in ("lesson", "exercise")}
+        lab += await visits.address_in_lab(classroom, tunnel.seat, visits.Destination.read(to))
         self.set_header("Content-Security-Policy", "frame-ancestors 'none'; frame-src 'self'")
         query = urlencode({"base": self.root, "user": self.person.name})
         # If each user has a domain, the page needs no guard.

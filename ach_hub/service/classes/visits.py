@@ -5,14 +5,16 @@ import os
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from jupyterhub.services.auth import HubOAuth
 
 from ...base.background import in_thread
 from ...base.errors import AchError
+from ...base.forms import Form
+from ...classes.forms import Word
 from ...classes.model import Class, Member, Visit
-from ...classroom import hub_api
+from ...classroom import editions, hub_api
 from ...classroom.classroom import Classroom
 from ...launch.seats import Seat
 from .access import Person
@@ -26,7 +28,16 @@ _open: dict[tuple[str, str], Tunnel] = {}
 _changing: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)  # by learner
 
 
-async def begin(classroom: Classroom, class_: Class, member: Member, visitor: str) -> str:
+class Destination(Form):
+    """Where a visit opens. By default, that is the lesson that the learner is in."""
+
+    lesson: Word | None = None  # its path
+    exercise: Word | None = None  # its id
+
+
+async def begin(
+    classroom: Classroom, class_: Class, member: Member, visitor: str, to: Destination
+) -> str:
     """Opens a visit, or gives it another hour, and returns where to go."""
     user, store = member.name, classroom.classes
     seat = (await in_thread(classroom.seats.of_class, class_.name)).get(user)
@@ -36,6 +47,7 @@ async def begin(classroom: Classroom, class_: Class, member: Member, visitor: st
     # Or putting someone on a roster would be a way into a server that runs in their name.
     if not member.joined:
         raise AchError(f"{user} has not joined yet. You can help once they have.", status=409)
+    in_lab = await address_in_lab(classroom, seat, to)
     if visitor != user:
         visit = Visit(seat.id, class_.name, user, seat.server, visitor, time.time() + VISIT_SECONDS)
         async with _changing[user]:
@@ -43,8 +55,26 @@ async def begin(classroom: Classroom, class_: Class, member: Member, visitor: st
             await _open_tunnel(visit, seat)
         await in_thread(store.log, class_.name, visitor, "visit", "", [user])
     await in_thread(store.set_members, class_.name, [user], hand=None)
-    page = f"classes/{class_.name}/help/{quote(user, safe='')}"
-    return str(server["url"]) if visitor == user else os.environ["JUPYTERHUB_SERVICE_PREFIX"] + page
+    if visitor == user:
+        return f"{server['url']}lab{in_lab}" if to.lesson else str(server["url"])
+    page = f"{os.environ['JUPYTERHUB_SERVICE_PREFIX']}classes/{class_.name}/help/"
+    query = urlencode(to.model_dump(exclude_none=True))
+    return page + quote(user, safe="") + f"?{query}" * bool(query)
+
+
+async def address_in_lab(classroom: Classroom, seat: Seat, to: Destination) -> str:
+    """The end of Lab's address, which opens a lesson and scrolls to an exercise."""
+    if edition := await editions.for_seat(classroom, seat):
+        key = edition.class_.key
+        wanted = key(to.lesson) if to.lesson else edition.member.lesson
+        for lesson in edition.original.lessons:
+            if key(lesson.path) == wanted:
+                query = f"?{urlencode({'ach-exercise': to.exercise})}" if to.exercise else ""
+                return f"/tree/{quote(lesson.path)}{query}"
+    if to.lesson:
+        advice = "They are in another tutorial, or on another commit."
+        raise AchError(f"{seat.user} doesn't have that lesson just now. {advice}", status=409)
+    return ""
 
 
 def enter(seat: Seat | None, visitor: str, login: str) -> Tunnel:

@@ -4,7 +4,8 @@ from ....base.background import in_thread
 from ....base.errors import AchError
 from ....classes.model import Class
 from ....classes.progress import as_csv
-from ....classroom import board, editions
+from ....classroom import board, editions, exercise_grid, taught
+from ....exercises.results import ResultStore
 from ...web import Routes
 from .base import CLASS, Api, ClassApi
 
@@ -43,8 +44,19 @@ class ProgressFileHandler(ClassApi):
         self.write(await in_thread(as_csv, rows, removed))
 
 
+class ResultsFileHandler(ClassApi):
+    async def get(self, name: str) -> None:
+        classroom, class_ = self.classroom, self.class_
+        lessons = [x for each in class_.on_each() for x in await taught.lessons_of(classroom, each)]
+        members = await self.members(None, removed_too=True)
+        attempts = await in_thread(ResultStore(classroom.state).of_class, class_.name)
+        self.offer_as(f"{class_.name}-results.csv", "text/csv; charset=utf-8")
+        self.write(await in_thread(exercise_grid.as_csv, lessons, members, attempts))
+
+
 ROUTES: Routes = [
     (rf"{CLASS}/work\.zip", WorkHandler),
     (rf"{CLASS}/my-work\.zip", OwnWorkHandler),
     (rf"{CLASS}/progress\.csv", ProgressFileHandler),
+    (rf"{CLASS}/results\.csv", ResultsFileHandler),
 ]

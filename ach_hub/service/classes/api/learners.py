@@ -3,7 +3,8 @@
 from ....base.background import in_thread
 from ....base.errors import AchError
 from ....classes import forms
-from ....classroom import enrolment, rosters
+from ....classroom import enrolment, exercise_grid, rosters, taught
+from ....exercises.results import ResultStore
 from ...web import Routes
 from .. import visits
 from .base import CLASS, Api, ClassApi
@@ -112,6 +113,15 @@ class LearnerActionHandler(ClassApi):
         self.write({"learners": users})
 
 
+class ResultsHandler(ClassApi):
+    async def get(self, name: str, learner: str) -> None:
+        (member,) = await self.members([learner], removed_too=True)
+        lessons = await taught.lessons_of(self.classroom, self.class_)
+        store = ResultStore(self.classroom.state)
+        own = await in_thread(store.of_learner, self.class_.name, member.name)
+        self.write({"results": exercise_grid.describe_results(lessons, own)})
+
+
 class VisitHandler(ClassApi):
     async def post(self, name: str, learner: str) -> None:
         if not self.person.is_user:
@@ -119,9 +129,8 @@ class VisitHandler(ClassApi):
                 "A visit is made by a user. Use the board, or your own token.", status=400
             )
         (member,) = await self.members([learner])
-        self.write(
-            {"url": await visits.begin(self.classroom, self.class_, member, self.person.name)}
-        )
+        visitor, to = self.person.name, self.body(visits.Destination)
+        self.write({"url": await visits.begin(self.classroom, self.class_, member, visitor, to)})
 
     async def delete(self, name: str, learner: str) -> None:
         (member,) = await self.members([learner])
@@ -139,5 +148,6 @@ ROUTES: Routes = [
     (f"{CLASS}/logins/([^/]+)", PasswordHandler),
     (f"{CLASS}/messages", MessagesHandler),
     (f"{CLASS}/(start|restart|stop|remove|lower-hands)", LearnerActionHandler),
+    (f"{CLASS}/results/([^/]+)", ResultsHandler),
     (f"{CLASS}/visits/([^/]+)", VisitHandler),
 ]

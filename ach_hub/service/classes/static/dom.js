@@ -47,6 +47,22 @@ export function render(element, data, build) {
     setChildren(element, build());
     controls()[focused]?.focus({ preventScroll: true });
 }
+/** Give an element these children, moving as few as need be. One that moves keeps the focus. */
+export function arrange(parent, children) {
+    const focused = document.activeElement;
+    const wanted = new Set(children);
+    [...parent.children]
+        .filter(child => !wanted.has(child))
+        .forEach(child => child.remove());
+    children.forEach((child, n) => {
+        if (parent.children[n] !== child) {
+            parent.insertBefore(child, parent.children[n] ?? null);
+        }
+    });
+    if (focused !== document.activeElement) {
+        focused?.focus({ preventScroll: true });
+    }
+}
 /** Put text in an element, and hide the element while there is none. */
 export function showText(element, text) {
     element.hidden = !text;
@@ -54,6 +70,10 @@ export function showText(element, text) {
         element.textContent = text ?? '';
     }
 }
+/** Set what is between backticks as code. All of it stays text. */
+export const withCode = (text) => text
+    .split(/`([^`\n]+)`/)
+    .map((part, n) => (n % 2 ? h('code', { class: 'text-body' }, part) : part));
 export const count = (n, noun) => `${n} ${noun}${n === 1 ? '' : 's'}`;
 /** Write bytes as a number of GiB. */
 export const gib = (bytes) => (bytes / 2 ** 30).toFixed(1);

@@ -189,12 +189,21 @@ export const FOR_SELECTED = {
     remove,
     lowerHands
 };
-export async function help(board, name) {
-    const { url } = await board.call('POST', `/visits/${encodeURIComponent(name)}`);
+export const visitNotice = (name) => `${name} can see that you have access. It lasts an hour, or until you press Done. ` +
+    'If you both edit one notebook, one of you will be asked before overwriting the other.';
+/** Begin a visit, and return the address of its page. */
+export async function beginVisit(board, name, at) {
+    const route = `/visits/${encodeURIComponent(name)}`;
+    return (await board.call('POST', route, at)).url;
+}
+export async function help(board, name, at) {
+    offerVisit(name, await beginVisit(board, name, at));
+}
+export function offerVisit(name, url) {
     const dialog = openDialog({
         title: `Help ${name}`,
         body: [
-            h('p', {}, `${name} can see that you have access. It lasts an hour, or until you press Done. `, 'If you both edit one notebook, one of you will be asked before overwriting the other.'),
+            h('p', {}, visitNotice(name)),
             h('a', {
                 class: 'btn btn-primary',
                 href: url,

@@ -1,3 +1,10 @@
+/** Each has a `letter` in a learner's `results`. The style sheet gives each letter its sign. */
+export const VERDICTS = {
+    right: { letter: 'r', label: 'Right' },
+    wrong: { letter: 'w', label: 'Not yet' },
+    unchecked: { letter: '?', label: "Can't be checked" },
+    untouched: { letter: '.', label: 'Untouched' }
+};
 export const STATES = {
     in: { label: 'In', style: 'ach-in' },
     ready: { label: 'Ready', style: 'text-bg-info' },
@@ -12,7 +19,7 @@ export const STATES = {
 export const FILTERS = [
     { label: 'Everyone', matches: () => true },
     { label: 'Hands up', matches: learner => learner.hand !== null },
-    { label: 'Stuck', matches: learner => Boolean(currentError(learner)) },
+    { label: 'Trouble', matches: learner => troubleOf(learner) !== null },
     ...Object.entries(STATES).map(([state, { label }]) => ({
         label,
         matches: (learner) => learner.state === state
@@ -27,11 +34,32 @@ export function progressKind(progress) {
     }
     return progress.run >= progress.cells ? 'done' : 'opened';
 }
-/** Return the error that a learner is stuck on, in the lesson that they are working in. */
-export function currentError(learner) {
+export const isUp = ({ state }) => ['ready', 'in'].includes(state);
+export const canBeHelped = (learner) => learner.joined && isUp(learner);
+/** Return what is wrong with a learner's server, or the error that they are stuck on. */
+export function troubleOf(learner) {
     const here = learner.progress[learner.lesson ?? ''];
-    return learner.state === 'in' && here?.stuck ? here.error : null;
+    return (learner.stopping ??
+        learner.gpus.find(gpu => gpu.warning)?.warning ??
+        (learner.state === 'in' && here?.stuck ? here.error : null) ??
+        (learner.state === 'failed' ? learner.detail : null));
 }
+/** Write how long something has lasted, to the minute. */
+export function describeWait(seconds) {
+    const minutes = Math.floor(seconds / 60);
+    if (minutes < 120) {
+        return minutes < 1 ? 'under 1 min' : `${minutes} min`;
+    }
+    const hours = Math.floor(minutes / 60);
+    return hours < 48 ? `${hours} h` : `${Math.floor(hours / 24)} days`;
+}
+export const describeTries = (tries) => tries > 1 && `${tries} tries`;
+/** List the exercises in the order of each learner's `results`. */
+export const columnsOf = (lessons) => lessons.flatMap((lesson, n) => lesson.exercises.map((exercise, m) => ({
+    lesson,
+    exercise,
+    number: `${n + 1}.${m + 1}`
+})));
 export function describeProgress(progress) {
     if (!progress) {
         return 'not opened';

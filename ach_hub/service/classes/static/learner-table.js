@@ -1,21 +1,19 @@
-// The board's table, with a row for each learner and a column for each lesson.
-import { gib, h, render } from './dom.js';
-import { currentError, describeProgress, progressKind, STATES } from './summaries.js';
+// The table on the Learners tab: each learner's server, and a column for each lesson.
+import { arrange, gib, h, render } from './dom.js';
+import { canBeHelped, describeProgress, progressKind, STATES, troubleOf } from './summaries.js';
 const WIDE_ONLY = { class: 'd-none d-sm-table-cell' };
 const MARKS = { none: '', opened: '', stuck: '!', done: '✓' };
-export class Grid {
+export class LearnerTable {
     constructor(table, on) {
         this.table = table;
         this.on = on;
         this.rows = new Map();
-        this.shownNames = [];
     }
     /** Update the table. Rows that have not changed stay in place, and so keep the focus. */
     draw(lessons, learners, selected) {
         const hasGpus = learners.some(each => each.gpus.length);
         const all = learners.length > 0 && learners.every(each => selected.has(each.name));
         this.table.classList.toggle('ach-long', lessons.length > 12);
-        this.shownNames = learners.map(each => each.name);
         render(this.table.tHead, [lessons, hasGpus, all], () => [
             this.heading(lessons, hasGpus, all)
         ]);
@@ -28,29 +26,22 @@ export class Grid {
             render(row, [learner, checked, paths, hasGpus], () => this.cells(learner, checked, lessons, hasGpus));
             return row;
         });
-        const body = this.table.tBodies[0];
-        [...body.rows]
-            .filter(row => !rows.includes(row))
-            .forEach(row => row.remove());
-        rows.forEach((row, n) => body.rows[n] === row || body.insertBefore(row, body.rows[n] ?? null));
+        arrange(this.table.tBodies[0], rows);
     }
     heading(lessons, hasGpus, all) {
         const column = (text, more) => h('th', { scope: 'col', ...more }, text);
         return h('tr', {}, column([
-            this.selectBox('Select all who are shown', all, () => this.shownNames),
+            this.selectBox('Select all who are listed', all, null),
             'Learner'
         ]), column('State'), hasGpus && column('GPU'), column('Version', WIDE_ONLY), lessons.map(({ title }, n) => column(`${n + 1}`, { class: 'ach-lesson', title })), column('Trouble', { class: 'ps-3' }), column(h('span', { class: 'visually-hidden' }, 'Help')));
     }
     cells(learner, checked, lessons, hasGpus) {
         const { name, detail } = learner;
         const { label, style } = STATES[learner.state];
-        const trouble = learner.stopping ??
-            learner.gpus.find(gpu => gpu.warning)?.warning ??
-            currentError(learner) ??
-            detail;
-        const isBad = trouble && (trouble !== detail || learner.state === 'failed');
+        const isBad = troubleOf(learner) !== null;
+        const trouble = troubleOf(learner) ?? detail;
         return [
-            h('th', { scope: 'row' }, this.selectBox(`Select ${name}`, checked, () => [name]), h('button', {
+            h('th', { scope: 'row' }, this.selectBox(`Select ${name}`, checked, name), h('button', {
                 class: 'btn btn-link ach-clipped',
                 onclick: () => this.on.open(name)
             }, name), learner.hand !== null &&
@@ -65,24 +56,24 @@ export class Grid {
             h('td', { class: 'text-end' }, this.helpButtons(learner))
         ];
     }
-    helpButtons({ name, state, joined, visitors, hand }) {
+    helpButtons(learner) {
+        const { name, visitors, hand } = learner;
         const button = (text, label, style, onclick) => h('button', { class: `btn btn-sm btn-${style} ms-1`, 'aria-label': label, onclick }, text);
         const style = hand === null ? 'outline-secondary' : 'warning';
         return [
             visitors.length > 0 &&
                 button('Done', `Done helping ${name}`, 'secondary', () => this.on.endHelp(name)),
-            joined &&
-                ['in', 'ready'].includes(state) &&
+            canBeHelped(learner) &&
                 button('Help', `Help ${name}`, style, () => this.on.help(name))
         ];
     }
-    selectBox(label, checked, names) {
+    selectBox(label, checked, name) {
         return h('input', {
             type: 'checkbox',
             class: 'form-check-input me-2',
             'aria-label': label,
             checked,
-            onchange: ({ target }) => this.on.select(names(), target.checked)
+            onchange: ({ target }) => this.on.select(name, target.checked)
         });
     }
 }

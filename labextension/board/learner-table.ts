@@ -1,5 +1,6 @@
-// The board's table, with a row for each learner and a column for each lesson.
+// The table on the Learners tab: each learner's server, and a column for each lesson.
 import {
+  arrange,
   Attributes,
   Child,
   Children,
@@ -10,16 +11,18 @@ import {
   render
 } from './dom.js';
 import {
-  currentError,
+  canBeHelped,
   describeProgress,
   progressKind,
-  STATES
+  STATES,
+  troubleOf
 } from './summaries.js';
 import type { Gpu, Learner, Lesson } from './types.js';
 
 /** What the table's controls do. Each is given learners by name. */
 interface Handlers {
-  select(names: string[], chosen: boolean): void;
+  /** Null stands for all who are listed, on any page. */
+  select(name: string | null, chosen: boolean): void;
   open(name: string): void;
   help(name: string): unknown;
   endHelp(name: string): unknown;
@@ -28,9 +31,8 @@ interface Handlers {
 const WIDE_ONLY = { class: 'd-none d-sm-table-cell' };
 const MARKS = { none: '', opened: '', stuck: '!', done: '✓' };
 
-export class Grid {
+export class LearnerTable {
   private rows = new Map<string, HTMLTableRowElement>();
-  private shownNames: string[] = [];
 
   constructor(
     private table: HTMLTableElement,
@@ -43,7 +45,6 @@ export class Grid {
     const all =
       learners.length > 0 && learners.every(each => selected.has(each.name));
     this.table.classList.toggle('ach-long', lessons.length > 12);
-    this.shownNames = learners.map(each => each.name);
     render(this.table.tHead!, [lessons, hasGpus, all], () => [
       this.heading(lessons, hasGpus, all)
     ]);
@@ -59,14 +60,7 @@ export class Grid {
       );
       return row;
     });
-    const body = this.table.tBodies[0];
-    [...body.rows]
-      .filter(row => !rows.includes(row))
-      .forEach(row => row.remove());
-    rows.forEach(
-      (row, n) =>
-        body.rows[n] === row || body.insertBefore(row, body.rows[n] ?? null)
-    );
+    arrange(this.table.tBodies[0], rows);
   }
 
   private heading(
@@ -80,7 +74,7 @@ export class Grid {
       'tr',
       {},
       column([
-        this.selectBox('Select all who are shown', all, () => this.shownNames),
+        this.selectBox('Select all who are listed', all, null),
         'Learner'
       ]),
       column('State'),
@@ -102,17 +96,13 @@ export class Grid {
   ): Children[] {
     const { name, detail } = learner;
     const { label, style } = STATES[learner.state];
-    const trouble =
-      learner.stopping ??
-      learner.gpus.find(gpu => gpu.warning)?.warning ??
-      currentError(learner) ??
-      detail;
-    const isBad = trouble && (trouble !== detail || learner.state === 'failed');
+    const isBad = troubleOf(learner) !== null;
+    const trouble = troubleOf(learner) ?? detail;
     return [
       h(
         'th',
         { scope: 'row' },
-        this.selectBox(`Select ${name}`, checked, () => [name]),
+        this.selectBox(`Select ${name}`, checked, name),
         h(
           'button',
           {
@@ -145,13 +135,8 @@ export class Grid {
     ];
   }
 
-  private helpButtons({
-    name,
-    state,
-    joined,
-    visitors,
-    hand
-  }: Learner): Child[] {
+  private helpButtons(learner: Learner): Child[] {
+    const { name, visitors, hand } = learner;
     const button = (
       text: string,
       label: string,
@@ -169,8 +154,7 @@ export class Grid {
         button('Done', `Done helping ${name}`, 'secondary', () =>
           this.on.endHelp(name)
         ),
-      joined &&
-        ['in', 'ready'].includes(state) &&
+      canBeHelped(learner) &&
         button('Help', `Help ${name}`, style, () => this.on.help(name))
     ];
   }
@@ -178,7 +162,7 @@ export class Grid {
   private selectBox(
     label: string,
     checked: boolean,
-    names: () => string[]
+    name: string | null
   ): Input {
     return h('input', {
       type: 'checkbox',
@@ -186,7 +170,7 @@ export class Grid {
       'aria-label': label,
       checked,
       onchange: ({ target }: EventAt<Input>) =>
-        this.on.select(names(), target.checked)
+        this.on.select(name, target.checked)
     });
   }
 }

@@ -1,0 +1,73 @@
+import { openDialog } from './dialog.js';
+import { h, withCode } from './dom.js';
+import { beginVisit, offerVisit, visitNotice } from './learner-actions.js';
+import { canBeHelped, columnsOf, describeTries, describeWait, VERDICTS } from './summaries.js';
+function verdictLabel(verdict, ...text) {
+    const { letter, label } = VERDICTS[verdict];
+    return h('span', {}, h('span', { 'data-result': letter, 'aria-hidden': 'true' }), ` ${label}`, text);
+}
+export const describeReasons = (reasons) => reasons.map(({ text, count }) => h('p', { class: 'mb-1' }, h('strong', {}, `${count} × `), withCode(text)));
+function whyUncheckable({ lesson, exercise }) {
+    const why = exercise.uncheckable ?? lesson.key?.message;
+    return (why &&
+        h('p', { class: 'alert alert-secondary py-2 ach-text' }, withCode(why)));
+}
+export function showExercise(board, column) {
+    const { lesson, exercise, number } = column;
+    const place = columnsOf(board.data.lessons).findIndex(each => each.number === number);
+    const wrong = board.data.learners.filter(each => each.results[place] === VERDICTS.wrong.letter);
+    const dialog = openDialog({
+        title: `${number} ${exercise.title}`,
+        body: [
+            h('p', { class: 'text-body-secondary' }, lesson.title),
+            whyUncheckable(column),
+            h('p', { class: 'ach-legend' }, Object.keys(VERDICTS).map(each => verdictLabel(each, `: ${exercise.counts[each]}`))),
+            ...describeReasons(exercise.reasons),
+            wrong.length > 0 && h('h3', { class: 'h6 mt-3' }, 'Not right yet'),
+            h('div', { class: 'ach-list d-flex flex-wrap gap-1 p-1' }, wrong.map(({ name }) => h('button', {
+                type: 'button',
+                class: 'btn btn-sm btn-outline-secondary',
+                onclick: () => dialog.attempt(() => showAnswer(board, name, column))
+            }, name)))
+        ]
+    });
+}
+export async function showAnswer(board, name, column) {
+    const { lesson, exercise, number } = column;
+    const { results } = await board.call('GET', `/results/${encodeURIComponent(name)}`);
+    const result = results.find(each => each.lesson === lesson.path && each.exercise === exercise.id);
+    const { learners, tutorial, now } = board.data;
+    const learner = learners.find(each => each.name === name);
+    const obstacle = !canBeHelped(learner)
+        ? 'You can open their cell while their server is running.'
+        : learner.tutorial !== tutorial &&
+            'You can open their cell once they are back in this tutorial.';
+    const history = [
+        result?.wrong_since && `for ${describeWait(now - result.wrong_since)}`,
+        result && describeTries(result.tries)
+    ];
+    openDialog({
+        title: `${name}: ${number} ${exercise.title}`,
+        body: [
+            h('p', { class: 'text-body-secondary' }, lesson.title),
+            h('p', { class: 'fw-bold' }, verdictLabel(result?.verdict ?? 'untouched', ...history.filter(Boolean).map(each => `, ${each}`))),
+            result?.reason
+                ? h('p', { class: 'ach-text' }, withCode(result.reason))
+                : whyUncheckable(column),
+            result?.speed && h('p', {}, result.speed),
+            h('p', { class: 'small text-body-secondary' }, obstacle || `If you open their cell, ${visitNotice(name)}`)
+        ],
+        confirm: obstacle ? undefined : 'Open their cell',
+        async submit() {
+            const at = { lesson: lesson.path, exercise: exercise.id };
+            const url = await beginVisit(board, name, at);
+            // A browser opens a tab only soon after a click.
+            if (navigator.userActivation?.isActive) {
+                window.open(url, '_blank', 'noopener');
+            }
+            else {
+                offerVisit(name, url);
+            }
+        }
+    });
+}

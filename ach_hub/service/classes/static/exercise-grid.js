@@ -1,0 +1,149 @@
+// The grid of learners against exercises. It is one stop for the Tab key, and arrows move in it.
+import { arrange, h, render } from './dom.js';
+import { VERDICTS } from './summaries.js';
+/** Up to this many columns have room for their titles. */
+const FEW = 8;
+const LABELS = Object.fromEntries(Object.values(VERDICTS).map(({ letter, label }) => [letter, label]));
+const COUNTED = ['right', 'wrong'];
+const STEPS = {
+    ArrowUp: [-1, 0],
+    ArrowDown: [1, 0],
+    ArrowLeft: [0, -1],
+    ArrowRight: [0, 1],
+    PageUp: [-10, 0],
+    PageDown: [10, 0],
+    Home: [0, -Infinity],
+    End: [0, Infinity]
+};
+export class ExerciseGrid {
+    constructor(table, open) {
+        this.table = table;
+        this.open = open;
+        this.rows = new Map();
+        this.columns = [];
+        this.layout = '';
+        this.tabStop = null;
+        table.onclick = ({ target }) => this.activate(cellAt(target));
+        table.onkeydown = event => this.press(event);
+    }
+    /** Change only the squares that differ. `first` is the first column's place in `results`. */
+    draw(columns, first, learners) {
+        const { table } = this;
+        const hadFocus = table.contains(document.activeElement);
+        const layout = JSON.stringify(columns.map(({ lesson, exercise, number }) => [
+            [lesson.title, lesson.key?.state, number],
+            [exercise.id, exercise.title, exercise.uncheckable]
+        ]));
+        if (layout !== this.layout) {
+            this.rows.clear();
+        }
+        [this.columns, this.layout] = [columns, layout];
+        table.classList.toggle('ach-few', columns.length <= FEW);
+        render(table.tHead, layout, () => this.headings());
+        COUNTED.forEach((verdict, n) => {
+            const { cells } = table.tHead.rows[2 + n];
+            columns.forEach(({ exercise }, m) => {
+                const text = `${exercise.counts[verdict] || ''}`;
+                if (cells[m + 1].textContent !== text) {
+                    cells[m + 1].textContent = text;
+                }
+            });
+        });
+        this.rows = new Map(learners.map(each => [each.name, this.row(each, first)]));
+        arrange(table.tBodies[0], [...this.rows.values()]);
+        if (!this.tabStop?.isConnected) {
+            this.stopAt(table.rows[1].cells[1] ?? null, hadFocus);
+        }
+    }
+    /** Scroll sideways to the first exercise of a lesson. */
+    reveal(path) {
+        const { cells } = this.table.rows[1];
+        const place = this.columns.findIndex(each => each.lesson.path === path);
+        if (place > 0) {
+            const frame = this.table.parentElement;
+            frame.scrollLeft = cells[place + 1].offsetLeft - frame.clientWidth / 2;
+        }
+    }
+    headings() {
+        const { columns } = this;
+        const lessons = columns.filter(startsLesson).map(({ lesson, number }) => {
+            const title = `${parseInt(number)}. ${lesson.title}`;
+            return h('th', { scope: 'colgroup', colspan: lesson.exercises.length, title }, h('div', {}, title));
+        });
+        const exercises = columns.map(column => {
+            const { exercise, lesson, number } = column;
+            const isUncheckable = Boolean(lesson.key ?? exercise.uncheckable);
+            const title = `${number} ${exercise.title}${isUncheckable ? " (can't be checked)" : ''}`;
+            return h('th', {
+                scope: 'col',
+                title,
+                'aria-label': title,
+                'data-first': startsLesson(column),
+                'data-uncheckable': isUncheckable
+            }, columns.length <= FEW
+                ? h('div', {}, `${number} ${exercise.title}`)
+                : number.split('.')[1]);
+        });
+        return [
+            h('tr', { class: 'ach-groups' }, h('td'), lessons),
+            h('tr', {}, h('th', { scope: 'col' }, 'Learner'), exercises),
+            ...COUNTED.map(verdict => h('tr', { class: 'ach-counts', 'data-verdict': verdict }, h('th', { scope: 'row' }, VERDICTS[verdict].label), this.emptyCells()))
+        ];
+    }
+    emptyCells() {
+        return this.columns.map(each => h('td', { 'data-first': startsLesson(each) }));
+    }
+    row({ name, results }, first) {
+        const row = this.rows.get(name) ??
+            h('tr', { 'data-name': name }, h('th', { scope: 'row', title: name }, h('div', {}, name)), this.emptyCells());
+        const letters = results.slice(first, first + this.columns.length);
+        const before = row.dataset.letters ?? '';
+        if (letters !== before) {
+            row.dataset.letters = letters;
+            [...letters].forEach((letter, n) => {
+                if (letter !== before[n]) {
+                    row.cells[n + 1].dataset.result = letter;
+                    row.cells[n + 1].ariaLabel = LABELS[letter];
+                }
+            });
+        }
+        return row;
+    }
+    stopAt(cell, focus) {
+        const before = this.tabStop;
+        this.tabStop = cell;
+        cell?.setAttribute('tabindex', '0');
+        if (focus) {
+            cell?.focus();
+        }
+        if (before !== cell) {
+            before?.removeAttribute('tabindex');
+        }
+    }
+    activate(cell) {
+        const row = cell?.closest('tr');
+        if (cell && row?.rowIndex) {
+            this.stopAt(cell, true);
+            this.open(row.dataset.name, this.columns[cell.cellIndex - 1]);
+        }
+    }
+    press(event) {
+        const cell = cellAt(event.target);
+        const step = event.altKey ? undefined : STEPS[event.key];
+        if (step) {
+            const within = (n, low, length) => Math.min(Math.max(n, low), length - 1);
+            const { rows } = this.table;
+            const { cells } = rows[within(cell.closest('tr').rowIndex + step[0], 1, rows.length)];
+            this.stopAt(cells[within(cell.cellIndex + step[1], 0, cells.length)], true);
+        }
+        else if (['Enter', ' '].includes(event.key)) {
+            this.activate(cell);
+        }
+        else {
+            return;
+        }
+        event.preventDefault();
+    }
+}
+const startsLesson = ({ lesson, exercise }) => lesson.exercises[0] === exercise;
+const cellAt = (target) => target.closest('td, th');
