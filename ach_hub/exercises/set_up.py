@@ -4,6 +4,7 @@ import ast
 import re
 
 from ..workspace.code import essence, parse, same_code
+from ..workspace.writefile import written_file
 
 TODO = re.compile(
     r"\b(TODO|FIX ?ME|FILL.?ME|your \w+ (goes )?here|NotImplementedError)\b|(#|//).*\bfill in\b"
@@ -23,7 +24,7 @@ def is_exercise(lesson: str, solution: str) -> bool:
     if same_code(lesson, solution):
         return False
     trees = [parse(re.sub(r"(?<![\w.])(\.\./)+", "", code)) for code in (lesson, solution)]
-    if trees[0] is None or trees[1] is None:
+    if trees[0] is None or trees[1] is None or written_file(lesson):
         return True
     mine, theirs = imports(lesson), imports(solution)
     if any(theirs.get(name, line) != line for name, line in mine.items()):

@@ -28,7 +28,7 @@ ROWS = 32  # in each run, for a table
 KEPT = 32  # So many values are kept as they are. Of more, the ends and the blocks' means are.
 BLOCKS = 16
 MAX_ITEMS, MAX_COLUMNS, MAX_TEXT = 16, 24, 2000
-MAX_LIST = 2**18
+MAX_LIST, MAX_DIMENSIONS = 2**18, 8
 MAX_PARTS = 120  # summaries, in all
 MAX_TOTALS = 2**24  # elements that are added up whole, in all
 WEIGHTS = [1 + n * 0.6180339887 % 1 for n in range(251)]  # They make a mean depend on the order.
@@ -39,17 +39,19 @@ LABELS = ("datetime", "decimal", "fractions", "pandas", "numpy")  # whose `str` 
 
 class Summariser:
     def __init__(self, totals: int = MAX_TOTALS) -> None:
-        self._totals, self._parts = totals, MAX_PARTS
+        self._totals, self._parts, self._depth = totals, MAX_PARTS, 0
 
     def of(self, value: Any) -> dict[str, Any]:
         self._parts -= 1
+        self._depth += 1
         summary = None
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                summary = self._of(value) if self._parts >= 0 else None
+                summary = self._of(value) if self._parts >= 0 and self._depth < 6 else None
         except Exception:  # After a CUDA error, every call fails.
             pass
+        self._depth -= 1
         return {"type": type(value).__name__[:60], **(summary or {"kind": "opaque"})}
 
     def _of(self, value: Any) -> dict[str, Any] | None:
@@ -92,7 +94,8 @@ class Summariser:
     def _sequence(self, items: Any) -> dict[str, Any] | None:
         flat, shape = items, [len(items)]
         while flat and type(flat[0]) in (list, tuple) and len(flat) * len(flat[0]) <= MAX_LIST:
-            if not {*map(type, flat)} <= {list, tuple} or len({*map(len, flat)}) > 1:
+            is_even = {*map(type, flat)} <= {list, tuple} and len({*map(len, flat)}) == 1
+            if not is_even or len(shape) == MAX_DIMENSIONS:  # A list may hold itself.
                 break
             shape.append(len(flat[0]))
             flat = list(itertools.chain.from_iterable(flat))

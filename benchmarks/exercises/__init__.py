@@ -1,0 +1,1 @@
+"""Judges solutions, untouched cells, other right answers and mutations. See docs/benchmarks.md."""
