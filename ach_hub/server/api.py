@@ -31,6 +31,11 @@ class AchHandler(ExpectsAchErrors, APIHandler):
         session: Session = self.settings["ach_session"]
         return session
 
+    @property
+    def is_visit(self) -> bool:
+        is_owner = self.current_user.username == os.environ["JUPYTERHUB_USER"]
+        return not is_owner or "X-Ach-Visit" in self.request.headers  # Help sends it.
+
     def update_api_activity(self) -> None:
         if self.counts_as_activity:
             super().update_api_activity()
@@ -69,9 +74,7 @@ class SessionInfo(AchHandler):
     @web.authenticated
     @authorized
     async def get(self) -> None:
-        is_owner = self.current_user.username == os.environ["JUPYTERHUB_USER"]
-        visiting = not is_owner or "X-Ach-Visit" in self.request.headers  # Help sends it.
-        self.reply(self.session.describe() | {"visiting": visiting})
+        self.reply(self.session.describe() | {"visiting": self.is_visit})
 
 
 class Status(AchHandler):

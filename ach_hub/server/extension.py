@@ -10,6 +10,7 @@ from tornado.ioloop import IOLoop
 from ..base.nsight import TOOL_PATTERN, TOOLS
 from . import api, events, pages
 from .activity import Activity, ReadingIsNoActivity
+from .exercises import api as exercises
 from .nsight import api as nsight
 from .nsight.link import StreamerLink
 from .nsight.proxy import StreamerProxy
@@ -30,6 +31,7 @@ class AchExtension(ExtensionApp):
         self.serverapp.event_logger.register_event_schema(events.SCHEMA)
         self.settings["ach_session"] = self.session
         self.settings["ach_layer"] = self.layer
+        self.settings["ach_sheets"] = exercises.Sheets(self.session)
         self.serverapp.web_app.add_transform(ReadingIsNoActivity)
         activity = self.settings["ach_activity"] = Activity(self.serverapp, self.session)
         IOLoop.current().spawn_callback(activity.follow)
@@ -70,6 +72,9 @@ ROUTES = [
     ("ach/api/gpu-holders/([^/]+)", api.GpuHolder),
     ("ach/api/hand", api.Hand),
     ("ach/api/progress", api.Progress),
+    ("ach/api/exercises", exercises.Exercises),
+    ("ach/api/exercises/places", exercises.Places),
+    ("ach/api/exercises/runs", exercises.Runs),
     ("ach/api/activity", api.Activity),
     ("ach/api/reports", nsight.Reports),
     ("ach/api/relay", nsight.Relay),

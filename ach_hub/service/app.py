@@ -87,6 +87,8 @@ async def serve(folder: Path, address: str) -> None:
         checks=Checks(folder),
         revocations=revocations.Revocations(),
         seat_limit=RateLimit(300, "Your server has asked the hub {} times"),
+        check_limit=RateLimit(150, "You have had {} cells checked"),
+        try_limit=RateLimit(30, "You have run this cell {} times"),  # Or checks would be an oracle.
         person_limit=RateLimit(1200, "You have asked the hub {} times"),
         guess_limit=RateLimit(10, "You have given {} wrong codes or passwords"),
         downloads=ConcurrencyLimit(2, "You have {} downloads under way"),

@@ -72,8 +72,9 @@ export function Shared({ status }: { status: ClassStatus }): JSX.Element {
         <p>
           Your instructors{instructors && ` (${instructors})`} see whether your
           server runs and why not, its use of the GPU, your raised hand, which
-          lessons you open, how many of their cells you run, and the first line
-          of your last error in each. Classmates see none of it.
+          lessons you open, how many of their cells you run, the first line of
+          your last error in each, and the verdict on each exercise. Classmates
+          see none of it.
         </p>
         <p>
           They can download your files in this class, and open your server to
@@ -108,7 +109,10 @@ function When({ event }: { event: ClassEvent }): JSX.Element {
   );
 }
 
-export function ProgressMark(props: { progress: LessonProgress }): JSX.Element {
+export function ProgressMark(props: {
+  progress: LessonProgress;
+  hasOpenExercises: boolean;
+}): JSX.Element {
   const { run, cells, stuck, error } = props.progress;
   if (cells === 0) {
     return (
@@ -117,7 +121,8 @@ export function ProgressMark(props: { progress: LessonProgress }): JSX.Element {
       </span>
     );
   }
-  const kind = stuck ? 'stuck' : run >= cells ? 'done' : 'opened';
+  const isDone = run >= cells && !props.hasOpenExercises;
+  const kind = stuck ? 'stuck' : isDone ? 'done' : 'opened';
   return (
     <span
       className={`ach-progress ach-progress-${kind}`}

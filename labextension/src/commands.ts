@@ -3,6 +3,7 @@ export const Command = {
   openWith: 'docmanager:open',
   next: 'ach:next-lesson',
   previous: 'ach:previous-lesson',
+  exercise: 'ach:next-exercise',
   choose: 'ach:choose-syllabus',
   changeTutorial: 'ach:change-tutorial',
   streamer: 'ach:open-streamer',

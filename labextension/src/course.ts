@@ -12,6 +12,7 @@ import {
   Session,
   Syllabus
 } from './api';
+import { Exercises } from './exercises/model';
 
 export function isNotebook({ path }: Lesson): boolean {
   return path.toLowerCase().endsWith('.ipynb');
@@ -27,6 +28,7 @@ export class Course {
   disk: Disk | null = null;
   notices: HubNotice[] = [];
   class: ClassStatus | null = null;
+  exercises: Exercises = {};
   packages: Packages | null = null;
   currentPath: string | null = null;
   /** The last lesson that was in front in this tab. */
@@ -47,6 +49,7 @@ export class Course {
         | 'disk'
         | 'notices'
         | 'class'
+        | 'exercises'
         | 'packages'
         | 'currentPath'
         | 'place'

@@ -18,6 +18,7 @@ import { Course } from './course';
 import { cudaPlugin } from './cuda';
 import { chooseBackup, confirm, showReport } from './dialogs';
 import { OpenDocuments } from './documents';
+import { checkExercises } from './exercises';
 import { spawnUrl } from './hub';
 import { spareKernels } from './kernels';
 import { addNsight } from './nsight';
@@ -149,6 +150,12 @@ async function activate(
       const status = await request<Status>('PUT', 'hand', { raised });
       course.set({ class: status.class });
     });
+    const openExercise = checkExercises(app, course);
+    add(
+      Command.exercise,
+      'Next Exercise',
+      ({ path = course.lesson?.path }) => path && openExercise(path as string)
+    );
     if (!session.visiting) {
       announceEvents(course);
       reportProgress(shell, course);

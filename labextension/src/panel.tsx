@@ -6,6 +6,8 @@ import { Lesson, serverUrl, Session } from './api';
 import { ClassSection, ProgressMark, Shared, Tutorials } from './classroom';
 import { Command } from './commands';
 import { Course, isNotebook } from './course';
+import { isOpen } from './exercises/model';
+import { Tally } from './exercises/tally';
 import { Gpus } from './gpus';
 import { syllabusIcon } from './icons';
 import { PackagesSection, SharedData } from './packages';
@@ -147,7 +149,10 @@ function Lessons({ course, session, run }: Props): JSX.Element {
             {lesson.title}
           </button>
           {course.class?.progress[lesson.path] && (
-            <ProgressMark progress={course.class.progress[lesson.path]} />
+            <ProgressMark
+              progress={course.class.progress[lesson.path]}
+              hasOpenExercises={!!course.exercises[lesson.path]?.some(isOpen)}
+            />
           )}
           {session.held.includes(lesson.path) && (
             <span
@@ -166,6 +171,12 @@ function Lessons({ course, session, run }: Props): JSX.Element {
               Solution
             </button>
           )}
+          <Tally
+            path={lesson.path}
+            exercises={course.exercises[lesson.path] ?? []}
+            isCurrent={lesson === course.lesson}
+            run={run}
+          />
           {lesson === course.lesson && !isNotebook(lesson) && (
             <Sources lesson={lesson} run={run} />
           )}

@@ -4,6 +4,7 @@ import { Notebook, NotebookActions, NotebookPanel } from '@jupyterlab/notebook';
 
 import { ApiError, request, Status } from './api';
 import { Course, isNotebook } from './course';
+import { digest } from './digest';
 
 interface Step {
   path: string;
@@ -109,15 +110,6 @@ function withoutRepeatedLayout(step: Step, index: number, all: Step[]): Step {
   const { path, layout } = all[index - 1] ?? {};
   const isSame = path === step.path && layout === step.layout;
   return isSame ? { ...step, layout: undefined } : step;
-}
-
-/** Hash text just well enough to tell cells apart. The browser's own digests need HTTPS. */
-function digest(text: string): string {
-  let hash = 0;
-  for (let index = 0; index < text.length; index++) {
-    hash = (Math.imul(hash, 65599) + text.charCodeAt(index)) >>> 0;
-  }
-  return hash.toString(16).padStart(8, '0');
 }
 
 function codeCells(notebook: Notebook): Cell[] {

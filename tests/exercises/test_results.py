@@ -4,8 +4,11 @@ from ach_hub.base.state import State
 from ach_hub.classes.model import Class
 from ach_hub.classes.store import ClassStore
 from ach_hub.classroom.renaming import rename
+from ach_hub.exercises.finding import find
 from ach_hub.exercises.model import Result
 from ach_hub.exercises.results import ResultStore
+
+from ..rigs.exercises import notebooks
 
 RIGHT, WRONG = Result(verdict="right"), Result(verdict="wrong", reason="The shape differs.")
 WAITING = Result(verdict="unchecked", waiting=True)
@@ -43,3 +46,31 @@ def test_results_follow_a_rename_and_go_when_their_class_is_erased(store):
     assert [*store.of_class("monday")] == ["lovelace"]
     assert store.of_class("monday")["lovelace"]["a.ipynb"]["sum"].result == RIGHT
     assert not store.of_class("tuesday")
+
+
+def test_a_fix_keeps_verdicts_unless_it_changes_their_exercise(store):
+    def plan(answers, earlier=None, first=()):
+        cells = [
+            (f"{name} = None  # TODO", f"{name} = {x}")
+            for name, x in zip("abcd", answers, strict=True)
+        ]
+        return find(*notebooks(*first, *cells, "print(a, b, c, d)"), earlier=earlier)
+
+    def under(plan):
+        stored = store.of_learner("monday", "ada")["a.ipynb"]
+        attempts = store.follow_fix("monday", "ada", "a.ipynb", stored, plan)
+        assert attempts == store.of_learner("monday", "ada")["a.ipynb"]
+        return attempts
+
+    before = plan([1, 2, 3, 4])
+    a, b, c, d = (each.id for each in before.exercises)
+    proved = RIGHT.model_copy(update={"evidence": {-1: "alike", 4: "same"}})
+    store.record("monday", "ada", "a.ipynb", {a: proved, b: WRONG, c: RIGHT, d: WRONG}, plan=before)
+    fixed = under(plan(["1  # A comment.", 2, 30, 40], before, ["import math"]))
+    assert {id_: (x.result.verdict, x.outdated) for id_, x in fixed.items()} == {
+        a: ("right", False),
+        b: ("wrong", False),
+        c: ("right", True),
+    }
+    assert fixed[a].result.evidence == {-1: "alike"}  # Cell 4 is another cell now.
+    assert not under(before)[c].outdated  # The fix is rolled back.

@@ -14,8 +14,12 @@ from ...classes.edition import Edition
 from ...classes.model import Member
 from ...classes.progress import LAYOUT, MAX_CELLS, Step
 from ...classroom import editions, stops
+from ...classroom.live_checks import LiveChecks
+from ...exercises.model import Report
 from ..handlers import SeatHandler
 from ..web import Routes
+
+MAX_REPORT_BYTES = 2**20
 
 
 class ReportedStep(Form):
@@ -28,6 +32,13 @@ class ReportedStep(Form):
 
 class Steps(Form):
     steps: Annotated[list[ReportedStep], Field(max_length=200)]
+
+
+class ReportedRun(Form):
+    path: forms.Word
+    version: Annotated[str, Field(max_length=64)]  # of the sheet that the report goes by
+    code: Annotated[str, Field(pattern=r"^\+?[0-9a-f]{8}$")]  # Lab's digest of the cell
+    report: Report
 
 
 class ClassSeatHandler(SeatHandler):
@@ -64,6 +75,30 @@ class ProgressHandler(ClassSeatHandler):
         self.write({})
 
 
+class ExercisesHandler(ClassSeatHandler):
+    async def get(self) -> None:
+        checks = LiveChecks(self.classroom, self.seat, await self.edition())
+        self.write(await checks.verdicts())
+
+
+class SheetHandler(ClassSeatHandler):
+    async def get(self) -> None:
+        checks = LiveChecks(self.classroom, self.seat, await self.edition())
+        self.write(await checks.sheet(self.get_query_argument("lesson", "")))
+
+
+class ReportHandler(ClassSeatHandler):
+    async def post(self) -> None:
+        seat = self.seat
+        self.settings["check_limit"].count(seat.id)
+        if len(self.request.body) > MAX_REPORT_BYTES:
+            raise AchError("The cell left too much to be checked.", status=413)
+        run = await in_thread(ReportedRun.read, self.request.body)
+        self.settings["try_limit"].count(f"{seat.id} {run.report.cell} {run.path}")
+        checks = LiveChecks(self.classroom, seat, await self.edition())
+        self.write({"exercises": await checks.take(run.path, run.version, run.report, run.code)})
+
+
 class StopReasonHandler(SeatHandler):
     async def get(self) -> None:
         self.write({"reason": stops.reason_for(self.seat.user, self.seat.server)})
@@ -72,5 +107,8 @@ class StopReasonHandler(SeatHandler):
 ROUTES: Routes = [
     ("api/hand", HandHandler),
     ("api/progress", ProgressHandler),
+    ("api/exercises", ExercisesHandler),
+    ("api/exercises/sheet", SheetHandler),
+    ("api/exercises/reports", ReportHandler),
     ("api/stop-reason", StopReasonHandler),
 ]

@@ -1,4 +1,65 @@
-"use strict";(self.rspackChunkach_hub=self.rspackChunkach_hub||[]).push([[700],{646(e,r,o){var a=o(601),n=o.n(a),t=o(314),i=o.n(t),p=o(161),c=o(293),l=i()(n());l.i(p.A),l.i(c.A),l.push([e.id,`#ach-panel {
+"use strict";(self.rspackChunkach_hub=self.rspackChunkach_hub||[]).push([[700],{955(r,e,o){var a=o(601),n=o.n(a),t=o(314),i=(o.n(t))()(n());i.push([r.id,`.ach-verdicts {
+  grid-area: footer;
+  margin: 4px 0 0
+    calc(var(--jp-cell-collapser-width) + var(--jp-cell-prompt-width));
+  font: var(--jp-ui-font-size1) / 1.5 var(--jp-ui-font-family);
+}
+@media only screen and (width <= 760px) {
+  .ach-verdicts {
+    margin-left: var(--jp-cell-collapser-width);
+  }
+}
+.ach-verdict {
+  display: flex;
+  gap: 8px;
+  margin: 2px 0 0;
+  padding: 3px 8px;
+  border-left: 3px solid var(--jp-border-color1);
+  color: var(--jp-ui-font-color2);
+  overflow-wrap: anywhere;
+}
+.ach-verdict strong {
+  font-weight: 600;
+}
+.ach-verdict-mark {
+  flex: 0 0 1em;
+  text-align: center;
+}
+.ach-verdict-right,
+.ach-verdict-wrong {
+  border-left-color: var(--ach-verdict-color);
+  background: color-mix(in srgb, var(--ach-verdict-color) 12%, transparent);
+  color: var(--jp-ui-font-color1);
+}
+.ach-verdict-right {
+  --ach-verdict-color: var(--jp-success-color1);
+}
+.ach-verdict-wrong {
+  --ach-verdict-color: var(--jp-warn-color1);
+}
+
+.ach-announcements {
+  position: fixed;
+  width: 1px;
+  height: 1px;
+  overflow: hidden;
+  clip-path: inset(50%);
+}
+
+.ach-tally {
+  display: flex;
+  flex: 0 0 100%;
+  flex-wrap: wrap;
+  gap: 2px 10px;
+  align-items: baseline;
+  box-sizing: border-box;
+  margin-top: -4px;
+  padding: 0 0 6px calc(9px + 1.8em);
+}
+.ach-tally span {
+  font-size: var(--jp-ui-font-size0);
+}
+`,""]),o.d(e,{},{A:i})},646(r,e,o){var a=o(601),n=o.n(a),t=o(314),i=o.n(t),c=o(955),p=o(161),l=o(293),s=i()(n());s.i(c.A),s.i(p.A),s.i(l.A),s.push([r.id,`#ach-panel {
   min-width: var(--jp-sidebar-min-width);
   overflow-y: auto;
   background: var(--jp-layout-color1);
@@ -263,7 +324,7 @@ a.ach-link {
 .ach-progress-stuck {
   color: var(--jp-error-color1);
 }
-`,""]),o.d(r,{},{A:l})},161(e,r,o){var a=o(601),n=o.n(a),t=o(314),i=(o.n(t))()(n());i.push([e.id,`.ach-nsight {
+`,""]),o.d(e,{},{A:s})},161(r,e,o){var a=o(601),n=o.n(a),t=o(314),i=(o.n(t))()(n());i.push([r.id,`.ach-nsight {
   display: flex;
   flex-direction: column;
   min-width: 240px;
@@ -380,7 +441,7 @@ a.ach-link {
   font-size: var(--jp-ui-font-size0);
   white-space: nowrap;
 }
-`,""]),o.d(r,{},{A:i})},293(e,r,o){var a=o(601),n=o.n(a),t=o(314),i=(o.n(t))()(n());i.push([e.id,`.ach-page {
+`,""]),o.d(e,{},{A:i})},293(r,e,o){var a=o(601),n=o.n(a),t=o(314),i=(o.n(t))()(n());i.push([r.id,`.ach-page {
   overflow: auto;
   padding: 8px 24px 48px;
   outline: none;
@@ -473,4 +534,4 @@ a.ach-link {
 .ach-tab-bar button[aria-pressed='true'] {
   box-shadow: inset 0 -3px var(--jp-brand-color1);
 }
-`,""]),o.d(r,{},{A:i})},314(e){e.exports=function(e){var r=[];return r.toString=function(){return this.map(function(r){var o="",a=void 0!==r[5];return r[4]&&(o+="@supports (".concat(r[4],") {")),r[2]&&(o+="@media ".concat(r[2]," {")),a&&(o+="@layer".concat(r[5].length>0?" ".concat(r[5]):""," {")),o+=e(r),a&&(o+="}"),r[2]&&(o+="}"),r[4]&&(o+="}"),o}).join("")},r.i=function(e,o,a,n,t){"string"==typeof e&&(e=[[null,e,void 0]]);var i={};if(a)for(var p=0;p<this.length;p++){var c=this[p][0];null!=c&&(i[c]=!0)}for(var l=0;l<e.length;l++){var s=[].concat(e[l]);a&&i[s[0]]||(void 0!==t&&(void 0===s[5]||(s[1]="@layer".concat(s[5].length>0?" ".concat(s[5]):""," {").concat(s[1],"}")),s[5]=t),o&&(s[2]&&(s[1]="@media ".concat(s[2]," {").concat(s[1],"}")),s[2]=o),n&&(s[4]?(s[1]="@supports (".concat(s[4],") {").concat(s[1],"}"),s[4]=n):s[4]="".concat(n)),r.push(s))}},r}},601(e){e.exports=function(e){return e[1]}},72(e){var r=[];function o(e){for(var o=-1,a=0;a<r.length;a++)if(r[a].identifier===e){o=a;break}return o}function a(e,a){for(var n={},t=[],i=0;i<e.length;i++){var p=e[i],c=a.base?p[0]+a.base:p[0],l=n[c]||0,s="".concat(c," ").concat(l);n[c]=l+1;var d=o(s),h={css:p[1],media:p[2],sourceMap:p[3],supports:p[4],layer:p[5]};if(-1!==d)r[d].references++,r[d].updater(h);else{var u=function(e,r){var o=r.domAPI(r);return o.update(e),function(r){r?(r.css!==e.css||r.media!==e.media||r.sourceMap!==e.sourceMap||r.supports!==e.supports||r.layer!==e.layer)&&o.update(e=r):o.remove()}}(h,a);a.byIndex=i,r.splice(i,0,{identifier:s,updater:u,references:1})}t.push(s)}return t}e.exports=function(e,n){var t=a(e=e||[],n=n||{});return function(e){e=e||[];for(var i=0;i<t.length;i++){var p=o(t[i]);r[p].references--}for(var c=a(e,n),l=0;l<t.length;l++){var s=o(t[l]);0===r[s].references&&(r[s].updater(),r.splice(s,1))}t=c}}},659(e){var r={};e.exports=function(e,o){var a=function(e){if(void 0===r[e]){var o=document.querySelector(e);if(window.HTMLIFrameElement&&o instanceof window.HTMLIFrameElement)try{o=o.contentDocument.head}catch(e){o=null}r[e]=o}return r[e]}(e);if(!a)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");a.appendChild(o)}},540(e){e.exports=function(e){var r=document.createElement("style");return e.setAttributes(r,e.attributes),e.insert(r,e.options),r}},56(e,r,o){e.exports=function(e){var r=o.nc;r&&e.setAttribute("nonce",r)}},825(e){e.exports=function(e){if("u"<typeof document)return{update:function(){},remove:function(){}};var r=e.insertStyleElement(e);return{update:function(o){var a,n,t;a="",o.supports&&(a+="@supports (".concat(o.supports,") {")),o.media&&(a+="@media ".concat(o.media," {")),(n=void 0!==o.layer)&&(a+="@layer".concat(o.layer.length>0?" ".concat(o.layer):""," {")),a+=o.css,n&&(a+="}"),o.media&&(a+="}"),o.supports&&(a+="}"),(t=o.sourceMap)&&"u">typeof btoa&&(a+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(t))))," */")),e.styleTagTransform(a,r,e.options)},remove:function(){var e;null===(e=r).parentNode||e.parentNode.removeChild(e)}}}},113(e){e.exports=function(e,r){if(r.styleSheet)r.styleSheet.cssText=e;else{for(;r.firstChild;)r.removeChild(r.firstChild);r.appendChild(document.createTextNode(e))}}},959(e,r,o){var a=o(72),n=o.n(a),t=o(825),i=o.n(t),p=o(659),c=o.n(p),l=o(56),s=o.n(l),d=o(540),h=o.n(d),u=o(113),g=o.n(u),f=o(646),v={};v.styleTagTransform=g(),v.setAttributes=s(),v.insert=c().bind(null,"head"),v.domAPI=i(),v.insertStyleElement=h(),n()(f.A,v),f.A&&f.A.locals&&f.A.locals}}]);
+`,""]),o.d(e,{},{A:i})},314(r){r.exports=function(r){var e=[];return e.toString=function(){return this.map(function(e){var o="",a=void 0!==e[5];return e[4]&&(o+="@supports (".concat(e[4],") {")),e[2]&&(o+="@media ".concat(e[2]," {")),a&&(o+="@layer".concat(e[5].length>0?" ".concat(e[5]):""," {")),o+=r(e),a&&(o+="}"),e[2]&&(o+="}"),e[4]&&(o+="}"),o}).join("")},e.i=function(r,o,a,n,t){"string"==typeof r&&(r=[[null,r,void 0]]);var i={};if(a)for(var c=0;c<this.length;c++){var p=this[c][0];null!=p&&(i[p]=!0)}for(var l=0;l<r.length;l++){var s=[].concat(r[l]);a&&i[s[0]]||(void 0!==t&&(void 0===s[5]||(s[1]="@layer".concat(s[5].length>0?" ".concat(s[5]):""," {").concat(s[1],"}")),s[5]=t),o&&(s[2]&&(s[1]="@media ".concat(s[2]," {").concat(s[1],"}")),s[2]=o),n&&(s[4]?(s[1]="@supports (".concat(s[4],") {").concat(s[1],"}"),s[4]=n):s[4]="".concat(n)),e.push(s))}},e}},601(r){r.exports=function(r){return r[1]}},72(r){var e=[];function o(r){for(var o=-1,a=0;a<e.length;a++)if(e[a].identifier===r){o=a;break}return o}function a(r,a){for(var n={},t=[],i=0;i<r.length;i++){var c=r[i],p=a.base?c[0]+a.base:c[0],l=n[p]||0,s="".concat(p," ").concat(l);n[p]=l+1;var d=o(s),h={css:c[1],media:c[2],sourceMap:c[3],supports:c[4],layer:c[5]};if(-1!==d)e[d].references++,e[d].updater(h);else{var u=function(r,e){var o=e.domAPI(e);return o.update(r),function(e){e?(e.css!==r.css||e.media!==r.media||e.sourceMap!==r.sourceMap||e.supports!==r.supports||e.layer!==r.layer)&&o.update(r=e):o.remove()}}(h,a);a.byIndex=i,e.splice(i,0,{identifier:s,updater:u,references:1})}t.push(s)}return t}r.exports=function(r,n){var t=a(r=r||[],n=n||{});return function(r){r=r||[];for(var i=0;i<t.length;i++){var c=o(t[i]);e[c].references--}for(var p=a(r,n),l=0;l<t.length;l++){var s=o(t[l]);0===e[s].references&&(e[s].updater(),e.splice(s,1))}t=p}}},659(r){var e={};r.exports=function(r,o){var a=function(r){if(void 0===e[r]){var o=document.querySelector(r);if(window.HTMLIFrameElement&&o instanceof window.HTMLIFrameElement)try{o=o.contentDocument.head}catch(r){o=null}e[r]=o}return e[r]}(r);if(!a)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");a.appendChild(o)}},540(r){r.exports=function(r){var e=document.createElement("style");return r.setAttributes(e,r.attributes),r.insert(e,r.options),e}},56(r,e,o){r.exports=function(r){var e=o.nc;e&&r.setAttribute("nonce",e)}},825(r){r.exports=function(r){if("u"<typeof document)return{update:function(){},remove:function(){}};var e=r.insertStyleElement(r);return{update:function(o){var a,n,t;a="",o.supports&&(a+="@supports (".concat(o.supports,") {")),o.media&&(a+="@media ".concat(o.media," {")),(n=void 0!==o.layer)&&(a+="@layer".concat(o.layer.length>0?" ".concat(o.layer):""," {")),a+=o.css,n&&(a+="}"),o.media&&(a+="}"),o.supports&&(a+="}"),(t=o.sourceMap)&&"u">typeof btoa&&(a+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(t))))," */")),r.styleTagTransform(a,e,r.options)},remove:function(){var r;null===(r=e).parentNode||r.parentNode.removeChild(r)}}}},113(r){r.exports=function(r,e){if(e.styleSheet)e.styleSheet.cssText=r;else{for(;e.firstChild;)e.removeChild(e.firstChild);e.appendChild(document.createTextNode(r))}}},959(r,e,o){var a=o(72),n=o.n(a),t=o(825),i=o.n(t),c=o(659),p=o.n(c),l=o(56),s=o.n(l),d=o(540),h=o.n(d),u=o(113),g=o.n(u),f=o(646),v={};v.styleTagTransform=g(),v.setAttributes=s(),v.insert=p().bind(null,"head"),v.domAPI=i(),v.insertStyleElement=h(),n()(f.A,v),f.A&&f.A.locals&&f.A.locals}}]);
