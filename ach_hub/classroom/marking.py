@@ -43,7 +43,7 @@ class Errand:
 @dataclass(frozen=True)
 class Marks:
     results: dict[str, Result]  # by the exercise's id
-    cut_short: str | None  # why the notebook did not run to its end
+    cut_short: str = ""  # why the notebook did not run to its end
 
 
 def for_key(classroom: Classroom, assignment: Assignment, asker: str, background: bool) -> Errand:
@@ -93,8 +93,7 @@ def take_key(
     before = classroom.keys.entry(name.id) or Entry(
         id=name.id, family=name.family, tried=0, tries=0
     )
-    broken = (f"Running {each.path} failed. {each.error}" for each in run.outcomes if each.error)
-    failure = run.failure or next(broken, CANCELLED if run.remaining else "")
+    failure = _failure(run)
     news, key = {"tried": now, "tries": before.tries + 1, "failure": failure}, None
     if not failure:
         untouched, first, second = (_reports(runs, run, x) for x in (UNTOUCHED, FIRST, SECOND))
@@ -112,13 +111,12 @@ def take_key(
 
 
 def take_marks(key: Key, runs: Runs, run: Run) -> Marks:
-    """Judge a notebook by a run that has its result. Raises if the fault was not the notebook's."""
+    """Judge a notebook by a run that has its result. Raises if it failed with nothing to show."""
     steps, reports = [step for step, _ in runs.steps(run.id, ANSWERS)], _reports(runs, run, ANSWERS)
     runs.forget(run.id)
-    error = run.outcomes[0].error if run.outcomes else run.failure or CANCELLED
-    if error and not reports:
-        raise AchError(f"The notebook could not be run. {error}")
-    return Marks(judging.mark(key, steps, reports, _card(run)), error)
+    if (failure := _failure(run)) and not reports:
+        raise AchError(f"The notebook could not be marked. {failure}")
+    return Marks(judging.mark(key, steps, reports, _card(run)), failure)
 
 
 def _errand(
@@ -149,6 +147,10 @@ def _reports(runs: Runs, run: Run, part: str) -> list[Report]:
             place = {"cell": step["cell"], "extra": step["extra"], "edited": step["edited"]}
             reports.append(report.model_copy(update=place))
     return reports
+
+
+def _failure(run: Run) -> str:
+    return run.failure or (CANCELLED if run.remaining else "")
 
 
 def _card(run: Run) -> str:

@@ -52,7 +52,7 @@ def mark(repository: str, notebook: Path, lesson: str, config: Path | None, **gi
     tutorial, found = _find(fetch_tutorials(classroom, repository, given["ref"]), lesson)
     fetch_files(classroom, tutorial, given["ref"])
     assignment = asyncio.run(keys.assignment_in(classroom, tutorial, found, given["gpus"]))
-    planned, marks = assignment.lesson, Marks({}, None)
+    planned, marks = assignment.lesson, Marks({})
     if planned.fault:
         raise AchError(planned.fault)
     if other := likelier_lesson(classroom, tutorial, planned, answers):

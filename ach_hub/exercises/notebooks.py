@@ -26,6 +26,8 @@ class Notebook:
 
 
 def read_notebook(data: bytes) -> Notebook:
+    if not data:
+        raise _no_notebook("the file is empty")
     if len(data) > MAX_NOTEBOOK_BYTES:
         raise AchError(too_large(MAX_NOTEBOOK_BYTES))
     if sum(map(data.count, b",[{")) > MAX_VALUES:

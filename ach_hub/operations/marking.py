@@ -29,6 +29,7 @@ def mark_notebook(
     cell_seconds: float | None = None,
 ) -> marking.Marks:
     store, key_id = classroom.keys, assignment.key_name.id
+    classroom.runs.prune()
     making = marking.for_key(classroom, assignment, asker, background=False)
     with hub_for(classroom, making.order, config, say) as hub, contextlib.ExitStack() as stack:
         placed = []
@@ -56,7 +57,9 @@ def mark_notebook(
         store.keep(key_id, KEPT_SECONDS)
         answers = marking.for_notebook(classroom, assignment, notebook, asker, False, cell_seconds)
         run = carry_out(answers, "Marking")
-        if run.outcomes and run.conditions.image_id != entry.image_id:  # Its name has moved.
+        if (
+            run.conditions.backend and run.conditions.image_id != entry.image_id
+        ):  # Its name has moved.
             make_key()
         key = store.key(key_id)
         assert key

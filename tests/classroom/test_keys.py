@@ -65,11 +65,14 @@ class School:
         asyncio.run(self.maker.advance())
         return [run for run in self.hub.runs.unfinished() if not run.has_result]
 
-    def finish(self, failure=None):
+    def finish(self, failure=None, reports=None):
         """End the one run that is ordered, and return its lesson."""
         (run,) = self.ordered()
+        if failure:
+            self.hub.runs.fail(run.id, failure)
         for part in run.order.paths:
-            self.hub.runs.report(run.id, Outcome(part, 1, failure))
+            self.hub.runs.report_steps(run.id, part, reports or {})
+            self.hub.runs.report(run.id, Outcome(part, 1))
         self.hub.runs.end(run.id)
         self.ordered()
         return run.order.stepwise.lesson
@@ -139,6 +142,17 @@ def test_a_failed_key_holds_up_no_other_and_is_tried_again_ever_more_rarely(scho
         assert not school.ordered()
         now += 31
         assert school.finish("No kernel.") == SQUARES
+
+
+def test_a_key_whose_solution_had_an_error_is_used_and_made_once_more(school, monkeypatch):
+    reports = {1: {"cell": 2, "error": "OSError: no route"}, 2: {"cell": "not a report"}}
+    school.finish(reports=reports), school.finish()
+    assert school.states() == ["ready", "ready"] and not school.ordered()
+    now = time.time() + 601
+    monkeypatch.setattr(time, "time", lambda: now)
+    assert school.finish("No room.") == SQUARES and school.ask(keys.key_of, SQUARES)
+    now += 10**6
+    assert not school.ordered()
 
 
 def test_what_no_class_needs_is_cancelled_and_deleted(school):

@@ -6,6 +6,7 @@ import json
 import nbformat
 import pytest
 
+from ach_hub.base.state import State
 from ach_hub.classroom import editions, keys
 from ach_hub.classroom.classroom import Classroom
 
@@ -129,7 +130,7 @@ def test_what_can_not_be_marked_is_refused_before_a_hub_starts(mark, text, lesso
 
 
 @pytest.mark.slow
-def test_a_key_is_kept_and_a_cell_that_hangs_stops_nothing(mark):
+def test_a_key_is_kept_and_a_cell_that_hangs_stops_nothing(mark, tmp_path):
     old = nbformat.writes(nbformat.reads(squares(SOLVED), 4), version=3)
     output, said = finished(*mark(old))
     assert "3 right. Points: 3 of 3." in output and "Making the key" in said
@@ -138,6 +139,24 @@ def test_a_key_is_kept_and_a_cell_that_hangs_stops_nothing(mark):
     assert verdicts(report)[2] == "wrong" and verdicts(report)[6] == "right", report
     assert "Making the key" not in said
     assert "Making the key" in finished(*mark(old, "--new-key"))[1]
+    other_image = "UPDATE answer_keys SET entry = json_set(entry, '$.image_id', 'sha256:0')"
+    State(folder=tmp_path / "state").execute(other_image)
+    assert "Making the key" in finished(*mark(old))[1]
+
+
+@pytest.mark.slow
+def test_a_kernel_is_found_by_language_and_a_notebook_may_run_out_of_time(mark, tmp_path):
+    files = course_with_exercises()
+    files[SQUARES] = files[SQUARES].replace('"python3"', '"conda-env-mine-py"')
+    files[CUBES] = files[CUBES].replace('"python3"', '"f"').replace('"python"', '"fortran"')
+    given = {"repository": Repository(tmp_path / "courses", files)}
+    _, said = finished(*mark(cubes("volume = 27"), lesson=CUBES, **given), status=1)
+    assert "No key could be made" in said and "kernel 'f', which is not installed" in said
+    (config := tmp_path / "config.py").write_text("c.Validation.notebook_timeout = 20")
+    hangs = squares([SOLVED[0], "while True: pass", SOLVED[2]])
+    report, _ = finished(*mark(hangs, "--json", "-f", config, **given), status=1)
+    assert verdicts(report) == {2: "right", 4: "unchecked", 6: "unchecked"}, report
+    assert "stopped after 20 seconds" in report["notes"][0]
 
 
 def test_a_class_gets_its_keys_in_the_background(courses, tmp_path):

@@ -188,6 +188,9 @@ class JobHandler(SeatHandler):
             output=output[-KEPT_OUTPUT:].strip() if result.error else "",
             found=await in_thread(verdict.find, self.run.order.readings, output),
         )
+        if outcome.error and self.run.order.stepwise:  # Its other parts would be of no use.
+            failure = f"Running {outcome.path} failed. {outcome.error}"
+            await in_thread(self.classroom.runs.fail, self.run.id, failure)
         await in_thread(self.classroom.runs.report, self.run.id, outcome)
         self.write({})
 
