@@ -3,6 +3,10 @@
 The tests share a class and a browser. Each has a learner of its own.
 """
 
+import json
+import shlex
+import sys
+
 import pytest
 import requests
 from playwright.sync_api import expect
@@ -118,6 +122,28 @@ def test_an_error_an_interrupt_and_a_restart_leave_no_cell_armed(ada):
     assert ada.executed() == [SET_UP, *(code for each in watched for code in ("arm", each))]
     ada.execute("import numpy", "print('traces:', sum('observe_' 'next' in x for x in In))")
     expect(ada.cell("traces")).to_contain_text("traces: 0")
+
+
+def test_a_kernel_that_is_starting_is_armed_in_order_and_another_language_is_not(ada):
+    slow = ["sh", "-c", f'sleep 5; exec {sys.executable} -m ipykernel -f "$0"', "{connection_file}"]
+    for name, language in (("slow", "Python"), ("other", "other")):
+        spec = json.dumps({"argv": slow, "display_name": name, "language": language})
+        folder = f"~/.local/share/jupyter/kernels/{name}"
+        ada.server.shell(f"mkdir -p {folder}; echo {shlex.quote(spec)} > {folder}/kernel.json")
+    answer = "doubled = 2 * x[:3]"
+    ada.write("doubled =", answer)
+    ada.save()
+    ada.page.reload()
+    for name, arming, verdict in (("slow", ["arm"], "Not yet."), ("other", [], "be checked.")):
+        ada.is_idle()
+        ada.menu("Kernel", "Change Kernel…")
+        ada.dialog.locator("select").select_option(label=name)
+        with ada.page.expect_websocket():
+            ada.dialog.locator(".jp-mod-accept").click()
+        ada.execute("import numpy")
+        ada.execute("doubled =")
+        expect(ada.verdict("doubled =")).to_contain_text(verdict)
+        assert ada.executed() == [SET_UP, *arming, answer]
 
 
 def test_verdicts_follow_their_cells_in_two_views(ada):

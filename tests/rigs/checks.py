@@ -13,7 +13,9 @@ window.executed = [];
 const send = WebSocket.prototype.send;
 WebSocket.prototype.send = function (data) {
   const text = typeof data === "string" ? data : new TextDecoder().decode(data);
-  if (text.includes('"execute_request"')) executed.push(text.match(/"code":("(\\\\.|[^"\\\\])*")/)[1]);
+  if (text.includes('"execute_request"')) {
+    executed.push(text.match(/"code":("(\\\\.|[^"\\\\])*")/)[1]);
+  }
   return send.call(this, data);
 };
 """
@@ -23,6 +25,7 @@ class CheckedLearner(Learner):
     def enter(self, hub, user, class_):
         self.page.context.add_init_script(RECORD_REQUESTS)
         self.log_in(f"{hub.url}services/ach/join/{class_['code']}", user)
+        expect(self.notebook.locator("h1, h2").first).to_be_visible()
         expect(self.panel.locator(".ach-tally").first).to_be_visible()
 
     def cell(self, text):

@@ -74,9 +74,9 @@ export function show(cell: HTMLElement, lines: Line[]): void {
       const words = element(
         'span',
         '',
-        element('strong', '', label),
+        element('strong', '', ...withCode(label)),
         ' ',
-        text
+        ...withCode(text)
       );
       box.append(element('p', `ach-verdict ach-verdict-${kind}`, mark, words));
     }
@@ -92,10 +92,19 @@ export function announcer(): (lines: Line[]) => void {
   document.body.append(log);
   return lines => {
     for (const { label, text } of lines) {
-      const said = log.appendChild(element('p', '', `${label} ${text}`));
+      const said = log.appendChild(
+        element('p', '', ...withCode(`${label} ${text}`))
+      );
       window.setTimeout(() => said.remove(), 10_000);
     }
   };
+}
+
+/** Reasons put the names of variables between backticks. */
+function withCode(text: string): (Node | string)[] {
+  return text
+    .split(/`([^`]+)`/)
+    .map((part, at) => (at % 2 ? element('code', '', part) : part));
 }
 
 function element(

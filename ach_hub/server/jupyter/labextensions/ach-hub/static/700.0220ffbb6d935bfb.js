@@ -21,6 +21,9 @@
 .ach-verdict strong {
   font-weight: 600;
 }
+.ach-verdict code {
+  font-family: var(--jp-code-font-family);
+}
 .ach-verdict-mark {
   flex: 0 0 1em;
   text-align: center;
