@@ -14,6 +14,11 @@ from .store import enrol_in
 
 MIN_PASSWORD = 8
 LOGOUT_PATIENCE = 10
+GUEST = "@guest"  # ends the names of these logins, on a hub that has real accounts too
+
+
+def is_guest(name: str) -> bool:
+    return name.strip().lower().endswith(GUEST)
 
 
 @dataclass(frozen=True)

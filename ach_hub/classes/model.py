@@ -67,7 +67,9 @@ class Class:
     lessons: tuple[str, ...] = ()  # the keys of a syllabus of its own
     gpus: int | None = None  # None leaves it to the tutorial
     exclusive: bool = False
-    instructors: tuple[str, ...] = ()
+    instructors: tuple[str, ...] = ()  # its owners
+    assistants: tuple[str, ...] = ()
+    lms_courses: dict[str, str] = field(default_factory=dict)  # titles, by `Arrival.course`
     link_open: bool = True
     roster_only: bool | None = None  # None leaves it to whether there is a roster
     has_roster: bool = False
@@ -202,6 +204,7 @@ class Trial:
 @dataclass(frozen=True)
 class Member:
     name: str
+    full_name: str = ""
     rostered: bool = False
     joined: bool = False  # by an act of their own
     removed: bool = False  # They stay on record, because their work does.

@@ -30,6 +30,9 @@ class Person:
         return self.is_user and bool({RUN, f"{RUN}!user={self.name}"} & self.scopes)
 
     def runs(self, class_: Class) -> bool:
+        return self.owns(class_) or (self.is_in_person and self.name in class_.assistants)
+
+    def owns(self, class_: Class) -> bool:
         granted = {ADMIN, RUN, f"{RUN}!group={class_.group}"} & self.scopes
         return bool(granted) or (self.is_in_person and self.name in class_.instructors)
 

@@ -71,6 +71,8 @@ class Classroom(LoggingConfigurable):
     service_url = Unicode(help="Where learners' servers reach the service.").tag(config=True)
     public_url = Unicode(help="Where people reach the hub, as far as it knows.").tag(config=True)
     own_logins = Bool(help="Whether people log in with ach-hub's authenticator.").tag(config=True)
+    marks_guests = Bool(help="Whether classes make logins only for guests' names.").tag(config=True)
+    only_guests = Bool(help="Whether no other name has such a login.").tag(config=True)
     has_hooks = Bool(help="Whether the operator's code may take options of its own.").tag(
         config=True
     )

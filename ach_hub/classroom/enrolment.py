@@ -10,7 +10,7 @@ from ..base.background import in_thread
 from ..base.errors import AchError
 from ..base.messages import some_of
 from ..classes import forms
-from ..classes.logins import Login
+from ..classes.logins import Login, is_guest
 from ..classes.model import GROUP_PREFIX, Class
 from ..classes.people import Person
 from . import hub_api, hub_users
@@ -62,6 +62,7 @@ async def enrol(classroom: Classroom, class_: Class, learners: hub_users.Account
 async def _notes_on_logins(classroom: Classroom, class_: Class, users: list[str]) -> list[str]:
     if not classroom.own_logins:
         return []
+    users = _with_our_logins(classroom, users)
     logins = await in_thread(lambda: {name: classroom.logins.find(name) for name in users})
     usable = {name: login for name, login in logins.items() if login and login.is_usable}
     notes = {
@@ -78,7 +79,13 @@ async def _notes_on_logins(classroom: Classroom, class_: Class, users: list[str]
 async def issue_logins(classroom: Classroom, class_: Class, accounts: hub_users.Accounts) -> None:
     """Issue slips to new users only: naming someone in a roster must not open their account."""
     if classroom.own_logins:
-        await in_thread(classroom.logins.issue_slips, accounts.new, class_.name)
+        names = _with_our_logins(classroom, accounts.new)
+        await in_thread(classroom.logins.issue_slips, names, class_.name)
+
+
+def _with_our_logins(classroom: Classroom, users: list[str]) -> list[str]:
+    """A slip for any other name would open a real account to whoever holds it."""
+    return [name for name in users if is_guest(name) or not classroom.marks_guests]
 
 
 def slips(classroom: Classroom, class_: Class) -> tuple[dict[str, str], dict[str, str]]:

@@ -113,7 +113,7 @@ def _greet(welcome: Welcome) -> None:
     logins = [f"as {user} with the password {word}" for user, word in welcome.logins.items()]
     new_password = f"ach-hub login NAME --state-dir {shlex.quote(str(classroom.state.path))}"
     otherwise = "with the authenticator in your config"
-    if classroom.own_logins:
+    if classroom.own_logins and not classroom.only_guests:
         otherwise = f"with your password, or get a new one: {new_password}"
     lines = [
         *(("Log in", login) for login in logins or [otherwise]),

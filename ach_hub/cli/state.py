@@ -8,6 +8,7 @@ import click
 from ..backends.base import backend_named
 from ..base.errors import AchError
 from ..base.state import State
+from ..classes.logins import GUEST, is_guest
 from ..classroom import renaming
 from ..classroom.classroom import Classroom
 from ..operations.backup import back_up
@@ -43,6 +44,8 @@ def login(names: tuple[str, ...], state_dir: Path | None, as_json: bool) -> None
     for name in names:
         if "/" in name or not name.isprintable() or not name.strip(" ."):
             raise click.UsageError(f"{name!r} can't be a user's name.")
+        if classroom.only_guests and not is_guest(name):
+            raise AchError(f"Only guests have passwords here. Did you mean {name}{GUEST}?")
     users = dict.fromkeys(name.strip().lower() for name in names)
     logins = {user: classroom.logins.reset(user) for user in users}
     classroom.logins.wait_for_logouts()

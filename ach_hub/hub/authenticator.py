@@ -15,7 +15,7 @@ from ..base.limits import RateLimit
 from ..base.state import State
 from ..classes.admission import check_joining
 from ..classes.codes import tidy_code
-from ..classes.logins import Logins
+from ..classes.logins import GUEST, Logins, is_guest
 from ..classes.store import ClassStore
 from .logout import carry_out_logouts
 
@@ -45,6 +45,8 @@ class WorkshopAuthenticator(Authenticator):
     """Checks issued passwords, and lets a learner with a class's link claim an unused name."""
 
     offers_sign_up = True  # for the login page
+    marks_guests = False  # The hub has real accounts too, so a new name ends in `GUEST`.
+    only_guests = False  # Not even the operator's logins have other names.
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -64,6 +66,9 @@ class WorkshopAuthenticator(Authenticator):
     async def authenticate(self, handler: Any, data: dict[str, Any] | None) -> str | None:
         typed, password = (str((data or {}).get(key, "")) for key in ("username", "password"))
         name = self.normalize_username(typed[:300].encode(errors="replace").decode())
+        is_marked = is_guest(name) or not self.marks_guests
+        if not is_marked and (self.only_guests or not await in_thread(self.logins.find, name)):
+            typed = name = name + GUEST
         link = re.search(r"/join/([^/]+)/?$", urlparse(handler.get_argument("next", "")).path)
         try:
             if await self._is_known(handler.request.remote_ip, name, password):

@@ -12,7 +12,6 @@ from urllib.parse import urlparse
 from jupyterhub.utils import fmt_ip_url
 from traitlets.config import Config
 from traitlets.log import get_logger
-from traitlets.utils.importstring import import_item
 
 from ..backends.base import Backend, backend_named
 from ..backends.choice import choose_backend
@@ -35,6 +34,7 @@ from .culler import CULLER, CULLER_SCOPES
 from .proxy import ROUTE_TABLE, HubProxy, forget_unless_proxy, proxy_command
 from .repository_names import keep_names
 from .services import add_own_service, add_services, grant
+from .sign_in import set_up_sign_in
 from .spawn_page import offer_switches
 from .state_folder import choose_folder
 
@@ -119,14 +119,7 @@ def _set_classes(c: Config) -> None:
     for name in classes.declared:
         classes.declaration(name)
     c.Classroom.public_url = public_url(c)
-    c.Classroom.own_logins = _is_our_authenticator(c.JupyterHub.get("authenticator_class"))
-
-
-def _is_our_authenticator(given: object) -> bool:
-    if isinstance(given, str) and "." in given:
-        with contextlib.suppress(ImportError):  # JupyterHub will say what is wrong with it.
-            given = import_item(given)
-    return given == AUTHENTICATOR or getattr(given, "offers_sign_up", False)
+    set_up_sign_in(c)
 
 
 def _set_hub(c: Config, state: State) -> None:

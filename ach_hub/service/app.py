@@ -29,7 +29,7 @@ from ..classroom.expecting import lend_and_recall
 from ..classroom.key_making import KeyMaker
 from ..classroom.seating import Seating
 from . import handlers, nsight, profiling, revocations
-from .classes import api, helping, pages, seat_api, switch_page, tunnel
+from .classes import api, helping, launch_page, pages, seat_api, switch_page, tunnel
 from .classes.visits import end_lapsed
 from .disk import DiskWatch
 from .metrics import ServiceMetrics
@@ -136,7 +136,7 @@ def _routes() -> list[Any]:
     )
     parts = (
         *(handlers, nsight, profiling, revocations, seat_api, api, validation),
-        *(pages, helping, switch_page, operator_api, operator_page),
+        *(pages, helping, launch_page, switch_page, operator_api, operator_page),
     )
     return [
         *((prefix + path, handler) for part in parts for path, handler in part.ROUTES),

@@ -25,6 +25,7 @@ RUN python3 -m venv /opt/venv \
  && python3 -c "import tomllib; p = tomllib.load(open('/tmp/pyproject.toml', 'rb'))['project']; \
 print(*p['dependencies'], *p['optional-dependencies']['kubernetes'], sep='\n')" >/tmp/requirements.txt \
  && /opt/venv/bin/pip install --no-cache-dir -r /tmp/requirements.txt aiortc oauthenticator pycurl \
+    "jupyterhub-ltiauthenticator<1.7" \
  && rm /tmp/pyproject.toml /tmp/requirements.txt
 
 # NVIDIA_DRIVER_CAPABILITIES: given the GPUs, the hub gets NVML and not CUDA.

@@ -1,5 +1,6 @@
 """Checks a config for what traitlets passes over in silence."""
 
+import contextlib
 import difflib
 from collections.abc import Collection, Iterator
 from typing import Any
@@ -8,6 +9,7 @@ from jupyterhub.app import JupyterHub
 from traitlets import TraitError
 from traitlets.config import Config, Configurable
 from traitlets.config.loader import LazyConfigValue
+from traitlets.utils.importstring import import_item
 
 from ...backends.base import backend_named
 from ...backends.findings import Finding, failure, ok, warning
@@ -15,12 +17,14 @@ from ...base.config import resolved
 from ...classroom.classroom import Classroom
 from ...hub.authenticator import WorkshopAuthenticator
 from ...hub.proxy import HubProxy
+from ...hub.sign_in import SignIn
 from ...launch.backends import backend_names
 from ...launch.reclaim import Reclaim
 
 PLUGGABLE = ("authenticator_class", "spawner_class", "proxy_class")
 ALWAYS_THERE: tuple[type[Configurable], ...] = (
     *(JupyterHub, HubProxy, Classroom, *Classroom.PARTS),
+    SignIn,
     WorkshopAuthenticator,  # `up` uses it, though no config names it.
 )
 
@@ -34,6 +38,8 @@ def _check_names(c: Config) -> Iterator[Finding]:
     classes = [*ALWAYS_THERE]
     for name in backend_names():
         classes += backend_named(name).settings_classes()
+    with contextlib.suppress(ImportError):  # It works beside any authenticator.
+        classes.append(import_item("ltiauthenticator.lti13.auth.LTI13Authenticator"))
     for name in PLUGGABLE:
         trait = getattr(JupyterHub, name)
         try:
