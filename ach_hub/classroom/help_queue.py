@@ -53,12 +53,15 @@ def snag_of(
 ) -> Snag | None:
     """Find the wrong exercise that was tried last, or else an error that stands.
 
-    Someone who has since got another exercise right has moved on.
+    Someone who has a later exercise right, and has had a right verdict since, has moved on.
     """
+    rights = (each.cell for each in exercises if standing.verdicts.get(each.id) == "right")
+    furthest = max(rights, default=-1)
     wrong = [
         (attempt, exercise)
         for exercise in exercises
-        if (attempt := standing.wrong.get(exercise.id)) and attempt.changed >= standing.last_right
+        if (attempt := standing.wrong.get(exercise.id))
+        and (exercise.cell > furthest or attempt.changed >= standing.last_right)
     ]
     times = [attempt.changed for attempt, _ in wrong] + [progress.active if progress else 0]
     if now - max(times) > GONE_SECONDS:

@@ -6,8 +6,8 @@ import type { Learner } from './types.js';
 /** What a click opens: a learner, an exercise, or the square where the two meet. */
 type Open = (name: string | undefined, column: Column | undefined) => void;
 
-/** Up to this many columns have room for their titles. */
-const FEW = 8;
+/** Up to this many columns have room for their titles, on a laptop. */
+const FEW = 14;
 const LABELS = Object.fromEntries(
   Object.values(VERDICTS).map(({ letter, label }) => [letter, label])
 );
@@ -51,7 +51,7 @@ export class ExerciseGrid {
       this.rows.clear();
     }
     [this.columns, this.layout] = [columns, layout];
-    table.classList.toggle('ach-few', columns.length <= FEW);
+    table.style.setProperty('--columns', `${columns.length}`);
     render(table.tHead!, layout, () => this.headings());
     COUNTED.forEach((verdict, n) => {
       const { cells } = table.tHead!.rows[2 + n];
@@ -104,9 +104,9 @@ export class ExerciseGrid {
           'data-first': startsLesson(column),
           'data-uncheckable': isUncheckable
         },
-        columns.length <= FEW
-          ? h('div', {}, `${number} ${exercise.title}`)
-          : number.split('.')[1]
+        number.split('.')[1],
+        columns.length <= FEW &&
+          h('div', {}, exercise.title.replace(/^exercise[\d .]*: */i, ''))
       );
     });
     return [

@@ -107,7 +107,9 @@ function drawHardest(board: Board, columns: Column[]): void {
     h(
       'p',
       { class: 'small text-body-secondary mb-1' },
-      [lesson.title, ...figures].filter(Boolean).join(' · ')
+      lesson.title,
+      h('br'),
+      figures.filter(Boolean).join(' · ')
     ),
     h('div', { class: 'small' }, describeReasons(reasons.slice(0, 1)))
   ]);

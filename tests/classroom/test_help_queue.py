@@ -66,10 +66,15 @@ def test_the_exercise_that_was_tried_last_counts_from_when_it_first_went_wrong()
     assert snag_of([SUM, MEAN], standing, FAILING, NOW) == Snag(NOW - 200, "Too short.", SUM, 2)
 
 
-def test_someone_who_has_since_got_another_right_is_stuck_only_on_an_error():
-    standing = Standing(wrong={"sum": wrong(200)}, last_right=NOW - 100)
-    assert snag_of([SUM], standing, Progress(0, NOW), NOW) is None
-    assert snag_of([SUM], standing, FAILING, NOW) == Snag(NOW - 300, "Oops", None, 2)
+def test_someone_who_has_since_got_a_later_one_right_is_stuck_only_on_an_error():
+    standing = Standing({"mean": "right"}, {"sum": wrong(200)}, last_right=NOW - 100)
+    assert snag_of([SUM, MEAN], standing, Progress(0, NOW), NOW) is None
+    assert snag_of([SUM, MEAN], standing, FAILING, NOW) == Snag(NOW - 300, "Oops", None, 2)
+
+
+def test_running_an_earlier_right_answer_again_is_not_moving_on():
+    standing = Standing({"sum": "right"}, {"mean": wrong(200)}, last_right=NOW - 100)
+    assert snag_of([SUM, MEAN], standing, None, NOW).exercise == MEAN
 
 
 def test_someone_who_has_run_nothing_for_half_an_hour_is_not_stuck():

@@ -1,8 +1,8 @@
 // The grid of learners against exercises. It is one stop for the Tab key, and arrows move in it.
 import { arrange, h, render } from './dom.js';
 import { VERDICTS } from './summaries.js';
-/** Up to this many columns have room for their titles. */
-const FEW = 8;
+/** Up to this many columns have room for their titles, on a laptop. */
+const FEW = 14;
 const LABELS = Object.fromEntries(Object.values(VERDICTS).map(({ letter, label }) => [letter, label]));
 const COUNTED = ['right', 'wrong'];
 const STEPS = {
@@ -38,7 +38,7 @@ export class ExerciseGrid {
             this.rows.clear();
         }
         [this.columns, this.layout] = [columns, layout];
-        table.classList.toggle('ach-few', columns.length <= FEW);
+        table.style.setProperty('--columns', `${columns.length}`);
         render(table.tHead, layout, () => this.headings());
         COUNTED.forEach((verdict, n) => {
             const { cells } = table.tHead.rows[2 + n];
@@ -80,9 +80,8 @@ export class ExerciseGrid {
                 'aria-label': title,
                 'data-first': startsLesson(column),
                 'data-uncheckable': isUncheckable
-            }, columns.length <= FEW
-                ? h('div', {}, `${number} ${exercise.title}`)
-                : number.split('.')[1]);
+            }, number.split('.')[1], columns.length <= FEW &&
+                h('div', {}, exercise.title.replace(/^exercise[\d .]*: */i, '')));
         });
         return [
             h('tr', { class: 'ach-groups' }, h('td'), lessons),

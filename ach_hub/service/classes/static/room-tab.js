@@ -76,7 +76,7 @@ function drawHardest(board, columns) {
             class: 'btn btn-link ach-name',
             onclick: () => showExercise(board, column)
         }, `${number} ${exercise.title}`),
-        h('p', { class: 'small text-body-secondary mb-1' }, [lesson.title, ...figures].filter(Boolean).join(' · ')),
+        h('p', { class: 'small text-body-secondary mb-1' }, lesson.title, h('br'), figures.filter(Boolean).join(' · ')),
         h('div', { class: 'small' }, describeReasons(reasons.slice(0, 1)))
     ]);
 }
