@@ -152,6 +152,15 @@ MIGRATIONS: list[list[Statement]] = [
         # `data` is JSON, of `Account` in gpu/accounts.py and `Loan` in gpu/model.py.
         "CREATE TABLE gpu_accounts (uuid TEXT PRIMARY KEY, data TEXT NOT NULL)",
         "CREATE TABLE gpu_loans (uuid TEXT PRIMARY KEY, data TEXT NOT NULL)",
+        """UPDATE classes SET data = json_set(json_remove(data, '$.preparation'), '$.preparations',
+            json_array(json(json_extract(data, '$.preparation'))))
+            WHERE json_type(data, '$.preparation') = 'object'""",
+        # `data` is JSON, of the rest of `HandIn` in classes/hand_ins.py.
+        """CREATE TABLE hand_ins (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            class TEXT NOT NULL, user TEXT NOT NULL, lesson TEXT NOT NULL, data TEXT NOT NULL
+        )""",
+        "CREATE INDEX hand_ins_by_learner ON hand_ins (class, user)",
     ],
 ]
 VERSION = FIRST_VERSION + len(MIGRATIONS)

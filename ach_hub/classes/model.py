@@ -9,6 +9,7 @@ A class may have several tutorials. A `Class` is always the class *on* one of th
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
+from datetime import datetime
 from typing import Any, Literal
 
 from ..base.errors import AchError
@@ -17,10 +18,12 @@ from ..catalog.model import Lesson, Tutorial
 from ..launch.image import Image
 from ..launch.work import ClassWork
 from ..workspace.collection import HOME, WORKSPACE
+from .timetable import LEAD, Timetable
 
 GROUP_PREFIX = "ach-class-"
 MAX_LEARNERS = 1000
 MAX_TUTORIALS = 10
+SHOWN_SECONDS = 2 * 3600  # for which a preparation is still the current one, once its class begins
 
 Stage = Literal["scheduled", "running", "done", "failed"]
 
@@ -78,7 +81,8 @@ class Class:
     released: tuple[str, ...] = ()  # the keys of lessons whose solutions are given out
     moves: dict[str, str] = field(default_factory=dict)  # a lesson's later path: its key
     stored_as: dict[str, str] = field(default_factory=dict)  # see renaming.py
-    preparation: Preparation | None = None
+    timetable: Timetable = field(default_factory=Timetable)
+    preparations: tuple[Preparation, ...] = ()  # A lab of the timetable joins them when it is due.
     ended: bool = False
     created: float = 0
     kept_until: float | None = None  # It has been deleted, and can be restored until then.
@@ -123,7 +127,7 @@ class Class:
 
     def without(self, number: int) -> "Class":
         """The class on its first tutorial, and without the one of that number."""
-        first, gone, plan = self.on(0), self.on(number), self.preparation
+        first, gone, table = self.on(0), self.on(number), self.timetable
         if not gone.is_removable:
             why = "someone has started it" if number else "it is the class's first"
             title = gone.tutorial_title or gone.folder
@@ -132,7 +136,15 @@ class Class:
             first,
             others=tuple(part for part in first.others if part.number != number),
             every_image=gone.every_image + first.every_image,  # for erasing to release
-            preparation=replace(plan, tutorial=None) if plan and plan.tutorial == number else plan,
+            preparations=tuple(
+                replace(plan, tutorial=None) if plan.tutorial == number else plan
+                for plan in self.preparations
+            ),
+            timetable=replace(
+                table,
+                lessons={key: x for key, x in table.lessons.items() if not gone.has_key(key)},
+                labs=tuple(lab for lab in table.labs if not gone.has_key(lab.lesson)),
+            ),
         )
 
     @property
@@ -151,8 +163,30 @@ class Class:
     def is_due_for_erasing(self, now: float) -> bool:
         return self.kept_until is not None and self.kept_until <= now
 
+    @property
+    def plans(self) -> list[Preparation]:
+        """Its preparations, with those that the timetable's labs will need, in order of time."""
+        table, plans = self.timetable, {plan.begins: plan for plan in self.preparations}
+        for lab in () if self.ended else table.labs:
+            if (begins := table.instant(lab.begins)) > table.since:
+                number = self.on_key(lab.lesson).number if self.others else None
+                at = begins - LEAD.total_seconds()
+                plans.setdefault(begins, Preparation(at, begins, tutorial=number))
+        return sorted(plans.values(), key=lambda plan: plan.at)
+
+    def current_plan(self, now: float) -> Preparation | None:
+        """The preparation that is under way or just done, or else the next, or the last."""
+        plans = self.plans
+        recent = [plan for plan in plans if plan.at <= now < plan.begins + SHOWN_SECONDS]
+        coming = [plan for plan in plans if now < plan.at]
+        return next(iter(recent[-1:] or coming or plans[-1:]), None)
+
+    def begins_after(self, now: float) -> float | None:
+        """When the class begins, if its servers have been started ahead of that."""
+        return max((x.begins for x in self.plans if x.at <= now < x.begins), default=None)
+
     def is_yet_to_begin(self, now: float) -> bool:
-        return self.preparation is not None and self.preparation.at <= now < self.preparation.begins
+        return self.begins_after(now) is not None
 
     def storage_of(self, user: str) -> tuple[str, str]:
         """The names of that learner's workspace and home."""
@@ -180,6 +214,10 @@ class Class:
     def has_key(self, key: str) -> bool:
         """Whether a lesson's key is of the tutorial that the class is on."""
         return key.startswith(f"/{self.number}/") if self.number else not key.startswith("/")
+
+    def on_key(self, key: str) -> "Class":
+        """The class on the tutorial that a lesson's key is of."""
+        return self.on(int(key.split("/")[1]) if key.startswith("/") else 0)
 
     def lessons_in(self, tutorial: Tutorial) -> list[Lesson]:
         """The tutorial's lessons that this class is taught, in order."""
@@ -214,7 +252,9 @@ class Member:
     image: Image | None = None
     later_trials: dict[int, Trial] = field(default_factory=dict)  # in its others, by number
     released: tuple[str, ...] = ()
+    extensions: dict[str, datetime] = field(default_factory=dict)  # their own deadlines, by key
 
+    kept: dict[str, float] = field(default_factory=dict)  # by key: when a deadline's was last taken
     tutorial: int = 0  # the number of the one that they last started
     hand: float | None = None  # when it was raised
     lesson: str | None = None  # the key of the one that they last worked in
@@ -233,6 +273,16 @@ class Member:
             return replace(self, **changes)
         trial = replace(self.trial_in(class_), **changes)
         return replace(self, later_trials=self.later_trials | {class_.number: trial})
+
+    def deadline_in(self, class_: Class, key: str) -> float | None:
+        """Their deadline for a lesson. An extension never makes it earlier than the class's."""
+        deadline, own = class_.timetable.time_of(key, "deadline"), self.extensions.get(key)
+        return deadline and max(deadline, class_.timetable.instant(own) if own else 0)
+
+    def awaits_deadline(self, class_: Class, key: str) -> bool:
+        """Whether the hub has yet to keep their version for their deadline, past or to come."""
+        deadline = self.deadline_in(class_, key)
+        return deadline is not None and self.kept.get(key, 0) < deadline
 
     def commit_in(self, class_: Class) -> str:
         return self.trial_in(class_).commit or class_.commits[-1]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
+from ..base import clock
 from ..base.background import in_thread
 from ..base.errors import AchError
 from ..base.names import is_pasted
@@ -43,7 +44,7 @@ async def describe(classroom: Classroom, class_: Class, join_url: str) -> Json:
     """Describe a class without reading content, so that it works if the repository has gone."""
     everyone = await in_thread(classroom.classes.members, class_.name, removed_too=True)
     members = [member for member in everyone if not member.removed]
-    image = class_.images[-1]
+    image, plan = class_.images[-1], class_.current_plan(clock.now())
     return {
         **{name: getattr(class_, name) for name in SETTINGS},
         "roster_only": class_.is_roster_only,
@@ -61,7 +62,8 @@ async def describe(classroom: Classroom, class_: Class, join_url: str) -> Json:
         "images": [each.name for each in class_.images],
         "join_url": join_url,
         "running": len(await in_thread(classroom.seats.of_class, class_.name)),
-        "preparation": class_.preparation and asdict(class_.preparation),
+        "preparation": plan and asdict(plan),
+        "preparations": [*map(asdict, class_.plans)],
         "learners": [{"name": m.name, "rostered": m.rostered, "joined": m.joined} for m in members],
         "removed": [member.name for member in everyone if member.removed],
     }
@@ -179,7 +181,7 @@ def for_learner(classroom: Classroom, seat: Seat, edition: Edition) -> Json:
         "tutorial": class_.tutorial,
         "tutorials": [*map(_named, class_.on_each())],
         "edition": edition.stamp,
-        "yet_to_begin": class_.is_yet_to_begin(time.time()),
+        "yet_to_begin": class_.is_yet_to_begin(clock.now()),
         "hand": member.hand is not None,
         "progress": _by_path(
             _paths(edition), store.progress(class_.name, member.name)[member.name]

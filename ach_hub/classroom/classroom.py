@@ -21,6 +21,7 @@ from ..base.files import write_whole
 from ..base.state import MIRRORS, State
 from ..catalog.catalog import Catalog
 from ..catalog.model import Tutorial
+from ..classes.hand_ins import HandIns
 from ..classes.logins import Logins
 from ..classes.settings import Classes
 from ..classes.store import ClassStore
@@ -87,6 +88,7 @@ class Classroom(LoggingConfigurable):
         self.state = State(parent=self)
         self.seats = Seats(self.state)
         self.classes = ClassStore(self.state)
+        self.hand_ins = HandIns(self.state)
         self.class_settings = Classes(parent=self)
         self.logins = Logins(self.state)
         self.pool = GpuPool(self.state, parent=self)

@@ -46,6 +46,7 @@ async def _erase(classroom: Classroom, name: str) -> None:
     class_ = await in_thread(store.change, name, lambda c: replace(c, kept_until=0), deleted=True)
     users = [member.name for member in await in_thread(store.members, name, removed_too=True)]
     await classroom.host.erase(class_.work_of(users))
+    await in_thread(classroom.hand_ins.erase, name)
     await in_thread(store.erase, name)
     await pasting.remove_unused(classroom)
 

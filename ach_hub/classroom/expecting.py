@@ -1,8 +1,8 @@
 """Asks for lent GPUs back in time for the classes that are prepared."""
 
 import contextlib
-import time
 
+from ..base import clock
 from ..base.background import in_thread
 from ..base.errors import AchError
 from ..classes.model import Class
@@ -15,10 +15,10 @@ LATE_SECONDS = 15 * 60  # After a class begins, its absent learners are expected
 
 async def lend_and_recall(classroom: Classroom) -> None:
     """Take one step of lending, with the learners of the coming classes as demand."""
-    lending, expected, now = classroom.lending, [], time.time()
+    lending, expected, now = classroom.lending, [], clock.now()
     for class_ in await in_thread(classroom.classes.all) if lending.cards else ():
-        plan = None if class_.ended else class_.preparation
-        if plan and is_expected(plan.at, plan.begins, lending.lead_time, now):
+        plans = (x for x in class_.plans if is_expected(x.at, x.begins, lending.lead_time, now))
+        if not class_.ended and (plan := next(plans, None)):
             expected += await _absent_learners(classroom, class_.on(plan.tutorial or 0))
     await lending.step(expected)
 

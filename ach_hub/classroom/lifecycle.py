@@ -5,6 +5,7 @@ import time
 from dataclasses import replace
 from typing import Any
 
+from ..base import clock
 from ..base.background import in_thread
 from ..base.errors import AchError
 from ..base.names import is_pasted
@@ -174,7 +175,7 @@ async def change(
             fields["instructors"] = tuple(instructors.names)
         await enrolment.issue_logins(classroom, class_, instructors)
     if given.get("ended"):
-        fields["preparation"] = None
+        fields["preparations"] = ()
     if given.get("hold_solutions") and not class_.hold_solutions:
         fields["released"] = ()
         members = await in_thread(classroom.classes.members, class_.name, removed_too=True)
@@ -184,6 +185,8 @@ async def change(
     def apply(now: Class) -> Class:
         for number, images in variants.items():
             now = replace(now.on(number), **images)
+        if now.ended and given.get("ended") is False:  # No lab was missed while it had ended.
+            now = replace(now, timetable=replace(now.timetable, since=clock.now()))
         return replace(now.on(class_.number), **fields)
 
     after = await in_thread(classroom.classes.change, class_.name, apply)

@@ -96,7 +96,7 @@ def _move_in_class(db: sqlite3.Connection, name: str, class_: Any, old: str, new
     if old in members:
         stored = class_.setdefault("stored_as", {})
         stored[new], stored[old] = stored.get(old, old), stored.get(new, new)
-        for table in ("members", "progress", "results"):
+        for table in ("members", "progress", "results", "hand_ins"):
             _swap(db, table, "user", old, new, name)
         _swap(db, "events", "learner", old, new, name)
         query = "UPDATE members SET data = json_set(data, '$.name', user) WHERE class = ?"

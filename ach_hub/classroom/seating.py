@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Hashable, Iterable
 from dataclasses import replace
 from functools import partial
 
+from ..base import clock
 from ..base.background import in_thread
 from ..base.errors import AchError
 from ..classes import fit
@@ -129,14 +130,16 @@ class Seating:
                 failed = image.pin in self.image_steps
                 if due and (failed or await in_thread(classroom.host.pinned_id, image) is None):
                     self.fetch(image)
-            plan = class_.preparation
-            if plan and plan.state in ("scheduled", "running") and plan.at <= time.time():
-                self._job(("prepare", class_.name), partial(self._prepare, class_.name, plan))
+            for plan in class_.plans:
+                if plan.state in ("scheduled", "running") and plan.at <= clock.now():
+                    prepare = partial(self._prepare, class_.name, plan)
+                    self._job(("prepare", class_.name, plan.begins), prepare)
 
-    def cancel_preparation(self, class_name: str) -> None:
-        """Stop preparing the class. Seats that have already started keep running."""
-        if job := self._jobs.pop(("prepare", class_name), None):
-            job.cancel()
+    def cancel_preparations(self, class_name: str, plans: Iterable[Preparation]) -> None:
+        """Stop preparing the class for those. Seats that have already started keep running."""
+        for plan in plans:
+            if job := self._jobs.pop(("prepare", class_name, plan.begins), None):
+                job.cancel()
 
     def _job(self, key: Hashable, work: Callable[[], Awaitable[None]]) -> asyncio.Task[None]:
         async def run() -> None:
@@ -210,15 +213,16 @@ class Seating:
 
         async def say(state: Stage, detail: str) -> None:
             def update(class_: Class) -> Class:
-                if class_.preparation is None or class_.preparation.at != plan.at:
+                if not (own := [x for x in class_.plans if x.begins == plan.begins]):
                     return class_  # It was called off.
-                now = replace(class_.preparation, state=state, detail=detail)
-                return replace(class_, preparation=now)
+                others = (x for x in class_.preparations if x.begins != plan.begins)
+                now = replace(own[0], state=state, detail=detail)
+                return replace(class_, preparations=(*others, now))
 
             await in_thread(classroom.classes.change, name, update)
 
         try:
-            if time.time() > plan.begins:
+            if clock.now() > plan.begins:
                 raise AchError("The hub was down until after the class was to begin.")
             await say("done", await self._make_ready(name, plan, partial(say, "running")))
         except AchError as error:

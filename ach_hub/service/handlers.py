@@ -4,7 +4,6 @@ import contextlib
 import math
 import os
 import re
-import time
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from typing import Any
 from jupyterhub.services.auth import HubOAuth
 from tornado import iostream, web
 
+from ..base import clock
 from ..base.background import SharedWork, in_thread
 from ..base.errors import AchError
 from ..classes.edition import Edition
@@ -104,7 +104,7 @@ class SeatInfoHandler(SeatHandler):
                 "class": launch.class_name or None,
                 "validation": bool(launch.run),
                 "shared": [*launch.shares.data],
-                "prepared": bool(edition and edition.class_.is_yet_to_begin(time.time())),
+                "prepared": bool(edition and edition.class_.is_yet_to_begin(clock.now())),
                 "first_kernel_ahead": self.classroom.host.first_kernel_ahead,
                 "gpus": [{"uuid": x.uuid if known else None, "name": x.name} for x in leases],
                 "gpu_notice": launch.gpu_notice,

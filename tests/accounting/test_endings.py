@@ -52,7 +52,7 @@ def test_the_first_limit_to_be_reached_is_the_one_named():
 
 
 def test_a_prepared_seats_session_begins_with_the_class():
-    prepared = replace(CLASS, preparation=Preparation(at=100, begins=500))
+    prepared = replace(CLASS, preparations=(Preparation(at=100, begins=500),))
     assert [session_begins(leased, prepared) for leased in (50, 200, 600)] == [50, 500, 600]
 
 

@@ -30,8 +30,8 @@ log = logging.getLogger("ach-hub")
 
 def session_begins(leased: float, class_: Class | None) -> float:
     """A session begins with its lease or, for a seat that was prepared, when the class does."""
-    if class_ and class_.preparation and class_.is_yet_to_begin(leased):
-        return class_.preparation.begins
+    if class_ and (begins := class_.begins_after(leased)):
+        return begins
     return leased
 
 

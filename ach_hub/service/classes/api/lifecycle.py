@@ -1,14 +1,14 @@
 """Routes that create, show, change, prepare and delete a class."""
 
 import asyncio
-import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
+from ....base import clock
 from ....base.background import in_thread
 from ....base.errors import AchError
 from ....classes import forms
 from ....classes.codes import new_code
-from ....classes.model import MAX_LEARNERS, Member, Preparation
+from ....classes.model import MAX_LEARNERS, Class, Member, Preparation
 from ....classroom import board, deletion, lifecycle
 from ....classroom.seating import check_fit
 from ...web import Routes
@@ -16,6 +16,7 @@ from .. import visits
 from .base import CLASS, Api, ClassApi
 
 KEPT_SECONDS, MAX_KEPT_DAYS = 2 * 3600, 7
+MAX_PREPARATIONS = 200
 PIN_PATIENCE = 1
 STILL_HELD = "Until you release them, solutions stay held from its learners, even out of class."
 
@@ -64,7 +65,7 @@ class ClassHandler(ClassApi):
         await visits.end_those(self.classroom, after, lambda visit: visit.visitor in dismissed)
         members = await self.members(None)
         if after.ended:
-            self.seating.cancel_preparation(after.name)
+            self.seating.cancel_preparations(after.name, before.plans)
             seats = await in_thread(self.classroom.seats.of_class, after.name)
             names = [member.name for member in members]
             self.seating.stop(after.name, names, seats)
@@ -141,7 +142,7 @@ class FitHandler(ClassApi):
 class PreparationHandler(ClassApi):
     async def put(self, name: str) -> None:
         self.require_running()
-        form, now, name = self.body(forms.Schedule), time.time(), self.class_.name
+        form, now, name = self.body(forms.Schedule), clock.now(), self.class_.name
         at = form.at.timestamp() if form.at else now
         begins = form.begins.timestamp() if form.begins else max(at, now) + KEPT_SECONDS
         if at < now - 120:
@@ -155,17 +156,41 @@ class PreparationHandler(ClassApi):
         if (lacking := [each.message for each in checks if not each.fits]) and not form.anyway:
             advice = 'To start as many servers as fit, say "anyway".'
             raise AchError(f"The class doesn't fit. {' '.join(lacking)} {advice}", status=409)
-        self.seating.cancel_preparation(name)
         plan = Preparation(at, begins, tutorial=self.class_.number if self.tutorial else None)
-        await in_thread(self.classroom.classes.set, name, preparation=plan)
+        waiting = [x for x in self.class_.preparations if x.begins > now]
+        if len(waiting) >= MAX_PREPARATIONS:
+            message = f"A class has {MAX_PREPARATIONS} preparations at most. Call some off."
+            raise AchError(message, status=409)
+        await self.put_in_place([x for x in waiting if x.at < begins and at < x.begins], plan)
         await self.log(self.class_, "prepare", "")
         await self.seating.reconcile()
         await self.reply_with(name, checks=[*map(asdict, checks)])
 
     async def delete(self, name: str) -> None:
-        await in_thread(self.classroom.classes.set, self.class_.name, preparation=None)
-        self.seating.cancel_preparation(self.class_.name)
-        await self.reply_with(self.class_.name)
+        class_, now = self.class_, clock.now()
+        plans, begins = [*class_.preparations], self.get_query_argument("begins", None)
+        if begins is not None:
+            plans = [x for x in class_.plans if begins in (str(x.begins), f"{x.begins:.0f}")]
+            if not plans:
+                raise AchError("The class has no preparation that begins then.", status=404)
+            labs = {class_.timetable.instant(lab.begins) for lab in class_.timetable.labs}
+            if plans[0].begins > now and plans[0].begins in labs:
+                raise AchError("That is a lab of the timetable. Remove it there.", status=409)
+        await self.put_in_place(plans)
+        await self.reply_with(class_.name)
+
+    async def put_in_place(self, old: list[Preparation], *new: Preparation) -> None:
+        gone = {plan.begins for plan in (*old, *new)}
+
+        def change(class_: Class) -> Class:
+            table, now = class_.timetable, clock.now()
+            staying = (plan for plan in class_.preparations if plan.begins not in gone)
+            # Or a past lab whose record goes would seem to have been missed.
+            table = replace(table, since=now) if table.labs else table
+            return replace(class_, preparations=(*staying, *new), timetable=table)
+
+        self.seating.cancel_preparations(self.class_.name, [*old, *new])
+        await in_thread(self.classroom.classes.change, self.class_.name, change)
 
 
 ROUTES: Routes = [
