@@ -44,10 +44,11 @@ async def admit(classroom: Classroom, class_: Class, person: Person, arrival: Ar
         await in_thread(store.enrol, class_.name, [user], **named)
         await enrolment.join(classroom, class_, person)
     elif user not in (*class_.instructors, *class_.assistants):
-        staff = "instructors" if arrival.role == "owner" else "assistants"
 
         def change(class_: Class) -> Class:
-            return replace(class_, **{staff: (*getattr(class_, staff), user)})
+            if arrival.role == "owner":
+                return replace(class_, instructors=(*class_.instructors, user))
+            return replace(class_, assistants=(*class_.assistants, user))
 
         await in_thread(store.change, class_.name, change)
         text = f"Became an {arrival.role}, as in the course {arrival.course_title}."

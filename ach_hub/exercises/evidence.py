@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from . import printed, values
+from .flow import use_of
 from .key import Expected, ExpectedLine, command_failure
 from .model import Report, Summary
 from .plan import CodeCell
@@ -42,6 +43,7 @@ def weigh(code: CodeCell, expected: Expected, report: Report) -> Finding:
     if not (proved and code.exercise and lines.outcome == "doubt"):
         findings.append(lines)
     proved |= lines == SAME and any(line.proves for line in expected.lines)
+    proved |= expected.silence_proves and bool(report.printed.strip()) == bool(expected.lines)
     proved |= expected.passing_proves and report.kept_given and not code.asserts
     finding = worst(findings)
     if _has_own_choice(expected, report) or not report.kept_given:
@@ -68,9 +70,7 @@ def _trouble(code: CodeCell, expected: Expected, report: Report) -> Finding | No
         return Finding("wrong", reasons.get(kind, f"It stops with {kind}."))
     if report.failed_assert is not None and code.asserts:
         return Finding("wrong", report.failed_assert or "The author's check fails.")
-    if re.search(r"(?m)^\s*(\w+ *= *)?(!|%%(ba)?sh)", code.solved) and (
-        failure := command_failure(report)
-    ):
+    if use_of(code.solved).runs_commands and (failure := command_failure(report)):
         is_mishap = MISHAP.search(report.printed + report.warned)
         return Finding("doubt" if is_mishap else "wrong", failure)
     return None
@@ -92,7 +92,9 @@ def _variables(
         else:
             # Only an exercise's own variables must have the type that it asks for.
             is_asked = name in expected.proving or not expected.proving
-            finding = values.compare(got, summary, how if is_asked else replace(how, dtype=False))
+            is_free = how.free_values or name in expected.buffers
+            own = replace(how, dtype=how.dtype and is_asked, free_values=is_free)
+            finding = values.compare(got, summary, own)
             if CHOICE.search(name) and _is_larger(got, summary):  # Spare blocks do no harm.
                 finding = finding.at_most_doubt()
         yield name, _about(f"`{name}`", finding)

@@ -16,6 +16,7 @@ from ..workspace.writefile import written_file
 
 PROGRAM = "!"
 SHELL_CELL = re.compile(r"\s*%%(bash|sh|script|system)\b")
+SOURCE_FILE = re.compile(r"[\w./-]+\.(c|cc|cpp|cu|f90|py)")
 WORD = re.compile(r"[^\W\d]\w*")
 SHOWING = {"print", "display", "check", "len", "type", "repr"}  # These change no argument.
 
@@ -125,6 +126,11 @@ class _Reader(ast.NodeVisitor):
         if isinstance(text, str) and text.startswith(("!", "%")):
             self.read_command(text)
         self.generic_visit(node)
+
+    def visit_Constant(self, node: ast.Constant) -> None:
+        """A helper may be given a source file to build and run."""
+        if isinstance(node.value, str) and SOURCE_FILE.fullmatch(node.value):
+            self.read_command(f"!{node.value}")
 
     def visit_Subscript(self, node: ast.Subscript | ast.Attribute) -> None:
         if not isinstance(node.ctx, ast.Load):

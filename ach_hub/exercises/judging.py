@@ -54,6 +54,7 @@ class _Judging:
     def __init__(self, key: Key, results: Mapping[str, Result], card: str, marking: bool) -> None:
         self._key, self._card, self._marking = key, card, marking
         self._answers = {each.exercise: each for each in key.plan.code if each.exercise}
+        self._buffers = {name for each in key.expected for name in each.buffers}
         self.results = dict(results)
 
     def take(self, report: Report) -> None:
@@ -90,6 +91,9 @@ class _Judging:
             others -= self._as_solved()
             if is_solution and len(others) == 1 and not self._excuse(expected, report):
                 self._add(min(others), report.cell, _later(finding))
+            else:
+                for other in others:
+                    self._add(other, report.cell, Finding("doubt", SEVERAL))
             if excuse := EARLIER if others else self._excuse(expected, report, is_solution):
                 finding = finding if "SyntaxError" in finding.reason else Finding("doubt", excuse)
         note = AS_SOLVED if is_solution and not report.error else _text(finding)
@@ -147,7 +151,8 @@ class _Judging:
             return NO_GPU
         for name, summary in expected.inputs.items() if report.observed else ():
             got = report.inputs.get(name)
-            if name in expected.sources and not values.is_known(summary) and got:
+            is_free = name in self._buffers or not values.is_known(summary)
+            if name in expected.sources and is_free and got:
                 continue
             if got is None or values.compare(got, summary).outcome not in ("same", "alike"):
                 return OTHER_INPUTS

@@ -46,11 +46,13 @@ class Expected(Form):
     lines: tuple[ExpectedLine, ...] = ()
     proving: tuple[str, ...] = ()  # the outputs, or "" for the result, that only an answer leaves
     passing_proves: bool = False  # It has asserts, which the untouched lesson fails.
+    silence_proves: bool = False  # It reports a failure in the untouched lesson, and none now.
     fails_untouched: bool = False
     strictness: dict[str, Any] = {}
     choices: tuple[
         str, ...
     ] = ()  # outputs that are the learner's to choose, such as a block's size
+    buffers: tuple[str, ...] = ()  # outputs that a later cell fills
     hides: bool = False  # An exercise leaves something that only a later cell shows.
     seconds: float = 0
     times_itself: bool = False  # `seconds` is what it prints, and not how long it takes.
@@ -65,7 +67,8 @@ class Expected(Form):
     def proves(self) -> bool:
         """Whether the cell can show that an answer is right."""
         lines = any(line.proves for line in self.lines)
-        return bool(self.proving or lines or self.passing_proves or self.slow_seconds)
+        passes = self.passing_proves or self.silence_proves
+        return bool(self.proving or lines or passes or self.slow_seconds)
 
 
 class Key(Form):
@@ -96,9 +99,9 @@ def learn(
     card: str,
 ) -> Key:
     runs = [{report.cell: report for report in run} for run in (untouched, first, second)]
-    flow, expected, failures = Flow(), [], {}
+    flow, expected, failures, later_failures = Flow(), [], {}, dict[str, str]()
     answers = {each.exercise: each for each in plan.code if each.exercise}
-    for each in plan.code:
+    for at, each in enumerate(plan.code):
         use = use_of(each.solved)
         bare, one, other = (run.get(-1 if each.cell is None else each.cell) for run in runs)
         sources = {name: (*sorted(ids),) for name, ids in flow.reads(use).items() if ids}
@@ -117,11 +120,15 @@ def learn(
                 expected.append(known.model_copy(update=facts))
             elif failure := _failure(each, one) or _failure(each, other):
                 failures[each.exercise] = failure
+                later_failures = dict.fromkeys(known.exercises, failure) | later_failures
             elif one and other:
+                filled = {name for x in plan.code[at + 1 :] for name in use_of(x.solved).touches}
+                known = known.model_copy(update={"buffers": (*strictness.buffers(each, filled),)})
                 expected.append(_Learner(each, used, bare, one, other).expected(known))
         flow.add(use, each.exercise, _changed(use.touches, one))
     key = Key(plan=plan, card=card, expected=(*expected,), unchecked={})
     reasons = {name: _why_unchecked(key, each, failures) for name, each in answers.items()}
+    reasons |= {name: why for name, why in later_failures.items() if reasons[name] == NO_TRACE}
     return key.model_copy(update={"unchecked": {name: why for name, why in reasons.items() if why}})
 
 
@@ -166,7 +173,9 @@ def _why_unchecked(key: Key, each: CodeCell, failures: Mapping[str, str]) -> str
     seen = [*own.outputs.values(), *filter(None, [own.result])]
     if any(summary.get("varies") for summary in seen):
         return VARIES
-    return NO_DIFFERENCE if any(map(values.is_known, seen)) or own.lines else NO_TRACE
+    cells = [own, *(x for x in key.expected if each.exercise in x.exercises)]
+    has_lines = any(not line.varies for x in cells for line in x.lines)
+    return NO_DIFFERENCE if any(map(values.is_known, seen)) or has_lines else NO_TRACE
 
 
 def has_code(cell: str) -> bool:
@@ -182,7 +191,8 @@ class _Learner:
         self._code, self._used, self._one, self._other = code, used, one, other
         self._answers = [code] if code.exercise else used
         self._bare = bare or Report(cell=one.cell, error="It did not run.")
-        self._bare_failed = bool(self._bare.error or command_failure(self._bare))
+        self._is_unbuilt = use_of(code.solved).runs_commands and bool(command_failure(self._bare))
+        self._bare_failed = bool(self._bare.error) or self._is_unbuilt
         self._inputs = _steady(one.inputs, other.inputs)
         varying = any(summary.get("varies") for summary in self._inputs.values())
         self._how = strictness.of_cell(code, used, has_random_input=varying)
@@ -208,6 +218,8 @@ class _Learner:
                 "lines": () if "output" in self._ignored or code.tests else self._lines(),
                 "proving": (*proving,),
                 "passing_proves": bool(code.tests or code.asserts or has_asserts),
+                "silence_proves": not (code.exercise or self._bare_failed or _complains(one))
+                and _complains(bare),
                 "fails_untouched": self._bare_failed,
                 "strictness": asdict(how),
                 "choices": (*sorted(choices),),
@@ -252,7 +264,7 @@ class _Learner:
     def _lines(self) -> tuple[ExpectedLine, ...]:
         code, lines = self._code, printed.lines_of(self._one.printed)
         again = printed.lines_of(self._other.printed)
-        bare = [] if command_failure(self._bare) else printed.lines_of(self._bare.printed)
+        bare = [] if self._is_unbuilt else printed.lines_of(self._bare.printed)
         shown = " ".join(each.source for each in (code, *self._used))
         private = " ".join(strictness.added_lines(each) for each in (code, *self._used))
         adds_printing = bool(re.search(r"print|cout|display|write", private))
@@ -293,6 +305,10 @@ class _Learner:
             "slow_seconds": slow if only_speed else 0,
             "about_speed": is_faster or bool(SPEED_WORDS.search(said)) and fast >= least / 2,
         }
+
+
+def _complains(report: Report) -> bool:
+    return any(printed.FAILURE.search(line.text) for line in printed.lines_of(report.printed))
 
 
 def _steady(first: Mapping[str, Summary], second: Mapping[str, Summary]) -> dict[str, Summary]:

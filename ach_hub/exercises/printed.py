@@ -38,8 +38,8 @@ FAILURE = re.compile(
 )
 SUCCESS = re.compile(r"\b(correct|pass(ed|es)?|success\w*|ok|well done)\b", re.IGNORECASE)
 BUILD_ERROR = re.compile(
-    r"^\S+[:(]\d+\)?(:\d+)?: (fatal )?error\b|^Error: |errors? detected in the compilation"
-    r"|undefined reference to|^NVFORTRAN-[SF]-",
+    r"^\S+[:(]\d+\)?(:\d+)?: (fatal )?error\b|errors? detected in the compilation"
+    r"|undefined reference to|^NVFORTRAN-[SF]-|^ *\| +1\n(Fatal )?Error: ",
     re.MULTILINE,
 )
 CRASH = re.compile(

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from ..workspace.code import parse
@@ -22,6 +22,7 @@ SORTS = re.compile(r"\b(sort\w*|nlargest|nsmallest)\(")
 FILTERS = re.compile(r"[<>]|[=!]=|\b(unique|where|nonzero|set|dropna)\(")
 TO_HOST = re.compile(r"asnumpy\(|\.(get|cpu|numpy|copy_to_host|to_pandas|to_numpy)\(\)")
 CLOCK = re.compile(r"\b(perf_counter|time|monotonic|timeit|repeat|benchmark|elapsed_time|now)\w*\(")
+ALLOCATES = re.compile(r"\b(?:(zeros)|empty|device_array)(?:_like)?\(")
 CHOICE = re.compile(r"thread|block|grid|tile|chunk|batch|warp|tpb|bpg|seed|unroll|stream", re.I)
 
 
@@ -87,6 +88,17 @@ def choices(code: CodeCell) -> set[str]:
     for node in tree.body if code.exercise and (tree := parse(code.solved)) else ():
         if isinstance(node, ast.Assign) and not (use := use_of(ast.unparse(node))).reads:
             found |= set(filter(CHOICE.search, use.sets))
+    return found
+
+
+def buffers(code: CodeCell, filled_later: Collection[str]) -> set[str]:
+    """The arrays that an exercise only makes room for. What they hold at first is of no account."""
+    found: set[str] = set()
+    for node in tree.body if code.exercise and (tree := parse(code.solved)) else ():
+        text = ast.unparse(node)
+        found -= use_of(text).sets | use_of(text).touches
+        if isinstance(node, ast.Assign) and (call := ALLOCATES.search(text)):
+            found |= {name for name in use_of(text).sets if not call[1] or name in filled_later}
     return found
 
 

@@ -117,24 +117,26 @@ class _Beside(Authenticator):
     def _is_guest(self, name: str) -> bool:
         return bool(self.guests) and is_guest(name)
 
+    def _in_charge_of(self, name: str) -> Any:
+        return self.guests if self._is_guest(name) else super()
+
     def normalize_username(self, username: str) -> Any:
-        owner = self.guests if self._is_guest(username) else super()
-        return owner.normalize_username(username)
+        return self._in_charge_of(username).normalize_username(username)
 
     def validate_username(self, username: str) -> Any:
-        return (self.guests if self._is_guest(username) else super()).validate_username(username)
+        return self._in_charge_of(username).validate_username(username)
 
     def add_user(self, user: Any) -> Any:
-        return (self.guests if self._is_guest(user.name) else super()).add_user(user)
+        return self._in_charge_of(user.name).add_user(user)
 
     def delete_user(self, user: Any) -> Any:
-        return (self.guests if self._is_guest(user.name) else super()).delete_user(user)
+        return self._in_charge_of(user.name).delete_user(user)
 
     def pre_spawn_start(self, user: Any, spawner: Any) -> Any:
-        return None if self._is_guest(user.name) else super().pre_spawn_start(user, spawner)
+        return self._in_charge_of(user.name).pre_spawn_start(user, spawner)
 
     def post_spawn_stop(self, user: Any, spawner: Any) -> Any:
-        return None if self._is_guest(user.name) else super().post_spawn_stop(user, spawner)
+        return self._in_charge_of(user.name).post_spawn_stop(user, spawner)
 
 
 def refuse_guests_name(name: str) -> None:

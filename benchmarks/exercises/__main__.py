@@ -28,7 +28,7 @@ class Measurement:
         self._mutations, self._seed = mutations, seed
         folder = lesson.file.parent
         self._solved = [trial.run(scripts.solved(self.plan), folder) for _ in range(2)]
-        self._seconds = 3 + 5 * max(report.seconds for report in self._solved[0].reports)
+        self._seconds = 20 + 5 * max(report.seconds for report in self._solved[0].reports)
         bare = trial.run(scripts.untouched(self.plan), folder)
         self.key = learn(self.plan, bare.reports, *(x.reports for x in self._solved), "")
         self._answers = [each for each in self.plan.code if each.exercise]
@@ -63,7 +63,11 @@ class Measurement:
         ]
         steps = scripts.for_marking(self.plan, cells)
         done = trial.run(steps, self.lesson.file.parent, self._seconds, since)
-        return done, judging.mark(self.key, steps, done.reports, "")
+        reports = done.reports
+        if since == math.inf:
+            # An answer with the solution's own code is right by that alone, which proves little.
+            reports = [each.model_copy(update={"code": ""}) for each in reports]
+        return done, judging.mark(self.key, steps, reports, "")
 
     def _other_answers(self, place: int, each: CodeCell) -> None:
         written = next(
@@ -82,7 +86,7 @@ class Measurement:
             self._count(
                 f"other answers {result.verdict}",
                 each,
-                result.reason and f"{result.reason}\n{answer}",
+                result.reason and f"{result.reason} {answer[-200:]!r}",
             )
 
     def _mutate(self, each: CodeCell, is_unchecked: bool) -> None:

@@ -63,8 +63,7 @@ def _run(steps: Sequence[Step], folder: str, seconds: float, since: float) -> Tr
             signal.setitimer(signal.ITIMER_REAL, 0)
             if not report:
                 continue
-            # An answer with the solution's own code is right by that alone, which proves little.
-            reports.append(report.model_copy(update={"code": ""}))
+            reports.append(report)
             if report.cell < since:
                 continue
             names = {name: shell.user_ns.get(name) for name in re.findall(r"\w+", step["source"])}

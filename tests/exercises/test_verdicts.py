@@ -216,6 +216,14 @@ CASES = {
             "wrong": ["df['tax'] = df.sales * 0.25", "df.sales * 0.2"],
         },
     ),
+    "room for a later cell's result": (
+        [NUMPY, ("out = ...", "out = np.zeros_like(a)"), "np.sqrt(a, out=out)\nprint(out)"],
+        {"right": ["out = np.full(10, -1.0)"], "wrong": ["out = np.zeros(9)"]},
+    ),
+    "a later cell that speaks only of failure": (
+        [("def f():\n    return 0", "def f():\n    return 6"), "if f() != 6: print('Error: sum')"],
+        {"right": ["f = lambda: 2 * 3"], "wrong": ["f = lambda: 5"]},
+    ),
     "a program": (
         [
             (
