@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from . import printed, values
+from .expected_lines import ExpectedLine
 from .flow import use_of
-from .key import Expected, ExpectedLine, command_failure
+from .key import Expected, command_failure
 from .model import Report, Summary
 from .plan import CodeCell
 from .printed import Line
@@ -51,6 +52,16 @@ def weigh(code: CodeCell, expected: Expected, report: Report) -> Finding:
     return finding if not _matches(finding) else SAME if proved else ALIKE
 
 
+def complaint_in(report: Report) -> str:
+    """The first sentence of a failure that a cell prints, unless it may quote the answer."""
+    for line in printed.lines_of(report.printed):
+        if printed.FAILURE.search(line.text):
+            sentence = printed.line_of(re.split(r"(?<=\.) ", line.text.strip())[0])
+            is_safe = "shape" in sentence.words or not sentence.numbers
+            return sentence.text if is_safe and 4 <= len(sentence.words) <= 25 else ""
+    return ""
+
+
 def _matches(finding: Finding) -> bool:
     return finding.outcome in ("same", "alike")
 
@@ -89,10 +100,12 @@ def _variables(
             finding = Finding("wrong" if name in code.needed else "doubt", "is not set")
             if name not in code.needed and not values.is_known(summary):
                 continue
+            if name not in code.needed and values.compare(report.result or {}, summary) == SAME:
+                finding = SAME
         else:
             # Only an exercise's own variables must have the type that it asks for.
             is_asked = name in expected.proving or not expected.proving
-            is_free = how.free_values or name in expected.buffers
+            is_free = how.free_values and name not in expected.certain or name in expected.buffers
             own = replace(how, dtype=how.dtype and is_asked, free_values=is_free)
             finding = values.compare(got, summary, own)
             if CHOICE.search(name) and _is_larger(got, summary):  # Spare blocks do no harm.
@@ -196,6 +209,10 @@ def _missing_lines(
     is_reworded = numbers and theirs == sorted(float(x.replace(",", "")) for x in numbers)
     flipped = any(
         x.numbers == y.numbers and _untruthed(x) == _untruthed(y) for x in rest for y in lines
+    )
+    # One word in the place of another, where the solution prints nothing else.
+    flipped |= [len(x.words) + 2 * len(x.numbers) for x in (*rest, *lines)] == [1, 1] and (
+        bool(rest) and all(each.proves for each, _ in missing)
     )
     is_firm = flipped or not code.exercise and not is_reworded and any(x.given for x, _ in missing)
     return Finding("wrong" if is_firm else "doubt", OTHER_OUTPUT)

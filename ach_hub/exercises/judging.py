@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from ..server.exercises.sheet import Step
 from . import printed, values
-from .evidence import weigh
+from .evidence import complaint_in, weigh
 from .key import ONLY_HIDDEN, VARIES, Expected, Key, has_code
 from .model import Report, Result, Verdict
 from .plan import CodeCell
@@ -118,6 +118,8 @@ class _Judging:
             finding = Finding("doubt", excuse) if excuse else finding
         if finding.outcome != "doubt" or finding.reason not in (SEVERAL, EARLIER, OTHER_INPUTS):
             finding = finding if code.tests else _later(finding)
+        if finding.outcome == "wrong" and not self._marking and (said := complaint_in(report)):
+            finding = Finding("wrong", f"The lesson's check says: “{said}”")
         for name in suspects & shown:
             self._add(name, report.cell, finding, speed)
 
@@ -272,8 +274,11 @@ def _text(finding: Finding) -> str:
 
 def _later(finding: Finding) -> Finding:
     """Reword a finding on a later cell, to be shown at the exercise."""
-    reason = finding.reason and finding.reason[0].lower() + finding.reason[1:]
-    return Finding(finding.outcome, reason and f"In a later cell that uses it, {reason}")
+    first, _, rest = finding.reason.partition(" ")
+    if first == "It":
+        return Finding(finding.outcome, f"A later cell that uses it {rest}")
+    first = {"Its": "the", "The": "the", "An": "an"}.get(first, first)
+    return Finding(finding.outcome, rest and f"In a later cell that uses it, {first} {rest}")
 
 
 def _speed(ratio: float, card: str) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 from ..base.forms import Form
 from ..workspace.code import digest, parse
 from . import printed, strictness, values
+from .expected_lines import ExpectedLine, learn_lines
 from .flow import Flow, use_of
 from .model import Report, Summary
 from .plan import CodeCell, Plan
@@ -22,13 +23,6 @@ VARIES = "The solution's result is different in each run."
 ONLY_HIDDEN = "Its tests are hidden. It is checked when the notebook is marked."
 SPEED_WORDS = re.compile(r"fast|slow|speed|optimi[sz]|perform|vectori[sz]|bandwidth|efficien", re.I)
 SPEED_UP, LEAST_SECONDS = 2, 0.01  # A smaller gain than either is noise.
-
-
-class ExpectedLine(Form):
-    text: str
-    varies: bool = False  # in its numbers
-    proves: bool = False  # The untouched lesson doesn't print it.
-    given: bool = False  # The lesson's own code prints it, so every answer has it in this form.
 
 
 class Expected(Form):
@@ -52,6 +46,7 @@ class Expected(Form):
     choices: tuple[
         str, ...
     ] = ()  # outputs that are the learner's to choose, such as a block's size
+    certain: tuple[str, ...] = ()  # outputs that no random number reaches
     buffers: tuple[str, ...] = ()  # outputs that a later cell fills
     hides: bool = False  # An exercise leaves something that only a later cell shows.
     seconds: float = 0
@@ -194,7 +189,8 @@ class _Learner:
         self._is_unbuilt = use_of(code.solved).runs_commands and bool(command_failure(self._bare))
         self._bare_failed = bool(self._bare.error) or self._is_unbuilt
         self._inputs = _steady(one.inputs, other.inputs)
-        varying = any(summary.get("varies") for summary in self._inputs.values())
+        self._varying = {name for name, summary in self._inputs.items() if summary.get("varies")}
+        varying = bool(self._varying)
         self._how = strictness.of_cell(code, used, has_random_input=varying)
         self._ignored = {name for each in self._answers for name in each.rules.ignore}
         # Where an exercise makes the random numbers, their type and shape are its whole answer.
@@ -223,6 +219,7 @@ class _Learner:
                 "fails_untouched": self._bare_failed,
                 "strictness": asdict(how),
                 "choices": (*sorted(choices),),
+                "certain": (*sorted(strictness.certain_names(code, self._used, self._varying)),),
                 "hides": any(not name.isidentifier() for name in sets)
                 or bool(use_of(code.solved).later)
                 or not all(map(values.is_known, seen.values())),
@@ -262,27 +259,13 @@ class _Learner:
         return bare is None or values.compare(bare, summary, how).outcome in ("doubt", "wrong")
 
     def _lines(self) -> tuple[ExpectedLine, ...]:
-        code, lines = self._code, printed.lines_of(self._one.printed)
-        again = printed.lines_of(self._other.printed)
-        bare = [] if self._is_unbuilt else printed.lines_of(self._bare.printed)
-        shown = " ".join(each.source for each in (code, *self._used))
-        private = " ".join(strictness.added_lines(each) for each in (code, *self._used))
-        adds_printing = bool(re.search(r"print|cout|display|write", private))
+        outputs = (
+            "" if self._is_unbuilt else self._bare.printed,
+            self._one.printed,
+            self._other.printed,
+        )
         is_blurred = any(each.rules.shape_only for each in self._answers)
-        found = []
-        for line in lines:
-            if not any(line.form == other.form for other in again):
-                continue
-            varies = is_blurred or line.is_measured or not any(map(line.same_as, again))
-            if varies:
-                proves = line.is_praise and not any(line.form == other.form for other in bare)
-            else:
-                proves = not any(map(line.same_as, bare)) and bool(
-                    line.numbers or line.is_praise or not adds_printing
-                )
-            given = not adds_printing or bool(line.words) and all(w in shown for w in line.words)
-            found.append(ExpectedLine(text=line.text, varies=varies, proves=proves, given=given))
-        return (*found,)
+        return learn_lines(self._code, self._used, outputs, is_blurred)
 
     def _speed(self, expected: Expected, one: Report) -> dict[str, Any]:
         times_itself = use_of(self._code.solved).runs_commands and bool(

@@ -14,7 +14,7 @@ NUMBER = r"-?(?:\d{1,3}(?:,\d{3})+(?![\d,])|\d+)(?:\.\d*)?(?:[eE][-+]?\d{1,3})?|
 TOKEN = re.compile(rf"(?P<word>[^\W\d]\w*)|(?P<number>{NUMBER})")
 WRAPPERS = re.compile(
     r"\b(np\.\w+|array|tensor)(?=\()|\b(dtype|device|grad_fn)=[^\s,)]+|0x[0-9a-f]{6,}"
-    r"|^(Name: .*, )?dtype: \w+$"
+    r"|\bnp\.(?=True_|False_)|(?<=True)_|(?<=False)_|^(Name: .*, )?dtype: \w+$"
 )
 TIME_UNITS = {
     "ns": 1e-9,
@@ -29,8 +29,8 @@ TIME_UNITS = {
 DURATION = re.compile(rf"(\d+\.?\d*(?:e-?\d+)?) ?({'|'.join(TIME_UNITS)})\b(?!/)")
 # The numbers of such a line depend on the machine, even where two runs happen to agree.
 MEASURED = re.compile(
-    rf"{DURATION.pattern}|[KMGT]i?B/s|FLOP|\b(elapsed|took|runtime|duration|speed-?up|faster|slower"
-    r"|(wall|cpu|gpu|kernel|execution) times?|as fast|bandwidth|throughput|milliseconds|NVIDIA)\b",
+    r"[KMGT]i?B/s|FLOP|\b(elapsed|took|runtime|duration|speed-?up|faster|slower"
+    r"|times?|as fast|bandwidth|throughput|milliseconds|NVIDIA)\b",
     re.IGNORECASE,
 )
 FAILURE = re.compile(
@@ -76,7 +76,7 @@ class Line:
 
 @lru_cache(maxsize=4096)
 def line_of(text: str) -> Line:
-    tokens = [*TOKEN.finditer(WRAPPERS.sub(" ", text))]
+    tokens = [*TOKEN.finditer(WRAPPERS.sub(" ", DURATION.sub(" ", text)))]
     words = tuple(token["word"] for token in tokens if token["word"])
     return Line(text, words, tuple(token["number"] for token in tokens if token["number"]))
 

@@ -1,6 +1,7 @@
 """Reads from a solution's code which differences are a part of the exercise, and which are free."""
 
 import ast
+import builtins
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -22,6 +23,7 @@ SORTS = re.compile(r"\b(sort\w*|nlargest|nsmallest)\(")
 FILTERS = re.compile(r"[<>]|[=!]=|\b(unique|where|nonzero|set|dropna)\(")
 TO_HOST = re.compile(r"asnumpy\(|\.(get|cpu|numpy|copy_to_host|to_pandas|to_numpy)\(\)")
 CLOCK = re.compile(r"\b(perf_counter|time|monotonic|timeit|repeat|benchmark|elapsed_time|now)\w*\(")
+SIZES = re.compile(r"(?<![\w.])(len\(\w+\)|\w+\.(shape|size|ndim|nbytes|dtype)\b)")
 ALLOCATES = re.compile(r"\b(?:(zeros)|empty|device_array)(?:_like)?\(")
 CHOICE = re.compile(r"thread|block|grid|tile|chunk|batch|warp|tpb|bpg|seed|unroll|stream", re.I)
 
@@ -108,9 +110,29 @@ def measured_names(code: str) -> set[str]:
     for node in ast.walk(tree) if (tree := parse(code)) else ():
         if isinstance(node, ast.Assign):
             text = ast.unparse(node)
-            is_clock = CLOCK.search(text) and not re.search(
-                r"[nc]p\.repeat\(|\.repeat\(\d|datetime\(", text
-            )
-            if is_clock or use_of(text).reads & found:
+            if reads_clock(text) or use_of(text).reads & found:
                 found |= use_of(text).sets
     return found
+
+
+def reads_clock(code: str) -> bool:
+    return bool(CLOCK.search(re.sub(r"[nc]p\.repeat\(|\.repeat\(\d|datetime\(", "", code)))
+
+
+def certain_names(code: CodeCell, used: Sequence[CodeCell], varying: Collection[str]) -> set[str]:
+    """The variables of a cell that come neither from a draw nor from the `varying` inputs."""
+    if any(draws(each) for each in used if use_of(each.solved).later):
+        return set()
+    reached = {*varying}
+    for node in tree.body if (tree := parse(code.solved)) else ():
+        text = ast.unparse(node)
+        use = use_of(SIZES.sub("0", text))
+        if DRAWS.search(text) or reached & use.reads.union(*use.later.values()):
+            reached |= use.sets | use.touches
+    # A function from another cell may read anything.
+    calls_others = any(re.search(rf"(?<![\w.]){name}\(", code.solved) for name in _others(code))
+    return set() if calls_others else use_of(code.solved).sets - reached
+
+
+def _others(code: CodeCell) -> set[str]:
+    return {name for name in use_of(code.solved).reads if name.isidentifier()} - {*dir(builtins)}

@@ -15,7 +15,7 @@ from .model import Summary
 # For each width of number: the relative error that is the same value, the one beyond which it is
 # another, and how near to zero a value is rounding noise.
 TOLERANCES = {
-    "float64": (1e-7, 1e-5, 1e-10),
+    "float64": (1e-7, 1e-5, 1e-13),
     "float32": (1e-4, 2e-3, 1e-6),
     "float16": (1e-2, 5e-2, 1e-3),
 }
@@ -90,7 +90,7 @@ def _compare(got: Summary, expected: Summary, how: Strictness) -> Finding:
     kind = expected["kind"]
     if kind != "placeholder" and got["kind"] == "placeholder":
         return Finding("wrong", "is None" if got["type"] == "NoneType" else "is still `...`")
-    if kind == "opaque":
+    if kind == "opaque" or kind == "function" and got["kind"] == "opaque":
         return ALIKE
     if {kind, got["kind"]} == {"table", "array"}:
         got, expected, kind = _as_array(got), _as_array(expected), "array"
@@ -244,7 +244,7 @@ class _Scale:
         if gap <= max(self._same * size, self._noise):
             return SAME
         # Rounding in another order moves a pixel by one level.
-        is_near = gap <= max(self._other * size, 100 * self._noise, 2 * unit * self._is_image)
+        is_near = gap <= max(self._other * size, self._noise**0.6, 2 * unit * self._is_image)
         if is_near or _is_rounded(mine, theirs) or _is_rounded(theirs, mine):
             return Finding("doubt", "is close to the solution's, but not within the tolerance")
         return OTHER_VALUES

@@ -94,7 +94,7 @@ def _answer_names(each: CodeCell, used: set[str], needed: set[str], public: set[
     use = use_of(each.solved)
     asked = {name for names in ASSIGNED.findall(each.source) for name in re.findall(r"\w+", names)}
     asked |= use_of(each.source).sets | {*re.findall(r"`(\w+)[`(]", each.about + each.source)}
-    asked |= {*re.findall(r"\b[a-zA-Z]+_\w+", each.source)}
+    asked |= {*re.findall(r"\w{3,}", each.about + each.source)} & use.sets
     mentioned = asked | {*re.findall(r"\w+", each.source)} & use.sets & used
     final: set[str] = set()
     for node in tree.body if (tree := parse(each.solved)) else ():

@@ -72,7 +72,11 @@ class _Beside(Authenticator):
         self.guests: Any = None  # The login page reads this.
         if self._has_guests:
             # A class's link admits them. The rules for real accounts know nothing of guests.
-            rules = {"post_auth_hook": None, "username_pattern": "", "username_map": {}}
+            rules: dict[str, Any] = {
+                "post_auth_hook": None,
+                "username_pattern": "",
+                "username_map": {},
+            }
             self.guests = WorkshopAuthenticator(parent=self.parent, allow_all=True, **rules)
             self.guests.marks_guests = self.guests.only_guests = True
             self.auto_login = False  # It would pass the guests' form by.

@@ -97,13 +97,21 @@ def test_a_function_waits_for_the_cell_that_calls_it(chain, tmp_path):
             sitting.run(cell, text)
         assert sitting.run(5, "total = len")[2].waiting
         wrong = sitting.run(6)[2]
-        assert (
-            wrong.reason
-            == "In a later cell that uses it, it prints other numbers than are expected."
-        )
+        assert wrong.reason == "A later cell that uses it prints other numbers than are expected."
         assert sitting.run(5, RIGHT[2])[2].waiting
         assert verdicts(sitting.run(6)) == ["right"] * 3
         assert verdicts(sitting.run(6, "print('Total:', total(a))")) == ["right"] * 3
+
+
+def test_the_lessons_own_complaint_is_the_reason_unless_it_has_the_answer(tmp_path):
+    check = "print({6: 'Correct!', 5: 'Not quite: that is too few. Add.'}.get(f(), 'Wrong: 6'))"
+    lesson = Lesson(tmp_path, *notebooks(("def f(): return 0", "def f(): return 6"), check))
+    with shell_in(tmp_path) as shell:
+        sitting = Sitting(lesson, shell)
+        sitting.run(0, "f = lambda: 5")
+        assert sitting.run(1)[0].reason == "The lesson's check says: “Not quite: that is too few.”"
+        sitting.run(0, "f = lambda: 7")
+        assert sitting.run(1)[0].reason == "A later cell that uses it reports a failure."
 
 
 def test_cells_that_are_skipped_changed_or_run_twice_make_no_answer_wrong(tmp_path):

@@ -224,6 +224,38 @@ CASES = {
         [("def f():\n    return 0", "def f():\n    return 6"), "if f() != 6: print('Error: sum')"],
         {"right": ["f = lambda: 2 * 3"], "wrong": ["f = lambda: 5"]},
     ),
+    "a variable that only the text names": (
+        [NUMPY, markdown("Call it total."), ("# TODO", "total = a.sum()\ntotal")],
+        {"right": ["total = sum(a)", "np.sum(a)"], "wrong": ["total = a.max()"]},
+    ),
+    "a solution's function that prints": (
+        [
+            NUMPY,
+            ("f = ...", "def f(x):\n    print('n =', len(x))\n    return x.sum()"),
+            "print(f(a))",
+        ],
+        {"right": ["f = np.sum"], "wrong": ["f = np.mean"]},
+    ),
+    "timings beside the result": (
+        [
+            "import time",
+            ("f = ...", "def f():\n    return 2.5"),
+            "t = time.time()\nprint(f'got {f()} in {time.time() - t:.1f} s')\n"
+            "print(round(time.time() - t, 1))",
+        ],
+        {
+            "right": ["def f():\n    time.sleep(0.11)\n    return 5 / 2"],
+            "wrong": ["f = lambda: 2.0"],
+        },
+    ),
+    "a certain value beside a random one": (
+        [NUMPY, ("r = ...\nn = ...", "r = np.random.rand(4)\nn = 2 * r.size"), "print(r)\nn"],
+        {"right": ["r = np.random.random(4)\nn = 8"], "wrong": ["r = np.random.random(4)\nn = 7"]},
+    ),
+    "truth values in a list": (
+        [NUMPY, ("f = ...", "f = lambda x: [bool(n > 5) for n in x]"), "print(f(a))"],
+        {"right": ["f = lambda x: list(x > 5)"], "wrong": ["f = lambda x: x >= 5"]},
+    ),
     "a program": (
         [
             (
