@@ -68,6 +68,16 @@ def held_note(path: str, class_name: str = "") -> bytes:
     return _notebook("not-released", text, {"kernelspec": METADATA["kernelspec"]})
 
 
+def unreleased_note(path: str) -> bytes:
+    """It stands where a lesson, or a file of one, will be from its date in a class's timetable."""
+    text = "This appears here on its date in the timetable of your class."
+    if is_notebook(path):
+        metadata = {"kernelspec": METADATA["kernelspec"]}
+        return _notebook("not-released", f"## Not released yet\n\n{text}", metadata)
+    form = FAILING_LINES.get(posixpath.splitext(path)[1].lower(), "{}")
+    return (form.format(f"Not released yet. {text}") + "\n").encode()
+
+
 def _notebook(cell_id: str, text: str, metadata: object = METADATA) -> bytes:
     source = text.splitlines(keepends=True)
     cell = {"cell_type": "markdown", "id": cell_id, "metadata": {}, "source": source}

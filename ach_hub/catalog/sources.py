@@ -33,7 +33,7 @@ class SourceSolutions:
         self._within = within
         self._spelling = {path.lower(): path for path in files}
         self._cells = cells
-        self._included = {path: self._find(_includes(text(path)), path) for path in files}
+        self._included = {path: self._find(included_by(text(path)), path) for path in files}
         self._helpers = {helper for each in self._included.values() for helper in each}
         self._by_exercise = {
             (lessons_folder(path), posixpath.basename(path).lower()): path for path in files
@@ -72,7 +72,7 @@ class SourceSolutions:
         code = self._code(lesson)
         written = [*filter(None, map(written_file, code))]
         folder = posixpath.dirname(lesson)
-        for name in dict.fromkeys([*written, *_paths(code)]):
+        for name in dict.fromkeys([*written, *paths_in(code)]):
             solution = self._by_exercise.get((folder, posixpath.basename(name).lower()))
             if solution and (name in written or solution not in self._helpers):
                 path = linked_path(name, relative_to=lesson)
@@ -81,12 +81,14 @@ class SourceSolutions:
                     yield path, solution
 
     def _named_by(self, notebook: str) -> list[str]:
-        linked = self._find(_paths(self._cells(notebook).markdown), notebook)
+        linked = self._find(paths_in(self._cells(notebook).markdown), notebook)
         return [*linked, *self._used_by(notebook)]
 
     def _used_by(self, notebook: str) -> list[str]:
         code = self._code(notebook)
-        return self._find([*_paths(code), *(x for cell in code for x in _includes(cell))], notebook)
+        return self._find(
+            [*paths_in(code), *(x for cell in code for x in included_by(cell))], notebook
+        )
 
     def _code(self, notebook: str) -> list[str]:
         """Without the lines that download a lesson's files, where it runs on Colab."""
@@ -105,14 +107,14 @@ class SourceSolutions:
         return tuple(found)
 
 
-def _paths(texts: Iterable[str]) -> Iterator[str]:
+def paths_in(texts: Iterable[str]) -> Iterator[str]:
     """Words that may name a file: they have an extension, or a folder."""
     for text in texts:
         words = (word.rstrip(".") for word in PATH.findall(text))
         yield from (w for w in (*words, *QUOTED_PATH.findall(text)) if "." in w or "/" in w)
 
 
-def _includes(source: str) -> list[str]:
+def included_by(source: str) -> list[str]:
     names = QUOTED_PATH.findall(source)
     for module, member in IMPORT.findall(source):
         path = module.replace(".", "/")

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, AwareDatetime, Base64Bytes, Field, StringConstraints
 
 from ..base.forms import Form
+from .dates import Order
 from .model import MAX_LEARNERS, MAX_TUTORIALS
 
 CLASS_NAME = r"[a-z0-9][a-z0-9_.-]{0,63}"
@@ -24,6 +25,7 @@ Word = Annotated[str, _text(1000)]
 Words = Annotated[list[Word], Field(max_length=MAX_LEARNERS)]
 Ref = Annotated[str, _text(200, pattern=r"^\w[\w./+@-]*$")]
 Token = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000), Field(repr=False)]
+Date = Annotated[str, StringConstraints(strip_whitespace=True, max_length=100)]
 Commit = Annotated[str, _text(40, pattern=r"^[0-9a-f]{40}$")]
 
 
@@ -73,8 +75,48 @@ class NewTutorial(Source):
     packages: bool = True  # False runs it on the default image, with nothing built.
 
 
+class TimetableRow(Form):
+    lesson: Word | None = None
+    tutorial: Word | None = None
+    release: Date | None = None
+    deadline: Date | None = None
+    solution: Date | None = None
+    labs: Annotated[list[Date], Field(max_length=50)] = []
+
+    @property
+    def texts(self) -> list[str]:
+        return [*filter(None, [self.release, self.deadline, self.solution, *self.labs])]
+
+
+class NewTimetable(Form):
+    """With neither `lessons` nor a `file`, the dates that the class has stay."""
+
+    time_zone: Word | None = None
+    date_order: Order | None = None
+    lessons: Annotated[list[TimetableRow], Field(max_length=1000)] | None = None
+    file: Base64Bytes | None = None
+    weekly: TimetableRow | None = None  # the first week, from its lesson or else the class's first
+
+
+class TimetableChange(NewTimetable):
+    preview: bool = False
+
+
+class Extension(Form):
+    learners: Annotated[Words, Field(min_length=1)]
+    lesson: Word
+    tutorial: Word | None = None
+    until: Date | None  # None takes it back
+    date_order: Order | None = None
+
+
+class HandingIn(Form):
+    path: Word
+
+
 class NewClass(NewTutorial, Settings, Roster):
     name: Name
+    timetable: NewTimetable | None = None
     more_tutorials: Annotated[list[NewTutorial], Field(max_length=MAX_TUTORIALS - 1)] = []
 
 
@@ -121,6 +163,7 @@ class Schedule(Form):
     at: AwareDatetime | None = None
     begins: AwareDatetime | None = None
     anyway: bool = False
+    replaces: float | None = None  # the `begins` of another, beside any that this one overlaps
 
 
 class Confirmation(Form):

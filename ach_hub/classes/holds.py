@@ -1,4 +1,4 @@
-"""Which solutions are held back from one person, by which class. No I/O.
+"""Which solutions and lessons are held back from one person, by which class. No I/O.
 
 A hold follows the person: it applies to every revision that they are offered, in or out of class.
 """
@@ -8,10 +8,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from ..base import clock
 from ..base.names import slug
+from ..catalog.belongings import Belongings
 from ..catalog.lessons import SOLUTION_SUFFIX, is_notebook, is_solution, lessons_folder
 from ..catalog.model import Lesson, Tutorial
-from ..catalog.notebooks import held_note
+from ..catalog.notebooks import held_note, unreleased_note
 from ..catalog.plain.names import looks_solved, original
 from .model import Class, Member, Membership
 
@@ -28,9 +30,10 @@ def holders(
     for class_ in holding:
         member = members.get(class_.name)
         is_unknown = self_made is not None and self_made >= class_.created
-        teaches = user in class_.instructors or (member is not None and member.teaches)
+        is_staff = user in (*class_.instructors, *class_.assistants)
+        teaches = is_staff or (member is not None and member.teaches)
         if (member or is_unknown) and not teaches:
-            found.append((class_, member or Member(user)))
+            found.append((class_, member or Member(user, removed=True)))
     return found
 
 
@@ -54,11 +57,37 @@ class Hold:
     class_: Class
     member: Member
     tutorial: Tutorial
+    belongings: Belongings = field(default_factory=Belongings)
+    now: float = field(default_factory=lambda: clock.now())
+    known: frozenset[str] | None = None  # the lessons of the class's own version, if that differs
+
+    @cached_property
+    def unreleased(self) -> set[str]:
+        """The paths of the lessons that are held themselves.
+
+        A lesson that the class's version lacks may be a held one under another name.
+        """
+        table, key = self.class_.timetable, self.class_.key
+        if not table.has_releases_after(self.now):
+            return set()
+        unknown = set() if self.known is None else self._lessons - self.known
+        return unknown | {
+            path for path in self._lessons if (table.time_of(key(path), "release") or 0) > self.now
+        }
+
+    @cached_property
+    def unreleased_files(self) -> set[str]:
+        return self.unreleased and self.unreleased | self.belongings.only_of(self.unreleased)
 
     def holds_lesson(self, lesson: Lesson) -> bool:
+        """Whether the lesson's solution is held."""
         return lesson.solution is not None and not self._is_released(lesson)
 
     def holds_file(self, path: str) -> bool:
+        if path in self.unreleased_files:
+            return True
+        if not self._holds_solutions:
+            return False
         inside = path.removeprefix(f"{self.tutorial.root}/").replace("-checkpoint", "")
         if path in self._given or not self._is_solution(path, inside):
             return False
@@ -67,7 +96,9 @@ class Hold:
     @property
     def key(self) -> object:
         """A value that, with the commit, decides the result of `holds_file`."""
-        key = sorted(self._given), [(x.path, self._is_released(x)) for x in self._taught]
+        key: object = sorted(self._given), [(x.path, self._is_released(x)) for x in self._taught]
+        if self.unreleased or not self._holds_solutions:
+            key = key, sorted(self.unreleased_files), self._holds_solutions
         # The operator's course file can change what is a solution, with no new commit.
         return (key, self.tutorial.solutions) if self.tutorial.is_plain else key
 
@@ -87,7 +118,33 @@ class Hold:
         return {lesson.path for lesson in self.tutorial.lessons}
 
     def _is_released(self, lesson: Lesson) -> bool:
-        return self.class_.key(lesson.path) in (*self.class_.released, *self.member.released)
+        """Whether its solution is. Only staff can release one before the work is safely kept."""
+        class_, member, key = self.class_, self.member, self.class_.key(lesson.path)
+        if lesson.path in self.unreleased or member.is_extended(class_, key):
+            return False
+        if key in (*class_.released, *member.released):
+            return True
+        if member.awaits_deadline(class_, key):
+            return False
+        due = class_.timetable.time_of(key, "solution")
+        return (
+            due <= self.now if due else not class_.hold_solutions and not self._is_unknown(lesson)
+        )
+
+    def _is_unknown(self, lesson: Lesson) -> bool:
+        """Whether it may be a lesson whose solution is held, under another name."""
+        if self.known is None or lesson.path in self.known:
+            return False
+        table = self.class_.timetable
+        return any(
+            self.member.awaits_deadline(self.class_, key)
+            or (table.time_of(key, "solution") or 0) > self.now
+            for key in table.lessons
+        )
+
+    @cached_property
+    def _holds_solutions(self) -> bool:
+        return self.class_.hold_solutions or not all(map(self._is_released, self.tutorial.lessons))
 
     def _goes_with_its_folder(self, path: str) -> bool:
         """Whether a file that no lesson names, such as data, is released with its lessons.
@@ -121,9 +178,9 @@ class Hold:
 
 
 def copies_of(hold: Hold, held: Mapping[str, str], offered: Mapping[str, str]) -> list[str]:
-    """The solutions of another tutorial that are a held one, byte for byte.
+    """The solutions and lessons of another tutorial that are a held one, byte for byte.
 
-    `held` and `offered` give the two tutorials' solutions their Git ids.
+    `held` and `offered` give the two tutorials' solutions and lessons their Git ids.
     """
     ids = {id_ for path, id_ in held.items() if hold.holds_file(path)}
     return [path for path, id_ in offered.items() if id_ in ids]
@@ -145,15 +202,25 @@ class Holds:
     def is_held(self, lesson: Lesson) -> bool:
         return lesson.solution in self.copies or any(x.holds_lesson(lesson) for x in self.holds)
 
+    def hides(self, lesson: Lesson) -> bool:
+        """Whether the lesson itself is held."""
+        return lesson.path in self.copies or any(lesson.path in x.unreleased for x in self.holds)
+
     @cached_property
     def tutorial(self) -> Tutorial:
+        hidden = {lesson.path for lesson in self.original.lessons if self.hides(lesson)}
         lessons = (
             Lesson(lesson.path, lesson.title, None, sources=lesson.sources)
             if self.is_held(lesson)
             else lesson
             for lesson in self.original.lessons
+            if lesson.path not in hidden
         )
-        return replace(self.original, lessons=tuple(lessons))
+        syllabi = (
+            replace(each, lessons=tuple(path for path in each.lessons if path not in hidden))
+            for each in self.original.syllabi
+        )
+        return replace(self.original, lessons=tuple(lessons), syllabi=tuple(syllabi))
 
     @property
     def key(self) -> str:
@@ -163,7 +230,13 @@ class Holds:
 
     def files(self, paths: Iterable[str]) -> dict[str, bytes]:
         held = ((path, self.holder(path)) for path in paths)
-        return {path: held_note(path, self._named(class_)) for path, class_ in held if class_}
+        dated = {lesson.path for lesson in self.original.lessons}
+        dated = dated.union(*(hold.unreleased_files for hold in self.holds))
+        return {
+            path: unreleased_note(path) if path in dated else held_note(path, self._named(class_))
+            for path, class_ in held
+            if class_
+        }
 
     def _named(self, class_: Class) -> str:
         return "" if class_.name == self.seated_in else class_.name

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 from typing import Any, Literal
 
+from ..base import clock
 from ..base.errors import AchError
 from ..base.names import home_name, readable, workspace_name
 from ..catalog.model import Lesson, Tutorial
@@ -157,6 +158,11 @@ class Class:
         return GROUP_PREFIX + self.name
 
     @property
+    def holds_back(self) -> bool:
+        """Whether it may hold solutions or lessons from its learners."""
+        return self.hold_solutions or bool(self.timetable.lessons)
+
+    @property
     def is_roster_only(self) -> bool:
         return self.has_roster if self.roster_only is None else self.roster_only
 
@@ -282,7 +288,12 @@ class Member:
     def awaits_deadline(self, class_: Class, key: str) -> bool:
         """Whether the hub has yet to keep their version for their deadline, past or to come."""
         deadline = self.deadline_in(class_, key)
-        return deadline is not None and self.kept.get(key, 0) < deadline
+        is_kept_for = self.name and not self.removed  # For anyone else, only the time counts.
+        return (self.kept.get(key, 0) if is_kept_for else clock.now()) < (deadline or 0)
+
+    def is_extended(self, class_: Class, key: str) -> bool:
+        """Whether they have an extension, and may still hand in on time."""
+        return key in self.extensions and self.awaits_deadline(class_, key)
 
     def commit_in(self, class_: Class) -> str:
         return self.trial_in(class_).commit or class_.commits[-1]

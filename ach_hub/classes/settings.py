@@ -35,7 +35,8 @@ class Classes(Configurable):
 
     declared = Dict(
         Dict(),
-        help="""Classes by name, with the settings that the API takes. `roster_file` is a path.
+        help="""Classes by name, with the settings that the API takes. `roster_file` is a path,
+        and so is the `file` of a `timetable`.
         A declaration is applied when it changes, and moves no pinned commit or image.""",
     ).tag(config=True)
 
@@ -64,6 +65,9 @@ class Classes(Configurable):
         try:
             if path := given.get("roster_file"):
                 given["roster_file"] = base64.b64encode(_read(Path(str(path)))).decode()
+            if isinstance(table := given.get("timetable"), dict) and (path := table.get("file")):
+                data = _read(Path(str(path)), "the timetable's file")
+                given["timetable"] = table | {"file": base64.b64encode(data).decode()}
             form = NewClass.read(given)
             if form.roster_file:
                 Roster().read(form.roster_file, *form.choices)
@@ -72,9 +76,9 @@ class Classes(Configurable):
         return given
 
 
-def _read(path: Path) -> bytes:
+def _read(path: Path, setting: str = "roster_file") -> bytes:
     try:
         with open(path.expanduser(), "rb") as file:
             return file.read(MAX_BYTES + 1)
     except OSError as error:
-        raise AchError(f"Can't read {path}: {error.strerror}. Check roster_file.") from None
+        raise AchError(f"Can't read {path}: {error.strerror}. Check {setting}.") from None

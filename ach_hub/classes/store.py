@@ -120,7 +120,8 @@ class ClassStore:
 
     def holders(self, users: Sequence[str]) -> dict[str, list[Membership]]:
         """For each user, the classes that hold solutions from them, on each of their tutorials."""
-        classes = self._where(f"{LIVE} AND json_extract(data, '$.hold_solutions')")
+        dated = "json_extract(data, '$.timetable.lessons') != '{}'"
+        classes = self._where(f"{LIVE} AND (json_extract(data, '$.hold_solutions') OR {dated})")
         holding = [each for class_ in classes for each in class_.on_each()]
         if not holding:
             return {user: [] for user in users}

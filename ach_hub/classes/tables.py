@@ -7,6 +7,7 @@ import unicodedata
 import zipfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import webencodings
@@ -105,6 +106,8 @@ def _workbook(data: bytes) -> dict[str, list[Row]]:
 
 def _cells(sheet: Any) -> Iterator[tuple[int, list[str]]]:
     def as_shown(cell: Any) -> str:
+        if isinstance(cell.value, datetime) and "h" not in cell.number_format.lower():
+            return str(cell.value).removesuffix(" 00:00:00")  # It shows a day, and no time.
         zeros = re.fullmatch("0*", cell.number_format or "")  # 00123 is stored as 123.
         return "" if cell.value is None else str(cell.value).zfill(zeros.end() if zeros else 0)
 

@@ -42,6 +42,14 @@ class Timetable:
         0  # When it was set. A lab that had begun by then was never the hub's to prepare.
     )
 
+    @property
+    def keys(self) -> set[str]:
+        """Of the lessons that have a date or a lab."""
+        return {*self.lessons, *(lab.lesson for lab in self.labs)}
+
+    def has_releases_after(self, now: float) -> bool:
+        return any(x.release and self.instant(x.release) > now for x in self.lessons.values())
+
     def instant(self, local: datetime) -> float:
         """Seconds since the epoch. Only shifting can give an hour that summer time upsets.
 

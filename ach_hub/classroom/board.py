@@ -17,7 +17,7 @@ from ..classes.progress import Progress
 from ..exercises.standings import standings
 from ..gpu.model import Request
 from ..launch.seats import Seat
-from . import editions, pasting
+from . import editions, pasting, timetables
 from .classroom import Classroom
 from .room import Room
 from .seating import Seating
@@ -183,6 +183,7 @@ def for_learner(classroom: Classroom, seat: Seat, edition: Edition) -> Json:
         "edition": edition.stamp,
         "yet_to_begin": class_.is_yet_to_begin(clock.now()),
         "hand": member.hand is not None,
+        "timetable": timetables.for_learner(classroom, edition),
         "progress": _by_path(
             _paths(edition), store.progress(class_.name, member.name)[member.name]
         ),

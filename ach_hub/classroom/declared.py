@@ -8,7 +8,7 @@ from ..base.names import slug
 from ..classes import forms
 from ..classes.model import Class
 from ..classes.people import CONFIG
-from . import enrolment, lifecycle
+from . import enrolment, lifecycle, timetables
 from .classroom import Classroom
 
 TUTORIAL = "tutorial "
@@ -54,10 +54,15 @@ async def _apply(classroom: Classroom, name: str) -> None:
             if key.startswith(TUTORIAL):
                 advice = "`ach-hub class remove-tutorial` takes it out."
                 classroom.log.warning("The class %s keeps its %s. %s", name, key, advice)
+        if "timetable" in changed and form.timetable:
+            class_ = await in_thread(classroom.classes.get, form.name)
+            notes = await timetables.change(classroom, class_, form.timetable)
+        elif "timetable" in changed:
+            notes = ["It keeps its timetable. `ach-hub class timetable --remove` takes it away."]
         if changed & forms.Roster.model_fields.keys():
-            notes = await enrolment.add_roster(classroom, class_, form)
+            notes += await enrolment.add_roster(classroom, class_, form)
     for note in notes:
-        classroom.log.warning("The roster of %s: %s", name, note)
+        classroom.log.warning("The class %s: %s", name, note)
     await in_thread(classroom.state.record, fact, json.dumps(now))
 
 

@@ -3,8 +3,10 @@
 import contextlib
 from dataclasses import replace
 
+from ..base import clock
 from ..base.background import in_thread
 from ..base.errors import AchError
+from ..catalog.belongings import Belongings, belongings_of
 from ..catalog.model import Tutorial
 from ..classes.edition import ANYONE, Edition
 from ..classes.holds import Hold, Holds, copies_of, is_taught_by
@@ -15,12 +17,47 @@ from ..launch.model import Launch
 from ..launch.seats import Seat
 from .classroom import Classroom
 
+REMEMBERED_SECONDS = 3600
+
 
 async def of_class(classroom: Classroom, class_: Class, member: Member = ANYONE) -> Edition:
     """The class's edition, with only its own holds. `for_seat` adds other classes' holds."""
     position = Position(member.commit_in(class_), None)
     tutorial = await classroom.catalog.at(class_.repository, class_.folder, position)
-    return Edition(class_, member, tutorial)
+    return await with_tutorial(classroom, class_, member, tutorial)
+
+
+async def with_tutorial(
+    classroom: Classroom, class_: Class, member: Member, tutorial: Tutorial
+) -> Edition:
+    now = clock.now()
+    if not class_.timetable.has_releases_after(now):
+        return Edition(class_, member, tutorial, now=now)
+    return Edition(class_, member, tutorial, None, await belongings(classroom, tutorial), now)
+
+
+async def belongings(classroom: Classroom, tutorial: Tutorial) -> Belongings:
+    def find() -> Belongings:
+        with classroom.catalog.repository(tutorial.repository).mirror.tree(tutorial.commit) as tree:
+            return belongings_of(tree, tutorial)
+
+    paths = tuple(lesson.path for lesson in tutorial.lessons)
+    key = ("belongings", tutorial.full_name, tutorial.commit, paths, tutorial.solutions)
+    return await classroom.remembered.get(key, REMEMBERED_SECONDS, lambda: in_thread(find))
+
+
+async def tutorial_at(
+    classroom: Classroom, class_: Class, ref: str | None, commit: str | None = None
+) -> Tutorial:
+    catalog = classroom.catalog
+    repository = catalog.repository(class_.repository)
+    if commit is None or not await in_thread(repository.mirror.has, commit):
+        await repository.refresh(0, catalog.fetch_patience)
+    position = await in_thread(repository.mirror.position, ref or class_.ref)
+    if commit and commit != position.commit:
+        await in_thread(repository.mirror.position, commit)  # It says so if there is none.
+        position = replace(position, commit=commit)
+    return await catalog.at(class_.repository, class_.folder, position)
 
 
 async def for_seat(classroom: Classroom, seat: Seat) -> Edition | None:
@@ -42,7 +79,7 @@ async def for_run(classroom: Classroom, launch: Launch) -> Holds:
     stepwise = (await in_thread(classroom.runs.get, launch.run)).order.stepwise
     if stepwise is None or stepwise.key:
         return Holds(tutorial)
-    releasing_nothing = Class("", "", *where, code="", commits=(launch.commit,), images=())
+    releasing_nothing = Class("", "", *where, "", (launch.commit,), (), hold_solutions=True)
     return Holds(tutorial, [Hold(releasing_nothing, ANYONE, tutorial)])
 
 
@@ -54,9 +91,11 @@ async def holds_on(classroom: Classroom, user: str, tutorial: Tutorial, but: str
     for class_, member in (each for each in holders if each[0].name != but):
         pinned = await pinned_tutorial(classroom, class_, member)
         if is_taught_by(class_, pinned, tutorial):
-            holds.append(Hold(class_, member, tutorial))
+            hold = (await with_tutorial(classroom, class_, member, tutorial)).own_hold
+            known = frozenset(lesson.path for lesson in pinned.lessons) if pinned else None
+            holds.append(replace(hold, known=known))
         elif pinned:
-            ids = [await in_thread(_solution_ids, classroom, each) for each in (pinned, tutorial)]
+            ids = [await in_thread(_ids, classroom, each) for each in (pinned, tutorial)]
             copies |= dict.fromkeys(copies_of(Hold(class_, member, pinned), *ids), class_)
     return Holds(tutorial, holds, copies)
 
@@ -70,9 +109,11 @@ async def pinned_tutorial(
     return None
 
 
-def _solution_ids(classroom: Classroom, tutorial: Tutorial) -> dict[str, str]:
+def _ids(classroom: Classroom, tutorial: Tutorial) -> dict[str, str]:
     mirror = classroom.catalog.repository(tutorial.repository).mirror
-    return file_ids(mirror, tutorial.commit, tutorial.solutions)
+    return file_ids(
+        mirror, tutorial.commit, (*tutorial.solutions, *(x.path for x in tutorial.lessons))
+    )
 
 
 async def revision(

@@ -18,7 +18,7 @@ from ..gpu.model import Learner
 from ..launch.image import Image
 from ..launch.model import Choice, check_syllabus, find_tutorial
 from ..launch.variants import CPU, on_image, variant_of
-from . import editions, enrolment, launches, pasting
+from . import editions, enrolment, launches, pasting, timetables
 from .classroom import Classroom
 from .rosters import roster_in
 
@@ -46,20 +46,6 @@ async def offered(
     if not is_pasted(repository):
         return find_tutorial(await find_tutorials(classroom, ref, max_age), name)
     return await pasting.tutorial_in(classroom, person, repository, folder, ref, shared)
-
-
-async def tutorial_at(
-    classroom: Classroom, class_: Class, ref: str | None, commit: str | None = None
-) -> Tutorial:
-    catalog = classroom.catalog
-    repository = catalog.repository(class_.repository)
-    if commit is None or not await in_thread(repository.mirror.has, commit):
-        await repository.refresh(0, catalog.fetch_patience)
-    position = await in_thread(repository.mirror.position, ref or class_.ref)
-    if commit and commit != position.commit:
-        await in_thread(repository.mirror.position, commit)  # It says so if there is none.
-        position = replace(position, commit=commit)
-    return await catalog.at(class_.repository, class_.folder, position)
 
 
 async def image_name(
@@ -92,6 +78,10 @@ async def create(classroom: Classroom, person: Person, form: forms.NewClass) -> 
     for more in form.more_tutorials:
         class_ = await _with_tutorial(classroom, person, class_, more)
     class_ = class_.on(0)
+    notes = roster.notes + roster.left_out
+    if form.timetable:  # Before it is stored, so that nobody can join and get every lesson.
+        table, of_table = await timetables.read(classroom, class_, form.timetable)
+        class_, notes = replace(class_, timetable=table), notes + of_table
     creator = [person.name] if person.is_user else []
     async with (
         enrolment.accounts_for(classroom, form.instructors) as instructors,
@@ -102,7 +92,7 @@ async def create(classroom: Classroom, person: Person, form: forms.NewClass) -> 
         await in_thread(classroom.classes.create, class_)
     await pasting.leave_to_classes(classroom, class_.repositories)
     await enrolment.issue_logins(classroom, class_, instructors)
-    return roster.notes + roster.left_out + await enrolment.enrol(classroom, class_, learners)
+    return notes + await enrolment.enrol(classroom, class_, learners)
 
 
 async def add_tutorial(
@@ -202,7 +192,7 @@ async def _variant_for(classroom: Classroom, class_: Class, gpus: int | None) ->
     """Choose the class's image again when its GPUs change: a CPU variant can't use a GPU."""
     if variant_of(class_.images[-1].name) != CPU:
         return {}
-    tutorial = await tutorial_at(classroom, class_, None, class_.commits[-1])
+    tutorial = await editions.tutorial_at(classroom, class_, None, class_.commits[-1])
     image = new_image(await in_thread(classroom.image_for, tutorial, gpus))
     if variant_of(image.name) == CPU:
         return {}

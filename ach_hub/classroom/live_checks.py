@@ -37,7 +37,7 @@ class LiveChecks:
 
     async def verdicts(self) -> dict[str, list[Json]]:
         """By the path of each lesson that has exercises."""
-        plans = await keys.plans_of(self._classroom, self._edition)
+        plans = await self._plans()
         attempts = await in_thread(self._catch_up, plans)
         states = await keys.states_of(self._classroom, self._edition, self._seat.launch.gpus)
         found = {}
@@ -80,8 +80,13 @@ class LiveChecks:
             found[path] = self._store.follow_fix(*self._learner, lesson, stored[lesson], plan)
         return found
 
+    async def _plans(self) -> dict[str, Plan]:
+        """Of the lessons that are released."""
+        plans = await keys.plans_of(self._classroom, self._edition)
+        return {x.path: plans[x.path] for x in self._edition.tutorial.lessons if x.path in plans}
+
     async def _plan(self, path: str) -> Plan:
-        if plan := (await keys.plans_of(self._classroom, self._edition)).get(path):
+        if plan := (await self._plans()).get(path):
             return plan
         raise AchError(f"Your class has no exercises in {path[:200]!r}.", status=404)
 

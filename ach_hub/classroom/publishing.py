@@ -3,8 +3,10 @@
 from dataclasses import asdict, replace
 from typing import Any, TypeVar
 
+from ..base import clock
 from ..base.background import in_thread
 from ..base.errors import AchError
+from ..base.messages import some_of
 from ..base.names import is_pasted
 from ..catalog.model import Tutorial
 from ..catalog.repository import Repository
@@ -16,7 +18,8 @@ from ..launch.build import build_key
 from ..launch.image import Image
 from . import editions
 from .classroom import Classroom
-from .lifecycle import image_name, lesson_keys, new_image, tutorial_at
+from .editions import tutorial_at
+from .lifecycle import image_name, lesson_keys, new_image
 
 T = TypeVar("T")
 
@@ -36,7 +39,7 @@ async def preview(classroom: Classroom, class_: Class, ref: str | None) -> dict[
     progress = (await in_thread(classroom.classes.progress, class_.name)).values()
     image = await in_thread(classroom.image_for, tutorial, class_.gpus)
     build = await classroom.builds.status(image)
-    warnings = _staleness(class_, repository) + _losses(now, then)
+    warnings = _staleness(class_, repository) + _losses(now, then) + _undated(now, then)
     if build_key(image) and image != class_.images[-1].name:
         warnings.append(OTHER_PACKAGES)
     return {
@@ -67,9 +70,10 @@ async def publish(
     span = (mirror, class_.commits[-1], tutorial.commit, tutorial.root)
     moves = _moves(class_, tutorial, await in_thread(changed_files, *span))
     # Built first, so that a commit that can't be served changes nothing.
-    await editions.revision(
-        classroom, tutorial, Edition(replace(class_, moves=moves), ANYONE, tutorial)
+    edition = await editions.with_tutorial(
+        classroom, replace(class_, moves=moves), ANYONE, tutorial
     )
+    await editions.revision(classroom, tutorial, edition)
     images: tuple[Image, ...] = ()
     if form.image or not form.packages:
         images = (await _ready_image(classroom, class_, tutorial, form.packages),)
@@ -153,13 +157,16 @@ async def release(
     classroom: Classroom, class_: Class, form: forms.Release, users: list[str] | None
 ) -> list[str]:
     """Release or hold the solutions of some lessons, and return those lessons' titles."""
-    if not class_.hold_solutions:
+    if not class_.holds_back:
         raise AchError("This class holds no solutions back. Set hold_solutions first.", status=409)
     edition = await editions.of_class(classroom, class_)
     paths = [each.path for each in edition.lessons] if form.lessons is None else form.lessons
     keys = {*lesson_keys(class_, edition.original, paths)}
     if users and not form.released and keys & {*class_.released}:
         raise AchError("The whole class has that solution. Hold it for everyone.", status=409)
+
+    if objection := await in_thread(_timetables_objection, classroom, edition, form, keys, users):
+        raise AchError(objection, status=409)
 
     def changed(released: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(sorted({*released} | keys if form.released else {*released} - keys))
@@ -173,6 +180,39 @@ async def release(
 
     await in_thread(classroom.classes.change, class_.name, for_class, for_member)
     return [each.title for each in edition.original.lessons if each.path in paths]
+
+
+def _timetables_objection(
+    classroom: Classroom,
+    edition: Edition,
+    form: forms.Release,
+    keys: set[str],
+    users: list[str] | None,
+) -> str | None:
+    """Why the timetable would leave a release of named lessons, or a hold, with no effect."""
+    class_, now = edition.class_, clock.now()
+    members = [x for x in classroom.classes.members(class_.name) if x.name in (users or ())]
+    for lesson in (x for x in edition.original.lessons if class_.key(x.path) in keys):
+        key = class_.key(lesson.path)
+        if not form.released:
+            unreleased = replace(edition, class_=replace(class_, released=()))
+            if lesson.solution and not unreleased.holds.is_held(lesson):
+                return f"The timetable gives out the solution of {lesson.title}. Change its date."
+        elif form.lessons and (class_.timetable.time_of(key, "release") or 0) > now:
+            return f"{lesson.title} is not released yet itself. Change its date in the timetable."
+        elif extended := [x.name for x in members if x.is_extended(class_, key)]:
+            return f"{some_of(extended)} can still hand in {lesson.title}. End the extension first."
+    return None
+
+
+def _undated(now: Edition, then: Edition) -> list[str]:
+    table, class_ = now.class_.timetable, then.class_
+    known = {now.class_.key(lesson.path) for lesson in now.original.lessons}
+    return [
+        f"{lesson.title} is new and has no release date, so learners would get it at once."
+        for lesson in (then.original.lessons if table.keys else ())
+        if (key := class_.key(lesson.path)) not in known and not table.time_of(key, "release")
+    ]
 
 
 def _staleness(class_: Class, repository: Repository) -> list[str]:

@@ -4,8 +4,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from ..workspace.collection import HOME, WORKSPACE
+from ..workspace.collection import HOME, WORKSPACE, Selection
 from .image import Image
+
+
+def folder_of(user: str) -> str:
+    """The name of a learner's folder in an archive."""
+    return "".join(c if c.isalnum() or c in "@+-_. " else quote(c, safe="") for c in user)
 
 
 @dataclass(frozen=True)
@@ -14,6 +19,7 @@ class ClassWork:
     storage: Mapping[str, Mapping[str, str]]
     every_image: tuple[Image, ...]  # that the class has pinned, oldest first
     image: Image  # the one that it teaches with
+    only: Selection | None = None  # what to collect of each WORKSPACE, if not all of their work
 
     def existing(
         self, place: Callable[[str, str], str], exists: Callable[[str], bool]
@@ -24,10 +30,9 @@ class ClassWork:
         """
         found = {}
         for user, names in self.storage.items():
-            folder = "".join(c if c.isalnum() or c in "@+-_. " else quote(c, safe="") for c in user)
             places = {
                 part: place(HOME if part == HOME else WORKSPACE, name)
                 for part, name in names.items()
             }
-            found[folder] = {part: each for part, each in places.items() if exists(each)}
+            found[folder_of(user)] = {part: each for part, each in places.items() if exists(each)}
         return found

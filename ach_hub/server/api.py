@@ -106,6 +106,19 @@ class Hand(AchHandler):
         self.reply(await self.settings["ach_activity"].status(fresh=True))
 
 
+class HandIn(AchHandler):
+    counts_as_activity = True
+
+    @web.authenticated
+    @authorized
+    async def post(self) -> None:
+        if self.is_visit:
+            raise AchError("Only the learner can hand in their work.", status=403)
+        receipt = await in_thread(self.session.hub.ask, "POST", "hand-ins", self.get_json_body())
+        status = await self.settings["ach_activity"].status(fresh=True)
+        self.reply({"receipt": receipt, "status": status})
+
+
 class Progress(AchHandler):
     @web.authenticated
     @authorized

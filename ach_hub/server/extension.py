@@ -71,6 +71,7 @@ ROUTES = [
     ("ach/api/status", api.Status),
     ("ach/api/gpu-holders/([^/]+)", api.GpuHolder),
     ("ach/api/hand", api.Hand),
+    ("ach/api/hand-ins", api.HandIn),
     ("ach/api/progress", api.Progress),
     ("ach/api/exercises", exercises.Exercises),
     ("ach/api/exercises/places", exercises.Places),

@@ -23,6 +23,7 @@ from ..base.limits import ConcurrencyLimit, RateLimit
 from ..base.oauth import BrowserAuth
 from ..classroom.classroom import SETTINGS_FILE, Classroom
 from ..classroom.data_upkeep import remove_unnamed_data
+from ..classroom.deadlines import Deadlines
 from ..classroom.declared import apply_declarations
 from ..classroom.deletion import erase_due
 from ..classroom.expecting import lend_and_recall
@@ -76,11 +77,13 @@ async def serve(folder: Path, address: str) -> None:
     syncs: Counter[str] = Counter()
     seating, disk = Seating(classroom), DiskWatch(classroom)
     budgets, readings = BudgetWatch(classroom), Readings(classroom)
+    deadlines = Deadlines(classroom)
     app = web.Application(
         _routes(),
         classroom=classroom,
         syncs=syncs,
         seating=seating,
+        deadlines=deadlines,
         disk=disk,
         budgets=budgets,
         readings=readings,
@@ -89,6 +92,8 @@ async def serve(folder: Path, address: str) -> None:
         seat_limit=RateLimit(300, "Your server has asked the hub {} times"),
         check_limit=RateLimit(150, "You have had {} cells checked"),
         try_limit=RateLimit(30, "You have run this cell {} times"),  # Or checks would be an oracle.
+        hand_in_limit=RateLimit(6, "You have handed in {} times"),
+        handing_in=ConcurrencyLimit(1, "You have {} hand-in under way"),
         person_limit=RateLimit(1200, "You have asked the hub {} times"),
         guess_limit=RateLimit(10, "You have given {} wrong codes or passwords"),
         downloads=ConcurrencyLimit(2, "You have {} downloads under way"),
@@ -106,6 +111,7 @@ async def serve(folder: Path, address: str) -> None:
         )
 
     jobs: list[tuple[str, Callable[[], Awaitable[None]], float]] = [
+        ("Keeping work at deadlines", deadlines.look, CLASS_SECONDS),
         ("Clearing up", lambda: classroom().sweep(), SWEEP_SECONDS),
         ("Reading the GPUs", lambda: classroom().gpu_memory.follow(), WATCH_SECONDS),
         ("Checking seats against servers", OrphanedSeats(classroom).clear, ORPHAN_SECONDS),

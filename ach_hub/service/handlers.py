@@ -152,6 +152,8 @@ class SyncResultHandler(SeatHandler):
 class ContentHandler(SeatHandler):
     async def get(self, purpose: str) -> None:
         """The revision for this seat, and the tutorial as it stands there."""
+        if purpose == "start" and (edition := await editions.for_seat(self.classroom, self.seat)):
+            await self.settings["deadlines"].wait_for(edition.class_, edition.member)
         offer, launch = await self.offered(MAX_AGES[purpose]), self.seat.launch
         edition, holds = offer if isinstance(offer, Edition) else None, _holds_of(offer)
         revision = await editions.revision(self.classroom, tutorial := offer.tutorial, offer)
@@ -166,7 +168,9 @@ class ContentHandler(SeatHandler):
             "lacking": list(revision.lacking),
             "commit": revision.commit,
             "warnings": [STALE] * stale + revision.warnings,
-            "held": [lesson.path for lesson in holds.original.lessons if holds.is_held(lesson)],
+            "held": [
+                x.path for x in holds.original.lessons if holds.is_held(x) and not holds.hides(x)
+            ],
             **{key: value for key, value in asdict(tutorial).items() if key in shared},
         }
         content |= await self.classroom.data_sets.for_server(tutorial)
@@ -214,6 +218,8 @@ class SlidesHandler(SeatHandler):
         tutorial = holds.original
         if path not in tutorial.slides:
             raise AchError("The tutorial has no such slides. Update your workspace.", status=404)
+        if any(path in hold.unreleased_files for hold in holds.holds):
+            raise AchError("Not released yet. These slides come with their lesson.", status=403)
         if class_ := holds.holder(path):
             raise AchError(
                 f"Not released yet. These slides are solutions, and the class {class_.name} holds "

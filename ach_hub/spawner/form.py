@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from ..accounting.budgets import Owner
 from ..base.background import in_thread
 from ..base.errors import AchError
-from ..classroom import launches
+from ..classroom import editions, launches
 from ..classroom.classroom import Classroom
 from ..gpu.model import Learner, Need, Request
 from ..gpu.placement import free_for
@@ -27,7 +27,8 @@ async def render_form(classroom: Classroom, learner: Learner, hub_url: str) -> s
     catalog, pool = classroom.catalog, classroom.pool
     await catalog.refresh(MAX_AGE, PATIENCE)
     memberships = (await in_thread(classroom.classes.memberships, learner.name)).values()
-    tutorials = catalog.tutorials()
+    offered = catalog.tutorials()  # A lesson that a class has yet to release is not listed.
+    tutorials = [(await editions.holds_on(classroom, learner.name, x)).tutorial for x in offered]
     in_class_only = {t.name for t in tutorials} - {
         t.name for t in launches.for_self_study(classroom, memberships)
     }

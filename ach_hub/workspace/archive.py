@@ -98,7 +98,7 @@ class Zipper(Walker):
         return info
 
     def _name(self, parts: tuple[str, ...]) -> str:
-        return "/".join([self._top, *map(_portable, parts)])
+        return "/".join([self._top, *map(portable, parts)])
 
 
 def zipped(folder: Path, top: str, home: Path | None = None) -> Generator[bytes, None, None]:
@@ -122,7 +122,7 @@ def archive_of(zippers: Iterable[Zipper]) -> Generator[bytes, None, None]:
     yield sink.take()
 
 
-def _portable(name: str) -> str:
+def portable(name: str) -> str:
     """Escapes what is not text, and the backslash, which Windows takes for a slash."""
     return "".join(
         c if c.isprintable() and c != "\\" else "".join(f"%{b:02X}" for b in os.fsencode(c))

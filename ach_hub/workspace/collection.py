@@ -1,22 +1,39 @@
 """Many learners' folders as one zip file, for someone else to open."""
 
+import posixpath
+import stat
 import zipfile
 from collections.abc import Generator, Iterator, Mapping
 from copy import copy
-from typing import IO
+from typing import IO, TypedDict
 
-from .archive import LEFT_OUT, Sink, Zipper, archive_of
+from .archive import LEFT_OUT, ROUNDS, Sink, Zipper, archive_of
+from .exclusions import reason_to_leave
 from .walker import Entry
 
 MAX_ENTRIES = 50_000
+MAX_SELECTED = 1000  # of a learner's own files, beside those that a selection names
 WORKSPACE, HOME = "workspace", "home"
 
 # By the name of a learner's folder in the archive: where their WORKSPACE and HOME are.
 Folders = Mapping[str, Mapping[str, str]]
 
 
-def collected(learners: Folders, bytes_each: int) -> Generator[bytes, None, None]:
+class Selection(TypedDict):
+    """One lesson's files, and the source files that the learner has made in their folders."""
+
+    lesson: str
+    files: list[str]  # with the lesson
+    others: list[str]  # the course's other files in those folders
+    endings: list[str]  # of source files' paths, in lower case
+
+
+def collected(
+    learners: Folders, bytes_each: int, only: Selection | None = None
+) -> Generator[bytes, None, None]:
     """Yield the zip file in chunks that are never empty. It lists what was left out."""
+    if only:
+        return archive_of(_Selector(*each, bytes_each, only) for each in learners.items())
     return archive_of(_Collector(*each, bytes_each) for each in learners.items())
 
 
@@ -31,6 +48,47 @@ class _Collector(Zipper):
     def add_link(self, entry: Entry) -> None:
         """Leave a link out, because once unpacked it would lead into the reader's machine."""
         self.left_out[entry.parts] = "a link"
+
+
+class _Selector(_Collector):
+    patience = 6  # Others' work waits behind this learner's, and a deadline is for now.
+
+    def __init__(
+        self, learner: str, folders: Mapping[str, str], room: int, only: Selection
+    ) -> None:
+        super().__init__(learner, {x: folders[x] for x in folders if x == WORKSPACE}, room)
+        self._lesson, self._endings = only["lesson"], tuple(only["endings"])
+        self._files, self._others = {*only["files"]}, {*only["others"]}
+        self._above = {
+            "/".join(x.split("/")[:n]) for x in self._files for n in range(x.count("/") + 1)
+        }
+        self._homes = {*map(posixpath.dirname, self._files)}
+
+    def wants(self, entry: Entry) -> bool:
+        """The lesson goes first, then the course's files, and then the learner's own."""
+        path = "/".join(entry.parts)
+        if path in self._above:
+            return True
+        if path in self._files:
+            return self._round == (path != self._lesson)
+        is_own = posixpath.dirname(path) in self._homes and path not in self._others
+        if self._round != ROUNDS[-1] or not is_own or entry.name.startswith("."):
+            return False
+        if reason_to_leave(entry, in_home=False):
+            return False
+        self._entries += 1
+        if self._entries > MAX_SELECTED:
+            self.left_out[entry.parts[:-1]] = f"the rest, past {MAX_SELECTED:,} files"
+        elif stat.S_ISDIR(entry.status.st_mode):
+            self.left_out[entry.parts] = "a folder that the lesson doesn't use"
+        elif f"/{path}".lower().endswith(self._endings):
+            return True
+        else:
+            self.left_out[entry.parts] = "neither the lesson nor a source file"
+        return False
+
+    def add_folder(self, entry: Entry, is_empty: bool) -> None:
+        pass
 
 
 class Merger:

@@ -37,12 +37,13 @@ class Walker:
     """Subclasses say what to take, and where it goes. Methods yield whenever they have written."""
 
     max_depth = 64
+    patience: float | None = None  # seconds to wait for writers, if not FOLDER_SECONDS
     room = float("inf")  # bytes
     fatal: tuple[int | None, ...] = ()  # the errors that end the walk. Others leave a file out.
 
     def __init__(self) -> None:
         self.left_out: dict[tuple[str, ...], str] = {}
-        self._patience: float = FOLDER_SECONDS
+        self._patience: float = self.patience or FOLDER_SECONDS
 
     def wants(self, entry: Entry) -> bool:
         return True

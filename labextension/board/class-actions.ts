@@ -9,6 +9,7 @@ import {
   EventAt,
   field,
   find,
+  formatTime,
   h,
   Input
 } from './dom.js';
@@ -253,13 +254,14 @@ export function prepare(board: Board): void {
   }
 
   async function callOff(): Promise<void> {
-    await board.call('DELETE', '/preparation');
+    await board.call('DELETE', `/preparation?begins=${begins}`);
     dialog.close();
   }
 
   const dialog = openDialog<{
     at: Input;
     begins: Input;
+    another?: Input;
     accept: HTMLButtonElement;
   }>({
     title: 'Prepare the class',
@@ -299,13 +301,18 @@ export function prepare(board: Board): void {
         }
       ),
       isPending &&
+        checkbox(`Keep the one for ${formatTime(begins)} as well`, {
+          name: 'another'
+        }),
+      isPending &&
         sideButton('Call it off', (): Promise<void> => dialog.attempt(callOff))
     ],
     confirm: 'Prepare',
-    submit: ({ at, begins }) =>
+    submit: ({ at, begins, another }) =>
       board.call('PUT', '/preparation', {
         at: at.value ? new Date(at.value).toISOString() : null,
         begins: new Date(begins.value).toISOString(),
+        replaces: isPending && !another?.checked ? plan.begins : null,
         anyway: !fits
       })
   });

@@ -61,6 +61,38 @@ export interface ClassEvent {
   text: string;
 }
 
+export interface Receipt {
+  id: number;
+  taken: number;
+  by: 'deadline' | 'learner';
+  late: boolean;
+  state: 'kept' | 'empty';
+  digest: string;
+  left_out: string[];
+  /** Whether it is the version that is marked. */
+  counts: boolean;
+}
+
+/** Times are seconds since the epoch. */
+export interface DatedLesson {
+  path: string;
+  title: string;
+  deadline: number | null;
+  extended: boolean;
+  past: boolean;
+  solution: number | null;
+  /** Newest first. */
+  receipts: Receipt[];
+}
+
+export interface Timetable {
+  time_zone: string;
+  next_release: number | null;
+  next_lab: number | null;
+  due_soon: boolean;
+  lessons: DatedLesson[];
+}
+
 export interface ClassStatus {
   name: string;
   title: string;
@@ -69,6 +101,7 @@ export interface ClassStatus {
   tutorials: { name: string; title: string }[];
   instructors: string[];
   hand: boolean;
+  timetable: Timetable | null;
   progress: Record<string, LessonProgress>;
   visitors: string[];
   /** Newest first. */

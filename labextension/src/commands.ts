@@ -9,6 +9,7 @@ export const Command = {
   streamer: 'ach:open-streamer',
   terminal: 'ach:open-terminal',
   hand: 'ach:raise-hand',
+  handIn: 'ach:hand-in',
   freeGpu: 'ach:free-gpu-memory',
   update: 'ach:update',
   restore: 'ach:restore-file',

@@ -16,6 +16,7 @@ import { announceEvents } from './classroom';
 import { CATEGORY, Command } from './commands';
 import { Course } from './course';
 import { cudaPlugin } from './cuda';
+import { handIn, watchDeadlines } from './dates';
 import { chooseBackup, confirm, showReport } from './dialogs';
 import { OpenDocuments } from './documents';
 import { checkExercises } from './exercises';
@@ -157,6 +158,14 @@ async function activate(
       ({ path = course.lesson?.path }) => path && openExercise(path as string)
     );
     if (!session.visiting) {
+      add(Command.handIn, 'Hand In This Lesson', async args => {
+        await updates.saveAll();
+        await handIn(
+          course,
+          (args.path ?? course.lesson?.path) as string | undefined
+        );
+      });
+      watchDeadlines(course, () => updates.saveAll());
       announceEvents(course);
       reportProgress(shell, course);
     }

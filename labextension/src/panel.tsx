@@ -6,6 +6,7 @@ import { Lesson, serverUrl, Session } from './api';
 import { ClassSection, ProgressMark, Shared, Tutorials } from './classroom';
 import { Command } from './commands';
 import { Course, isNotebook } from './course';
+import { Dates } from './dates';
 import { isOpen } from './exercises/model';
 import { Tally } from './exercises/tally';
 import { Gpus } from './gpus';
@@ -122,6 +123,13 @@ function Panel(props: Props): JSX.Element {
         </button>
       </nav>
       <Lessons {...props} />
+      {course.class && (
+        <Dates
+          status={course.class}
+          mayHandIn={course.hasServer && !session.visiting}
+          run={run}
+        />
+      )}
       <Reports {...props} />
       {course.hasServer && <Gpus {...props} />}
       <Slides {...props} />

@@ -12,6 +12,7 @@ from backports import tarfile
 from ach_hub.base.errors import AchError
 from ach_hub.base.state import State
 from ach_hub.classes.logins import Logins
+from ach_hub.classes.model import Preparation
 from ach_hub.classes.store import ClassStore
 from ach_hub.launch.seats import Seats
 
@@ -71,6 +72,15 @@ def test_a_database_is_not_migrated_under_the_release_that_uses_it(tmp_path):
     with State(folder=folder).occupied_by("service"), pytest.raises(AchError, match="Restart"):
         State(folder=folder).recall("backend")
     assert State(folder=folder).recall("backend") == "local"
+
+
+def test_a_preparation_that_was_scheduled_is_still_to_come(tmp_path):
+    folder, plan = unpack("state", tmp_path), {"at": 5.0, "begins": 9.0, "state": "scheduled"}
+    with closing(sqlite3.connect(folder / "ach.sqlite")) as db, db:
+        query = "UPDATE classes SET data = json_set(data, '$.preparation', json(?)) WHERE name = ?"
+        db.executemany(query, [(json.dumps(plan), "monday"), ("null", "open")])
+    monday, other = ClassStore(State(folder=folder)).all()
+    assert (monday.plans, other.plans) == ([Preparation(**plan)], [])
 
 
 def test_what_the_last_release_stored_opens_whole_and_is_no_longer_readable(tmp_path):

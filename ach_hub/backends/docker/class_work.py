@@ -10,6 +10,7 @@ from ...base.errors import AchError
 from ...launch.runtime import BOOT, RUNTIME
 from ...launch.work import ClassWork
 from ...server.account import UID
+from ...workspace.collection import HOME
 from ..labels import COLLECTOR_LABEL
 from .containers import Body, archive_of, helper, volume
 from .engine import Engine, explained
@@ -27,10 +28,14 @@ async def collect(
 ) -> AsyncGenerator[bytes, None]:
     async with explained("collect the class's work"):
         learners = await _volumes(host, work)
+        if work.only:  # Each mount costs time.
+            learners = {who: {k: x[k] for k in x if k != HOME} for who, x in learners.items()}
         image_id, runtime = await _any_image_of(host, work)
         places = {name: f"/collected/{name}" for x in learners.values() for name in x.values()}
         folders = {who: {part: places[x[part]] for part in x} for who, x in learners.items()}
-        plan = json.dumps({"learners": folders, "bytes_each": bytes_each}).encode()
+        plan = json.dumps(
+            {"learners": folders, "bytes_each": bytes_each, "only": work.only}
+        ).encode()
         body = reader(image_id, runtime, f"{UID}:{UID}", [BOOT, "--collect", f"/{PLAN}"], places)
         async with host.engine.temporary(body) as container:
             await host.engine.call("put_archive", container, "/", archive_of({PLAN: plan}, UID))

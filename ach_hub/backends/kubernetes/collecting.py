@@ -38,7 +38,7 @@ async def collect(
     learners = work.existing(host.claims.name, (await host.claims.existing()).__contains__)
     image, merger, batch = await host.helper(), Merger(), secrets.token_hex(4)
     labels = {HUB_LABEL: host.name, COLLECTOR_LABEL: batch}
-    start = partial(_start, host, image, labels, bytes_each)
+    start = partial(_start, host, image, labels, {"bytes_each": bytes_each, "only": work.only})
     coming = (asyncio.create_task(start(*each)) for each in learners.items() if each[1])
     started = deque(islice(coming, AHEAD))
     try:
@@ -66,13 +66,13 @@ async def _start(
     host: "KubernetesHost",
     image: str,
     labels: dict[str, str],
-    bytes_each: int,
+    wanted: Mapping[str, object],
     learner: str,
     claims: Mapping[str, str],
 ) -> tuple[str, str, str, str]:
     name, password = f"{host.name}-collector-{secrets.token_hex(4)}", secrets.token_hex(16)
     folders = {part: f"/collected/{part}/{arrival.FOLDER}" for part in claims}
-    plan = {"learners": {learner: folders}, "bytes_each": bytes_each, "password": password}
+    plan = {"learners": {learner: folders}, **wanted, "password": password}
     container = {
         "image": image,
         "imagePullPolicy": "IfNotPresent",

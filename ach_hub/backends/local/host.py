@@ -59,7 +59,7 @@ class LocalHost(Host):
         return await in_thread((folder / environments.BUILT_FOR).exists)
 
     async def collect(self, work: ClassWork, bytes_each: int) -> AsyncGenerator[bytes, None]:
-        chunks = collected(await in_thread(self._folders, work), bytes_each)
+        chunks = collected(await in_thread(self._folders, work), bytes_each, work.only)
         while chunk := await in_thread(next, chunks, b""):
             yield chunk
 

@@ -1,6 +1,7 @@
 """`ach-hub class`: each command is a call or two to the API."""
 
-from . import content, learners, lifecycle  # Importing each adds its commands to the group.
+# Importing each adds its commands to the group.
+from . import content, learners, lifecycle, term
 from .shared import classes
 
-__all__ = ["classes", "content", "learners", "lifecycle"]
+__all__ = ["classes", "content", "learners", "lifecycle", "term"]

@@ -72,7 +72,7 @@ def _add_solutions(verb: str, about: str) -> None:
     command(NAME, TUTORIAL, LESSONS, LEARNERS, name=verb)(run)
 
 
-def _add_download(verb: str, route: str, default: str, about: str, *options: Any) -> None:
+def add_download(verb: str, route: str, default: str, about: str, *options: Any) -> None:
     def run(
         service: Service, name: str, output: Path | None, learners: Any = (), **query: Any
     ) -> Json:
@@ -89,11 +89,9 @@ def _add_download(verb: str, route: str, default: str, about: str, *options: Any
 
 _add_solutions("release", "Give out the solutions of some lessons, or of all.")
 _add_solutions("hold", "Take back solutions that were released.")
-_add_download(
-    "collect", "work.zip", "{}-work.zip", "Write learners' work as one archive.", LEARNERS
-)
-_add_download("progress", "progress.csv", "{}-progress.csv", "Write learners' progress as CSV.")
-_add_download("results", "results.csv", "{}-results.csv", "Write exercises' live results as CSV.")
-_add_download(
+add_download("collect", "work.zip", "{}-work.zip", "Write learners' work as one archive.", LEARNERS)
+add_download("progress", "progress.csv", "{}-progress.csv", "Write learners' progress as CSV.")
+add_download("results", "results.csv", "{}-results.csv", "Write exercises' live results as CSV.")
+add_download(
     "syllabus", "syllabus.ipynb", "{}.ipynb", "Write the syllabus as a notebook.", TUTORIAL
 )

@@ -13,7 +13,7 @@ from ...classes import forms
 from ...classes.edition import Edition
 from ...classes.model import Member
 from ...classes.progress import LAYOUT, MAX_CELLS, Step
-from ...classroom import editions, stops
+from ...classroom import editions, stops, timetables
 from ...classroom.live_checks import LiveChecks
 from ...exercises.model import Report
 from ..handlers import SeatHandler
@@ -99,6 +99,15 @@ class ReportHandler(ClassSeatHandler):
         self.write({"exercises": await checks.take(run.path, run.version, run.report, run.code)})
 
 
+class HandInHandler(ClassSeatHandler):
+    async def post(self) -> None:
+        path, seat = forms.HandingIn.read(self.request.body).path, self.seat
+        self.settings["hand_in_limit"].count(seat.user)
+        with self.settings["handing_in"].hold(seat.user):
+            kept = await self.settings["deadlines"].hand_in(await self.edition(), path)
+        self.write(timetables.receipt(kept))
+
+
 class StopReasonHandler(SeatHandler):
     async def get(self) -> None:
         self.write({"reason": stops.reason_for(self.seat.user, self.seat.server)})
@@ -110,5 +119,6 @@ ROUTES: Routes = [
     ("api/exercises", ExercisesHandler),
     ("api/exercises/sheet", SheetHandler),
     ("api/exercises/reports", ReportHandler),
+    ("api/hand-ins", HandInHandler),
     ("api/stop-reason", StopReasonHandler),
 ]

@@ -1,6 +1,6 @@
 """The REST API of classes. docs/classes-api.md describes it."""
 
-from . import content, downloads, learners, lifecycle, repositories
+from . import content, downloads, learners, lifecycle, repositories, term
 
-PARTS = (lifecycle, learners, content, downloads, repositories)
+PARTS = (lifecycle, learners, content, downloads, repositories, term)
 ROUTES = [route for part in PARTS for route in part.ROUTES]

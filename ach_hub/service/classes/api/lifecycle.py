@@ -18,6 +18,8 @@ from .base import CLASS, Api, ClassApi
 KEPT_SECONDS, MAX_KEPT_DAYS = 2 * 3600, 7
 MAX_PREPARATIONS = 200
 PIN_PATIENCE = 1
+STILL_PLANNED = "Preparations for other times stay. Call them off if this one takes their place."
+STILL_DATED = "Solutions that have a date or a deadline in the timetable stay held until then."
 STILL_HELD = "Until you release them, solutions stay held from its learners, even out of class."
 
 
@@ -73,6 +75,8 @@ class ClassHandler(ClassApi):
         notes = []
         if "hold_solutions" in changed and after.hold_solutions:
             notes = _already_given(members)
+        if "hold_solutions" in changed and not after.hold_solutions and after.holds_back:
+            notes = [STILL_DATED]
         if "ended" in changed and after.ended and after.hold_solutions:
             notes = [STILL_HELD]
         await self.reply_with(after.name, notes=notes)
@@ -161,10 +165,12 @@ class PreparationHandler(ClassApi):
         if len(waiting) >= MAX_PREPARATIONS:
             message = f"A class has {MAX_PREPARATIONS} preparations at most. Call some off."
             raise AchError(message, status=409)
-        await self.put_in_place([x for x in waiting if x.at < begins and at < x.begins], plan)
+        old = [x for x in waiting if x.begins == form.replaces or (x.at < begins and at < x.begins)]
+        await self.put_in_place(old, plan)
+        notes = [STILL_PLANNED] * (len(old) < len(waiting))
         await self.log(self.class_, "prepare", "")
         await self.seating.reconcile()
-        await self.reply_with(name, checks=[*map(asdict, checks)])
+        await self.reply_with(name, checks=[*map(asdict, checks)], notes=notes)
 
     async def delete(self, name: str) -> None:
         class_, now = self.class_, clock.now()

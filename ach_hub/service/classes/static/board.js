@@ -8,6 +8,7 @@ import { learnersTab, selected } from './learners-tab.js';
 import { drawLessons } from './lessons-tab.js';
 import { roomTab } from './room-tab.js';
 import { describeEvent, isUp } from './summaries.js';
+import { timetableTab } from './timetable-tab.js';
 import { watchValidation } from './validation.js';
 const POLL_MS = 2000;
 const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/;
@@ -138,7 +139,8 @@ function drawNotices(data) {
     showText(find('#ach-preparation'), [describePreparation(data), data.image_step].filter(Boolean).join('\n'));
     const hasBegun = data.learners.some(each => each.joined);
     const plan = data.preparation?.state;
-    placeNotice('#ach-preparation', !hasBegun || plan !== 'done', 'secondary');
+    const isFarOff = (data.preparation?.at ?? 0) > data.now + 3600; // as next week's lab is
+    placeNotice('#ach-preparation', !hasBegun || (plan !== 'done' && !isFarOff), 'secondary');
     for (const topic of ['disk', 'budget']) {
         showText(find(`#ach-${topic}`), data[topic]?.message);
         placeNotice(`#ach-${topic}`, Boolean(data[topic]?.urgent), 'warning');
@@ -239,6 +241,7 @@ const refresh = poll(async () => {
                 room: roomTab(board),
                 learners: learnersTab(board),
                 lessons: () => drawLessons(board),
+                timetable: timetableTab(board),
                 log: drawLog
             };
             board.data = data;

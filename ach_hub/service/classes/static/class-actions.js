@@ -1,7 +1,7 @@
 // What an instructor does to a class as a whole. Each export is one of the board's buttons.
 import { call, service } from './api.js';
 import { confirmationField, openDialog, sideButton } from './dialog.js';
-import { checkbox, commitOnEnter, count, field, find, h } from './dom.js';
+import { checkbox, commitOnEnter, count, field, find, formatTime, h } from './dom.js';
 import { readRules, SWITCHES, SyllabusField } from './fields.js';
 import { deployKey, hostKey, placeOf } from './repository.js';
 import { RosterField } from './roster.js';
@@ -165,7 +165,7 @@ export function prepare(board) {
         checks.replaceChildren(...found.checks.map(({ name, fits, message }) => h('p', { class: `alert py-2 mb-2 alert-${fits ? 'success' : 'danger'}` }, h('strong', {}, `${name}: ${fits ? 'fits' : "doesn't fit"}. `), message)));
     }
     async function callOff() {
-        await board.call('DELETE', '/preparation');
+        await board.call('DELETE', `/preparation?begins=${begins}`);
         dialog.close();
     }
     const dialog = openDialog({
@@ -196,12 +196,17 @@ export function prepare(board) {
                 value: asLocalTime(begins)
             }),
             isPending &&
+                checkbox(`Keep the one for ${formatTime(begins)} as well`, {
+                    name: 'another'
+                }),
+            isPending &&
                 sideButton('Call it off', () => dialog.attempt(callOff))
         ],
         confirm: 'Prepare',
-        submit: ({ at, begins }) => board.call('PUT', '/preparation', {
+        submit: ({ at, begins, another }) => board.call('PUT', '/preparation', {
             at: at.value ? new Date(at.value).toISOString() : null,
             begins: new Date(begins.value).toISOString(),
+            replaces: isPending && !another?.checked ? plan.begins : null,
             anyway: !fits
         })
     });

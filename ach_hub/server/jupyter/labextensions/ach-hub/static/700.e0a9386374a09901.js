@@ -1,4 +1,4 @@
-"use strict";(self.rspackChunkach_hub=self.rspackChunkach_hub||[]).push([[700],{955(r,e,o){var a=o(601),n=o.n(a),t=o(314),i=(o.n(t))()(n());i.push([r.id,`.ach-verdicts {
+"use strict";(self.rspackChunkach_hub=self.rspackChunkach_hub||[]).push([[700],{336(r,e,o){var a=o(601),n=o.n(a),t=o(314),i=(o.n(t))()(n());i.push([r.id,`.ach-verdicts {
   grid-area: footer;
   margin: 4px 0 0
     calc(var(--jp-cell-collapser-width) + var(--jp-cell-prompt-width));
@@ -62,7 +62,7 @@
 .ach-tally span {
   font-size: var(--jp-ui-font-size0);
 }
-`,""]),o.d(e,{},{A:i})},646(r,e,o){var a=o(601),n=o.n(a),t=o(314),i=o.n(t),c=o(955),p=o(161),l=o(293),s=i()(n());s.i(c.A),s.i(p.A),s.i(l.A),s.push([r.id,`#ach-panel {
+`,""]),o.d(e,{},{A:i})},646(r,e,o){var a=o(601),n=o.n(a),t=o(314),i=o.n(t),c=o(336),p=o(161),l=o(293),s=i()(n());s.i(c.A),s.i(p.A),s.i(l.A),s.push([r.id,`#ach-panel {
   min-width: var(--jp-sidebar-min-width);
   overflow-y: auto;
   background: var(--jp-layout-color1);
@@ -326,6 +326,17 @@ a.ach-link {
 }
 .ach-progress-stuck {
   color: var(--jp-error-color1);
+}
+
+.ach-dated {
+  margin-bottom: 10px;
+  overflow-wrap: anywhere;
+}
+.ach-receipt {
+  margin: 4px 0;
+}
+.ach-receipt p {
+  padding-left: 14px;
 }
 `,""]),o.d(e,{},{A:s})},161(r,e,o){var a=o(601),n=o.n(a),t=o(314),i=(o.n(t))()(n());i.push([r.id,`.ach-nsight {
   display: flex;
