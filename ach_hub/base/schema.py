@@ -161,6 +161,13 @@ MIGRATIONS: list[list[Statement]] = [
             class TEXT NOT NULL, user TEXT NOT NULL, lesson TEXT NOT NULL, data TEXT NOT NULL
         )""",
         "CREATE INDEX hand_ins_by_learner ON hand_ins (class, user)",
+        # `data` is JSON, of `Mark` in classes/marks.py, and `returned` is what its learner sees.
+        """CREATE TABLE marks (
+            hand_in INTEGER PRIMARY KEY, waiting INTEGER NOT NULL, data TEXT NOT NULL, returned TEXT
+        )""",
+        """CREATE TRIGGER hand_in_erased AFTER DELETE ON hand_ins BEGIN
+            DELETE FROM marks WHERE hand_in = old.id;
+        END""",
     ],
 ]
 VERSION = FIRST_VERSION + len(MIGRATIONS)

@@ -11,7 +11,7 @@ def as_csv(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(headings)
-    writer.writerows([_inert(x) if isinstance(x, str) else x for x in row] for row in rows)
+    writer.writerows([inert(x) if isinstance(x, str) else x for x in row] for row in rows)
     return text.getvalue().encode("utf-8-sig", errors="replace")
 
 
@@ -19,7 +19,7 @@ def as_time(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, timezone.utc).isoformat(timespec="seconds")
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
     """Keep a spreadsheet from running text as a formula, even if it splits at a semicolon."""
     text = "".join(c if c.isprintable() else " " for c in text)
     parts = text.split(";")

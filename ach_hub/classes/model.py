@@ -249,6 +249,7 @@ class Trial:
 class Member:
     name: str
     full_name: str = ""
+    section: str = ""
     rostered: bool = False
     joined: bool = False  # by an act of their own
     removed: bool = False  # They stay on record, because their work does.

@@ -189,6 +189,7 @@ def for_learner(classroom: Classroom, seat: Seat, edition: Edition) -> Json:
         ),
         "visitors": [visit.visitor for visit in store.visits(member.name) if visit.seat == seat.id],
         "events": [*map(asdict, events)],
+        "marks": classroom.marks.returned_to(class_.name, member.name),
     }
 
 

@@ -23,6 +23,7 @@ from ..catalog.catalog import Catalog
 from ..catalog.model import Tutorial
 from ..classes.hand_ins import HandIns
 from ..classes.logins import Logins
+from ..classes.marks import MarkStore
 from ..classes.settings import Classes
 from ..classes.store import ClassStore
 from ..exercises.key_store import KeyStore
@@ -89,6 +90,7 @@ class Classroom(LoggingConfigurable):
         self.seats = Seats(self.state)
         self.classes = ClassStore(self.state)
         self.hand_ins = HandIns(self.state)
+        self.marks = MarkStore(self.state)
         self.class_settings = Classes(parent=self)
         self.logins = Logins(self.state)
         self.pool = GpuPool(self.state, parent=self)

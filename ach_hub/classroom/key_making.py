@@ -26,8 +26,11 @@ Variant = tuple[Member, int | None]  # a learner who differs from their class, a
 class KeyMaker:
     """Orders one run at a time for each of classes' tutorials. A restart loses nothing."""
 
-    def __init__(self, classroom: Callable[[], Classroom]) -> None:
-        self._classroom = classroom
+    def __init__(
+        self, classroom: Callable[[], Classroom], also: Callable[[], list[Assignment]] = list
+    ) -> None:
+        """`also` gives those that hand-ins need, which may be of old commits or ended classes."""
+        self._classroom, self._also = classroom, also
         self._variants: dict[tuple[str, int], list[Variant]] = {}  # by class and tutorial
         self._reviewed = -math.inf
 
@@ -64,7 +67,8 @@ class KeyMaker:
                 with contextlib.suppress(AchError):  # The class's board shows it.
                     edition = await editions.of_class(classroom, class_, member)
                     series.append([*(await keys.assignments_of(classroom, edition, gpus)).values()])
-        return series
+        current = {each.key_name.id for assignments in series for each in assignments}
+        return [*series, [each for each in self._also() if each.key_name.id not in current]]
 
 
 def _take(classroom: Classroom, assignment: Assignment, run: Run) -> Entry:
@@ -81,12 +85,13 @@ def _take(classroom: Classroom, assignment: Assignment, run: Run) -> Entry:
 
 def _review(classroom: Classroom) -> dict[tuple[str, int], list[Variant]]:
     """Prune, and find the learners who need other keys than their classes. It blocks."""
-    found, versions = {}, set()
+    found, versions, waiting = {}, set(), classroom.marks.waiting()
     for whole in classroom.classes.all(deleted_too=True):
         members = [] if whole.ended else classroom.classes.members(whole.name)
         for class_ in whole.on_each():
             found[class_.name, class_.number] = variants = _variants(classroom, class_, members)
             commits = [*class_.commits[-COMMITS_KEPT:], *(x.commit_in(class_) for x, _ in variants)]
+            commits += {mark.against for x, mark in waiting if x.class_name == class_.name}
             versions |= {version_of(class_.repository, class_.folder, x) for x in commits}
     classroom.keys.prune(versions)
     classroom.runs.prune()

@@ -27,10 +27,11 @@ from ..classroom.deadlines import Deadlines
 from ..classroom.declared import apply_declarations
 from ..classroom.deletion import erase_due
 from ..classroom.expecting import lend_and_recall
+from ..classroom.hand_in_marking import HandInMarker
 from ..classroom.key_making import KeyMaker
 from ..classroom.seating import Seating
 from . import handlers, nsight, profiling, revocations
-from .classes import api, helping, launch_page, pages, seat_api, switch_page, tunnel
+from .classes import api, helping, launch_page, marking_page, pages, seat_api, switch_page, tunnel
 from .classes.visits import end_lapsed
 from .disk import DiskWatch
 from .metrics import ServiceMetrics
@@ -78,6 +79,8 @@ async def serve(folder: Path, address: str) -> None:
     seating, disk = Seating(classroom), DiskWatch(classroom)
     budgets, readings = BudgetWatch(classroom), Readings(classroom)
     deadlines = Deadlines(classroom)
+    marker = HandInMarker(classroom)
+    key_maker = KeyMaker(classroom, lambda: marker.assignments)
     app = web.Application(
         _routes(),
         classroom=classroom,
@@ -87,6 +90,7 @@ async def serve(folder: Path, address: str) -> None:
         disk=disk,
         budgets=budgets,
         readings=readings,
+        marker=marker,
         checks=Checks(folder),
         revocations=revocations.Revocations(),
         seat_limit=RateLimit(300, "Your server has asked the hub {} times"),
@@ -122,7 +126,8 @@ async def serve(folder: Path, address: str) -> None:
         ("Erasing deleted classes", lambda: erase_due(classroom()), ORPHAN_SECONDS),
         ("Advancing validation runs", ValidationRunner(classroom).advance, RUN_SECONDS),
         ("Scheduling validation runs", lambda: order_due(classroom()), ORPHAN_SECONDS),
-        ("Making the exercises' keys", KeyMaker(classroom).advance, CLASS_SECONDS),
+        ("Making the exercises' keys", key_maker.advance, CLASS_SECONDS),
+        ("Marking hand-ins", marker.advance, CLASS_SECONDS),
         ("Looking at the disk", disk.look, RUN_SECONDS),
         ("Keeping the GPUs' history", readings.keep, RUN_SECONDS),
         ("Counting GPU-hours", budgets.look, WATCH_SECONDS),
@@ -142,7 +147,7 @@ def _routes() -> list[Any]:
     )
     parts = (
         *(handlers, nsight, profiling, revocations, seat_api, api, validation),
-        *(pages, helping, launch_page, switch_page, operator_api, operator_page),
+        *(pages, helping, launch_page, marking_page, switch_page, operator_api, operator_page),
     )
     return [
         *((prefix + path, handler) for part in parts for path, handler in part.ROUTES),

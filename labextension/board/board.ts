@@ -6,6 +6,7 @@ import { count, find, formatTime, h, render, showText } from './dom.js';
 import * as learnerActions from './learner-actions.js';
 import { learnersTab, selected } from './learners-tab.js';
 import { drawLessons } from './lessons-tab.js';
+import { marksTab } from './marks-tab.js';
 import { roomTab } from './room-tab.js';
 import { describeEvent, isUp } from './summaries.js';
 import { timetableTab } from './timetable-tab.js';
@@ -341,6 +342,7 @@ const refresh = poll(async () => {
         learners: learnersTab(board),
         lessons: () => drawLessons(board),
         timetable: timetableTab(board),
+        marks: marksTab(board),
         log: drawLog
       };
       board.data = data;

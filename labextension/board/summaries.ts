@@ -152,6 +152,8 @@ const EVENT_TEXTS: Partial<Record<string, (text: string) => string>> = {
   'roll-back': text => `rolled back the ${text}`,
   release: text => `released solutions: ${text}`,
   hold: text => `held solutions: ${text}`,
+  return: text => `returned the marks of ${text}`,
+  'mark-again': text => `had ${text} marked again`,
   message: text => `wrote “${text}”`,
   visit: () => 'opened a server to help',
   password: () => 'reset a password',

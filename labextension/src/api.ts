@@ -93,6 +93,27 @@ export interface Timetable {
   lessons: DatedLesson[];
 }
 
+export interface ReturnedMark {
+  lesson: string;
+  title: string;
+  /** When the version that it is for was kept. */
+  taken: number;
+  late: boolean;
+  mark: {
+    points: number;
+    max_points: number;
+    adjustment: number;
+    comment: string;
+    exercises: {
+      title: string;
+      points: number;
+      max_points: number;
+      reason: string;
+      comment: string;
+    }[];
+  };
+}
+
 export interface ClassStatus {
   name: string;
   title: string;
@@ -103,6 +124,7 @@ export interface ClassStatus {
   hand: boolean;
   timetable: Timetable | null;
   progress: Record<string, LessonProgress>;
+  marks: ReturnedMark[];
   visitors: string[];
   /** Newest first. */
   events: ClassEvent[];

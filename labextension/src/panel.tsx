@@ -11,6 +11,7 @@ import { isOpen } from './exercises/model';
 import { Tally } from './exercises/tally';
 import { Gpus } from './gpus';
 import { syllabusIcon } from './icons';
+import { Marks } from './marks';
 import { PackagesSection, SharedData } from './packages';
 import { Notice, Run } from './parts';
 
@@ -130,6 +131,7 @@ function Panel(props: Props): JSX.Element {
           run={run}
         />
       )}
+      {course.class?.marks[0] && <Marks marks={course.class.marks} />}
       <Reports {...props} />
       {course.hasServer && <Gpus {...props} />}
       <Slides {...props} />
