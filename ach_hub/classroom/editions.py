@@ -73,14 +73,19 @@ async def for_seat(classroom: Classroom, seat: Seat) -> Edition | None:
 
 
 async def for_run(classroom: Classroom, launch: Launch) -> Holds:
-    """What a run's seat lacks: nothing, or every solution if it runs a learner's code."""
+    """What a run's seat lacks: nothing, or every solution and held lesson if it marks."""
     where = (launch.repository, launch.folder)
     tutorial = await classroom.catalog.at(*where, Position(launch.commit, None))
     stepwise = (await in_thread(classroom.runs.get, launch.run)).order.stepwise
     if stepwise is None or stepwise.key:
         return Holds(tutorial)
     releasing_nothing = Class("", "", *where, "", (launch.commit,), (), hold_solutions=True)
-    return Holds(tutorial, [Hold(releasing_nothing, ANYONE, tutorial)])
+    holds, others = [Hold(releasing_nothing, ANYONE, tutorial)], Holds(tutorial)
+    if name := stepwise.class_name:
+        class_ = (await in_thread(classroom.classes.get, name)).on_named("/".join(where))
+        holds.append((await with_tutorial(classroom, class_, ANYONE, tutorial)).own_hold)
+        others = await holds_on(classroom, stepwise.learner, tutorial, name)
+    return replace(others, holds=[*holds, *others.holds])
 
 
 async def holds_on(classroom: Classroom, user: str, tutorial: Tutorial, but: str = "") -> Holds:

@@ -244,7 +244,7 @@ def _order(classroom: Classroom, assignment: Assignment, hand_in: HandIn) -> Non
     notebook = read_notebook(classroom.hand_ins.notebook(hand_in) or b"")
     asker = f"{ASKER}{hand_in.id}"
     errand = marking.for_notebook(classroom, assignment, notebook, asker, background=True)
-    errand.place(classroom.runs)
+    errand.of_learner(hand_in.class_name, hand_in.user).place(classroom.runs)
 
 
 def _take(classroom: Classroom, assignment: Assignment, run: Run) -> marking.Marks:

@@ -5,7 +5,7 @@
 
 import contextlib
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..base.errors import AchError
 from ..catalog.model import Tutorial
@@ -35,6 +35,11 @@ class Errand:
 
     order: Order
     steps: dict[str, list[Step]]  # by part
+
+    def of_learner(self, class_name: str, learner: str) -> "Errand":
+        assert self.order.stepwise
+        stepwise = replace(self.order.stepwise, class_name=class_name, learner=learner)
+        return replace(self, order=replace(self.order, stepwise=stepwise))
 
     def place(self, runs: Runs) -> Run:
         return runs.add(self.order, steps=self.steps)

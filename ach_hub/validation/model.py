@@ -29,6 +29,9 @@ class Stepwise:
     language: str  # by which a kernel is chosen, if none has that name
     cell_seconds: float
     key: str = ""  # the id of the key that it makes. Any other such run is given no solutions.
+    # Whose hand-in it marks. It is given no lesson that is still held from them.
+    class_name: str = ""
+    learner: str = ""
 
 
 @dataclass(frozen=True)

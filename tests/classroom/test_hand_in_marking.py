@@ -4,16 +4,18 @@ import asyncio
 import json
 import time
 from dataclasses import replace
+from datetime import datetime
 
 import pytest
 
 from ach_hub.classes.hand_ins import HandIn
 from ach_hub.classes.marks import WHOLE
 from ach_hub.classes.model import Member
-from ach_hub.classroom import gradebook, hand_in_marking, key_making, renaming
+from ach_hub.classes.timetable import Dates, Timetable
+from ach_hub.classroom import editions, gradebook, hand_in_marking, key_making, renaming
 from ach_hub.validation.model import Outcome
 
-from ..rigs.keys import PLAIN, ROOT, SOLVED, SQUARES, TODO, solution_of, squares
+from ..rigs.keys import CUBES, PLAIN, ROOT, SOLVED, SQUARES, TODO, solution_of, squares
 from .test_keys import School
 
 TRIED = squares([SOLVED[0], *TODO[1:]])
@@ -111,6 +113,16 @@ def test_each_gets_one_run_at_a_time_at_its_own_commit_across_a_restart_and_the_
     term.hand_in("ada", TRIED, commit=old)  # The same again needs no run.
     assert not term.marking() and term.verdicts("ada")[0] == "unchecked"
     assert len(term.hub.state.read("SELECT * FROM marks")) == 2
+
+
+def test_a_learners_code_runs_beside_no_solution_and_no_unreleased_lesson(term):
+    exam = Dates(release=datetime(2999, 1, 1))
+    term.hub.classes.set("c", timetable=Timetable(lessons={CUBES: exam}))
+    term.hand_in("ada", TRIED)
+    (run,) = term.marking()
+    paths = [SQUARES, solution_of(SQUARES), CUBES, solution_of(CUBES), f"{ROOT}/numbers.txt"]
+    holds = asyncio.run(editions.for_run(term.hub, run.order.launch))
+    assert [*holds.files(paths)] == paths[1:4]
 
 
 def test_a_failed_run_is_tried_twice_more_and_then_left_to_a_person(term, monkeypatch):

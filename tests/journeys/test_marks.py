@@ -115,3 +115,11 @@ def test_from_hand_ins_to_returned_marks_and_an_export(tmp_path):
         assert eventually(marked, 400)["points"] == 1.5
         assert "1.5, returned" in command("marks", "term")
         assert "0 learners" in command("return-marks", "term", "Squares")
+
+        # What the hub itself keeps at a deadline is marked too. Ada's workspace is untouched.
+        past = [{"lesson": SQUARES, "deadline": "2020-01-01 12:00"}]
+        admin("PUT", "/term/timetable", time_zone="UTC", lessons=past)
+        eventually(lambda: [x["points"] for x in marked()["versions"]] == [1.5, 0], 120)
+        assert marked()["state"] == "needs_person" and marked()["versions"][0]["counts"]
+        later = admin("GET", f"/term/marks/{marked()['versions'][1]['id']}")
+        assert "They changed" not in later["detail"]
