@@ -1,7 +1,7 @@
 """Finds the files that go with each lesson, to be released with it and handed in with it.
 
 A file goes with the lessons that name it, themselves or through a source file. If none does, it
-goes with those that name its folder, or else with those that it lies beside.
+goes with those that name its folder. If none of those lies beside it, it goes with those that do.
 """
 
 import json
@@ -55,7 +55,8 @@ def belongings_of(tree: Files, tutorial: Tutorial) -> Belongings:
         if (names.is_document(path) or names.is_converted(path)) and _stem(path) in namesakes:
             return namesakes[_stem(path)] & near or namesakes[_stem(path)]  # It may be a copy.
         naming = (namers.get(x) for x in (path, *folders) if x not in beneath)
-        return next(filter(None, naming), near if len(near) < len(lessons) else set())
+        found, near = next(filter(None, naming), set()), near if len(near) < len(lessons) else set()
+        return found if found & near else found | near
 
     users = {path: found for path in finder.files if (found := users_of(path))}
     work = {lesson: {*finder.written[lesson]} for lesson in lessons}
@@ -79,6 +80,7 @@ class _Finder:
         for path in self.files:
             self._by_name[posixpath.basename(path)].append(path)
         self._folders = {folder for path in self.files for folder in _above(path)}
+        self._homes = {folder for x in tutorial.lessons for folder in _above(x.path)}
         self._mentions: dict[str, set[str]] = {}
 
     def named_by(self, lesson: Lesson) -> set[str]:
@@ -103,7 +105,9 @@ class _Finder:
             if path in self.files or path in self._folders:
                 found.add(path)
             elif len(same := self._by_name.get(posixpath.basename(unquote(word)), [])) == 1:
-                found.update(same)  # Code may put the folder before it.
+                # Code may put the folder before it, but another lesson's folder is that lesson's.
+                home = next(folder for folder in _above(same[0]) if folder in self._homes)
+                found.update(same if home in _above(relative_to) else ())
         return found
 
     def _texts(self, path: str) -> list[str]:

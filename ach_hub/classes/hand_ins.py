@@ -3,10 +3,12 @@
 The files are in the state folder, so backups have them. Every method blocks.
 """
 
+import contextlib
 import hashlib
 import json
 import secrets
 import shutil
+import time
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -20,6 +22,7 @@ from ..base.files import replacing
 from ..base.state import State
 
 FOLDER = "hand-ins"  # in the state folder
+STRAY_SECONDS = 3600  # A younger file with no row may be about to get one.
 
 
 @dataclass(frozen=True)
@@ -143,11 +146,20 @@ class HandIns:
         if user is not None:
             for each in self.of_class(name, user):
                 self._remove_file(each)
+            self._remove_strays(name)
         elif (folder := self.state.path / FOLDER / name).exists():
             shutil.rmtree(folder)
         self.state.execute(
             "DELETE FROM hand_ins WHERE class = ? AND user = coalesce(?, user)", name, user
         )
+
+    def _remove_strays(self, name: str) -> None:
+        """A crash between `write` and `record` leaves files that could be anyone's."""
+        known = {each.file for each in self.of_class(name)}
+        for file in (self.state.path / FOLDER / name).glob("*"):
+            with contextlib.suppress(FileNotFoundError):
+                if file.name not in known and file.stat().st_mtime < time.time() - STRAY_SECONDS:
+                    file.unlink()
 
     def _remove_file(self, hand_in: HandIn) -> None:
         if hand_in.file:

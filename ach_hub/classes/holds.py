@@ -83,6 +83,9 @@ class Hold:
         """Whether the lesson's solution is held."""
         return lesson.solution is not None and not self._is_released(lesson)
 
+    def holds_any_of(self, lessons: Iterable[Lesson]) -> bool:
+        return any(x.path in self.unreleased or self.holds_lesson(x) for x in lessons)
+
     def holds_file(self, path: str) -> bool:
         if path in self.unreleased_files:
             return True

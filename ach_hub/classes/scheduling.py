@@ -83,6 +83,17 @@ def timetable_from(
         table = _weekly(table, entries, form.weekly, _read_row(form.weekly, table.zone, order))
     if len(table.labs) > MAX_LABS:
         raise refusal(f"A timetable has {MAX_LABS} labs at most. Remove some.")
+    dropped = [
+        entry.title
+        for entry in entries
+        if (before.time_of(entry.key, "release") or 0) > table.since
+        and not table.time_of(entry.key, "release")
+    ]
+    if dropped:  # A line that was forgotten must not give out the exam.
+        raise refusal(
+            f"These are held now, and would have no release date: {some_of(dropped, 4)}. Give them "
+            "one. To release them at once, give today's."
+        )
     has_no_hour = any(":" not in x and not x.lower().endswith("m") for x in texts)
     return table, sheet.notes + [NO_HOUR] * has_no_hour
 

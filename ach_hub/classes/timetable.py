@@ -38,9 +38,7 @@ class Timetable:
     zone: str = "UTC"
     lessons: dict[str, Dates] = field(default_factory=dict)  # by key
     labs: tuple[Lab, ...] = ()
-    since: float = (
-        0  # When it was set. A lab that had begun by then was never the hub's to prepare.
-    )
+    since: float = 0  # when it was set, if ever. A lab that had begun by then is not prepared.
 
     @property
     def keys(self) -> set[str]:
@@ -72,4 +70,4 @@ class Timetable:
             for key, dates in self.lessons.items()
         }
         labs = tuple(replace(lab, begins=lab.begins + by) for lab in self.labs)
-        return Timetable(self.zone, lessons, labs, clock.now())
+        return Timetable(self.zone, lessons, labs, self.since and clock.now())

@@ -68,6 +68,8 @@ def read_timetable(data: bytes) -> Sheet:
                 sheet.rows[f"Line {row.line}"] = TimetableRow.read(given | {"labs": labs})
             except AchError as error:
                 raise refusal(f"Line {row.line}: {error}") from None
+    if not sheet.rows:
+        raise refusal("The timetable has no dates under its headings. Fill some in.")
     return sheet
 
 

@@ -148,7 +148,7 @@ def _gpu_problem(classroom: Classroom, edition: Edition) -> str | None:
 
 
 async def _held_elsewhere(classroom: Classroom, edition: Edition) -> dict[str, list[str]]:
-    """By learner, the other classes that hold a solution of this class's lessons from them."""
+    """By learner, the other classes that hold this class's lessons or solutions from them."""
     class_, tutorial, store = edition.class_, edition.original, classroom.classes
     members = await in_thread(store.members, class_.name)
     holders = await in_thread(store.holders, [member.name for member in members])
@@ -164,7 +164,7 @@ async def _held_elsewhere(classroom: Classroom, edition: Edition) -> dict[str, l
             other.name
             for other, member in theirs
             if (other.name, other.number) in rivals
-            and any(map(Hold(other, member, tutorial).holds_lesson, edition.lessons))
+            and Hold(other, member, tutorial).holds_any_of(edition.lessons)
         ]
         for user, theirs in holders.items()
     }

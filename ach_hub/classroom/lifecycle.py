@@ -175,7 +175,7 @@ async def change(
     def apply(now: Class) -> Class:
         for number, images in variants.items():
             now = replace(now.on(number), **images)
-        if now.ended and given.get("ended") is False:  # No lab was missed while it had ended.
+        if now.ended and given.get("ended") is False and now.timetable.labs:  # None was missed.
             now = replace(now, timetable=replace(now.timetable, since=clock.now()))
         return replace(now.on(class_.number), **fields)
 

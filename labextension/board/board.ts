@@ -288,7 +288,7 @@ function describeOtherHolds({ learners }: BoardData): string | null {
   const held = learners.filter(each => each.held_by.length);
   const classes = [...new Set(held.flatMap(each => each.held_by))];
   return held.length
-    ? `Another class (${classes.join(', ')}) holds solutions from ${count(held.length, 'learner')} ` +
+    ? `Another class (${classes.join(', ')}) holds solutions or lessons from ${count(held.length, 'learner')} ` +
         'here, until its instructor releases them. It holds from its own learners, and from ' +
         'logins that people made for themselves, unless you put those on your roster.'
     : null;

@@ -44,10 +44,12 @@ KEPT = Member("ada", kept={ONE: TABLE.instant(day(7))})
 
 
 class Tree:
-    entries = {path: Entry(FILE, "", len(text)) for path, text in FILES.items()}
+    def __init__(self, files=FILES):
+        self.files = files
+        self.entries = {path: Entry(FILE, "", len(text)) for path, text in files.items()}
 
     def read(self, path):
-        return FILES[path].encode()
+        return self.files[path].encode()
 
 
 @pytest.fixture(scope="module")
@@ -95,6 +97,13 @@ def test_a_lessons_work_is_its_source_files_and_those_that_it_writes(tutorial):
     work = belongings_of(Tree(), tutorial).work
     assert work[ONE] == {"labs/shared.py", "labs/made.cu"}
     assert work[EXAM] == {"labs/shared.py", "labs/exam.cu", "labs/secret.h"}
+
+
+def test_a_file_stays_with_the_lesson_of_its_folder_whoever_else_names_it():
+    files = {"1/a.ipynb": notebook("# A", "'b.cu'"), "1/lib.py": "", "2/b.cu": ""}
+    files["2/b.ipynb"] = notebook("# B", "%run ../1/lib.py")
+    found = belongings_of(Tree(files), course_of(files))
+    assert found.only_of(["2/b.ipynb"]) == {"2/b.cu"}
 
 
 def test_each_lab_is_prepared_beside_preparations_of_other_times():

@@ -1,4 +1,5 @@
 import hashlib
+import os
 import subprocess
 from dataclasses import replace
 
@@ -46,6 +47,8 @@ def test_hand_ins_follow_a_rename_and_one_learners_can_be_erased(store):
     bos = store.keep(replace(ADAS, user="bo"), FILES)
     rename(store.state, "ada", "lovelace")
     assert dict(store.export("term", "lovelace"))["hand-ins/1/files/a/kernel.cu"] == b"// mine"
+    unrecorded = store.write(ADAS, FILES)
+    os.utime(store.state.path / "hand-ins/term" / unrecorded.file, (0, 0))
     store.erase("term", "lovelace")
     assert store.of_class("term") == [bos]
     assert [each.name for each in store.state.path.glob("hand-ins/*/*")] == [bos.file]

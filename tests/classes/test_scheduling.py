@@ -96,6 +96,13 @@ def test_weekly_dates_keep_their_hour_through_summer_time_and_can_skip_a_week():
     assert table.shifted(364).lessons[ENTRIES[0].key] == Dates(datetime(2028, 3, 13, 9))
 
 
+def test_a_forgotten_line_does_not_release_a_lesson():
+    table, _ = made(weekly={"release": "2150-03-15 09:00"})
+    with pytest.raises(AchError, match="would have no release date: Topic 2, Topic 3"):
+        made(table, file=b"Lesson,Release\nTopic 1,2150-03-16\n")
+    assert not UNSET.shifted(7).since  # A copy of a class with no dates has no time zone either.
+
+
 def workbook():
     book, file = openpyxl.Workbook(), io.BytesIO()
     book.active.append(["Lesson", "Release", "Due", "Lab"])
@@ -131,6 +138,7 @@ def test_a_file_gives_the_same_timetable_however_it_is_saved(file):
         ("Topic 1,2027-02-08,2027-02-01", "solution .* must come after the deadline"),
         ("Topic 1,2027-02-01,\nTopic 1,2027-02-02,", "Line 3: This lesson has another deadline"),
         ("Topic 1,Feb 1, 2027,Feb 2, 2027", "more cells than headings"),
+        ("", "no dates under its headings"),
         (",2027-02-01,", "dates but no lesson"),
     ],
 )

@@ -145,7 +145,9 @@ def test_a_declared_timetable_and_a_lesson_that_is_dated_before_it_is_published(
     assert [each["release"] for each in lessons] == [None, "2031-02-10 00:00", None, None]
     course.commit({lesson(5): notebook("# The exam")})
     assert "The exam is new" in admin("GET", "/declared/changes")["warnings"][0]
-    (file := hub.folder / "exam.csv").write_text("Lesson,Release\nThe exam,2032-06-01 09:00\n")
+    (file := hub.folder / "exam.csv").write_text(
+        "Lesson,Release\nlab02,2031-02-10\nThe exam,2032-06-01 09:00\n"
+    )
     assert "2032-06-01" in ach_hub("class", "timetable", "declared", file, *state).output
     assert not admin("GET", "/declared/changes")["warnings"]
     admin("POST", "/declared/publish")

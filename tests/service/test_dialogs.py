@@ -141,7 +141,9 @@ def test_an_assistants_slip_stands_apart_from_the_learners(new_board, owner, ins
 def test_the_board_names_another_class_that_holds_solutions(new_board, owner, page):
     owner.create("earlier", hold_solutions=True, roster=["quinn"])
     new_board("later", roster=["quinn"])
-    expect(page.locator("#ach-held")).to_contain_text("(earlier) holds solutions from 1 learner")
+    expect(page.locator("#ach-held")).to_contain_text(
+        "(earlier) holds solutions or lessons from 1 learner"
+    )
 
 
 def test_a_hold_outlasts_ending_and_restoring_until_it_is_released(new_board, instructor, page):
