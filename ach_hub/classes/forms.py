@@ -37,7 +37,8 @@ class Settings(Form):
     lessons: Words = []
     gpus: Annotated[int, Field(ge=0, le=999)] | None = None
     exclusive: bool = False
-    instructors: Words = []
+    instructors: Words = []  # its owners
+    assistants: Words = []
     link_open: bool = True
     roster_only: bool | None = None  # None is true once there is a roster
     class_only: bool = False
@@ -46,6 +47,7 @@ class Settings(Form):
 
 class Change(Settings):
     ended: bool = False
+    lms_courses: Annotated[dict[str, str], Field(max_length=0)] = {}  # An empty one unlinks them.
 
 
 class Roster(Form):
@@ -62,6 +64,13 @@ class Roster(Form):
 
 class AddedRoster(Roster):
     roster_only: bool | None = None  # None leaves the class's setting as it is
+    drop: Words = []  # to remove, as the preview has listed them
+
+
+class Copy(Form):
+    name: Name
+    title: Title | None = None
+    days: Annotated[int, Field(ge=-3660, le=3660)] = 364  # 52 weeks keep the days of the week.
 
 
 class Source(Form):

@@ -25,6 +25,16 @@ EMAILS = _keys(
 )
 # These hold no user names, but show that their row is the headings.
 OTHERS = _keys("id, student id, role, full name, first name, last name, given name, surname")
+FULL_NAMES = _keys(
+    """name, full name, student, student name, learner, participant, attendee, display name,
+    sortable name, vollständiger Name, nom complet, nombre completo, 姓名, 氏名"""
+)
+FIRST_NAMES = _keys("first name, given name, forename, Vorname, prénom, nombre, voornaam")
+LAST_NAMES = _keys("last name, surname, family name, Nachname, nom, apellido, achternaam")
+SECTIONS = (  # the likeliest first
+    _keys("section, section name, course section, lab section, sección"),
+    _keys("group, lab group, tutorial group, Gruppe, Gruppen, groupe, grupo"),
+)
 KNOWN = LOGINS | NAMES | EMAILS | OTHERS
 # These could also be someone's role or user name.
 AMBIGUOUS = _keys("user, account, mail, learner, student, participant, attendee, usuario, usuário")

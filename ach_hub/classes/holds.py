@@ -30,8 +30,7 @@ def holders(
     for class_ in holding:
         member = members.get(class_.name)
         is_unknown = self_made is not None and self_made >= class_.created
-        is_staff = user in (*class_.instructors, *class_.assistants)
-        teaches = is_staff or (member is not None and member.teaches)
+        teaches = user in class_.staff or (member is not None and member.teaches)
         if (member or is_unknown) and not teaches:
             found.append((class_, member or Member(user, removed=True)))
     return found

@@ -153,6 +153,10 @@ class Class:
         return {self.repository, *(part.repository for part in self.others)}
 
     @property
+    def staff(self) -> tuple[str, ...]:
+        return (*self.instructors, *self.assistants)
+
+    @property
     def group(self) -> str:
         """JupyterHub's group of its learners."""
         return GROUP_PREFIX + self.name

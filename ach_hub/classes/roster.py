@@ -9,6 +9,7 @@ from ..base.errors import AchError
 from ..base.messages import some_of
 from .headings import AMBIGUOUS, EMAILS, KNOWN, LOGINS, NAMES, key
 from .model import MAX_LEARNERS
+from .particulars import Particulars, read_particulars
 from .tables import ADDRESS, SAVE_AS, Row, read_sheets, refusal
 
 TOP = 20  # rows among which the headings are
@@ -34,6 +35,7 @@ class Roster:
     """`read` fills it in step by step, so that a preview can show how far it came."""
 
     names: list[str] = field(default_factory=list)  # as written, not as the hub spells them
+    particulars: dict[str, Particulars] = field(default_factory=dict)  # by `names`
     left_out: list[str] = field(default_factory=list)  # a sentence for each line
     notes: list[str] = field(default_factory=list)  # what was assumed
     sheets: list[str] = field(default_factory=list)
@@ -61,13 +63,14 @@ class Roster:
         for row in self.rows[: -len(body)]:
             if row is not self.heading:
                 self._leave_out(row, "it is a title or heading")
-        self._take_names(body, n)
+        taken = self._take_names(body, n)
         self._check_names()
         for doubt in self._doubts(body, n):
             if not column:
                 raise Question("column", f"{doubt} Does column {n} hold the user names?")
             self.notes.append(doubt)
         self._note_odd_names()
+        self.particulars = read_particulars(self.heading, taken, n, self.notes)
 
     def _choose_column(self, body: list[Row], column: str | None) -> int:
         filled = sorted({n for row in body for n, cell in enumerate(row.cells, 1) if cell})
@@ -99,8 +102,8 @@ class Roster:
                 self.notes.append(f'No heading was found, so "{first}" is a learner too.')
         return rows
 
-    def _take_names(self, body: list[Row], n: int) -> None:
-        keys, seen = {*map(key, self.heading.cells)}, dict[str, int]()
+    def _take_names(self, body: list[Row], n: int) -> dict[str, Row]:
+        keys, seen, taken = {*map(key, self.heading.cells)}, dict[str, int](), {}
         of_addresses = key(self.heading.cell(n)) in EMAILS and "@" in "".join(_values(body, n))
         for row in body:
             name = row.cell(n).removeprefix("#" * ("endoflineindicator" in keys))  # Brightspace
@@ -119,6 +122,8 @@ class Roster:
             else:
                 seen[name.lower()] = row.line
                 self.names.append(name)
+                taken[name] = row
+        return taken
 
     def _leave_out(self, row: Row, reason: str) -> None:
         self.left_out.append(f"Line {row.line} ({row.text}) is left out: {reason}.")

@@ -28,7 +28,7 @@ Json = dict[str, Any]
 BOARD_EVENTS, LEARNER_EVENTS = 50, 10
 SETTINGS = (
     *("name", "title", "ref", "syllabus", "gpus", "exclusive", "instructors", "group", "code"),
-    *("link_open", "class_only", "hold_solutions", "ended", "commits"),
+    *("link_open", "class_only", "hold_solutions", "ended", "commits", "assistants"),
 )
 STEPS = {
     "": "Starting",
@@ -64,9 +64,15 @@ async def describe(classroom: Classroom, class_: Class, join_url: str) -> Json:
         "running": len(await in_thread(classroom.seats.of_class, class_.name)),
         "preparation": plan and asdict(plan),
         "preparations": [*map(asdict, class_.plans)],
-        "learners": [{"name": m.name, "rostered": m.rostered, "joined": m.joined} for m in members],
+        "lms_courses": [*class_.lms_courses.values()],
+        "learners": [*map(_about, members)],
         "removed": [member.name for member in everyone if member.removed],
     }
+
+
+def _about(member: Member) -> Json:
+    shown = ("name", "full_name", "section", "rostered", "joined")
+    return {name: getattr(member, name) for name in shown}
 
 
 def _named(class_: Class) -> Json:
@@ -177,7 +183,7 @@ def for_learner(classroom: Classroom, seat: Seat, edition: Edition) -> Json:
     return {
         "name": class_.name,
         "title": class_.title,
-        "instructors": class_.instructors,
+        "instructors": class_.staff,
         "tutorial": class_.tutorial,
         "tutorials": [*map(_named, class_.on_each())],
         "edition": edition.stamp,
@@ -231,9 +237,7 @@ def _rows(
             state, detail = _unseated(member, member.name in elsewhere)
         image, is_here = member.image_in(class_), member.tutorial == class_.number
         yield {
-            "name": member.name,
-            "rostered": member.rostered,
-            "joined": member.joined,
+            **_about(member),
             "state": state,
             "detail": detail,
             "hand": member.hand,

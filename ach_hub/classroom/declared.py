@@ -60,7 +60,7 @@ async def _apply(classroom: Classroom, name: str) -> None:
         elif "timetable" in changed:
             notes = ["It keeps its timetable. `ach-hub class timetable --remove` takes it away."]
         if changed & forms.Roster.model_fields.keys():
-            notes += await enrolment.add_roster(classroom, class_, form)
+            notes += (await enrolment.add_roster(classroom, class_, form))[1]
     for note in notes:
         classroom.log.warning("The class %s: %s", name, note)
     await in_thread(classroom.state.record, fact, json.dumps(now))

@@ -11,8 +11,9 @@ from ..base.errors import AchError
 from ..base.messages import some_of
 from ..classes import forms
 from ..classes.logins import Login, is_guest
-from ..classes.model import GROUP_PREFIX, Class
+from ..classes.model import GROUP_PREFIX, Class, Member
 from ..classes.people import Person
+from ..classes.roster import Roster
 from . import hub_api, hub_users
 from .classroom import Classroom
 from .rosters import roster_in
@@ -38,25 +39,46 @@ async def accounts_for(classroom: Classroom, typed: list[str]) -> AsyncIterator[
         raise
 
 
-async def add_roster(classroom: Classroom, class_: Class, form: forms.Roster) -> list[str]:
-    """Enrol the learners in a roster. Returns notes on what was assumed."""
+async def add_roster(
+    classroom: Classroom, class_: Class, form: forms.Roster
+) -> tuple[list[str], list[str]]:
+    """Enrol the learners in a roster. Returns their users' names, and notes on what was assumed."""
     roster = await in_thread(roster_in, form)
     async with accounts_for(classroom, roster.names) as learners:
-        return roster.notes + roster.left_out + await enrol(classroom, class_, learners)
+        return learners.names, await enrol(classroom, class_, learners, roster)
 
 
-async def enrol(classroom: Classroom, class_: Class, learners: hub_users.Accounts) -> list[str]:
-    """Add learners to a class. Returns notes on those who are left out or get no slip."""
+async def enrol(
+    classroom: Classroom, class_: Class, learners: hub_users.Accounts, roster: Roster
+) -> list[str]:
+    """Add a roster's users to a class. Returns notes on what was assumed or left out."""
     left_out = await in_thread(classroom.classes.enrol, class_.name, learners.names, rostered=True)
     names = sorted({*learners.names} - {*left_out})
     await issue_logins(classroom, class_, replace(learners, new=[*{*learners.new} - {*left_out}]))
     await in_thread(classroom.logins.vouch_for, names)
+    await _keep_particulars(classroom, class_, learners.names, roster)
     await add_to_group(classroom, class_, names)
     removed = (
         f"These were removed from the class, so they are left out: {', '.join(left_out)}. "
         "Take them back under Roster, or with `ach-hub class take-back`."
     )
-    return [removed] * bool(left_out) + await _notes_on_logins(classroom, class_, names)
+    notes = roster.notes + roster.left_out + [removed] * bool(left_out)
+    return notes + await _notes_on_logins(classroom, class_, names)
+
+
+async def _keep_particulars(
+    classroom: Classroom, class_: Class, users: list[str], roster: Roster
+) -> None:
+    known, found = {*users}, {}
+    for typed, fields in roster.particulars.items():
+        if fields:  # The authenticator may map a name to another.
+            spellings = [name for name in (typed, typed.lower()) if name in known]
+            found[spellings[0] if spellings else min(await hub_api.normalised([typed]))] = fields
+
+    def change(member: Member) -> Member:
+        return replace(member, **found[member.name])
+
+    await in_thread(classroom.classes.change_members, class_.name, found, change)
 
 
 async def _notes_on_logins(classroom: Classroom, class_: Class, users: list[str]) -> list[str]:
@@ -91,10 +113,10 @@ def _with_our_logins(classroom: Classroom, users: list[str]) -> list[str]:
 def slips(classroom: Classroom, class_: Class) -> tuple[dict[str, str], dict[str, str]]:
     """The unused passwords of its learners, and those of its instructors. It blocks."""
     unused, members = classroom.logins.unused_slips(class_.name), classroom.classes.members
-    learners = {member.name for member in members(class_.name)} - {*class_.instructors}
+    learners = {member.name for member in members(class_.name)} - {*class_.staff}
     return (
         {user: word for user, word in unused.items() if user in learners},
-        {user: word for user, word in unused.items() if user in class_.instructors},
+        {user: word for user, word in unused.items() if user in class_.staff},
     )
 
 
@@ -102,10 +124,10 @@ def check_instructors(
     classroom: Classroom, person: Person, class_: Class, names: list[str]
 ) -> None:
     """Refuse instructors whose password came from someone else's class. It blocks."""
-    for name in {*names} - {*class_.instructors, person.name}:
+    for name in {*names} - {*class_.staff, person.name}:
         login = classroom.logins.find(name) if classroom.own_logins else None
         origin = login and login.origin and classroom.classes.find(login.origin, deleted_too=True)
-        if origin and not person.runs(origin):
+        if origin and not person.owns(origin):
             raise AchError(
                 f"The login of {name} was made for someone else's class. Ask the operator to give "
                 "them a new password first, with `ach-hub login`.",
@@ -141,7 +163,7 @@ async def withdraw_logins(classroom: Classroom, class_: Class, users: Iterable[s
     if not classroom.own_logins:
         return
     members = await in_thread(classroom.classes.members, class_.name)
-    gone = {*users} - {*class_.instructors} - {member.name for member in members}
+    gone = {*users} - {*class_.staff} - {member.name for member in members}
     await in_thread(classroom.logins.withdraw_slips, gone, class_.name)
     # An open tab needs its login to hand its unsaved text to the server that is stopping.
     deadline = time.monotonic() + STOP_PATIENCE
@@ -178,13 +200,13 @@ async def reset_password(classroom: Classroom, person: Person, class_: Class, us
     account = await hub_api.call("GET", "users", user, harmless=[404])
     memberships = await in_thread(classroom.classes.memberships, user)
     classes = [each for each, member in memberships.values() if not member.removed]
-    classes += [each for each in await in_thread(classroom.classes.all) if user in each.instructors]
+    classes += [each for each in await in_thread(classroom.classes.all) if user in each.staff]
     is_ours = login is not None and await in_thread(_may_renew, classroom, person, class_, login)
     if not (classroom.own_logins and account and is_ours):
         cause = "was not made for this class"
     elif account["admin"] or _has_more_than_classes(account):
         cause = "has rights beyond a learner's"
-    elif not all(map(person.runs, classes)):
+    elif not all(map(person.owns, classes)):
         cause = "is in someone else's class too"
     else:
         password = await in_thread(classroom.logins.renew_slip, user, class_.name)
@@ -198,7 +220,7 @@ async def reset_password(classroom: Classroom, person: Person, class_: Class, us
 def _may_renew(classroom: Classroom, person: Person, class_: Class, login: Login) -> bool:
     """Whether this class made the login, or another of `person`'s withdrew it. It blocks."""
     origin = classroom.classes.find(login.origin, deleted_too=True) if login.origin else None
-    is_free = origin is not None and not login.is_usable and person.runs(origin)
+    is_free = origin is not None and not login.is_usable and person.owns(origin)
     return login.origin == class_.name or is_free
 
 

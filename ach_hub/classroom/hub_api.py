@@ -21,6 +21,7 @@ SCOPES = [
     *("access:servers", "proxy", "tokens"),  # to find a server, and lead an instructor to it
     "shares",  # to revoke those that earlier releases left
 ]
+COMMAND_SERVICE = "ach-command"  # the service as which commands call ours
 TIMEOUT = aiohttp.ClientTimeout(total=120)
 
 Json = dict[str, Any]

@@ -22,6 +22,8 @@ from . import editions, enrolment, launches, pasting, timetables
 from .classroom import Classroom
 from .rosters import roster_in
 
+STAFF = {"instructors", "assistants"}
+
 
 async def find_tutorials(
     classroom: Classroom, ref: str | None, max_age: float = 0
@@ -78,21 +80,32 @@ async def create(classroom: Classroom, person: Person, form: forms.NewClass) -> 
     for more in form.more_tutorials:
         class_ = await _with_tutorial(classroom, person, class_, more)
     class_ = class_.on(0)
-    notes = roster.notes + roster.left_out
+    notes: list[str] = []
     if form.timetable:  # Before it is stored, so that nobody can join and get every lesson.
         table, of_table = await timetables.read(classroom, class_, form.timetable)
         class_, notes = replace(class_, timetable=table), notes + of_table
     creator = [person.name] if person.is_user else []
     async with (
         enrolment.accounts_for(classroom, form.instructors) as instructors,
+        enrolment.accounts_for(classroom, form.assistants) as assistants,
         enrolment.accounts_for(classroom, roster.names) as learners,
     ):
-        await in_thread(enrolment.check_instructors, classroom, person, class_, instructors.names)
-        class_ = replace(class_, instructors=tuple(dict.fromkeys([*creator, *instructors.names])))
+        staff = instructors.names + assistants.names
+        await in_thread(enrolment.check_instructors, classroom, person, class_, staff)
+        owners = tuple(dict.fromkeys([*creator, *instructors.names]))
+        class_ = _with_one_role_each(
+            replace(class_, instructors=owners, assistants=(*assistants.names,))
+        )
         await in_thread(classroom.classes.create, class_)
     await pasting.leave_to_classes(classroom, class_.repositories)
     await enrolment.issue_logins(classroom, class_, instructors)
-    return notes + await enrolment.enrol(classroom, class_, learners)
+    await enrolment.issue_logins(classroom, class_, assistants)
+    return notes + await enrolment.enrol(classroom, class_, learners, roster)
+
+
+def _with_one_role_each(class_: Class) -> Class:
+    assistants = tuple(name for name in class_.assistants if name not in class_.instructors)
+    return replace(class_, assistants=assistants)
 
 
 async def add_tutorial(
@@ -158,12 +171,11 @@ async def change(
         variants = {
             x.number: await _variant_for(classroom, x, given["gpus"]) for x in class_.on_each()
         }
-    if "instructors" in given:
-        async with enrolment.accounts_for(classroom, given["instructors"]) as instructors:
-            check = enrolment.check_instructors
-            await in_thread(check, classroom, person, class_, instructors.names)
-            fields["instructors"] = tuple(instructors.names)
-        await enrolment.issue_logins(classroom, class_, instructors)
+    for role in STAFF & given.keys():
+        async with enrolment.accounts_for(classroom, given[role]) as staff:
+            await in_thread(enrolment.check_instructors, classroom, person, class_, staff.names)
+            fields[role] = tuple(staff.names)
+        await enrolment.issue_logins(classroom, class_, staff)
     if given.get("ended"):
         fields["preparations"] = ()
     if given.get("hold_solutions") and not class_.hold_solutions:
@@ -177,11 +189,11 @@ async def change(
             now = replace(now.on(number), **images)
         if now.ended and given.get("ended") is False and now.timetable.labs:  # None was missed.
             now = replace(now, timetable=replace(now.timetable, since=clock.now()))
-        return replace(now.on(class_.number), **fields)
+        return _with_one_role_each(replace(now.on(class_.number), **fields))
 
     after = await in_thread(classroom.classes.change, class_.name, apply)
-    if "instructors" in given:
-        before, now = {*class_.instructors}, {*after.instructors}
+    if STAFF & given.keys():
+        before, now = {*class_.staff}, {*after.staff}
         await in_thread(classroom.classes.set_members, after.name, before - now, teaches=False)
         await enrolment.withdraw_logins(classroom, after, before - now)
         await enrolment.renew_withdrawn(classroom, person, after, now - before)
@@ -219,7 +231,7 @@ async def _checked(
     classroom: Classroom, class_: Class, tutorial: Tutorial, given: dict[str, Any]
 ) -> dict[str, Any]:
     """Check the given settings, and return them as fields of a `Class`."""
-    fields = {name: value for name, value in given.items() if name != "instructors"}
+    fields = {name: value for name, value in given.items() if name not in STAFF}
     syllabus, lessons = given.get("syllabus"), given.get("lessons", [])
     if syllabus and lessons:
         raise AchError("Give a syllabus or lessons, not both.", status=400)

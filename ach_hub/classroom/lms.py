@@ -29,8 +29,7 @@ async def link(classroom: Classroom, class_: Class, person: Person, arrival: Arr
             class_, lms_courses=class_.lms_courses | {arrival.course: arrival.course_title}
         )
 
-    text = f"Linked the course {arrival.course_title}."
-    await in_thread(classroom.classes.log, class_.name, person.name, "settings", text)
+    await in_thread(classroom.classes.log, class_.name, person.name, "course", arrival.course_title)
     return await in_thread(classroom.classes.change, class_.name, change)
 
 
@@ -43,7 +42,7 @@ async def admit(classroom: Classroom, class_: Class, person: Person, arrival: Ar
         named = {"full_name": arrival.full_name} if not (member and member.full_name) else {}
         await in_thread(store.enrol, class_.name, [user], **named)
         await enrolment.join(classroom, class_, person)
-    elif user not in (*class_.instructors, *class_.assistants):
+    elif user not in class_.staff:
 
         def change(class_: Class) -> Class:
             if arrival.role == "owner":
@@ -51,5 +50,4 @@ async def admit(classroom: Classroom, class_: Class, person: Person, arrival: Ar
             return replace(class_, assistants=(*class_.assistants, user))
 
         await in_thread(store.change, class_.name, change)
-        text = f"Became an {arrival.role}, as in the course {arrival.course_title}."
-        await in_thread(store.log, class_.name, user, "settings", text)
+        await in_thread(store.log, class_.name, user, "staff", arrival.role)

@@ -153,7 +153,7 @@ async def find(classroom: Classroom, person: Person, name: str, shared: bool = F
     if pasted and pasted.owner == person.key and person.may_create:
         return pasted
     classes = await in_thread(classroom.classes.all) if pasted and shared else []
-    if pasted and any(person.runs(each) and name in each.repositories for each in classes):
+    if pasted and any(person.owns(each) and name in each.repositories for each in classes):
         return pasted
     raise AchError("You have no such repository. Paste its address again.", status=404)
 

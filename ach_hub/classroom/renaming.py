@@ -69,9 +69,20 @@ def rename(state: State, old: str, new: str) -> list[str]:
     return swapped
 
 
+def forget(state: State, user: str) -> None:
+    """Drop what ties an erased user to their account, and to the name that they had before."""
+    before = stored_as(state, user)
+    is_swap = stored_as(state, before) == user
+    with state.transaction() as db:
+        db.execute("DELETE FROM facts WHERE key LIKE 'account %' AND value = ?", [user])
+        if is_swap and not db.execute("SELECT 1 FROM choices WHERE user = ?", [before]).fetchone():
+            db.execute("DELETE FROM facts WHERE key IN (?, ?)", [_fact(user), _fact(before)])
+
+
 def is_known(state: State, user: str) -> bool:
     query = """SELECT user FROM choices UNION SELECT user FROM members
-        UNION SELECT value FROM classes, json_each(data, '$.instructors')"""
+        UNION SELECT value FROM classes, json_each(data, '$.instructors')
+        UNION SELECT value FROM classes, json_each(data, '$.assistants')"""
     has_pasted = bool(PastedRepositories(state.path / "mirrors").of(Person(user).key))
     return has_pasted or user in {row["user"] for row in state.read(query)}
 
@@ -101,7 +112,8 @@ def _move_in_class(db: sqlite3.Connection, name: str, class_: Any, old: str, new
         _swap(db, "events", "learner", old, new, name)
         query = "UPDATE members SET data = json_set(data, '$.name', user) WHERE class = ?"
         db.execute(query, [name])
-    class_["instructors"] = [*dict.fromkeys(new if x == old else x for x in class_["instructors"])]
+    for role in ("instructors", "assistants"):
+        class_[role] = [*dict.fromkeys(new if x == old else x for x in class_.get(role, ()))]
     db.execute("UPDATE classes SET data = ? WHERE name = ?", [json.dumps(class_), name])
     return members == {old, new}
 

@@ -1,6 +1,7 @@
 """Reads the roster in a request, to enrol it or to show what enrolling would do. It blocks."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from ..base.errors import AchError
@@ -14,7 +15,7 @@ def roster_in(form: forms.Roster) -> Roster:
     return roster
 
 
-def preview(form: forms.Roster, members: Iterable[Member]) -> dict[str, Any]:
+def preview(form: forms.Roster, members: Sequence[Member]) -> dict[str, Any]:
     """Show what enrolling a roster would do. A refused one has rows and columns, but no names."""
     roster, problem, setting = Roster(), None, None
     try:
@@ -24,10 +25,24 @@ def preview(form: forms.Roster, members: Iterable[Member]) -> dict[str, Any]:
     except AchError as error:
         problem = error.message
     removed = {member.name.lower() for member in members if member.removed}
+    present = {member.name.lower(): member for member in members if not member.removed}
     names, left_out = ([], []) if problem else (roster.names, roster.left_out)
     barred = [name for name in names if name.lower() in removed]
+    listed = {name.lower() for name in names}
+    changed = [
+        name
+        for name, fields in roster.particulars.items()
+        if name.lower() in present and replace(member := present[name.lower()], **fields) != member
+    ]
     return {
         "names": [name for name in names if name not in barred],
+        "added": [name for name in names if name not in barred and name.lower() not in present],
+        # Guests and others who came by the link were never the registrar's to list.
+        "dropped": [
+            x.name for name, x in present.items() if x.rostered and listed and name not in listed
+        ],
+        "changed": changed,
+        "particulars": {name: fields for name, fields in roster.particulars.items() if fields},
         "left_out": left_out
         + [f"{x} is left out: they were removed from the class." for x in barred],
         "problem": problem,

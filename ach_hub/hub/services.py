@@ -18,13 +18,12 @@ from ..base.processes import HUB_VARIABLE
 from ..base.state import State
 from ..classes.settings import ADMIN, CREATE, RUN, SCOPES, Classes
 from ..classroom import hub_api
-from ..classroom.hub_api import COMMAND_TOKEN
+from ..classroom.hub_api import COMMAND_SERVICE, COMMAND_TOKEN
 from ..launch.host import Host
 from .revocations import announce_revocations
 
 SERVICE = "ach"
 SERVICE_SCOPE = f"access:services!service={SERVICE}"
-COMMAND = "ach-command"
 # What the service needs of the hub's environment, to reach Git and NVML.
 PASSED_ON = re.compile(r"HOME$|(GIT|LD|SSH|SSL|XDG)_|(HTTPS?|NO)_PROXY$|.*NVML", re.IGNORECASE)
 
@@ -65,10 +64,10 @@ def add_own_service(c: Config, state: State, backend: Backend, bind: str, connec
         "oauth_client_allowed_scopes": [CREATE, RUN, ADMIN],
     }
     token = state.remember(COMMAND_TOKEN, secrets.token_hex(32))
-    add_services(c, service, {"name": COMMAND, "api_token": token})
+    add_services(c, service, {"name": COMMAND_SERVICE, "api_token": token})
     c.JupyterHub.custom_scopes = resolved(c.JupyterHub, "custom_scopes", {}) | SCOPES
     grant(c, SERVICE, hub_api.SCOPES)
-    grant(c, COMMAND, [SERVICE_SCOPE, CREATE, RUN])
+    grant(c, COMMAND_SERVICE, [SERVICE_SCOPE, CREATE, RUN])
     announce_revocations(f"{url}{base_url(c)}services/{SERVICE}/api/revoked", token)
     _add_short_route(c, url)
     _let_users_in(c)

@@ -8,6 +8,7 @@ import { learnersTab, selected } from './learners-tab.js';
 import { drawLessons } from './lessons-tab.js';
 import { marksTab } from './marks-tab.js';
 import { roomTab } from './room-tab.js';
+import { offerSections } from './sections.js';
 import { describeEvent, isUp } from './summaries.js';
 import { timetableTab } from './timetable-tab.js';
 import type { BoardData, Notes } from './types.js';
@@ -37,6 +38,12 @@ const ACTIONS: Record<string, (board: Board) => unknown> = {
   ...classActions,
   ...learnerActions.FOR_SELECTED
 };
+
+const FOR_OWNERS = [
+  ...['settings', 'link', 'copy', 'end', 'reopen', 'deleteClass', 'roster'],
+  ...['publish', 'rollBack', 'solutions', 'releaseAll', 'repository'],
+  ...['removeTutorial', 'buildAgain', 'withoutPackages']
+];
 
 const root = find('#ach-board');
 const noteText = find('#ach-note span');
@@ -119,6 +126,10 @@ function draw(): void {
     link.classList.toggle('active', each === open);
     link.ariaCurrent = each === open ? 'page' : null;
   }
+  offerSections(data.learners, () => {
+    selected.clear();
+    draw();
+  });
   drawHeader(data);
   drawNotices(data);
   drawActions(data);
@@ -267,6 +278,12 @@ function drawActions(data: BoardData): void {
     releaseAll: data.hold_solutions,
     lowerHands: learners.some(each => each.hand !== null)
   };
+  for (const action of data.is_owner ? [] : FOR_OWNERS) {
+    applies[action] = false;
+  }
+  root
+    .querySelectorAll<HTMLElement>('[data-owners]')
+    .forEach(each => (each.hidden = !data.is_owner));
   for (const [action, isShown] of Object.entries(applies)) {
     root
       .querySelectorAll<HTMLElement>(`[data-action=${action}]`)

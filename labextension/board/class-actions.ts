@@ -5,21 +5,19 @@ import { confirmationField, openDialog, sideButton } from './dialog.js';
 import {
   checkbox,
   commitOnEnter,
+  copyOfTemplate,
   count,
   EventAt,
   field,
-  find,
   formatTime,
   h,
   Input
 } from './dom.js';
 import { readRules, RuleControls, SWITCHES, SyllabusField } from './fields.js';
 import { deployKey, hostKey, placeOf } from './repository.js';
-import { RosterField } from './roster.js';
-import type { Fit, Repository, Tutorial } from './types.js';
+import type { Fit, Notes, Repository, Tutorial } from './types.js';
 
-const copyOfTemplate = (selector: string) =>
-  find<HTMLTemplateElement>(selector).content.cloneNode(true);
+export { roster } from './roster-dialog.js';
 
 export function link(board: Board): void {
   const { join_url: url, link_open: open } = board.data;
@@ -55,49 +53,62 @@ export function link(board: Board): void {
       button(open ? 'Close the link' : 'Open the link', 'PATCH', '', {
         link_open: !open
       }),
-      button('Renew the link', 'POST', '/link')
+      button('Renew the link', 'POST', '/link'),
+      board.data.lms_courses.length > 0 &&
+        h(
+          'div',
+          {},
+          h(
+            'p',
+            { class: 'mt-3' },
+            `These courses lead here: ${board.data.lms_courses.join(', ')}.`
+          ),
+          button('Unlink them', 'PATCH', '', { lms_courses: {} })
+        )
     ]
   });
 }
 
-export function roster(board: Board): void {
-  const takeBack = (name: string) =>
-    dialog.attempt(async () => {
-      await board.call('POST', '/take-back', { learners: [name] });
-      dialog.close();
-    });
-  const removed = board.data.removed.map(name =>
-    h(
-      'li',
-      { class: 'list-group-item d-flex gap-2 align-items-center py-1' },
-      h('span', { class: 'flex-grow-1' }, name),
-      h(
-        'button',
-        {
-          type: 'button',
-          class: 'btn btn-sm btn-outline-secondary',
-          'aria-label': `Take back ${name}`,
-          onclick: (): Promise<void> => takeBack(name)
-        },
-        'Take back'
-      )
-    )
-  );
-  const dialog = openDialog({
-    title: 'Add learners',
+const namesIn = ({ value }: Input) =>
+  value
+    .split(',')
+    .map(each => each.trim())
+    .filter(Boolean);
+
+export function copy(board: Board): void {
+  openDialog<{ name: Input; title: Input; weeks: Input }>({
+    title: 'Copy for another term',
     body: [
-      copyOfTemplate('#ach-roster-fields'),
-      removed.length > 0 &&
-        h('h3', { class: 'h6' }, 'Removed, and left out of any roster'),
-      removed.length > 0 && h('ul', { class: 'list-group' }, removed)
+      h(
+        'p',
+        {},
+        'The copy has the same lessons, settings, owners and timetable, and no learners, ',
+        'assistants or marks.'
+      ),
+      field('Name of the copy', { name: 'name', required: true }),
+      field('Title', {
+        name: 'title',
+        required: true,
+        value: board.data.title
+      }),
+      field('Weeks by which its dates are later', {
+        type: 'number',
+        name: 'weeks',
+        required: true,
+        value: 52
+      })
     ],
-    confirm: 'Add',
-    submit: async () => board.call('POST', '/roster', await added.value())
+    confirm: 'Copy',
+    async submit({ name, title, weeks }) {
+      const made = await board.call<Notes & { name: string }>('POST', '/copy', {
+        name: name.value,
+        title: title.value,
+        days: 7 * Number(weeks.value)
+      });
+      sessionStorage.setItem('ach-notes', made.notes?.join('\n') ?? '');
+      location.assign(new URL(`classes/${made.name}`, service));
+    }
   });
-  const added: RosterField = new RosterField(
-    dialog.form,
-    `classes/${board.name}/roster-preview`
-  );
 }
 
 export async function settings(board: Board): Promise<void> {
@@ -105,15 +116,13 @@ export async function settings(board: Board): Promise<void> {
   const tutorial = await board.call<Tutorial>('GET', '/tutorial');
   const read = (): Record<string, unknown> => ({
     title: controls.title.value,
-    instructors: controls.instructors.value
-      .split(',')
-      .map(each => each.trim())
-      .filter(Boolean),
+    instructors: namesIn(controls.instructors),
+    assistants: namesIn(controls.assistants),
     ...syllabus.value,
     ...readRules(controls)
   });
   const { form, controls, attempt } = openDialog<
-    RuleControls & { title: Input; instructors: Input }
+    RuleControls & { title: Input; instructors: Input; assistants: Input }
   >({
     title: 'Settings',
     body: copyOfTemplate('#ach-settings-fields'),
@@ -140,6 +149,7 @@ export async function settings(board: Board): Promise<void> {
   syllabus.offer(tutorial, known?.name ?? '', composed);
   controls.title.value = data.title;
   controls.instructors.value = data.instructors.join(', ');
+  controls.assistants.value = data.assistants.join(', ');
   controls.gpus.value = `${data.gpus ?? ''}`;
   SWITCHES.forEach(name => (controls[name].checked = data[name]));
   const before = read();

@@ -164,3 +164,6 @@ export function commitOnEnter(event: KeyboardEvent): void {
     input.focus();
   }
 }
+
+export const copyOfTemplate = (selector: string) =>
+  find<HTMLTemplateElement>(selector).content.cloneNode(true);

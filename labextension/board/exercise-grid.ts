@@ -1,5 +1,6 @@
 // The grid of learners against exercises. It is one stop for the Tab key, and arrows move in it.
-import { arrange, h, render } from './dom.js';
+import { arrange, h, render, showText } from './dom.js';
+import { nameOf } from './sections.js';
 import { Column, VERDICTS } from './summaries.js';
 import type { Learner } from './types.js';
 
@@ -129,7 +130,8 @@ export class ExerciseGrid {
     );
   }
 
-  private row({ name, results }: Learner, first: number): HTMLTableRowElement {
+  private row(learner: Learner, first: number): HTMLTableRowElement {
+    const { name, results } = learner;
     const row =
       this.rows.get(name) ??
       h(
@@ -138,6 +140,7 @@ export class ExerciseGrid {
         h('th', { scope: 'row', title: name }, h('div', {}, name)),
         this.emptyCells()
       );
+    showText(row.cells[0].firstElementChild as HTMLElement, nameOf(learner));
     const letters = results.slice(first, first + this.columns.length);
     const before = row.dataset.letters ?? '';
     if (letters !== before) {

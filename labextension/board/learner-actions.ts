@@ -15,6 +15,8 @@ import {
   setChildren,
   showText
 } from './dom.js';
+import { exportLink } from './roster-dialog.js';
+import { nameOf, particularsOf } from './sections.js';
 import { describeProgress, STATES } from './summaries.js';
 import type { ChangedFile, Changes, ClassLesson, Lesson } from './types.js';
 
@@ -356,8 +358,9 @@ export function details(board: Board, name: string): void {
     );
   };
   const dialog = openDialog({
-    title: name,
+    title: nameOf(learner),
     body: [
+      h('p', { class: 'text-body-secondary' }, particularsOf(learner)),
       h(
         'p',
         {},
@@ -398,7 +401,9 @@ export function details(board: Board, name: string): void {
         },
         'Download their work'
       ),
+      board.data.is_owner && exportLink(board, name),
       board.hasLogins &&
+        board.data.is_owner &&
         sideButton('Reset their password', (): Promise<void> =>
           dialog.attempt(reset)
         ),

@@ -10,6 +10,7 @@ import {
   Input,
   render
 } from './dom.js';
+import { nameOf, particularsOf } from './sections.js';
 import {
   canBeHelped,
   describeProgress,
@@ -109,7 +110,12 @@ export class LearnerTable {
             class: 'btn btn-link ach-clipped',
             onclick: () => this.on.open(name)
           },
-          name
+          nameOf(learner)
+        ),
+        h(
+          'span',
+          { class: 'small fw-normal text-body-secondary ms-2' },
+          particularsOf(learner)
         ),
         learner.hand !== null &&
           h('span', { class: 'badge text-bg-warning ms-2' }, 'Hand up')

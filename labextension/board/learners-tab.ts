@@ -4,6 +4,7 @@ import { find, h, render, showText } from './dom.js';
 import { details, endHelp, help } from './learner-actions.js';
 import { LearnerTable } from './learner-table.js';
 import { Pager } from './pager.js';
+import { isInSection } from './sections.js';
 import { Filter, FILTERS, isUp } from './summaries.js';
 import type { BoardData, Learner } from './types.js';
 
@@ -47,8 +48,8 @@ export function learnersTab(board: Board): () => void {
       : 'Nobody has joined yet. Show the projector page.';
     showText(find('#ach-nobody'), shown.length ? null : empty);
     showText(find('#ach-audience'), `For ${board.audience}:`);
-    find('[data-action=remove]').hidden = !selected.size;
-    drawFilters(data, draw);
+    find('[data-action=remove]').hidden = !selected.size || !data.is_owner;
+    drawFilters(data.learners.filter(isInSection), draw);
   }
 
   return draw;
@@ -62,7 +63,7 @@ function withOtherTutorial(learner: Learner, data: BoardData): Learner {
     : learner;
 }
 
-function drawFilters({ learners }: BoardData, redraw: () => void): void {
+function drawFilters(learners: Learner[], redraw: () => void): void {
   const counts = FILTERS.map(({ matches }) => learners.filter(matches).length);
   render(find('#ach-filters'), [counts, filter.label], () =>
     FILTERS.map(

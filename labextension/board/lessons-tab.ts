@@ -49,6 +49,7 @@ function lessonItem(
           'button',
           {
             class: 'btn btn-link btn-sm p-0 text-nowrap',
+            hidden: !board.data.is_owner,
             'aria-label': `Release the solution of ${lesson.title}`,
             onclick: () => releaseSolution(board, lesson)
           },

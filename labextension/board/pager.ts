@@ -1,5 +1,6 @@
 // Finds learners by name and shows them a page at a time, so that a class of 1,000 draws quickly.
 import { count, h, showText } from './dom.js';
+import { isInSection } from './sections.js';
 import type { Learner } from './types.js';
 
 const PAGE = 100;
@@ -41,8 +42,10 @@ export class Pager {
   /** Return those of the learners that are to be shown. The last page leads round to the first. */
   choose(learners: Learner[]): Learner[] {
     const wanted = this.search.value.trim().toLowerCase();
-    const found = learners.filter(each =>
-      each.name.toLowerCase().includes(wanted)
+    const found = learners.filter(
+      each =>
+        isInSection(each) &&
+        `${each.name} ${each.full_name}`.toLowerCase().includes(wanted)
     );
     this.found = found;
     const pages = Math.ceil(found.length / PAGE) || 1;

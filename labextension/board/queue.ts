@@ -11,6 +11,7 @@ import {
   withCode
 } from './dom.js';
 import { details, endHelp, help } from './learner-actions.js';
+import { isInSection, nameOf, particularsOf } from './sections.js';
 import { canBeHelped, describeTries, describeWait, isUp } from './summaries.js';
 import type { BoardData, Learner, Need } from './types.js';
 
@@ -29,8 +30,11 @@ let items = new Map<string, HTMLElement>();
 let isWhole = false;
 
 export function drawQueue(board: Board): void {
-  const { queue, learners, now } = board.data;
+  const { learners, now } = board.data;
   const byName = new Map(learners.map(each => [each.name, each]));
+  const queue = board.data.queue.filter(each =>
+    isInSection(byName.get(each.learner)!)
+  );
   // The entry that has the focus stays, and so do visits, which need their Done button.
   const isShown = ({ learner, kind }: Need, n: number) =>
     isWhole ||
@@ -45,7 +49,7 @@ export function drawQueue(board: Board): void {
       const wait = need.since === null ? '' : describeWait(now - need.since);
       const isNext = n === 0;
       const { state, visitors } = learner;
-      render(item, [need, wait, isNext, state, visitors], () =>
+      render(item, [need, wait, isNext, state, visitors, nameOf(learner)], () =>
         entry(board, need, learner, wait, isNext)
       );
       return [need.learner, item];
@@ -138,9 +142,10 @@ function entry(
         'button',
         {
           class: 'btn btn-link ach-name',
+          title: particularsOf(learner),
           onclick: () => details(board, learner.name)
         },
-        learner.name
+        nameOf(learner)
       ),
       h('span', { class: `badge ${style}` }, label),
       h('span', { class: 'small' }, helpers || wait)

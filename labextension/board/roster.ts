@@ -1,6 +1,6 @@
 // The roster's fields, on the page for a new class and in the board's Roster dialog.
 import { call, messageOf } from './api.js';
-import { controlsOf, count, find, h, Input } from './dom.js';
+import { checkbox, controlsOf, count, find, h, Input } from './dom.js';
 import type { RosterChoice, RosterPreview } from './types.js';
 
 export interface RosterControls extends Record<
@@ -23,6 +23,10 @@ const CHOICES: RosterChoice[] = [
 ];
 const EMPTY: RosterPreview = {
   names: [],
+  added: [],
+  dropped: [],
+  changed: [],
+  particulars: {},
   left_out: [],
   problem: null,
   asks_for: null,
@@ -35,6 +39,8 @@ const EMPTY: RosterPreview = {
 
 /** Pasted names or a file, with a preview of who would be enrolled and the means to correct it. */
 export class RosterField {
+  /** Those of the class whom the list in the preview lacks. */
+  dropped: string[] = [];
   private controls: RosterControls;
   private box: HTMLElement;
   private result: HTMLElement;
@@ -96,6 +102,7 @@ export class RosterField {
     if (number === this.previewsAsked) {
       this.box.hidden = !found;
       if (found) {
+        this.dropped = found.dropped;
         this.offerChoices(found);
         this.result.replaceChildren(...outcome(found));
       }
@@ -165,6 +172,10 @@ function outcome({
   problem,
   asks_for,
   names,
+  added,
+  dropped,
+  changed,
+  particulars,
   left_out
 }: RosterPreview): HTMLElement[] {
   if (problem) {
@@ -176,11 +187,51 @@ function outcome({
     h('ul', { class: `mb-0 ${style}`, 'aria-label': title, tabindex: 0 }, items)
   ];
   const chip = 'px-2 rounded border bg-body-tertiary font-monospace small';
-  const enrolled = list(
-    `${count(names.length, 'learner')} will be enrolled`,
-    'list-unstyled d-flex flex-wrap gap-1',
-    names.map(name => h('li', { class: chip }, name))
-  );
+  const chips = (title: string, users: string[]) =>
+    list(
+      title,
+      'list-unstyled d-flex flex-wrap gap-1',
+      users.map(name => {
+        const about = Object.values(particulars[name] ?? {}).filter(Boolean);
+        return h(
+          'li',
+          { class: chip },
+          name,
+          about.length > 0 && ` (${about.join(', ')})`
+        );
+      })
+    );
+  const staying = names.length - added.length;
+  const enrolled = [
+    ...chips(`${count(added.length, 'learner')} will be enrolled`, added),
+    ...(staying
+      ? [
+          h(
+            'p',
+            { class: 'small mt-2 mb-0' },
+            `${staying} in the class already.`
+          )
+        ]
+      : []),
+    ...(changed.length
+      ? chips(`${changed.length} with a new name or section`, changed)
+      : []),
+    ...(dropped.length
+      ? [
+          ...chips(
+            `${count(dropped.length, 'learner')} not on this list`,
+            dropped
+          ),
+          h(
+            'div',
+            { class: 'mt-2' },
+            checkbox('Remove them from the class. Their work stays.', {
+              name: 'drop'
+            })
+          )
+        ]
+      : [])
+  ];
   const left = list(
     `${left_out.length} left out`,
     'ps-3 small',

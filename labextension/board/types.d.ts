@@ -120,6 +120,8 @@ export interface Preparation {
 }
 
 export interface Member {
+  full_name: string;
+  section: string;
   name: string;
   joined: boolean;
 }
@@ -138,6 +140,8 @@ export interface Class extends Record<Switch, boolean> {
   composed: boolean;
   gpus: number | null;
   instructors: string[];
+  assistants: string[];
+  lms_courses: string[];
   code: string;
   join_url: string;
   link_open: boolean;
@@ -222,6 +226,7 @@ export interface LogEvent {
 }
 
 export interface BoardData extends Class {
+  is_owner: boolean;
   tutorial_title: string;
   lessons: ClassLesson[];
   learners: Learner[];
@@ -270,6 +275,10 @@ export type RosterChoice =
 
 export interface RosterPreview {
   names: string[];
+  added: string[];
+  dropped: string[];
+  changed: string[];
+  particulars: Record<string, { full_name?: string; section?: string }>;
   left_out: string[];
   problem: string | null;
   /** The choice that would settle `problem`. */

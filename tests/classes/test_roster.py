@@ -279,3 +279,25 @@ def test_a_single_line_neither_drops_nor_invents_a_learner(line, names):
     else:
         with pytest.raises(Question):
             read_roster(line)
+
+
+@pytest.mark.parametrize(
+    "text, full_name",
+    [
+        ('Student,ID,SIS Login ID,Section\n    Points Possible,,,\n"L, Zoë",1,zl,B', "L, Zoë"),
+        ("First name,Last name,ID number,Email address,Groups\nZoë,L,1,zl@x.edu,B", "Zoë L"),
+        ("Term 1\n\nNAME;VORNAME;Benutzername;Gruppe;\nL; Zoë ;zl;B;", "Zoë L"),
+        ("section\tusername\tfull_name\tgroup\nB\tzl\tZoë  L\tother", "Zoë L"),
+    ],
+)
+def test_full_names_and_sections(text, full_name):
+    (roster := Roster()).read(text, None, None, None)
+    assert [*roster.particulars.values()] == [{"full_name": full_name, "section": "B"}]
+
+
+def test_damaged_full_names_are_not_kept():
+    (roster := Roster()).read(
+        "username,name,section\nzl,Zoë L,B".encode("cp1252"), None, None, None
+    )
+    assert roster.particulars == {"zl": {"section": "B"}}
+    assert "not UTF-8" in " ".join(roster.notes)

@@ -9,7 +9,7 @@ from traitlets.config import Config
 from ach_hub.backends.base import backend_named
 from ach_hub.base.state import State
 from ach_hub.hub.services import add_own_service
-from ach_hub.service.classes import api, pages, seat_api
+from ach_hub.service.classes import api, launch_page, pages, seat_api
 from ach_hub.service.operator import api as operator_api
 from ach_hub.service.operator import page as operator_page
 from ach_hub.service.validation import api as validation
@@ -17,9 +17,10 @@ from ach_hub.service.validation import api as validation
 from ..rigs.classes import Caller, greeted_logins, log_in
 from ..rigs.repository import LESSON
 
-INSTRUCTORS = {"owner", "ta", "admin"}  # ta has a scope for the class's group
+OWNERS = {"owner", "ta", "admin"}  # ta has a scope for the class's group
+STAFF = {*OWNERS, "assistant"}
 CREATORS = {"owner", "rival", "admin"}
-USERS = {"owner", "rival", "ta", "learner"}
+USERS = {"owner", "rival", "ta", "assistant", "learner"}
 EVERYONE = {*USERS, "admin", "owner's server", "anonymous"}
 COMPOSED = {"tutorial": "vectors", "title": "T", "lessons": [LESSON]}
 C = "api/classes/routes"
@@ -30,14 +31,14 @@ TABLE = [
     ("PUT", "api/password", {"old": "", "new": ""}, USERS, 400),
     ("GET", "api/classes", None, EVERYONE - {"anonymous"}, 200),
     ("POST", "api/classes", {"name": "routes", "tutorial": "vectors"}, CREATORS, 409),
-    ("GET", C, None, INSTRUCTORS, 200),
-    ("PATCH", C, {"title": "New"}, INSTRUCTORS, 200),
-    ("DELETE", C, {"confirm": "routes"}, INSTRUCTORS, 409),
-    ("GET", f"{C}/board", None, INSTRUCTORS, 200),
-    ("GET", f"{C}/tutorial", None, INSTRUCTORS, 200),
+    ("GET", C, None, STAFF, 200),
+    ("PATCH", C, {"title": "New"}, OWNERS, 200),
+    ("DELETE", C, {"confirm": "routes"}, OWNERS, 409),
+    ("GET", f"{C}/board", None, STAFF, 200),
+    ("GET", f"{C}/tutorial", None, STAFF, 200),
     ("POST", f"{C}/tutorials", {"tutorial": "vectors"}, {"owner", "admin"}, 409),
-    ("DELETE", f"{C}/tutorials", None, INSTRUCTORS, 409),
-    ("POST", f"{C}/build", None, INSTRUCTORS, 202),
+    ("DELETE", f"{C}/tutorials", None, OWNERS, 409),
+    ("POST", f"{C}/build", None, OWNERS, 202),
     ("GET", "api/build?tutorial=vectors", None, CREATORS, 200),
     ("POST", "api/build?tutorial=vectors", None, CREATORS, 202),
     ("GET", "api/repositories", None, CREATORS, 200),
@@ -45,56 +46,60 @@ TABLE = [
     # Someone else's is one that doesn't exist.
     ("GET", "api/repositories/pasted-0123456789ab", None, EVERYONE - {"anonymous"}, 404),
     ("PATCH", "api/repositories/pasted-0123456789ab", None, EVERYONE - {"anonymous"}, 404),
-    ("GET", f"{C}/log", None, INSTRUCTORS, 200),
-    ("GET", f"{C}/syllabus.ipynb", None, INSTRUCTORS, 200),
-    ("POST", f"{C}/link", None, INSTRUCTORS, 200),
-    ("POST", f"{C}/roster", {"roster": "pupil"}, INSTRUCTORS, 200),
-    ("POST", f"{C}/roster-preview", {"roster": "pupil"}, INSTRUCTORS, 200),
+    ("POST", f"{C}/copy", {"name": "routes"}, {"owner", "admin"}, 409),
+    ("GET", f"{C}/learners/pupil", None, OWNERS, 200),
+    ("DELETE", f"{C}/learners/pupil", {"confirm": "pupil"}, OWNERS, 409),
+    ("GET", "api/users/pupil", None, {"admin"}, 200),
+    ("DELETE", "api/users/pupil", None, {"admin"}, 400),
+    ("GET", f"{C}/log", None, STAFF, 200),
+    ("GET", f"{C}/syllabus.ipynb", None, STAFF, 200),
+    ("POST", f"{C}/link", None, OWNERS, 200),
+    ("POST", f"{C}/roster", {"roster": "pupil"}, OWNERS, 200),
+    ("POST", f"{C}/roster-preview", {"roster": "pupil"}, OWNERS, 200),
     ("POST", "api/roster-preview", {"roster": "pupil"}, CREATORS, 200),
-    ("POST", f"{C}/take-back", {"learners": ["pupil"]}, INSTRUCTORS, 200),
+    ("POST", f"{C}/take-back", {"learners": ["pupil"]}, OWNERS, 200),
     ("DELETE", "api/deleted-classes/binned", None, {"owner", "admin"}, 400),
     ("POST", "api/deleted-classes/none/restore", None, EVERYONE - {"anonymous"}, 404),
-    ("GET", f"{C}/logins", None, INSTRUCTORS, 200),
-    ("POST", f"{C}/logins/forgetful", None, INSTRUCTORS, 200),
-    ("GET", f"{C}/fit", None, INSTRUCTORS, 200),
-    ("PUT", f"{C}/preparation", {"at": "2999-01-01T00:00:00Z", "anyway": True}, INSTRUCTORS, 200),
-    ("DELETE", f"{C}/preparation", None, INSTRUCTORS, 200),
-    ("GET", f"{C}/timetable", None, INSTRUCTORS, 200),
-    ("PUT", f"{C}/timetable", {"time_zone": "UTC"}, INSTRUCTORS, 200),
-    ("DELETE", f"{C}/timetable", None, INSTRUCTORS, 200),
-    ("GET", f"{C}/timetable.csv", None, INSTRUCTORS, 200),
-    ("POST", f"{C}/extensions", None, INSTRUCTORS, 400),
-    ("GET", f"{C}/hand-ins", None, INSTRUCTORS, 200),
-    ("GET", f"{C}/hand-ins.zip", None, INSTRUCTORS, 200),
-    ("GET", f"{C}/changes", None, INSTRUCTORS, 200),
-    ("POST", f"{C}/publish", None, INSTRUCTORS, 200),
-    ("POST", f"{C}/roll-back", {"what": "content"}, INSTRUCTORS, 409),
-    ("POST", f"{C}/solutions", None, INSTRUCTORS, 200),
-    ("POST", f"{C}/messages", {"text": "Hello"}, INSTRUCTORS, 200),
-    ("POST", f"{C}/start", {"learners": ["nobody"]}, INSTRUCTORS, 400),
-    ("POST", f"{C}/restart", None, INSTRUCTORS, 202),
-    ("POST", f"{C}/stop", None, INSTRUCTORS, 202),
-    ("POST", f"{C}/remove", None, INSTRUCTORS, 400),
-    ("POST", f"{C}/lower-hands", None, INSTRUCTORS, 200),
-    ("POST", f"{C}/visits/nobody", None, INSTRUCTORS, 400),
-    ("DELETE", f"{C}/visits/pupil", None, INSTRUCTORS, 200),
-    ("GET", f"{C}/work.zip", None, INSTRUCTORS, 200),
-    ("GET", f"{C}/progress.csv", None, INSTRUCTORS, 200),
-    ("GET", f"{C}/results.csv", None, INSTRUCTORS, 200),
-    ("GET", f"{C}/results/pupil", None, INSTRUCTORS, 200),
-    ("GET", f"{C}/marks", None, INSTRUCTORS, 200),
-    ("GET", f"{C}/marks.csv?for=canvas", None, INSTRUCTORS, 200),
-    ("POST", f"{C}/marks/return", {"lesson": "none"}, INSTRUCTORS, 400),
-    ("POST", f"{C}/marks/again", {"lesson": "none"}, INSTRUCTORS, 400),
-    ("GET", f"{C}/marks/0", None, INSTRUCTORS, 404),
-    ("PUT", f"{C}/marks/0", {"revision": 0}, INSTRUCTORS, 404),
-    ("GET", f"{C}/marks/0/page", None, INSTRUCTORS, 404),
-    ("GET", "classes/routes/marking", None, INSTRUCTORS, 200),
+    ("GET", f"{C}/logins", None, OWNERS, 200),
+    ("POST", f"{C}/logins/forgetful", None, OWNERS, 200),
+    ("GET", f"{C}/fit", None, STAFF, 200),
+    ("PUT", f"{C}/preparation", {"at": "2999-01-01T00:00:00Z", "anyway": True}, STAFF, 200),
+    ("DELETE", f"{C}/preparation", None, STAFF, 200),
+    ("GET", f"{C}/timetable", None, STAFF, 200),
+    ("PUT", f"{C}/timetable", {"time_zone": "UTC"}, OWNERS, 200),
+    ("DELETE", f"{C}/timetable", None, OWNERS, 200),
+    ("GET", f"{C}/timetable.csv", None, STAFF, 200),
+    ("POST", f"{C}/extensions", None, STAFF, 400),
+    ("GET", f"{C}/hand-ins", None, STAFF, 200),
+    ("GET", f"{C}/hand-ins.zip", None, STAFF, 200),
+    ("GET", f"{C}/changes", None, STAFF, 200),
+    ("POST", f"{C}/publish", None, OWNERS, 200),
+    ("POST", f"{C}/roll-back", {"what": "content"}, OWNERS, 409),
+    ("POST", f"{C}/solutions", None, OWNERS, 200),
+    ("POST", f"{C}/messages", {"text": "Hello"}, STAFF, 200),
+    ("POST", f"{C}/start", {"learners": ["nobody"]}, STAFF, 400),
+    ("POST", f"{C}/restart", None, STAFF, 202),
+    ("POST", f"{C}/stop", None, STAFF, 202),
+    ("POST", f"{C}/remove", None, OWNERS, 400),
+    ("POST", f"{C}/lower-hands", None, STAFF, 200),
+    ("POST", f"{C}/visits/nobody", None, STAFF, 400),
+    ("DELETE", f"{C}/visits/pupil", None, STAFF, 200),
+    ("GET", f"{C}/work.zip", None, STAFF, 200),
+    ("GET", f"{C}/progress.csv", None, STAFF, 200),
+    ("GET", f"{C}/results.csv", None, STAFF, 200),
+    ("GET", f"{C}/results/pupil", None, STAFF, 200),
+    ("GET", f"{C}/marks", None, STAFF, 200),
+    ("GET", f"{C}/marks.csv?for=canvas", None, STAFF, 200),
+    ("POST", f"{C}/marks/return", {"lesson": "none"}, STAFF, 400),
+    ("POST", f"{C}/marks/again", {"lesson": "none"}, STAFF, 400),
+    ("GET", f"{C}/marks/0", None, STAFF, 404),
+    ("PUT", f"{C}/marks/0", {"revision": 0}, STAFF, 404),
+    ("GET", f"{C}/marks/0/page", None, STAFF, 404),
     ("GET", f"{C}/my-work.zip", None, {"learner"}, 200),
     ("GET", "api/validations?tutorial=vectors", None, CREATORS, 200),
     ("POST", "api/validations", {"tutorial": "waves"}, CREATORS, 400),
     ("DELETE", "api/validations/1", None, {"owner", "admin"}, 200),
-    ("GET", f"{C}/validations", None, INSTRUCTORS, 200),
+    ("GET", f"{C}/validations", None, STAFF, 200),
     ("POST", "api/classes/empty/validations", None, {"owner", "admin"}, 400),
     ("GET", "api/operator", None, {"admin"}, 200),
     ("GET", "api/operator/samples", None, {"admin"}, 200),
@@ -118,13 +123,15 @@ TABLE = [
     ("GET", "api/stop-reason", None, {"owner's server"}, 200),
     ("GET", "classes", None, USERS, 200),
     ("GET", "new", None, CREATORS, 200),
-    ("GET", "classes/routes", None, INSTRUCTORS, 200),
-    ("GET", "classes/routes/projector", None, INSTRUCTORS, 200),
-    ("GET", "classes/routes/slips", None, INSTRUCTORS, 200),
+    ("GET", "classes/routes", None, STAFF, 200),
+    ("GET", "classes/routes/projector", None, STAFF, 200),
+    ("GET", "classes/routes/slips", None, OWNERS, 200),
     ("GET", "classes/routes/enter", None, {"learner"}, 302),
     ("POST", "classes/routes/enter", None, {"learner"}, 303),
     ("GET", "join/WRONG", None, USERS, 404),
     ("POST", "join/WRONG", None, USERS, 404),
+    ("GET", "launch", None, USERS, 400),
+    ("POST", "launch", None, USERS, 400),
     ("GET", "oauth_callback", None, EVERYONE, 400),
     ("GET", "static/board.js", None, EVERYONE, 200),
 ]
@@ -132,8 +139,10 @@ TABLE = [
 
 @pytest.fixture(scope="module")
 def tokens(hub, owner):
-    owner.create("routes", roster=["pupil", "forgetful"], hold_solutions=True)
-    owner.create("binned")
+    owner.create(
+        "routes", roster=["pupil", "forgetful"], hold_solutions=True, assistants=["assistant"]
+    )
+    owner.create("binned", assistants=["assistant"])
     owner("PATCH", "/binned", ended=True)
     owner("DELETE", "/binned", confirm="binned")
     Caller(hub, "rival").create("rivals")
@@ -141,7 +150,7 @@ def tokens(hub, owner):
     assert owner("POST", "/routes/validations")["id"] == 1
     server = hub.server("owner").start(tutorial="waves", gpus=0)
     yield {
-        **{name: Caller(hub, name).token for name in ("owner", "rival", "ta")},
+        **{name: Caller(hub, name).token for name in ("owner", "rival", "ta", "assistant")},
         "learner": Caller(hub, "pupil").token,
         "admin": hub.token,
         "owner's server": server.shell("echo $JUPYTERHUB_API_TOKEN"),
@@ -151,7 +160,7 @@ def tokens(hub, owner):
 
 
 def test_the_table_has_every_route():
-    parts = (api, pages, seat_api, validation, operator_api, operator_page)
+    parts = (api, launch_page, pages, seat_api, validation, operator_api, operator_page)
     for pattern, handler in (route for part in parts for route in part.ROUTES):
         for method in ("get", "post", "put", "patch", "delete"):
             if hasattr(getattr(handler, method), "__code__") and (
@@ -191,6 +200,7 @@ def test_each_is_shown_only_their_own_classes(hub, tokens):
     assert {who: listed(who) for who in tokens if who != "anonymous"} == {
         "owner": {"routes"},
         "ta": {"routes"},
+        "assistant": {"routes"},
         "rival": {"rivals"},
         "admin": {"routes", "rivals"},
         "learner": set(),

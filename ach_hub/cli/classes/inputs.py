@@ -45,6 +45,7 @@ ROSTER_ONLY = switch("--roster-only/--anyone", "Who may join. Default: a roster'
 
 def only_given(settings: Json) -> Json:
     given = {key: value for key, value in settings.items() if value not in (None, ())}
+    given |= {"assistants": []} if given.get("assistants") == ("",) else {}
     return given | {key: None for key in ("syllabus", "gpus") if given.get(key) == ""}
 
 

@@ -49,11 +49,30 @@ def board(service: Service, name: str, tutorial: str | None) -> Json:
     }
 
 
-@command(NAME, click.argument("file", type=click.File("rb")), ROSTER_CHOICES, ROSTER_ONLY)
-def roster(service: Service, name: str, file: IO[bytes], **given: Any) -> Json:
+@command(
+    NAME,
+    click.argument("file", type=click.File("rb")),
+    ROSTER_CHOICES,
+    ROSTER_ONLY,
+    click.option("--preview", is_flag=True, help="Only show who would be added and dropped."),
+    click.option("--drop", is_flag=True, help="Also remove those whom only earlier rosters had."),
+)
+def roster(
+    service: Service, name: str, file: IO[bytes], preview: bool, drop: bool, **given: Any
+) -> Json:
     """Add the learners in FILE, or - for standard input. Those who were removed stay out."""
+    only = only_given({"roster_only": given.pop("roster_only")})
     body = roster_body(file) | only_given(given)
-    return summarise(service.ask("POST", "classes", name, "roster", body=body))
+    if preview or drop:
+        found = service.ask("POST", "classes", name, "roster-preview", body=body)
+        if found["problem"] and preview:
+            raise click.ClickException(found["problem"])
+        for kind in ("added", "dropped", "changed"):
+            say(f"{kind.title()}: {', '.join(found[kind]) or 'nobody'}")
+        if preview:
+            return found | {"notes": found["left_out"]}
+        body["drop"] = found["dropped"]
+    return summarise(service.ask("POST", "classes", name, "roster", body=body | only))
 
 
 @command(NAME, click.option("--learner", "learners", multiple=True, required=True))

@@ -40,8 +40,9 @@ SETTINGS = combined(
         "--instructor",
         "instructors",
         multiple=True,
-        help="A user. Repeat it for all of them: it replaces the list.",
+        help="An owner. Repeat it for all of them: it replaces the list.",
     ),
+    click.option("--assistant", "assistants", multiple=True, help='Likewise; "" is none.'),
     switch("--hold-solutions/--give-solutions", "Hold solutions until they are released."),
     switch("--class-only/--self-study", "Keep its learners from starting the tutorial alone."),
     ROSTER_ONLY,
@@ -251,3 +252,15 @@ def erase(service: Service, name: str, confirm: str) -> Json:
     if not confirm:
         raise click.UsageError(f"This can't be undone. Add --confirm {printable(name)}.")
     return service.ask("DELETE", "deleted-classes", name, body={"confirm": confirm})
+
+
+@command(
+    NAME,
+    click.argument("new"),
+    click.option("--title"),
+    click.option("--days", type=int, help="How much later its dates are. Default: 364."),
+)
+def copy(service: Service, name: str, new: str, **given: Any) -> Json:
+    """Make the class NEW, with the content, settings, owners and timetable of NAME."""
+    body = only_given(given) | {"name": new}
+    return summarise(service.ask("POST", "classes", name, "copy", body=body))

@@ -71,6 +71,7 @@ def summarise(class_: Json) -> Json:
             ]
         ),
         ("Instructors", ", ".join(class_["instructors"]) or "admins only"),
+        *[("Assistants", ", ".join(class_["assistants"]))] * bool(class_["assistants"]),
         ("Learners", len(class_["learners"])),
     ]:
         say(f"  {label:<12} {text}")

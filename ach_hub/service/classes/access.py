@@ -62,6 +62,14 @@ class PersonHandler(HubOAuthenticated, Handler):
             raise Forbidden(f"You are not an instructor of {class_.name}. Ask one to add you.")
         return class_
 
+    async def owned_class(self, name: str, deleted: bool = False) -> Class:
+        self.require_owner_of(class_ := await self.own_class(name, deleted))
+        return class_
+
+    def require_owner_of(self, class_: Class) -> None:
+        if not self.person.owns(class_):
+            raise Forbidden(f"Assistants can't do this. Ask an owner of {class_.name}.")
+
     @property
     def hub_url(self) -> str:
         """The hub's root as this caller reaches it, or as people do if they came by no proxy."""

@@ -41,7 +41,7 @@ class Launch(PersonalPage):
 
     async def post(self) -> None:
         arrival = await self._arrival()
-        class_ = await self.own_class(self.get_body_argument("class"))
+        class_ = await self.owned_class(self.get_body_argument("class"))
         await self._enter(await lms.link(self.classroom, class_, self.person, arrival), arrival)
 
     async def _arrival(self) -> Arrival:

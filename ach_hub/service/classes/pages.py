@@ -102,7 +102,7 @@ class Home(PersonalPage):
         self.page(
             "home.html",
             teaching=[*filter(person.runs, await in_thread(store.all))],
-            deleted=[*filter(person.runs, await in_thread(store.deleted))],
+            deleted=[*filter(person.owns, await in_thread(store.deleted))],
             learning=(await in_thread(store.memberships, person.name)).values(),
             may_create=person.may_create,
             own_logins=self.classroom.own_logins,
@@ -116,7 +116,7 @@ class New(PersonalPage):
         adding_to = self.get_query_argument("class", "")
         self.page(
             "new.html",
-            class_=await self.own_class(adding_to) if adding_to else None,
+            class_=await self.owned_class(adding_to) if adding_to else None,
             hosts=self.classroom.catalog.pasted_hosts,
             has_images=self.classroom.host.runs_images,
             seats_per_gpu=self.classroom.pool.seats_per_gpu,
@@ -145,7 +145,7 @@ class Projector(PersonalPage):
 
 class Slips(PersonalPage):
     async def get(self, name: str) -> None:
-        class_ = await self.own_class(name)
+        class_ = await self.owned_class(name)
         learners, instructors = await in_thread(enrolment.slips, self.classroom, class_)
         self.page(
             "slips.html",

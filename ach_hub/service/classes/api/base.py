@@ -37,7 +37,7 @@ class Api(PersonHandler):
 
 
 class ClassApi(Api):
-    """A route under one class. It refuses any caller who is not an instructor of that class."""
+    """A route under one class. It refuses any caller who is not on its staff."""
 
     class_: Class  # on the tutorial that the query names, or else on its first
 
@@ -46,6 +46,9 @@ class ClassApi(Api):
         self.class_ = await self.own_class(self.path_args[0])
         if self.tutorial:
             self.class_ = self.class_.on_named(self.tutorial)
+
+    def require_owner(self) -> None:
+        self.require_owner_of(self.class_)
 
     def require_one_tutorial(self) -> None:
         if self.class_.others and not self.tutorial:

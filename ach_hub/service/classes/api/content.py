@@ -39,6 +39,7 @@ class ClassTutorialHandler(ClassApi):
 
 class ClassTutorialsHandler(ClassApi):
     async def post(self, name: str) -> None:
+        self.require_owner()
         self.require_creator()
         form = self.body(forms.NewTutorial)
         class_ = await lifecycle.add_tutorial(self.classroom, self.person, self.class_, form)
@@ -48,6 +49,7 @@ class ClassTutorialsHandler(ClassApi):
         self.write(await board.describe(self.classroom, class_, self.join_url(class_)))
 
     async def delete(self, name: str) -> None:
+        self.require_owner()
         self.require_one_tutorial()
         gone, change = self.class_, self.classroom.classes.change
         class_ = await in_thread(change, gone.name, lambda now: now.without(gone.number))
@@ -70,6 +72,7 @@ class ChangesHandler(ClassApi):
 
 class PublishHandler(ClassApi):
     async def post(self, name: str) -> None:
+        self.require_owner()
         self.require_one_tutorial()
         form = self.body(forms.Publication)
         users = await self.chosen(form)
@@ -83,6 +86,7 @@ class PublishHandler(ClassApi):
 
 class BuildHandler(ClassApi):
     async def post(self, name: str) -> None:
+        self.require_owner()
         self.require_one_tutorial()
         if await self.classroom.needs_build(image := self.class_.images[-1]):
             build = await self.classroom.builds.start(image.name, retry=True)
@@ -114,6 +118,7 @@ class NewBuildHandler(Api):
 
 class RollBackHandler(ClassApi):
     async def post(self, name: str) -> None:
+        self.require_owner()
         self.require_one_tutorial()
         form = self.body(forms.Rollback)
         users = await self.chosen(form)
@@ -124,6 +129,7 @@ class RollBackHandler(ClassApi):
 
 class SolutionsHandler(ClassApi):
     async def post(self, name: str) -> None:
+        self.require_owner()
         form = self.body(forms.Release)
         users = await self.chosen(form, removed_too=True)
         if form.lessons is not None:

@@ -18,27 +18,34 @@ class NewRosterPreviewHandler(Api):
 
 class RosterPreviewHandler(ClassApi):
     async def post(self, name: str) -> None:
+        self.require_owner()
         members = await self.members(None, removed_too=True)
         self.write(await in_thread(rosters.preview, self.body(forms.Roster), members))
 
 
 class RosterHandler(ClassApi):
     async def post(self, name: str) -> None:
+        self.require_owner()
         form, before = self.body(forms.AddedRoster), len(await self.members(None))
         if not (form.roster or form.roster_file is not None):
             raise AchError("Give some names, or a file.", status=400)
-        notes = await enrolment.add_roster(self.classroom, self.class_, form)
+        dropped = [each.name for each in await self.members(form.drop, removed_too=True)]
+        listed, notes = await enrolment.add_roster(self.classroom, self.class_, form)
         store, name = self.classroom.classes, self.class_.name
         if form.roster_only is not None:
             await in_thread(store.set, name, roster_only=form.roster_only)
         elif not self.class_.is_roster_only and (await in_thread(store.get, name)).is_roster_only:
             notes.append("From now on, the link admits only the roster and those who have joined.")
         await self.log(self.class_, "roster", str(len(await self.members(None)) - before))
+        if dropped := [user for user in dropped if user not in listed]:
+            await enrolment.remove(self.classroom, self.seating, self.class_, dropped)
+            await self.log(self.class_, "remove", "", dropped)
         await self.reply_with(name, notes=notes)
 
 
 class TakeBackHandler(ClassApi):
     async def post(self, name: str) -> None:
+        self.require_owner()
         users = await self.chosen(self.body(forms.ForLearners), removed_too=True)
         if users is None:
             raise AchError("Name the learners to take back.", status=400)
@@ -49,6 +56,7 @@ class TakeBackHandler(ClassApi):
 
 class LoginsHandler(ClassApi):
     async def get(self, name: str) -> None:
+        self.require_owner()
         learners, instructors = (
             [{"name": user, "password": password} for user, password in slips.items()]
             for slips in await in_thread(enrolment.slips, self.classroom, self.class_)
@@ -58,6 +66,7 @@ class LoginsHandler(ClassApi):
 
 class PasswordHandler(ClassApi):
     async def post(self, name: str, learner: str) -> None:
+        self.require_owner()
         (member,) = await self.members([learner])
         user = member.name
         password = await enrolment.reset_password(self.classroom, self.person, self.class_, user)
@@ -94,6 +103,7 @@ class LearnerActionHandler(ClassApi):
             self.write({"learners": users})
             return
         if act == "remove":
+            self.require_owner()
             if form.learners is None:
                 raise AchError("Name the learners to remove.", status=400)
             await enrolment.remove(self.classroom, seating, class_, users)

@@ -9,7 +9,7 @@ from ....base.errors import AchError
 from ....classes import forms
 from ....classes.codes import new_code
 from ....classes.model import MAX_LEARNERS, Class, Member, Preparation
-from ....classroom import board, deletion, lifecycle
+from ....classroom import board, copying, deletion, lifecycle
 from ....classroom.seating import check_fit
 from ...web import Routes
 from .. import visits
@@ -25,9 +25,9 @@ STILL_HELD = "Until you release them, solutions stay held from its learners, eve
 
 class ClassesHandler(Api):
     async def get(self) -> None:
-        store, runs = self.classroom.classes, self.person.runs
-        own = filter(runs, await in_thread(store.all))
-        deleted = filter(runs, await in_thread(store.deleted))
+        store = self.classroom.classes
+        own = filter(self.person.runs, await in_thread(store.all))
+        deleted = filter(self.person.owns, await in_thread(store.deleted))
         self.write(
             {
                 "classes": [await board.describe(self.classroom, c, self.join_url(c)) for c in own],
@@ -51,6 +51,7 @@ class ClassHandler(ClassApi):
         await self.reply_with(self.class_.name)
 
     async def patch(self, name: str) -> None:
+        self.require_owner()
         before, given = self.class_, self.body(forms.Change).model_dump(exclude_unset=True)
         if {"syllabus", "lessons"} & given.keys():
             self.require_one_tutorial()
@@ -63,7 +64,7 @@ class ClassHandler(ClassApi):
                 await self.log(after, "settings", text)
             if "ended" in changed:
                 await self.log(after, "end" if after.ended else "reopen", "")
-        dismissed = {*before.instructors} - {*after.instructors}
+        dismissed = {*before.staff} - {*after.staff}
         await visits.end_those(self.classroom, after, lambda visit: visit.visitor in dismissed)
         members = await self.members(None)
         if after.ended:
@@ -82,6 +83,7 @@ class ClassHandler(ClassApi):
         await self.reply_with(after.name, notes=notes)
 
     async def delete(self, name: str) -> None:
+        self.require_owner()
         self.require_confirmation(self.class_, "This deletes the class and everyone's work.")
         deleted = await deletion.delete(self.classroom, self.class_)
         await self.log(deleted, "delete", "")
@@ -95,9 +97,21 @@ def _already_given(members: list[Member]) -> list[str]:
     return [note] * bool(count)
 
 
+class CopyHandler(ClassApi):
+    async def post(self, name: str) -> None:
+        self.require_owner()
+        self.require_creator()
+        form = self.body(forms.Copy)
+        notes = await copying.copy(self.classroom, self.person, self.class_, form)
+        class_ = await in_thread(self.classroom.classes.get, form.name)
+        await self.log(class_, "create", f"as a copy of {self.class_.name}")
+        self.set_status(201)
+        await self.reply_with(form.name, notes=notes)
+
+
 class DeletedClassHandler(Api):
     async def delete(self, name: str) -> None:
-        class_ = await self.own_class(name, deleted=True)
+        class_ = await self.owned_class(name, deleted=True)
         self.require_confirmation(class_, "This erases everyone's work for good.")
         await deletion.erase(self.classroom, class_.name)
         self.classroom.log.warning("%s erased the class %s.", self.person.name, class_.name)
@@ -106,7 +120,7 @@ class DeletedClassHandler(Api):
 
 class RestoreHandler(Api):
     async def post(self, name: str) -> None:
-        class_ = await self.own_class(name, deleted=True)
+        class_ = await self.owned_class(name, deleted=True)
         await deletion.restore(self.classroom, class_)
         await self.log(class_, "restore", "")
         await self.reply_with(class_.name)
@@ -117,7 +131,13 @@ class BoardHandler(ClassApi):
         join_url = self.join_url(self.class_)
         shown = await board.board(self.classroom, self.seating, self.class_, join_url)
         shown = self.settings["budgets"].added_to(shown)
-        self.write(shown | {"disk": self.settings["disk"].report(self.class_.name)})
+        self.write(
+            shown
+            | {
+                "disk": self.settings["disk"].report(self.class_.name),
+                "is_owner": self.person.owns(self.class_),
+            }
+        )
 
 
 class LogHandler(ClassApi):
@@ -128,6 +148,7 @@ class LogHandler(ClassApi):
 
 class LinkHandler(ClassApi):
     async def post(self, name: str) -> None:
+        self.require_owner()
         name = self.class_.name
         await in_thread(self.classroom.classes.set, name, code=new_code(), link_open=True)
         await self.log(self.class_, "link", "")
@@ -205,6 +226,7 @@ ROUTES: Routes = [
     ("api/deleted-classes/([^/]+)/restore", RestoreHandler),
     (CLASS, ClassHandler),
     (f"{CLASS}/board", BoardHandler),
+    (f"{CLASS}/copy", CopyHandler),
     (f"{CLASS}/log", LogHandler),
     (f"{CLASS}/link", LinkHandler),
     (f"{CLASS}/fit", FitHandler),

@@ -8,6 +8,7 @@ import { learnersTab, selected } from './learners-tab.js';
 import { drawLessons } from './lessons-tab.js';
 import { marksTab } from './marks-tab.js';
 import { roomTab } from './room-tab.js';
+import { offerSections } from './sections.js';
 import { describeEvent, isUp } from './summaries.js';
 import { timetableTab } from './timetable-tab.js';
 import { watchValidation } from './validation.js';
@@ -18,6 +19,11 @@ const ACTIONS = {
     ...classActions,
     ...learnerActions.FOR_SELECTED
 };
+const FOR_OWNERS = [
+    ...['settings', 'link', 'copy', 'end', 'reopen', 'deleteClass', 'roster'],
+    ...['publish', 'rollBack', 'solutions', 'releaseAll', 'repository'],
+    ...['removeTutorial', 'buildAgain', 'withoutPackages']
+];
 const root = find('#ach-board');
 const noteText = find('#ach-note span');
 const name = root.dataset.class;
@@ -90,6 +96,10 @@ function draw() {
         link.classList.toggle('active', each === open);
         link.ariaCurrent = each === open ? 'page' : null;
     }
+    offerSections(data.learners, () => {
+        selected.clear();
+        draw();
+    });
     drawHeader(data);
     drawNotices(data);
     drawActions(data);
@@ -176,6 +186,12 @@ function drawActions(data) {
         releaseAll: data.hold_solutions,
         lowerHands: learners.some(each => each.hand !== null)
     };
+    for (const action of data.is_owner ? [] : FOR_OWNERS) {
+        applies[action] = false;
+    }
+    root
+        .querySelectorAll('[data-owners]')
+        .forEach(each => (each.hidden = !data.is_owner));
     for (const [action, isShown] of Object.entries(applies)) {
         root
             .querySelectorAll(`[data-action=${action}]`)

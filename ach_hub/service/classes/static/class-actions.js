@@ -1,11 +1,10 @@
 // What an instructor does to a class as a whole. Each export is one of the board's buttons.
 import { call, service } from './api.js';
 import { confirmationField, openDialog, sideButton } from './dialog.js';
-import { checkbox, commitOnEnter, count, field, find, formatTime, h } from './dom.js';
+import { checkbox, commitOnEnter, copyOfTemplate, count, field, formatTime, h } from './dom.js';
 import { readRules, SWITCHES, SyllabusField } from './fields.js';
 import { deployKey, hostKey, placeOf } from './repository.js';
-import { RosterField } from './roster.js';
-const copyOfTemplate = (selector) => find(selector).content.cloneNode(true);
+export { roster } from './roster-dialog.js';
 export function link(board) {
     const { join_url: url, link_open: open } = board.data;
     const button = (label, method, route, body) => sideButton(label, () => dialog.attempt(async () => {
@@ -25,43 +24,53 @@ export function link(board) {
             button(open ? 'Close the link' : 'Open the link', 'PATCH', '', {
                 link_open: !open
             }),
-            button('Renew the link', 'POST', '/link')
+            button('Renew the link', 'POST', '/link'),
+            board.data.lms_courses.length > 0 &&
+                h('div', {}, h('p', { class: 'mt-3' }, `These courses lead here: ${board.data.lms_courses.join(', ')}.`), button('Unlink them', 'PATCH', '', { lms_courses: {} }))
         ]
     });
 }
-export function roster(board) {
-    const takeBack = (name) => dialog.attempt(async () => {
-        await board.call('POST', '/take-back', { learners: [name] });
-        dialog.close();
-    });
-    const removed = board.data.removed.map(name => h('li', { class: 'list-group-item d-flex gap-2 align-items-center py-1' }, h('span', { class: 'flex-grow-1' }, name), h('button', {
-        type: 'button',
-        class: 'btn btn-sm btn-outline-secondary',
-        'aria-label': `Take back ${name}`,
-        onclick: () => takeBack(name)
-    }, 'Take back')));
-    const dialog = openDialog({
-        title: 'Add learners',
+const namesIn = ({ value }) => value
+    .split(',')
+    .map(each => each.trim())
+    .filter(Boolean);
+export function copy(board) {
+    openDialog({
+        title: 'Copy for another term',
         body: [
-            copyOfTemplate('#ach-roster-fields'),
-            removed.length > 0 &&
-                h('h3', { class: 'h6' }, 'Removed, and left out of any roster'),
-            removed.length > 0 && h('ul', { class: 'list-group' }, removed)
+            h('p', {}, 'The copy has the same lessons, settings, owners and timetable, and no learners, ', 'assistants or marks.'),
+            field('Name of the copy', { name: 'name', required: true }),
+            field('Title', {
+                name: 'title',
+                required: true,
+                value: board.data.title
+            }),
+            field('Weeks by which its dates are later', {
+                type: 'number',
+                name: 'weeks',
+                required: true,
+                value: 52
+            })
         ],
-        confirm: 'Add',
-        submit: async () => board.call('POST', '/roster', await added.value())
+        confirm: 'Copy',
+        async submit({ name, title, weeks }) {
+            const made = await board.call('POST', '/copy', {
+                name: name.value,
+                title: title.value,
+                days: 7 * Number(weeks.value)
+            });
+            sessionStorage.setItem('ach-notes', made.notes?.join('\n') ?? '');
+            location.assign(new URL(`classes/${made.name}`, service));
+        }
     });
-    const added = new RosterField(dialog.form, `classes/${board.name}/roster-preview`);
 }
 export async function settings(board) {
     const { data } = board;
     const tutorial = await board.call('GET', '/tutorial');
     const read = () => ({
         title: controls.title.value,
-        instructors: controls.instructors.value
-            .split(',')
-            .map(each => each.trim())
-            .filter(Boolean),
+        instructors: namesIn(controls.instructors),
+        assistants: namesIn(controls.assistants),
         ...syllabus.value,
         ...readRules(controls)
     });
@@ -88,6 +97,7 @@ export async function settings(board) {
     syllabus.offer(tutorial, known?.name ?? '', composed);
     controls.title.value = data.title;
     controls.instructors.value = data.instructors.join(', ');
+    controls.assistants.value = data.assistants.join(', ');
     controls.gpus.value = `${data.gpus ?? ''}`;
     SWITCHES.forEach(name => (controls[name].checked = data[name]));
     const before = read();

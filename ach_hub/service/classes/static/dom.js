@@ -101,3 +101,4 @@ export function commitOnEnter(event) {
         input.focus();
     }
 }
+export const copyOfTemplate = (selector) => find(selector).content.cloneNode(true);

@@ -1,5 +1,6 @@
 // The grid of learners against exercises. It is one stop for the Tab key, and arrows move in it.
-import { arrange, h, render } from './dom.js';
+import { arrange, h, render, showText } from './dom.js';
+import { nameOf } from './sections.js';
 import { VERDICTS } from './summaries.js';
 /** Up to this many columns have room for their titles, on a laptop. */
 const FEW = 14;
@@ -92,9 +93,11 @@ export class ExerciseGrid {
     emptyCells() {
         return this.columns.map(each => h('td', { 'data-first': startsLesson(each) }));
     }
-    row({ name, results }, first) {
+    row(learner, first) {
+        const { name, results } = learner;
         const row = this.rows.get(name) ??
             h('tr', { 'data-name': name }, h('th', { scope: 'row', title: name }, h('div', {}, name)), this.emptyCells());
+        showText(row.cells[0].firstElementChild, nameOf(learner));
         const letters = results.slice(first, first + this.columns.length);
         const before = row.dataset.letters ?? '';
         if (letters !== before) {

@@ -3,6 +3,8 @@ import { service } from './api.js';
 import { describeBuild } from './build.js';
 import { openDialog, sideButton } from './dialog.js';
 import { checkbox, commitOnEnter, count, field, find, h, setChildren, showText } from './dom.js';
+import { exportLink } from './roster-dialog.js';
+import { nameOf, particularsOf } from './sections.js';
 import { describeProgress, STATES } from './summaries.js';
 function message(board) {
     const { learners } = board;
@@ -228,8 +230,9 @@ export function details(board, name) {
         showText(password, `They are logged out everywhere. Their password is now ${login.password}`);
     };
     const dialog = openDialog({
-        title: name,
+        title: nameOf(learner),
         body: [
+            h('p', { class: 'text-body-secondary' }, particularsOf(learner)),
             h('p', {}, STATES[learner.state].label, learner.image && `, with the image ${learner.image}`),
             learner.detail &&
                 h('pre', { class: 'border rounded p-2 ach-text' }, learner.detail),
@@ -241,7 +244,9 @@ export function details(board, name) {
                 class: 'btn btn-outline-secondary me-2',
                 href: new URL(`api/classes/${board.name}/work.zip?learner=${user}`, service)
             }, 'Download their work'),
+            board.data.is_owner && exportLink(board, name),
             board.hasLogins &&
+                board.data.is_owner &&
                 sideButton('Reset their password', () => dialog.attempt(reset)),
             password
         ]

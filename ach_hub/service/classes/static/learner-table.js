@@ -1,5 +1,6 @@
 // The table on the Learners tab: each learner's server, and a column for each lesson.
 import { arrange, gib, h, render } from './dom.js';
+import { nameOf, particularsOf } from './sections.js';
 import { canBeHelped, describeProgress, progressKind, STATES, troubleOf } from './summaries.js';
 const WIDE_ONLY = { class: 'd-none d-sm-table-cell' };
 const MARKS = { none: '', opened: '', stuck: '!', done: '✓' };
@@ -44,7 +45,7 @@ export class LearnerTable {
             h('th', { scope: 'row' }, this.selectBox(`Select ${name}`, checked, name), h('button', {
                 class: 'btn btn-link ach-clipped',
                 onclick: () => this.on.open(name)
-            }, name), learner.hand !== null &&
+            }, nameOf(learner)), h('span', { class: 'small fw-normal text-body-secondary ms-2' }, particularsOf(learner)), learner.hand !== null &&
                 h('span', { class: 'badge text-bg-warning ms-2' }, 'Hand up')),
             h('td', {}, h('span', { class: `badge ${style}` }, label)),
             hasGpus && h('td', {}, learner.gpus.map(gpuLine)),

@@ -2,6 +2,7 @@ import { find, h, render, showText } from './dom.js';
 import { details, endHelp, help } from './learner-actions.js';
 import { LearnerTable } from './learner-table.js';
 import { Pager } from './pager.js';
+import { isInSection } from './sections.js';
 import { FILTERS, isUp } from './summaries.js';
 /** The names that are ticked. Whatever hides rows clears it, or an action would reach them. */
 export const selected = new Set();
@@ -38,8 +39,8 @@ export function learnersTab(board) {
             : 'Nobody has joined yet. Show the projector page.';
         showText(find('#ach-nobody'), shown.length ? null : empty);
         showText(find('#ach-audience'), `For ${board.audience}:`);
-        find('[data-action=remove]').hidden = !selected.size;
-        drawFilters(data, draw);
+        find('[data-action=remove]').hidden = !selected.size || !data.is_owner;
+        drawFilters(data.learners.filter(isInSection), draw);
     }
     return draw;
 }
@@ -50,7 +51,7 @@ function withOtherTutorial(learner, data) {
         ? { ...learner, detail: `In ${other.title}` }
         : learner;
 }
-function drawFilters({ learners }, redraw) {
+function drawFilters(learners, redraw) {
     const counts = FILTERS.map(({ matches }) => learners.filter(matches).length);
     render(find('#ach-filters'), [counts, filter.label], () => FILTERS.map((each, n) => (counts[n] > 0 || n === 0 || each === filter) &&
         h('button', {

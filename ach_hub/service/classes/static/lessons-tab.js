@@ -23,6 +23,7 @@ function lessonItem(board, lesson, number, summary, everyone) {
     return h('li', { class: 'mb-3' }, h('strong', {}, `${number}. ${lesson.title}`), h('div', { class: 'ach-bar', 'aria-hidden': 'true' }, bar), h('div', { class: 'd-flex gap-2 justify-content-between small' }, h('span', { class: 'text-body-secondary' }, figures.join(' · ')), lesson.held &&
         h('button', {
             class: 'btn btn-link btn-sm p-0 text-nowrap',
+            hidden: !board.data.is_owner,
             'aria-label': `Release the solution of ${lesson.title}`,
             onclick: () => releaseSolution(board, lesson)
         }, 'Release solution')), commonestError &&

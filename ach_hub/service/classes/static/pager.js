@@ -1,5 +1,6 @@
 // Finds learners by name and shows them a page at a time, so that a class of 1,000 draws quickly.
 import { count, h, showText } from './dom.js';
+import { isInSection } from './sections.js';
 const PAGE = 100;
 export class Pager {
     /** `onChange` is called when other learners are to be shown. */
@@ -29,7 +30,8 @@ export class Pager {
     /** Return those of the learners that are to be shown. The last page leads round to the first. */
     choose(learners) {
         const wanted = this.search.value.trim().toLowerCase();
-        const found = learners.filter(each => each.name.toLowerCase().includes(wanted));
+        const found = learners.filter(each => isInSection(each) &&
+            `${each.name} ${each.full_name}`.toLowerCase().includes(wanted));
         this.found = found;
         const pages = Math.ceil(found.length / PAGE) || 1;
         this.page = (this.page + pages) % pages;

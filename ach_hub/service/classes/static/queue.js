@@ -1,5 +1,6 @@
 import { arrange, count, find, h, render, showText, withCode } from './dom.js';
 import { details, endHelp, help } from './learner-actions.js';
+import { isInSection, nameOf, particularsOf } from './sections.js';
 import { canBeHelped, describeTries, describeWait, isUp } from './summaries.js';
 const SHORT = 4;
 const KINDS = {
@@ -14,8 +15,9 @@ const more = find('#ach-more');
 let items = new Map();
 let isWhole = false;
 export function drawQueue(board) {
-    const { queue, learners, now } = board.data;
+    const { learners, now } = board.data;
     const byName = new Map(learners.map(each => [each.name, each]));
+    const queue = board.data.queue.filter(each => isInSection(byName.get(each.learner)));
     // The entry that has the focus stays, and so do visits, which need their Done button.
     const isShown = ({ learner, kind }, n) => isWhole ||
         n < SHORT ||
@@ -28,7 +30,7 @@ export function drawQueue(board) {
         const wait = need.since === null ? '' : describeWait(now - need.since);
         const isNext = n === 0;
         const { state, visitors } = learner;
-        render(item, [need, wait, isNext, state, visitors], () => entry(board, need, learner, wait, isNext));
+        render(item, [need, wait, isNext, state, visitors, nameOf(learner)], () => entry(board, need, learner, wait, isNext));
         return [need.learner, item];
     }));
     arrange(list, [...items.values()]);
@@ -93,8 +95,9 @@ function entry(board, need, learner, wait, isNext) {
     return [
         h('div', { class: 'ach-who' }, h('button', {
             class: 'btn btn-link ach-name',
+            title: particularsOf(learner),
             onclick: () => details(board, learner.name)
-        }, learner.name), h('span', { class: `badge ${style}` }, label), h('span', { class: 'small' }, helpers || wait)),
+        }, nameOf(learner)), h('span', { class: `badge ${style}` }, label), h('span', { class: 'small' }, helpers || wait)),
         h('div', { class: 'ach-why small' }, h('div', { class: 'text-body-secondary' }, place.filter(Boolean).join(' · ')), h('div', { title: need.reason }, withCode(need.reason.split('\n')[0]))),
         h('div', { class: 'ach-act' }, buttons(board, need, learner, isNext))
     ];

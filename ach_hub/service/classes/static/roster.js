@@ -1,6 +1,6 @@
 // The roster's fields, on the page for a new class and in the board's Roster dialog.
 import { call, messageOf } from './api.js';
-import { controlsOf, count, find, h } from './dom.js';
+import { checkbox, controlsOf, count, find, h } from './dom.js';
 const MAX_BYTES = 2 ** 20;
 const TYPING_MS = 300;
 const CHOICES = [
@@ -10,6 +10,10 @@ const CHOICES = [
 ];
 const EMPTY = {
     names: [],
+    added: [],
+    dropped: [],
+    changed: [],
+    particulars: {},
     left_out: [],
     problem: null,
     asks_for: null,
@@ -23,6 +27,8 @@ const EMPTY = {
 export class RosterField {
     constructor(form, previewRoute) {
         this.previewRoute = previewRoute;
+        /** Those of the class whom the list in the preview lacks. */
+        this.dropped = [];
         this.chosen = {};
         this.previewsAsked = 0;
         this.controls = controlsOf(form);
@@ -74,6 +80,7 @@ export class RosterField {
         if (number === this.previewsAsked) {
             this.box.hidden = !found;
             if (found) {
+                this.dropped = found.dropped;
                 this.offerChoices(found);
                 this.result.replaceChildren(...outcome(found));
             }
@@ -108,7 +115,7 @@ export class RosterField {
         fill('roster_column', columns.map(({ number, text }) => [number, `${number}: ${text}`]), column);
     }
 }
-function outcome({ problem, asks_for, names, left_out }) {
+function outcome({ problem, asks_for, names, added, dropped, changed, particulars, left_out }) {
     if (problem) {
         const style = asks_for ? 'alert-warning' : 'alert-danger';
         return [h('p', { class: `alert ${style} mb-0 py-2` }, problem)];
@@ -118,7 +125,30 @@ function outcome({ problem, asks_for, names, left_out }) {
         h('ul', { class: `mb-0 ${style}`, 'aria-label': title, tabindex: 0 }, items)
     ];
     const chip = 'px-2 rounded border bg-body-tertiary font-monospace small';
-    const enrolled = list(`${count(names.length, 'learner')} will be enrolled`, 'list-unstyled d-flex flex-wrap gap-1', names.map(name => h('li', { class: chip }, name)));
+    const chips = (title, users) => list(title, 'list-unstyled d-flex flex-wrap gap-1', users.map(name => {
+        const about = Object.values(particulars[name] ?? {}).filter(Boolean);
+        return h('li', { class: chip }, name, about.length > 0 && ` (${about.join(', ')})`);
+    }));
+    const staying = names.length - added.length;
+    const enrolled = [
+        ...chips(`${count(added.length, 'learner')} will be enrolled`, added),
+        ...(staying
+            ? [
+                h('p', { class: 'small mt-2 mb-0' }, `${staying} in the class already.`)
+            ]
+            : []),
+        ...(changed.length
+            ? chips(`${changed.length} with a new name or section`, changed)
+            : []),
+        ...(dropped.length
+            ? [
+                ...chips(`${count(dropped.length, 'learner')} not on this list`, dropped),
+                h('div', { class: 'mt-2' }, checkbox('Remove them from the class. Their work stays.', {
+                    name: 'drop'
+                }))
+            ]
+            : [])
+    ];
     const left = list(`${left_out.length} left out`, 'ps-3 small', left_out.map(sentence => h('li', {}, sentence)));
     return left_out.length ? [...enrolled, ...left] : enrolled;
 }

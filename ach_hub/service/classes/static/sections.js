@@ -1,0 +1,20 @@
+// The board's filter by section, and how it names a learner.
+import { find, h, render } from './dom.js';
+const choice = find('#ach-section');
+export const nameOf = ({ name, full_name: full }) => full || name;
+/** Their user name and section, for a line under the name or a tooltip. */
+export const particularsOf = ({ name, full_name: full, section }) => [full && name, section].filter(Boolean).join(' · ');
+export const isInSection = ({ section }) => !choice.value || section === choice.value;
+export function offerSections(learners, onChange) {
+    const sections = [...new Set(learners.map(each => each.section))]
+        .filter(Boolean)
+        .sort((a, b) => a.localeCompare(b, undefined, { numeric: true }));
+    const chosen = choice.value;
+    choice.hidden = !sections.length;
+    choice.onchange = onChange;
+    render(choice, sections, () => [
+        h('option', { value: '' }, 'All sections'),
+        sections.map(each => h('option', { value: each }, each))
+    ]);
+    choice.value = sections.includes(chosen) ? chosen : '';
+}
