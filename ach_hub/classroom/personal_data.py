@@ -45,8 +45,8 @@ async def export(
     classes = [class_] if class_ else await in_thread(classes_with, classroom, user)
     works = []
     for each in classes:
-        work = each.work_of([user])
-        works.append(replace(work, storage={f"class {each.name}": work.storage[user]}))
+        own = each.work_of([user])
+        works.append(replace(own, storage={f"class {each.name}": own.storage[user]}))
     if not class_ and (alone := await in_thread(_self_study, classroom, user)):
         works.append(alone)
     merger, room = Merger(), int(classroom.class_settings.collected_per_learner * 2**30)
