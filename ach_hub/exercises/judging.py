@@ -238,6 +238,9 @@ class _Judging:
         to_run = [code for code, _ in later if code.cell not in evidence]
         if "doubt" in reasons:
             return "unchecked", reasons["doubt"]
+        known = self._key.by_cell.get(self._answers[name].cell or 0)
+        if known and not why_not and any(x.get("varies") for x in known[1].outputs.values()):
+            return "unchecked", RUN_LATER if to_run and not self._marking else SHAPE_ONLY
         if to_run and not why_not and not self._marking:
             return "unchecked", RUN_LATER
         return (

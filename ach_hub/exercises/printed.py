@@ -138,8 +138,17 @@ def _last_place(number: str) -> float:
 
 def holds_numbers(lines: Sequence[Line], numbers: Sequence[str]) -> bool:
     """Whether a line has just these numbers, whatever its words."""
-    wanted = Line("", (), (*numbers,))
-    return bool(numbers) and any(Line("", (), line.numbers).same_as(wanted) for line in lines)
+    return bool(numbers) and any(
+        len(line.numbers) == len(numbers) and all(map(_shows, line.numbers, numbers))
+        for line in lines
+    )
+
+
+def _shows(mine: str, theirs: str) -> bool:
+    """Whether a printed number is the expected one, perhaps cut to three digits or more."""
+    one, other = (float(text.replace(",", "")) for text in (mine, theirs))
+    step = _last_place(mine)
+    return same_number(mine, theirs) or abs(one - other) <= 0.51 * step <= abs(other) / 190
 
 
 def seconds_in(printed: str) -> float:

@@ -147,7 +147,11 @@ def test_names_are_found(roster, names):
 
 
 def test_what_is_assumed_or_left_out_is_said():
-    assert read_roster(CANVAS).notes == ['User names were read from column 4, "SIS Login ID".']
+    assert read_roster(CANVAS).notes == [
+        'User names were read from column 4, "SIS Login ID".',
+        'Full names were read from "Student".',
+        'Sections were read from "Section".',
+    ]
     points, tester = read_roster(CANVAS).left_out
     assert points == "Line 2 (Points Possible, 10.00) is left out: it has no user name."
     assert tester.startswith("Line 5 (Student, Test") and "test student" in tester

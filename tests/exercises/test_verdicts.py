@@ -103,6 +103,10 @@ CASES = {
         [NUMPY, ("s = ...", "s = a.std()")],
         {"never wrong": ["s = round(a.std(), 2)"], "wrong": ["s = a.std(ddof=1)", "s = 3"]},
     ),
+    "a result that is printed with fewer digits": (
+        [NUMPY, ("# TODO", "a.std()")],
+        {"right": ["print(f'{a.std():.2f} m')"], "never wrong": ["print(f'about {a.std():.0f}')"]},
+    ),
     "random numbers": (
         [NUMPY, ("r = ...", "r = np.random.default_rng().random((4, 3))")],
         {"right": ["r = np.random.rand(4, 3)"], "wrong": ["r = np.random.rand(3, 4)"]},

@@ -112,9 +112,8 @@ def test_people_on_the_board(hub, owner, learner):
     try:
         learner.log_in(url, "owner", logins["owner"])
         board = Board(page)
-        expect(board.tab("Room").get_by_role("combobox", name="Section")).to_have_count(0)
         board.shows(nia="Nia <b>N</b>")
-        page.get_by_label("Section", exact=True).select_option("Tue")
+        page.locator("#ach-section").select_option("Tue")
         expect(board.tab("Learners").locator("tbody tr")).to_have_count(2)
         learner.photograph("sections")
         board.open("Roster").locator("[name=roster]").fill(SECOND)
