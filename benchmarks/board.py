@@ -1,7 +1,7 @@
 """The board of a large class, beside the list that JupyterHub's own admin page asks for.
 
 python -m benchmarks.board
-python -m benchmarks.board --learners 1000 --seated 200 --exercises 100
+python -m benchmarks.board --learners 1000 --seated 50 --exercises 100
 """
 
 import json
@@ -77,10 +77,10 @@ def add_results(hub: Hub, board: dict) -> int:
     for learner in board["learners"]:
         user, is_in = learner["name"], learner["state"] == "in"
         classes.set_members("large", [user], joined=True)
+        if not is_in:
+            classes.record("large", user, [Step(x["path"], 10, 0) for x in board["lessons"]])
         for lesson in board["lessons"]:
             path, ids = lesson["path"], [each["id"] for each in lesson["exercises"]]
-            if not is_in:
-                classes.record("large", user, [Step(path, 10, 0)])
             is_last = is_in and path == learner["lesson"]
             results = {
                 id_: Result(verdict="wrong", reason=chance.choices(REASONS, [6, 3, 1])[0])

@@ -1,8 +1,9 @@
 """A class's results as learners against exercises: for the board, and as CSV. No I/O."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from ..base import spreadsheets
@@ -49,16 +50,19 @@ def describe_exercises(
     taught: Taught, standings: Sequence[Standing], stuck: Mapping[str, int]
 ) -> list[Json]:
     """Count each exercise's verdicts. `standings` has one for each learner who is counted."""
+    verdicts = Counter(chain.from_iterable(each.verdicts.items() for each in standings))
+    given = defaultdict[str, Counter[str]](Counter)
+    for id_, attempt in chain.from_iterable(each.wrong.items() for each in standings):
+        given[id_][attempt.result.reason] += 1
     described = []
     for exercise in taught.exercises:
-        counts = Counter(each.verdicts.get(exercise.id, "untouched") for each in standings)
-        wrong = (each.wrong[exercise.id] for each in standings if exercise.id in each.wrong)
-        reasons = Counter(each.result.reason for each in wrong).most_common(COMMONEST_REASONS)
+        counts = {each: verdicts[exercise.id, each] for each in ("right", "wrong", "unchecked")}
+        reasons = given[exercise.id].most_common(COMMONEST_REASONS)
         described.append(
             {
                 **exercise.model_dump(include={"id", "cell", "title"}),
                 "uncheckable": TURNED_OFF if exercise.off else taught.uncheckable.get(exercise.id),
-                "counts": {verdict: counts[verdict] for verdict in LETTERS},
+                "counts": counts | {"untouched": len(standings) - sum(counts.values())},
                 "stuck": stuck.get(exercise.id, 0),
                 "reasons": [{"text": text, "count": count} for text, count in reasons],
             }

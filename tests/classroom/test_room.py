@@ -110,3 +110,21 @@ def test_the_csv_has_every_exercise_of_every_learner_and_no_formula(store):
         ["removed", "vectors", "'=x", "right", "", "0", "yes"],
     ]
     assert rows[0]["last_tried"].endswith("+00:00") and not rows[3]["last_tried"]
+
+
+def test_every_change_to_a_learners_results_shows_at_the_next_look(store):
+    def seen():
+        return standings(store.state, "c")["zoe"]["a.ipynb"].verdicts
+
+    def forget(exercise):
+        store.state.execute("DELETE FROM results WHERE user = 'zoe' AND exercise = ?", exercise)
+
+    store.record("c", "zoe", "a.ipynb", {"x": wrong("Low."), "y": wrong("Low.")})
+    assert seen() == {"x": "wrong", "y": "wrong"}
+    forget("y")  # The next row gets its place in the table.
+    store.record("c", "zoe", "a.ipynb", {"y": RIGHT})
+    assert seen() == {"x": "wrong", "y": "right"}
+    store.record("c", "zoe", "a.ipynb", {"x": UNCHECKED})
+    assert seen() == {"x": "unchecked", "y": "right"}
+    forget("y")
+    assert seen() == {"x": "unchecked"}
