@@ -7,6 +7,7 @@ import json
 import sqlite3
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 from ..base.errors import AchError
@@ -121,13 +122,13 @@ class Work:
 
     versions: list[Version]
 
-    @property
+    @cached_property
     def counting(self) -> Version:
         chosen = [each for each in self.versions if each.mark.chosen_among]
         usual = counted(each.hand_in for each in self.versions)
         return next(iter(chosen or [x for x in self.versions if x.hand_in is usual]))
 
-    @property
+    @cached_property
     def has_unseen_version(self) -> bool:
         """Whether different work has come in since the version that counts, and since a choice."""
         own = self.counting
@@ -135,7 +136,7 @@ class Work:
         later = (each.hand_in for each in self.versions if each.hand_in.id > seen)
         return any(x.state == "kept" and x.digest != own.hand_in.digest for x in later)
 
-    @property
+    @cached_property
     def state(self) -> str:
         mark, returned = self.counting.mark, self.counting.returned
         if self.has_unseen_version:
@@ -188,13 +189,20 @@ class MarkStore:
     def waiting(self) -> list[tuple[HandIn, Mark]]:
         """What the hub has yet to mark. Versions that a later one has followed come last."""
         rows = self.state.read(
-            """SELECT id, class, marks.data FROM hand_ins AS own LEFT JOIN marks ON hand_in = id
+            """SELECT id, class, lesson, marks.data
+            FROM hand_ins AS own LEFT JOIN marks ON hand_in = id
             WHERE waiting IS NOT 0 ORDER BY EXISTS (SELECT 1 FROM hand_ins WHERE id > own.id
                 AND (class, user, lesson) = (own.class, own.user, own.lesson)), id"""
         )
-        names = {row["class"] for row in rows}
-        known = {each.id: each for name in names for each in self._hand_ins.of_class(name)}
-        return [(known[id_], _mark(data)) for id_, _, data in rows if id_ in known]
+        lessons = {(row["class"], row["lesson"]) for row in rows}
+        known = {x.id: x for name, key in lessons for x in self._hand_ins.of_class(name, None, key)}
+        return [(known[id_], _mark(data)) for id_, *_, data in rows if id_ in known]
+
+    def commits_awaited(self, name: str) -> set[str]:
+        """The versions of the course that a class's hand-ins are yet to be marked against."""
+        query = """SELECT DISTINCT json_extract(marks.data, '$.against')
+            FROM marks JOIN hand_ins ON hand_in = id WHERE waiting AND class = ?"""
+        return {commit for (commit,) in self.state.read(query, name)}
 
     def change(self, ids: Collection[int], change: Callable[[Mark], Mark]) -> None:
         with self.state.transaction() as db:

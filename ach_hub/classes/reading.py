@@ -21,6 +21,7 @@ from ..content.text import decoded
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; form-action 'none'"
 MAX_PART = 50_000  # characters of one cell, output or file
 MAX_TEXT = 500_000  # characters of them all
+MAX_MARKDOWN = 150_000  # characters, after which it is shown as it was typed. It is slow to read.
 MAX_PICTURES = 10 * 2**20  # characters of them all, in Base64
 MAX_PARTS = 3000
 TOO_MUCH = "The rest is too long to show. Download the hand-in to read it."
@@ -72,6 +73,7 @@ def as_page(path: str, files: Mapping[str, bytes], labels: Mapping[int, str] = {
 class _Page:
     def __init__(self) -> None:
         self._text, self._pictures, self._parts = MAX_TEXT, MAX_PICTURES, MAX_PARTS
+        self._markdown = MAX_MARKDOWN
 
     def file(self, name: str, data: bytes, labels: Mapping[int, str]) -> Iterator[str]:
         suffix = posixpath.splitext(name)[1].lower()
@@ -132,6 +134,9 @@ class _Page:
         return f"<pre>{self.text(COLOURS.sub('', text))}</pre>{note}"
 
     def _prose(self, text: str, attachments: dict[str, Any]) -> str:
+        self._markdown -= min(len(text), MAX_PART)
+        if self._markdown < 0:
+            return f"<pre>{self.text(text)}</pre>"
         return self._clean(_markdown.render(self._within_limits(text)), attachments)
 
     def _clean(self, html: str, attachments: dict[str, Any]) -> str:

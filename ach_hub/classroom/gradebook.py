@@ -78,7 +78,9 @@ async def titles_of(classroom: Classroom, class_: Class) -> dict[str, str]:
 def _read(
     classroom: Classroom, class_: Class, titles: dict[str, str], lesson: str | None
 ) -> Gradebook:
-    works, maximums = classroom.marks.of_class(class_.name), dict[str, float]()
+    is_key = lesson in titles and bool(classroom.hand_ins.of_class(class_.name, None, lesson))
+    works = classroom.marks.of_class(class_.name, lesson=lesson if is_key else None)
+    maximums: dict[str, float] = {}
     for (_, key), work in works.items():
         maximums[key] = max(maximums.get(key, 0), work.counting.mark.max_points)
     titles = titles | {key: key.rpartition("/")[2] for key in maximums if key not in titles}

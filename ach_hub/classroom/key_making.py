@@ -85,13 +85,13 @@ def _take(classroom: Classroom, assignment: Assignment, run: Run) -> Entry:
 
 def _review(classroom: Classroom) -> dict[tuple[str, int], list[Variant]]:
     """Prune, and find the learners who need other keys than their classes. It blocks."""
-    found, versions, waiting = {}, set(), classroom.marks.waiting()
+    found, versions = {}, set()
     for whole in classroom.classes.all(deleted_too=True):
         members = [] if whole.ended else classroom.classes.members(whole.name)
         for class_ in whole.on_each():
             found[class_.name, class_.number] = variants = _variants(classroom, class_, members)
             commits = [*class_.commits[-COMMITS_KEPT:], *(x.commit_in(class_) for x, _ in variants)]
-            commits += {mark.against for x, mark in waiting if x.class_name == class_.name}
+            commits += classroom.marks.commits_awaited(class_.name)
             versions |= {version_of(class_.repository, class_.folder, x) for x in commits}
     classroom.keys.prune(versions)
     classroom.runs.prune()

@@ -52,6 +52,7 @@ export function marksTab(board: Board): () => void {
   root.append(...parts, note);
 
   async function load(): Promise<void> {
+    const began = Date.now();
     dueAt = Infinity;
     try {
       book = await board.call<Gradebook>('GET', '/marks');
@@ -59,7 +60,8 @@ export function marksTab(board: Board): () => void {
     } catch (error) {
       showText(note, `The marks are not live. ${messageOf(error)}`);
     }
-    dueAt = Date.now() + FRESH_MS;
+    // A large class's marks take the hub some time, so they are asked for less often.
+    dueAt = Date.now() + Math.max(FRESH_MS, 10 * (Date.now() - began));
   }
 
   function draw(): void {

@@ -56,6 +56,8 @@ def test_the_page_is_bounded_and_says_so():
     long = page_of(*[{"source": "x" * 10**5}] * 50)
     assert len(long) < 1.1 * reading.MAX_TEXT and reading.TOO_MUCH in long
     assert reading.TOO_MUCH in page_of({"outputs": [{}] * 10**4})
+    prose = page_of(*[{"cell_type": "markdown", "source": "# " + "x" * 40_000}] * 5)
+    assert (prose.count("<h1>"), prose.count("<pre># x")) == (3, 2)
     attached = {"a": {"image/png": "A" * 10**6}}
     cell = {"cell_type": "markdown", "source": "![](attachment:a)" * 500, "attachments": attached}
     assert 10**6 < len(page_of(cell)) < 1.1 * reading.MAX_PICTURES

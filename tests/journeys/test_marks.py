@@ -36,7 +36,7 @@ def test_from_hand_ins_to_returned_marks_and_an_export(tmp_path):
         classroom, trap = Classroom.published_in(hub.state), f"{hub.url}trap"
         classroom.classes.set("term", assistants=("tim",))
         classroom.classes.set_members("term", ["ada"], full_name="Ada King", section="A")
-        kept = HandIn("term", "ada", SQUARES, SQUARES, class_["commit"], time.time(), 0, "deadline")
+        kept = HandIn("term", "ada", SQUARES, SQUARES, class_["commit"], time.time(), 0, "learner")
         ada = classroom.hand_ins.keep(kept, unruly_files(SQUARES, squares(ANSWERS), trap))
         untouched = {SQUARES: squares(TODO).encode()}
         classroom.hand_ins.keep(replace(kept, user="bob", late=True), untouched)
@@ -123,3 +123,15 @@ def test_from_hand_ins_to_returned_marks_and_an_export(tmp_path):
         assert marked()["state"] == "needs_person" and marked()["versions"][0]["counts"]
         later = admin("GET", f"/term/marks/{marked()['versions'][1]['id']}")
         assert "They changed" not in later["detail"]
+        page.goto(f"{hub.url}services/ach/classes/term/marking#{ada.id}")
+        page.get_by_label("Version").select_option(str(later["id"]))
+        page.get_by_role("button", name="Save, and count this version").click()
+        page.get_by_role("button", name="Return").click()
+        expect(learner.panel.locator(".ach-marks summary")).to_have_text(["Squares: 0 of 3"])
+
+        future = [{"lesson": SQUARES, "deadline": f"{time.gmtime().tm_year + 2}-01-01 12:00"}]
+        admin("PUT", "/term/timetable", time_zone="UTC", lessons=future)
+        revision = admin("GET", f"/term/marks/{ada.id}")["revision"]
+        admin("PUT", f"/term/marks/{ada.id}", revision=revision, points={found[2]["id"]: 1})
+        held = admin("POST", "/term/marks/return", lesson="Squares")["not_returned"]
+        assert held["ada"] == "Their deadline has not passed."

@@ -42,6 +42,7 @@ export function marksTab(board) {
     parts.forEach(each => (each.hidden = true));
     root.append(...parts, note);
     async function load() {
+        const began = Date.now();
         dueAt = Infinity;
         try {
             book = await board.call('GET', '/marks');
@@ -50,7 +51,8 @@ export function marksTab(board) {
         catch (error) {
             showText(note, `The marks are not live. ${messageOf(error)}`);
         }
-        dueAt = Date.now() + FRESH_MS;
+        // A large class's marks take the hub some time, so they are asked for less often.
+        dueAt = Date.now() + Math.max(FRESH_MS, 10 * (Date.now() - began));
     }
     function draw() {
         const { lessons, learners } = book;
