@@ -125,35 +125,35 @@ def _about(subject: str, finding: Finding) -> Finding:
 
 
 def _result(code: CodeCell, expected: Expected, report: Report, how: Strictness) -> Finding:
-    """A learner may print the result, or show more or less of it than the solution does."""
+    """A learner may print the result, or show more or fewer rows of it than the solution does."""
     summary, got = expected.result or {}, report.result
-    finding = Finding("doubt", "is not shown. End the cell with it")
+    how = replace(how, free_values=how.free_values and "" not in expected.certain)
     if got is not None:
-        finding = values.compare(
-            got, summary, replace(how, free_length=how.free_length or got.get("kind") == "table")
-        )
-    elif not code.exercise:
+        is_free = how.free_length or got.get("kind") == "table"
+        finding = values.compare(got, summary, replace(how, free_length=is_free))
+    elif code.exercise:
+        finding = Finding("doubt", "is not shown. End the cell with it")
+    else:
         finding = Finding("wrong", "is None")
     if code.exercise and finding.outcome == "doubt" and "blocks" not in summary:
-        text = report.printed + "\n" + str((got or {}).get("text", ""))
-        lines, numbers = printed.lines_of(text), [str(x) for x in summary.get("values", ())]
-        if summary.get("dtype") == "bool" and len(numbers) == 1:
-            return (
-                SAME
-                if any(str(bool(int(numbers[0]))) in x.words for x in lines)
-                else _about("Its result", finding)
-            )
-        if summary.get("dtype") != "text" and all(re.fullmatch(printed.NUMBER, x) for x in numbers):
-            if printed.holds_numbers(lines, numbers):
-                return SAME
-            shown = [x for x in lines if x.numbers]
-            if len(shown) == 1 and not shown[0].words and not how.free_values:
-                return (
-                    _numbers([Line("", (), (*numbers,))], shown)
-                    if len(shown[0].numbers) == len(numbers)
-                    else _about("Its result", finding)
-                )
+        lines = printed.lines_of(f"{report.printed}\n{(got or {}).get('text', '')}")
+        if shown := _printed_result(summary, lines):
+            return shown.at_most_doubt() if how.free_values else shown
     return _about("Its result", finding)
+
+
+def _printed_result(summary: Summary, lines: Sequence[Line]) -> Finding | None:
+    """What the lines say of a result of a few numbers, if anything."""
+    numbers = [str(each) for each in summary.get("values", ())]
+    if summary.get("dtype") == "bool" and len(numbers) == 1:
+        word = str(numbers == ["1"])
+        return SAME if any(word in line.words for line in lines) else None
+    if summary.get("dtype") == "text" or not all(re.fullmatch(printed.NUMBER, x) for x in numbers):
+        return None
+    if printed.holds_numbers(lines, numbers):
+        return SAME
+    wanted, shown = Line("", (), (*numbers,)), [line for line in lines if line.numbers]
+    return _numbers([wanted], shown) if [line.form for line in shown] == [wanted.form] else None
 
 
 def _printed(code: CodeCell, expected: Expected, report: Report, how: Strictness) -> Finding:

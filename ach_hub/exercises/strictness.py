@@ -24,6 +24,7 @@ FILTERS = re.compile(r"[<>]|[=!]=|\b(unique|where|nonzero|set|dropna)\(")
 TO_HOST = re.compile(r"asnumpy\(|\.(get|cpu|numpy|copy_to_host|to_pandas|to_numpy)\(\)")
 CLOCK = re.compile(r"\b(perf_counter|time|monotonic|timeit|repeat|benchmark|elapsed_time|now)\w*\(")
 SIZES = re.compile(r"(?<![\w.])(len\(\w+\)|\w+\.(shape|size|ndim|nbytes|dtype)\b)")
+AGREES = re.compile(r"\w+\.(allclose|array_equal)\(")
 ALLOCATES = re.compile(r"\b(?:(zeros)|empty|device_array)(?:_like)?\(")
 CHOICE = re.compile(r"thread|block|grid|tile|chunk|batch|warp|tpb|bpg|seed|unroll|stream", re.I)
 
@@ -120,7 +121,10 @@ def reads_clock(code: str) -> bool:
 
 
 def certain_names(code: CodeCell, used: Sequence[CodeCell], varying: Collection[str]) -> set[str]:
-    """The variables of a cell that come neither from a draw nor from the `varying` inputs."""
+    """The variables of a cell that come neither from a draw nor from the `varying` inputs.
+
+    "" stands for its result.
+    """
     if any(draws(each) for each in used if use_of(each.solved).later):
         return set()
     reached = {*varying}
@@ -131,7 +135,11 @@ def certain_names(code: CodeCell, used: Sequence[CodeCell], varying: Collection[
             reached |= use.sets | use.touches
     # A function from another cell may read anything.
     calls_others = any(re.search(rf"(?<![\w.]){name}\(", code.solved) for name in _others(code))
-    return set() if calls_others else use_of(code.solved).sets - reached
+    names = set() if calls_others else use_of(code.solved).sets - reached
+    # That two things agree is meant to hold for any numbers.
+    return (
+        names | {""} if tree and tree.body and AGREES.match(ast.unparse(tree.body[-1])) else names
+    )
 
 
 def _others(code: CodeCell) -> set[str]:

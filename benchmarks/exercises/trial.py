@@ -8,6 +8,7 @@ import multiprocessing
 import re
 import shutil
 import signal
+import sys
 import tempfile
 import zlib
 from collections.abc import Sequence
@@ -54,6 +55,7 @@ def _run(steps: Sequence[Step], folder: str, seconds: float, since: float) -> Tr
     signal.signal(signal.SIGALRM, _stop)
     reports, left = [], {}
     np.random.seed()
+    sys.path.insert(0, folder)  # as in a kernel
     with shell_in(folder) as shell:
         for step in steps:
             # Lessons build in /tmp, where one run would find the program of another.

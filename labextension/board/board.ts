@@ -8,7 +8,7 @@ import { learnersTab, selected } from './learners-tab.js';
 import { drawLessons } from './lessons-tab.js';
 import { marksTab } from './marks-tab.js';
 import { roomTab } from './room-tab.js';
-import { offerSections } from './sections.js';
+import { chosenSection, isInSection, offerSections } from './sections.js';
 import { describeEvent, isUp } from './summaries.js';
 import { timetableTab } from './timetable-tab.js';
 import type { BoardData, Notes } from './types.js';
@@ -21,7 +21,7 @@ export interface Board {
   data: BoardData;
   hasImages: boolean;
   hasLogins: boolean;
-  /** The selected learners. Null means everyone, including those who join later. */
+  /** The selected learners, or else the chosen section's. Null means everyone, including those who join later. */
   learners: string[] | null;
   /** The same in words, for a title. */
   audience: string;
@@ -72,14 +72,18 @@ function makeBoard(data: BoardData): Board {
     hasImages: 'images' in root.dataset,
     hasLogins: 'logins' in root.dataset,
     get learners() {
-      return selected.size ? [...selected] : null;
+      const section = board.data.learners.filter(isInSection);
+      const all = chosenSection() ? section.map(each => each.name) : null;
+      return selected.size ? [...selected] : all;
     },
     get audience() {
       return selected.size === 1
         ? [...selected][0]
         : selected.size
           ? count(selected.size, 'learner')
-          : 'everyone';
+          : chosenSection()
+            ? `the section ${chosenSection()}`
+            : 'everyone';
     },
     async call<Reply>(method: Method, route: string, body?: object) {
       const reply = await call<Reply & Notes>(method, routeOf(route), body);

@@ -13,6 +13,8 @@ export const particularsOf = ({ name, full_name: full, section }: Member) =>
 export const isInSection = ({ section }: Member) =>
   !choice.value || section === choice.value;
 
+export const chosenSection = () => choice.value;
+
 export function offerSections(learners: Member[], onChange: () => void): void {
   const sections = [...new Set(learners.map(each => each.section))]
     .filter(Boolean)

@@ -119,6 +119,10 @@ CASES = {
         [NUMPY, "r = np.random.rand(10, 4)", ("s = ...", "s = r.sum(axis=1, keepdims=True)")],
         {"unchecked": ["s = r.sum(1)[:, None]", "s = r[:, :1]"], "wrong": ["s = r.sum(axis=1)"]},
     ),
+    "what holds for any random numbers": (
+        [NUMPY, "r = np.random.rand(9)", ("# TODO", "np.allclose((r / r.sum()).sum(), 1)")],
+        {"right": ["abs(sum(r / sum(r)) - 1) < 1e-9"], "wrong": ["np.allclose(r, 1)"]},
+    ),
     "a timing": (
         [
             "import time",

@@ -115,6 +115,7 @@ def test_people_on_the_board(hub, owner, learner):
         board.shows(nia="Nia <b>N</b>")
         page.locator("#ach-section").select_option("Tue")
         expect(board.tab("Learners").locator("tbody tr")).to_have_count(2)
+        expect(page.locator("#ach-audience")).to_have_text("For the section Tue:")
         learner.photograph("sections")
         board.open("Roster").locator("[name=roster]").fill(SECOND)
         expect(board.dialog.get_by_label("1 learner not on this list")).to_have_text("omar")

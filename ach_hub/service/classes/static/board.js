@@ -8,7 +8,7 @@ import { learnersTab, selected } from './learners-tab.js';
 import { drawLessons } from './lessons-tab.js';
 import { marksTab } from './marks-tab.js';
 import { roomTab } from './room-tab.js';
-import { offerSections } from './sections.js';
+import { chosenSection, isInSection, offerSections } from './sections.js';
 import { describeEvent, isUp } from './summaries.js';
 import { timetableTab } from './timetable-tab.js';
 import { watchValidation } from './validation.js';
@@ -49,14 +49,18 @@ function makeBoard(data) {
         hasImages: 'images' in root.dataset,
         hasLogins: 'logins' in root.dataset,
         get learners() {
-            return selected.size ? [...selected] : null;
+            const section = board.data.learners.filter(isInSection);
+            const all = chosenSection() ? section.map(each => each.name) : null;
+            return selected.size ? [...selected] : all;
         },
         get audience() {
             return selected.size === 1
                 ? [...selected][0]
                 : selected.size
                     ? count(selected.size, 'learner')
-                    : 'everyone';
+                    : chosenSection()
+                        ? `the section ${chosenSection()}`
+                        : 'everyone';
         },
         async call(method, route, body) {
             const reply = await call(method, routeOf(route), body);

@@ -5,6 +5,7 @@ export const nameOf = ({ name, full_name: full }) => full || name;
 /** Their user name and section, for a line under the name or a tooltip. */
 export const particularsOf = ({ name, full_name: full, section }) => [full && name, section].filter(Boolean).join(' · ');
 export const isInSection = ({ section }) => !choice.value || section === choice.value;
+export const chosenSection = () => choice.value;
 export function offerSections(learners, onChange) {
     const sections = [...new Set(learners.map(each => each.section))]
         .filter(Boolean)
