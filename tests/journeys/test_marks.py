@@ -63,6 +63,9 @@ def test_from_hand_ins_to_returned_marks_and_an_export(tmp_path):
         tab = Board(page).tab("Marks")
         expect(tab.locator("tr[data-name=cy]")).to_contain_text("Missing")
         browser.photograph("marks-tab")
+        for section, count in (("A", 1), ("", 3)):
+            page.get_by_label("Section").select_option(section)
+            expect(tab.locator("tbody tr")).to_have_count(count)
         tab.get_by_role("link", name="Needs a person").click()
         expect(page.get_by_label("Points for 3.")).to_be_focused()
         frame = page.frame_locator("iframe")

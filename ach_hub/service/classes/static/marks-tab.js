@@ -24,21 +24,18 @@ export function marksTab(board) {
         'aria-label': 'Find a learner',
         oninput: draw
     });
-    const sections = h('select', {
-        class: 'form-select form-select-sm w-auto',
-        'aria-label': 'Section',
-        onchange: draw
-    });
+    const sections = find('#ach-section');
     const table = h('table', { class: 'table table-sm align-middle mb-0' });
     const note = h('p', { class: 'text-body-secondary ach-text mt-2' });
     const exporter = button('Export…', () => book && exportDialog(board, book));
     const parts = [
-        h('div', { class: 'ach-toolbar' }, filters, search, sections, exporter),
+        h('div', { class: 'ach-toolbar' }, filters, search, exporter),
         h('div', { class: 'ach-scroll border rounded', tabindex: 0 }, table)
     ];
     let book;
     let show = '';
     let dueAt = 0;
+    let outage = '';
     parts.forEach(each => (each.hidden = true));
     root.append(...parts, note);
     async function load() {
@@ -46,22 +43,21 @@ export function marksTab(board) {
         dueAt = Infinity;
         try {
             book = await board.call('GET', '/marks');
-            draw();
+            outage = '';
         }
         catch (error) {
-            showText(note, `The marks are not live. ${messageOf(error)}`);
+            outage = `The marks are not live. ${messageOf(error)}`;
         }
+        draw();
         // A large class's marks take the hub some time, so they are asked for less often.
         dueAt = Date.now() + Math.max(FRESH_MS, 10 * (Date.now() - began));
     }
     function draw() {
+        if (!book) {
+            showText(note, outage);
+            return;
+        }
         const { lessons, learners } = book;
-        const names = [...new Set(learners.map(each => each.section))].sort();
-        render(sections, names, () => [
-            new Option('All sections', ''),
-            names.filter(Boolean).map(each => new Option(each))
-        ]);
-        sections.hidden = !names.some(Boolean);
         const here = learners.filter(each => inSection(each, sections.value));
         const wanted = search.value.trim().toLowerCase();
         const found = here.filter(each => each.marks.some(mark => isShown(mark, show)) &&
@@ -75,6 +71,7 @@ export function marksTab(board) {
         parts.forEach(each => (each.hidden = !lessons.length));
         const waits = here.flatMap(({ marks }) => marks.flatMap(each => (each?.state === 'waiting' ? each.detail : [])));
         const notes = [
+            outage,
             !lessons.length &&
                 'Nothing has been handed in yet. Give a lesson a deadline, and its marks will be here.',
             found.length > rows.length &&
@@ -135,6 +132,7 @@ export function marksTab(board) {
         if (Date.now() >= dueAt) {
             void load();
         }
+        draw(); // The section may have changed.
     };
 }
 const button = (label, onclick) => h('button', { class: 'btn btn-sm btn-outline-secondary text-nowrap', onclick }, label);
