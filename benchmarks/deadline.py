@@ -4,6 +4,7 @@ python -m benchmarks.deadline
 python -m benchmarks.deadline --backend docker --image IMAGE
 """
 
+import asyncio
 import base64
 import io
 import json
@@ -84,8 +85,9 @@ def main(backend: str, image: str | None, learners: int, kilobytes: int) -> None
         )
         with Hub(Path(scratch), *arguments, config=config) as hub:
             admin, roster = Caller(hub), [f"learner-{n:04}" for n in range(learners)]
-            admin.create("large", tutorial="term", roster=roster, gpus=0)
+            admin.create("large", tutorial="term", gpus=0)
             classroom = Classroom.published_in(hub.state)
+            classroom.classes.enrol("large", roster, joined=True)  # Nobody needs to log in.
             class_ = classroom.classes.get("large")
             names = [class_.storage_of(user)[0] for user in roster]
             try:
@@ -96,8 +98,7 @@ def main(backend: str, image: str | None, learners: int, kilobytes: int) -> None
                     fill_folders(classroom, names, 1000 * kilobytes)
                 figures = measure(admin, classroom, learners)
             finally:
-                admin("PATCH", "/large", ended=True)
-                admin.erase("large")
+                asyncio.run(classroom.host.erase(class_.work_of(roster)))
     click.echo(json.dumps({name: round(value, 2) for name, value in figures.items()}, indent=1))
     sys.exit(figures["seconds"] > AIM_SECONDS)
 

@@ -5,6 +5,7 @@ The files are in the state folder, so backups have them. Every method blocks.
 
 import contextlib
 import hashlib
+import io
 import json
 import secrets
 import shutil
@@ -70,12 +71,12 @@ class HandIns:
             return replace(hand_in, state="empty")
         digest = hashlib.sha256(listing(files).encode()).hexdigest()
         hand_in = replace(hand_in, digest=digest, file=f"{secrets.token_hex(12)}.zip")
-        with (
-            replacing(self._path(hand_in)) as output,
-            zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
-        ):
+        packed = io.BytesIO()  # On a file, zipfile seeks and writes many times for each entry.
+        with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             for path, data in files.items():
                 archive.writestr(path, data)
+        with replacing(self._path(hand_in)) as output:
+            output.write(packed.getbuffer())
         return hand_in
 
     def record(self, written: Sequence[HandIn]) -> list[HandIn]:

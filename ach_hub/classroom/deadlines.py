@@ -165,7 +165,7 @@ async def _take(
         with tempfile.TemporaryFile() as file:
             async with contextlib.aclosing(classroom.host.collect(work, MAX_BYTES)) as chunks:
                 async for chunk in chunks:
-                    file.write(chunk)
+                    await in_thread(file.write, chunk)
             about = (
                 key,
                 "/".join(map(portable, lesson.path.split("/"))),

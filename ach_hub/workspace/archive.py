@@ -6,7 +6,7 @@ import os
 import stat
 import time
 import zipfile
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +37,8 @@ class Zipper(Walker):
     """Adds one learner's folders to an archive. Links are stored as links, never followed."""
 
     max_entries = math.inf  # in one folder's round
+    rounds: Sequence[int] = ROUNDS
+    compression = zipfile.ZIP_DEFLATED
 
     def __init__(self, folders: Mapping[str, str | Path], home: str | None) -> None:
         """`folders` are by their names in the archive, and `home` is the name of their home."""
@@ -46,7 +48,8 @@ class Zipper(Walker):
 
     def add_to(self, archive: zipfile.ZipFile) -> Iterator[None]:
         self.archive = archive
-        for self._round in ROUNDS:
+        for round_ in self.rounds:
+            self._round = round_
             for top, folder in self.folders.items():
                 self._top, self._entries, self.left_out = top, 0, {}
                 yield from self.walk(str(folder))
@@ -79,7 +82,7 @@ class Zipper(Walker):
 
     def add_file(self, entry: Entry, parts: tuple[str, ...], copy: Copy) -> Iterator[None]:
         info = self._info(entry, parts, stat.S_IFREG | entry.status.st_mode & 0o755 | 0o600)
-        info.compress_type, info.file_size = zipfile.ZIP_DEFLATED, copy.size
+        info.compress_type, info.file_size = self.compression, copy.size
         with self.archive.open(info, "w") as target:
             left = copy.size
             while data := copy.file.read(min(left, 2**20)):

@@ -5,9 +5,9 @@ import stat
 import zipfile
 from collections.abc import Generator, Iterator, Mapping
 from copy import copy
-from typing import IO, TypedDict
+from typing import IO, Any, TypedDict
 
-from .archive import LEFT_OUT, ROUNDS, Sink, Zipper, archive_of
+from .archive import LEFT_OUT, Sink, Zipper, archive_of
 from .exclusions import reason_to_leave
 from .walker import Entry
 
@@ -52,6 +52,8 @@ class _Collector(Zipper):
 
 class _Selector(_Collector):
     patience = 6  # Others' work waits behind this learner's, and a deadline is for now.
+    rounds = range(2)
+    compression = zipfile.ZIP_STORED  # The hub unpacks it at once.
 
     def __init__(
         self, learner: str, folders: Mapping[str, str], room: int, only: Selection
@@ -64,16 +66,22 @@ class _Selector(_Collector):
         }
         self._homes = {*map(posixpath.dirname, self._files)}
 
+    def listing(self, folder: int, parts: tuple[str, ...]) -> set[str]:
+        """The course's files go first, so that the learner's own can't use up the room."""
+        here, is_first = "/".join(parts), self._round == self.rounds[0]
+        paths = {name: posixpath.join(here, name) for name in super().listing(folder, parts)}
+        named = {name for name, path in paths.items() if path in self._files}
+        own = {x for x, path in paths.items() if path not in self._others and x[0] != "."} - named
+        wanted = named if is_first else own if here in self._homes else set()
+        return wanted | {name for name, path in paths.items() if path in self._above}
+
+    def order(self, parts: tuple[str, ...]) -> Any:
+        """The lesson itself goes before all."""
+        return not f"{self._lesson}/".startswith("/".join(parts) + "/"), parts
+
     def wants(self, entry: Entry) -> bool:
-        """The lesson goes first, then the course's files, and then the learner's own."""
-        path = "/".join(entry.parts)
-        if path in self._above:
+        if (path := "/".join(entry.parts)) in self._above or path in self._files:
             return True
-        if path in self._files:
-            return self._round == (path != self._lesson)
-        is_own = posixpath.dirname(path) in self._homes and path not in self._others
-        if self._round != ROUNDS[-1] or not is_own or entry.name.startswith("."):
-            return False
         if reason_to_leave(entry, in_home=False):
             return False
         self._entries += 1

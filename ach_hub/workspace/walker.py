@@ -11,6 +11,7 @@ import stat
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from .versions import Copy, copy_of, opened
 
@@ -47,6 +48,14 @@ class Walker:
 
     def wants(self, entry: Entry) -> bool:
         return True
+
+    def listing(self, folder: int, parts: tuple[str, ...]) -> set[str]:
+        """The names to look at in an open folder."""
+        return {*os.listdir(folder)}
+
+    def order(self, parts: tuple[str, ...]) -> Any:
+        """A sort key for the entries of one folder."""
+        return _order(parts[-1])
 
     def add_folder(self, entry: Entry, is_empty: bool) -> None:
         raise NotImplementedError
@@ -100,7 +109,7 @@ class Walker:
             self.left_out[entry.parts] = "nested too deeply"
             return
         with opened(entry.folder, entry.name, os.O_DIRECTORY) as folder:
-            names = {*os.listdir(folder)}
+            names = self.listing(folder, entry.parts)
             self.add_folder(entry, is_empty=not names)
             is_git = {"objects", "refs"} <= {name.lower() for name in names}
 
@@ -111,10 +120,10 @@ class Walker:
             # Git writes objects before what names them, so they are read after it.
             done = {"objects"} if is_git else set[str]()
             for _ in range(MAX_LISTINGS):
-                for name in sorted(tried := names, key=_order):
+                for name in sorted(tried := names, key=lambda x: self.order((*entry.parts, x))):
                     if name not in done:
                         yield from visit(name)
-                if not (names := {*os.listdir(folder)} - done):
+                if not (names := self.listing(folder, entry.parts) - done):
                     break
             self.left_out |= {(*entry.parts, name): NOT_COPIED for name in names & tried}
             if is_git:

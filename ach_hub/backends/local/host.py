@@ -4,7 +4,7 @@ import contextlib
 import os
 import shutil
 import signal
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -60,12 +60,20 @@ class LocalHost(Host):
 
     async def collect(self, work: ClassWork, bytes_each: int) -> AsyncGenerator[bytes, None]:
         chunks = collected(await in_thread(self._folders, work), bytes_each, work.only)
-        while chunk := await in_thread(next, chunks, b""):
+        while chunk := await in_thread(_next_mebibyte, chunks):
             yield chunk
 
     def _folders(self, work: ClassWork) -> dict[str, dict[str, str]]:
         place = {WORKSPACE: folders.workspace, HOME: folders.home}
         return work.existing(lambda part, name: str(place[part](self.state, name)), os.path.lexists)
+
+
+def _next_mebibyte(chunks: Iterator[bytes]) -> bytes:
+    """A thread for each small file would cost more than reading it."""
+    data = bytearray()
+    while len(data) < 2**20 and (chunk := next(chunks, b"")):
+        data += chunk
+    return bytes(data)
 
 
 def _delete(folder: Path) -> None:
