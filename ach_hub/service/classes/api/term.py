@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 from ....base.background import in_thread
-from ....base.errors import AchError
 from ....classes import forms
 from ....classes.hand_in_archive import archive_of, those_that_count
 from ....classes.hand_ins import HandIn
@@ -41,7 +40,7 @@ class TimetableHandler(TermApi):
         await self.reply_with_timetable()
 
     async def put(self, name: str) -> None:
-        self.require_timetables_owner()
+        self.require_owner()
         form = self.body(forms.TimetableChange)
         table, notes = await timetables.read(self.classroom, self.class_, form)
         if not form.preview:
@@ -50,14 +49,10 @@ class TimetableHandler(TermApi):
         await self.reply_with_timetable(table, notes=notes)
 
     async def delete(self, name: str) -> None:
-        self.require_timetables_owner()
+        self.require_owner()
         await timetables.store(self.classroom, self.class_, Timetable(self.class_.timetable.zone))
         await self.log(self.class_, "timetable", "removed")
         await self.reply_with_timetable(notes=["Learners get every lesson now."])
-
-    def require_timetables_owner(self) -> None:
-        if not self.person.owns(self.class_):
-            raise AchError("Only the class's owners change its timetable. Ask one.", status=403)
 
 
 class TimetableFileHandler(TermApi):
