@@ -4,7 +4,7 @@ import asyncio
 import logging
 import threading
 import time
-from collections.abc import Awaitable, Callable, Hashable
+from collections.abc import AsyncGenerator, Awaitable, Callable, Hashable, Iterator
 from concurrent.futures import Future
 from typing import Any, Generic, ParamSpec, TypeVar
 
@@ -31,6 +31,19 @@ def in_thread(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> asy
 
     threading.Thread(target=run, daemon=True).start()
     return asyncio.wrap_future(future)
+
+
+async def from_thread(chunks: Iterator[bytes]) -> AsyncGenerator[bytes, None]:
+    """Read blocking `chunks` a mebibyte at a time. A thread for each would cost more than it."""
+
+    def some() -> bytes:
+        data = bytearray()
+        while len(data) < 2**20 and (chunk := next(chunks, None)) is not None:
+            data += chunk
+        return bytes(data)
+
+    while data := await in_thread(some):
+        yield data
 
 
 async def repeat(

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 import posixpath
 import tempfile
 import time
@@ -77,7 +78,8 @@ class Deadlines:
     def _in_batches(self, due: list[Awaited]) -> Iterator[list[Awaited]]:
         """Those of a batch that failed are tried singly, so that one can't hold up the rest."""
         fresh = [each for each in due if each not in self._failures]
-        yield from (fresh[at : at + BATCH] for at in range(0, len(fresh), BATCH))
+        size = max(BATCH, math.ceil(len(fresh) / (2 * BATCHES_AT_ONCE)))  # Each may be a container.
+        yield from (fresh[at : at + size] for at in range(0, len(fresh), size))
         now = time.monotonic()
         yield from ([x] for x in due if x in self._failures and self._failures[x][0] < now)
 

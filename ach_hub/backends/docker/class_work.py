@@ -2,10 +2,10 @@
 
 import contextlib
 import json
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from typing import TYPE_CHECKING
 
-from ...base.background import in_thread
+from ...base.background import from_thread, in_thread
 from ...base.errors import AchError
 from ...launch.runtime import BOOT, RUNTIME
 from ...launch.work import ClassWork
@@ -59,11 +59,15 @@ async def streamed(
     """Run a container and yield its output. The end of its standard error goes into `said`."""
     frames = await engine.call("attach", container, stream=True, demux=True)
     await engine.call("start", container)
-    while frame := await in_thread(next, frames, None):
-        said += frame[1] or b""
-        del said[:-MAX_SAID_BYTES]
-        if frame[0]:
-            yield frame[0]
+
+    def output() -> Iterator[bytes]:
+        for out, error in frames:
+            said.extend(error or b"")
+            del said[:-MAX_SAID_BYTES]
+            yield out or b""
+
+    async for chunk in from_thread(output()):
+        yield chunk
     if (await engine.call("wait", container))["StatusCode"]:
         message = f"{job} failed, and all work is as it was. Show this to the operator."
         raise AchError(message, log=said[-2000:].decode(errors="replace"))

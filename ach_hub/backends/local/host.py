@@ -4,11 +4,11 @@ import contextlib
 import os
 import shutil
 import signal
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator
 from pathlib import Path
 from typing import Any
 
-from ...base.background import in_thread
+from ...base.background import from_thread, in_thread
 from ...base.errors import AchError
 from ...base.nsight import TOOLS
 from ...base.processes import SEAT_VARIABLE, belongs_to, command_lines, kill_all
@@ -60,20 +60,12 @@ class LocalHost(Host):
 
     async def collect(self, work: ClassWork, bytes_each: int) -> AsyncGenerator[bytes, None]:
         chunks = collected(await in_thread(self._folders, work), bytes_each, work.only)
-        while chunk := await in_thread(_next_mebibyte, chunks):
+        async for chunk in from_thread(chunks):
             yield chunk
 
     def _folders(self, work: ClassWork) -> dict[str, dict[str, str]]:
         place = {WORKSPACE: folders.workspace, HOME: folders.home}
         return work.existing(lambda part, name: str(place[part](self.state, name)), os.path.lexists)
-
-
-def _next_mebibyte(chunks: Iterator[bytes]) -> bytes:
-    """A thread for each small file would cost more than reading it."""
-    data = bytearray()
-    while len(data) < 2**20 and (chunk := next(chunks, b"")):
-        data += chunk
-    return bytes(data)
 
 
 def _delete(folder: Path) -> None:

@@ -1,10 +1,9 @@
 """Routes of a class's timetable, extensions and hand-ins."""
 
-from collections.abc import AsyncGenerator
 from dataclasses import replace
 from typing import Any
 
-from ....base.background import in_thread
+from ....base.background import from_thread, in_thread
 from ....classes import forms
 from ....classes.hand_in_archive import archive_of, those_that_count
 from ....classes.hand_ins import HandIn
@@ -87,15 +86,10 @@ class HandInsFileHandler(TermApi):
     async def get(self, name: str) -> None:
         found = await self.chosen_hand_ins()
         archive = archive_of(self.classroom.hand_ins, self.class_.timetable, found)
-
-        async def chunks() -> AsyncGenerator[bytes, None]:
-            while chunk := await in_thread(next, archive, b""):
-                yield chunk
-
         with self.settings["downloads"].hold(self.person.name):
             await self.log(self.class_, "hand-ins", "")
             self.offer_as(f"{self.class_.name}-hand-ins.zip", "application/zip")
-            await self.stream(chunks())
+            await self.stream(from_thread(archive))
 
 
 ROUTES: Routes = [
