@@ -19,14 +19,26 @@ MISHAP = re.compile(
     r"KeyboardInterrupt|OutOfMemory|MemoryError|out of memory|MemoryAllocation|No space left"
     r"|ModuleNotFoundError|URLError|HTTPError|Connection\w*Error|InsufficientDriver|NoDevice"
 )
+# A value that is printed without its elements.
+LAZY = re.compile(r"<(generator|map|zip|filter) object|\brange\(")
 OTHER_OUTPUT = "It prints something other than is expected."
 OTHER_NUMBERS = "It prints other numbers than are expected."
 
 
 def weigh(code: CodeCell, expected: Expected, report: Report) -> Finding:
     """ "same" proves the answers right, and "alike" says nothing. Reasons are whole sentences."""
-    if trouble := _trouble(code, expected, report):
-        return trouble
+    trouble = _trouble(code, expected, report)
+    if trouble is None:
+        return _compared(code, expected, report)
+    # What stopped the cell may be a look at the answer, after it was given.
+    has_run = report.error and not re.match(r"(Syntax|Indentation|Assertion)Error", report.error)
+    may_be_after = has_run and code.exercise and not expected.passing_proves
+    if may_be_after and _compared(code, expected, report) == SAME:
+        return Finding("doubt", f"{trouble.reason} What it has left so far is as expected.")
+    return trouble
+
+
+def _compared(code: CodeCell, expected: Expected, report: Report) -> Finding:
     if code.tests or code.asserts and report.observed:
         return SAME
     how = Strictness(**expected.strictness)
@@ -100,7 +112,7 @@ def _variables(
             finding = Finding("wrong" if name in code.needed else "doubt", "is not set")
             if name not in code.needed and not values.is_known(summary):
                 continue
-            if name not in code.needed and values.compare(report.result or {}, summary) == SAME:
+            if name not in code.needed and _is_shown(summary, report):
                 finding = SAME
         else:
             # Only an exercise's own variables must have the type that it asks for.
@@ -111,6 +123,14 @@ def _variables(
             if CHOICE.search(name) and _is_larger(got, summary):  # Spare blocks do no harm.
                 finding = finding.at_most_doubt()
         yield name, _about(f"`{name}`", finding)
+
+
+def _is_shown(summary: Summary, report: Report) -> bool:
+    """Whether the cell ends with this value, or prints it, under whatever name."""
+    if values.compare(report.result or {}, summary) == SAME:
+        return True
+    lines = printed.lines_of(report.printed)
+    return "blocks" not in summary and _printed_result(summary, lines) == SAME
 
 
 def _is_larger(got: Summary, expected: Summary) -> bool:
@@ -170,12 +190,14 @@ def _printed(code: CodeCell, expected: Expected, report: Report, how: Strictness
         elif not each.varies or each.proves:
             missing.append((each, line))
     if is_new and not code.exercise and (missing or not any(x.proves for x in expected.lines)):
-        return Finding("wrong", "It reports a failure.")
+        # Where the cell has better proof, these may be the words of a learner's own print.
+        is_firm = missing or not (expected.proving or expected.passing_proves)
+        return Finding("wrong" if is_firm else "doubt", "It reports a failure.")
     if not missing:
         if places == sorted(places) or how.any_order:
             return SAME
         return Finding("doubt", "It prints the expected lines, in another order.")
-    finding = _missing_lines(code, missing, [*rest.values()])
+    finding = _missing_lines(code, missing, [*rest.values()], how)
     lacks_praise = not code.exercise and any(line.is_praise for _, line in missing)
     is_free = how.free_values or how.free_sign or how.free_order
     return finding.at_most_doubt() if is_free and not lacks_praise else finding
@@ -190,7 +212,10 @@ def _is_line(got: Line, each: ExpectedLine, line: Line, how: Strictness) -> bool
 
 
 def _missing_lines(
-    code: CodeCell, missing: Sequence[tuple[ExpectedLine, Line]], rest: Sequence[Line]
+    code: CodeCell,
+    missing: Sequence[tuple[ExpectedLine, Line]],
+    rest: Sequence[Line],
+    how: Strictness,
 ) -> Finding:
     """`rest` are the learner's lines that no expected line accounts for."""
     lines = [line for _, line in missing]
@@ -203,10 +228,14 @@ def _missing_lines(
     forms = {line.form for line in lines}
     alike = [x for x in rest if x.form in forms]
     if [x.form for x in alike] == [line.form for line in lines]:
-        return _numbers(lines, alike)
+        return _numbers(lines, alike, how.converges)
     # A value that prints in another way, as a dict does beside a series, has the same numbers.
-    theirs = sorted(float(x.replace(",", "")) for line in rest for x in line.numbers)
-    is_reworded = numbers and theirs == sorted(float(x.replace(",", "")) for x in numbers)
+    is_reworded = _figures(lines) == _figures(rest) != [] or any(LAZY.search(x.text) for x in rest)
+    # A print that doesn't end its line runs into the next.
+    is_reworded |= all(
+        line.words and not line.is_praise and any(x.text.endswith(line.text) for x in rest)
+        for line in lines
+    )
     flipped = any(
         x.numbers == y.numbers and _untruthed(x) == _untruthed(y) for x in rest for y in lines
     )
@@ -215,20 +244,31 @@ def _missing_lines(
         bool(rest) and all(each.proves for each, _ in missing)
     )
     is_firm = flipped or not code.exercise and not is_reworded and any(x.given for x, _ in missing)
-    return Finding("wrong" if is_firm else "doubt", OTHER_OUTPUT)
+    is_recased = [x.text.lower() for x in rest] == [x.text.lower() for x in lines]
+    return Finding("wrong" if is_firm and not is_recased else "doubt", OTHER_OUTPUT)
+
+
+def _figures(lines: Sequence[Line]) -> list[float]:
+    truths = [word == "True" for line in lines for word in line.words if word in ("True", "False")]
+    return sorted([*truths, *(printed.value_of(x) for line in lines for x in line.numbers)])
 
 
 def _untruthed(line: Line) -> list[str]:
     return ["" if word in ("True", "False") else word for word in line.words]
 
 
-def _numbers(expected: Sequence[Line], got: Sequence[Line]) -> Finding:
+def _numbers(expected: Sequence[Line], got: Sequence[Line], converges: bool = False) -> Finding:
+    if any("%" in x.text for x in got) != any("%" in x.text for x in expected):
+        return Finding("doubt", OTHER_OUTPUT)
     pairs = (
         pair
         for mine, theirs in zip(got, expected, strict=True)
         for pair in zip(mine.numbers, theirs.numbers, strict=True)
     )
-    if all(printed.is_near(*pair) for pair in pairs):
+    if all(
+        printed.is_near(*pair) or converges and values.is_a_step_away(*map(printed.value_of, pair))
+        for pair in pairs
+    ):
         return Finding(
             "doubt", "It prints numbers that are close to the solution's, but not the same."
         )

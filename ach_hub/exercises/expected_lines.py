@@ -29,6 +29,8 @@ def learn_lines(
     shown = _quoted_words(" ".join(each.source for each in (code, *used)))
     added = "\n".join(map(strictness.added_lines, (code, *used)))
     private, adds_printing = _quoted_words(added) - shown, bool(PRINTING.search(added))
+    if not (adds_printing or "raise " in added):  # The lesson may say which words to return.
+        private -= {*re.findall(r"\w+", " ".join(each.about + each.source for each in used))}
     timings = [*_words_beside_timings(code.solved)]
     found = []
     for line in lines:

@@ -18,7 +18,7 @@ from .pairing import pair_cells
 from .plan import CodeCell, Plan
 from .set_up import TODO, imports, is_exercise
 
-HEADING = re.compile(r"^ {0,3}#{1,6}[ \t]+(.+?)[ \t#]*$", re.MULTILINE)
+HEADING = re.compile(r"^ {0,3}#{1,6}[ \t](.+)", re.MULTILINE)
 MAX_TITLE = 80
 
 
@@ -198,7 +198,7 @@ def _heading_above(lesson: Sequence[Cell], index: int) -> str:
     for cell in reversed(lesson[:index]):
         prose = re.sub(r"(?s)```.*?```", "", _plain(cell)["source"])
         if cell["cell_type"] == "markdown" and (headings := HEADING.findall(prose)):
-            return re.sub(r"<[^<>]*>|[*`]", "", headings[-1]).strip()
+            return re.sub(r"<[^<>]*>|[*`]", "", headings[-1]).strip().rstrip("# \t")
     return ""
 
 

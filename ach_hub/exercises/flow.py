@@ -17,6 +17,7 @@ from ..workspace.writefile import written_file
 PROGRAM = "!"
 SHELL_CELL = re.compile(r"\s*%%(bash|sh|script|system)\b")
 SOURCE_FILE = re.compile(r"[\w./-]+\.(c|cc|cpp|cu|f90|py)")
+FILE = re.compile(r"(?<![\w./-])[\w./-]+\.\w+")
 WORD = re.compile(r"[^\W\d]\w*")
 SHOWING = {"print", "display", "check", "len", "type", "repr"}  # These change no argument.
 
@@ -41,7 +42,9 @@ def use_of(code: str) -> Use:
     """The result is shared, so don't change it."""
     if path := written_file(code):
         name = file_name(path)
-        included = re.findall(r"""#include\s*"(.+?)"|^\s*(?:import|from) (\w+)""", code, re.M)
+        included = re.findall(
+            r"""#include\s*"([^"\n]+)"|^[ \t]*(?:import|from) (\w+)""", code, re.M
+        )
         needs = {file_name(header or f"{module}.py") for header, module in included}
         return Use(sets={name, PROGRAM}, later={name: needs - {name}})
     reader = _Reader()
@@ -111,8 +114,8 @@ class _Reader(ast.NodeVisitor):
     def read_command(self, text: str) -> None:
         is_shell = text.startswith("!")
         self.use.runs_commands |= is_shell or text.startswith("%run")
-        code = " ".join(re.findall(r"\{.*?\}|\$\w+", text)) if is_shell else text
-        for name in (*WORD.findall(code), *map(file_name, re.findall(r"[\w./-]+\.\w+", text))):
+        code = " ".join(re.findall(r"\{[^{}]*\}|\$\w+", text)) if is_shell else text
+        for name in (*WORD.findall(code), *map(file_name, FILE.findall(text))):
             self._read(name)
 
     def visit_Name(self, node: ast.Name) -> None:

@@ -4,12 +4,14 @@ Calling a right answer wrong is the worst fault. So an answer is wrong only if a
 the solution's inputs, ends with something else, and no other exercise can be the cause.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 
 from ..server.exercises.sheet import Step
 from . import printed, values
 from .evidence import complaint_in, weigh
-from .key import ONLY_HIDDEN, VARIES, Expected, Key, has_code
+from .flow import use_of
+from .key import ONLY_HIDDEN, VARIES, Expected, Key, command_failure, has_code
 from .model import Report, Result, Verdict
 from .plan import CodeCell
 from .values import ALIKE, SAME, Finding
@@ -18,6 +20,7 @@ OWN = -1  # In a result's evidence, the place of the exercise's own cell.
 UNTOUCHED, AS_SOLVED = "untouched", "solution"
 OTHER_INPUTS = "It starts from other values than the lesson gives. Run the cells above it again."
 EARLIER = "It depends on another exercise, which is not known to be right."
+OTHER_SETTINGS = "A line that the lesson gives has been changed, so the result may differ."
 SEVERAL = "A later cell's result is not as expected. The cause is here, or in another exercise."
 NO_GPU = "The solution was run on a GPU, and this server has none."
 NOT_FASTER = "The result is as expected, but it is not clearly faster than the code that was given."
@@ -80,7 +83,7 @@ class _Judging:
         finding = ALIKE if is_tested and not report.error else weigh(code, expected, report)
         finding, speed = self._timed(finding, expected, report)
         # In a cell of their own, learners may be answering, or only looking at something.
-        if report.extra and finding != SAME and (self._is_right(name) or not report.answers):
+        if report.extra and finding != SAME and (name in self._right() or not report.answers):
             return
         others = self._suspects(expected, report)
         others |= {x for used in report.uses for x in expected.owners.get(used, ())} - self._right()
@@ -96,6 +99,8 @@ class _Judging:
                     self._add(other, report.cell, Finding("doubt", SEVERAL))
             if excuse := EARLIER if others else self._excuse(expected, report, is_solution):
                 finding = finding if "SyntaxError" in finding.reason else Finding("doubt", excuse)
+        if finding == ALIKE and not report.kept_given:
+            finding = Finding("alike", OTHER_SETTINGS)
         note = AS_SOLVED if is_solution and not report.error else _text(finding)
         self._set(name, {OWN: note}, speed if finding.outcome != "wrong" else "")
 
@@ -118,6 +123,13 @@ class _Judging:
             finding = Finding("doubt", excuse) if excuse else finding
         if finding.outcome != "doubt" or finding.reason not in (SEVERAL, EARLIER, OTHER_INPUTS):
             finding = finding if code.tests else _later(finding)
+        is_changed = any(OTHER_SETTINGS in self._own(name) for name in suspects)
+        if (
+            finding.outcome == "wrong"
+            and is_changed
+            and not (code.tests or report.error or command_failure(report))
+        ):
+            finding = Finding("doubt", OTHER_SETTINGS)
         if finding.outcome == "wrong" and not self._marking and (said := complaint_in(report)):
             finding = Finding("wrong", f"The lesson's check says: “{said}”")
         for name in suspects & shown:
@@ -159,7 +171,14 @@ class _Judging:
             if got is None or values.compare(got, summary).outcome not in ("same", "alike"):
                 return OTHER_INPUTS
         is_odd = is_solution or self._has_other_functions(expected, report)
-        return OTHER_INPUTS if is_odd else ""
+        return OTHER_INPUTS if is_odd or self._lacks_given_name(report) else ""
+
+    def _lacks_given_name(self, report: Report) -> bool:
+        """Whether it stops at a name that a cell above sets, and that the solution doesn't use."""
+        lacking = re.match(r"NameError: name '(\w+)'", report.error or "")
+        above = (x for x in self._key.plan.code if x.cell is not None and x.cell < report.cell)
+        given = (use_of(x.source).sets for x in above if not x.exercise)
+        return lacking is not None and any(lacking[1] in names for names in given)
 
     def _has_other_functions(self, expected: Expected, report: Report) -> bool:
         """Whether a function that the lesson gives, such as one that checks, has been changed."""
@@ -225,7 +244,7 @@ class _Judging:
             return ("untouched", "") if own == UNTOUCHED else ("unchecked", why_not)
         if own == UNTOUCHED and not is_proved:
             return "untouched", ""
-        if "wrong" in reasons:
+        if "wrong" in reasons and not (tests and is_proved):
             return "wrong", reasons["wrong"]
         if is_proved or own == AS_SOLVED and why_not in ("", VARIES):
             has_hidden = not self._marking and any(
@@ -250,9 +269,6 @@ class _Judging:
 
     def _own(self, name: str) -> str:
         return self.results[name].evidence.get(OWN, "") if name in self.results else ""
-
-    def _is_right(self, name: str) -> bool:
-        return name in self._right()
 
     def _right(self) -> set[str]:
         return {name for name, each in self.results.items() if each.verdict == "right"}

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-NUMBER = r"-?(?:\d{1,3}(?:,\d{3})+(?![\d,])|\d+)(?:\.\d*)?(?:[eE][-+]?\d{1,3})?|-?\.\d+"
+NUMBER = r"-?(?:\d{1,3}(?:,\d{3}){1,9}(?![\d,])|\d+)(?:\.\d*)?(?:[eE][-+]?\d{1,3})?|-?\.\d+"
 TOKEN = re.compile(rf"(?P<word>[^\W\d]\w*)|(?P<number>{NUMBER})")
 WRAPPERS = re.compile(
     r"\b(np\.\w+|array|tensor)(?=\()|\b(dtype|device|grad_fn)=[^\s,)]+|0x[0-9a-f]{6,}"
@@ -26,7 +26,7 @@ TIME_UNITS = {
     "sec": 1,
     "seconds": 1,
 }
-DURATION = re.compile(rf"(\d+\.?\d*(?:e-?\d+)?) ?({'|'.join(TIME_UNITS)})\b(?!/)")
+DURATION = re.compile(rf"(?<!\d)(\d+(?:\.\d*)?(?:e-?\d+)?) ?({'|'.join(TIME_UNITS)})\b(?!/)")
 # The numbers of such a line depend on the machine, even where two runs happen to agree.
 MEASURED = re.compile(
     r"[KMGT]i?B/s|FLOP|\b(elapsed|took|runtime|duration|speed-?up|faster|slower"
@@ -34,7 +34,8 @@ MEASURED = re.compile(
     re.IGNORECASE,
 )
 FAILURE = re.compile(
-    r"\b(incorrect|wrong|mismatch\w*|fail(s|ed|ure)?|not (yet|quite))\b|^error:", re.I
+    r"\b(incorrect|wrong|mismatch\w*|fail(s|ed|ure)?|not (yet|quite))\b|^error:(?! *[-\d])",
+    re.IGNORECASE,
 )
 SUCCESS = re.compile(r"\b(correct|pass(ed|es)?|success\w*|ok|well done)\b", re.IGNORECASE)
 BUILD_ERROR = re.compile(
@@ -44,10 +45,12 @@ BUILD_ERROR = re.compile(
 )
 CRASH = re.compile(
     r"^Traceback \(most recent|^terminate called|Segmentation fault|\(core dumped\)"
-    r"|Assertion .* failed|: (command )?not found$|No such file or directory$",
+    r"|Assertion .{0,500} failed|: (command )?not found$|No such file or directory$",
     re.MULTILINE,
 )
 NOISE = re.compile(r"\bwarning\b|^(Overw|W)riting \S+$|^\[…\]$", re.IGNORECASE)
+# A dict, or a set of texts. A C program may print an array in braces, and its order counts.
+UNORDERED = re.compile(r"(?<=\{)(?=[^{}]*[:'])[^{}]*(?=\})")
 MAX_LINES = 400
 
 
@@ -76,9 +79,15 @@ class Line:
 
 @lru_cache(maxsize=4096)
 def line_of(text: str) -> Line:
-    tokens = [*TOKEN.finditer(WRAPPERS.sub(" ", DURATION.sub(" ", text)))]
+    in_order = UNORDERED.sub(_sorted_members, text)
+    tokens = [*TOKEN.finditer(WRAPPERS.sub(" ", DURATION.sub(" ", in_order)))]
     words = tuple(token["word"] for token in tokens if token["word"])
     return Line(text, words, tuple(token["number"] for token in tokens if token["number"]))
+
+
+def _sorted_members(inside: re.Match[str]) -> str:
+    between = r", (?=[^,:]*:)" if ":" in inside[0] else ", "
+    return ", ".join(sorted(re.split(between, inside[0])))
 
 
 def lines_of(printed: str) -> list[Line]:
@@ -104,8 +113,12 @@ def _joined(printed: str) -> Iterator[str]:
     yield " ".join(pending)
 
 
+def value_of(number: str) -> float:
+    return float(number.replace(",", ""))
+
+
 def same_number(mine: str, theirs: str, tolerance: float = 0) -> bool:
-    one, other = (float(text.replace(",", "")) for text in (mine, theirs))
+    one, other = value_of(mine), value_of(theirs)
     steps = [_last_place(text) for text in (mine, theirs)]
     if not any(steps):
         return mine.replace(",", "") == theirs.replace(",", "") or abs(
@@ -120,7 +133,7 @@ def same_number(mine: str, theirs: str, tolerance: float = 0) -> bool:
 
 def is_near(mine: str, theirs: str) -> bool:
     """Whether two numbers that differ may do so by rounding alone."""
-    one, other = (float(text.replace(",", "")) for text in (mine, theirs))
+    one, other = value_of(mine), value_of(theirs)
     steps = [_last_place(text) for text in (mine, theirs)]
     if not any(steps):
         return one == other
@@ -146,7 +159,7 @@ def holds_numbers(lines: Sequence[Line], numbers: Sequence[str]) -> bool:
 
 def _shows(mine: str, theirs: str) -> bool:
     """Whether a printed number is the expected one, perhaps cut to three digits or more."""
-    one, other = (float(text.replace(",", "")) for text in (mine, theirs))
+    one, other = value_of(mine), value_of(theirs)
     step = _last_place(mine)
     return same_number(mine, theirs) or abs(one - other) <= 0.51 * step <= abs(other) / 190
 

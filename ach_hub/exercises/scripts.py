@@ -2,7 +2,8 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 from ..server.exercises.sheet import Place, Step, places, step_at
 from ..workspace.cells import Cell, source
@@ -37,6 +38,7 @@ def for_marking(plan: Plan, cells: Sequence[Cell]) -> list[Step]:
         elif cell["cell_type"] == "code":
             added[last].append(step_at(sheet, place, source(cell)))
     code = {each.cell: each for each in _needed(plan) if each.cell is not None}
+    _part_joined(code, theirs)
     steps = added[-1]
     for index in range(max(code, default=-1) + 1):
         if (each := code.get(index)) and each.exercise:
@@ -51,6 +53,15 @@ def for_marking(plan: Plan, cells: Sequence[Cell]) -> list[Step]:
                 steps.append(step_at(sheet, None, more))
         steps += added[index]
     return steps
+
+
+def _part_joined(code: Mapping[int, CodeCell], theirs: dict[int, str]) -> None:
+    """Give an exercise its answer back, where it was joined to the start of the next cell."""
+    for one, other in pairwise(code):
+        given, joined = code[other].source.strip(), theirs.get(other, "").strip()
+        is_lost = code[one].exercise and one not in theirs and not code[other].exercise
+        if is_lost and given and joined != given and joined.endswith(given):
+            theirs[one], theirs[other] = joined.removesuffix(given), code[other].source
 
 
 def _needed(plan: Plan) -> Sequence[CodeCell]:

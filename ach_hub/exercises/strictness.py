@@ -19,7 +19,9 @@ DRAWS = re.compile(
 SEEDS = re.compile(r"seed\w*\(|(default_rng|RandomState|Random)\(\w|random_state *=")
 SIGNS = re.compile(r"\b(svds?|eig\w*|qr|null_space|PCA)\(")
 UNORDERED = re.compile(r"\b(set|unique|argpartition|partition|eig\w*|roots|argsort|topk)\(|atomic")
-SORTS = re.compile(r"\b(sort\w*|nlargest|nsmallest)\(")
+SORTS = re.compile(r"\b(sort\w*|nlargest|nsmallest|most_common)\(")
+LOOPS_UNTIL = re.compile(r"\b(while|break)\b")
+TOLERANCE = re.compile(r"\de-\d|\b0?\.00|\b([ar]?tol|eps|allclose|isclose)", re.IGNORECASE)
 FILTERS = re.compile(r"[<>]|[=!]=|\b(unique|where|nonzero|set|dropna)\(")
 TO_HOST = re.compile(r"asnumpy\(|\.(get|cpu|numpy|copy_to_host|to_pandas|to_numpy)\(\)")
 CLOCK = re.compile(r"\b(perf_counter|time|monotonic|timeit|repeat|benchmark|elapsed_time|now)\w*\(")
@@ -59,11 +61,15 @@ def of_cell(code: CodeCell, used: Sequence[CodeCell], has_random_input: bool) ->
         free_sign=bool(SIGNS.search(added)),
         free_values=is_random,
         free_length=is_random and bool(FILTERS.search(added)),
+        converges=any(
+            LOOPS_UNTIL.search(each.solved) and TOLERANCE.search(added_lines(each))
+            for each in answers
+        ),
     )
 
 
 def _without_imports(code: str) -> str:
-    return re.sub(r"(?m)^\s*(import|from|#).*", "", code)
+    return re.sub(r"(?m)^[ \t]*(import|from|#).*", "", code)
 
 
 def with_dtype(

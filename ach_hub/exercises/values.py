@@ -37,6 +37,7 @@ class Finding:
 SAME, ALIKE = Finding("same"), Finding("alike")
 OTHER_VALUES = Finding("wrong", "has other values than are expected")
 OTHER_FORM = Finding("doubt", "has another form than the solution's")
+TIED = Finding("doubt", "differs from the solution's, perhaps only in how it breaks ties")
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class Strictness:
     free_sign: bool = False  # as that of an eigenvector is
     free_values: bool = False  # as random numbers are, which can be drawn in many ways
     free_length: bool = False
+    converges: bool = False  # It iterates to a tolerance, which can be tested in many ways.
 
 
 def worst(findings: Iterable[Finding]) -> Finding:
@@ -75,6 +77,12 @@ def steady_part(first: Summary, second: Summary | None) -> Summary:
     if compare(second, first, Strictness(sorts=True)) == SAME:
         return first
     return blurred({name: part for name, part in first.items() if part == second.get(name)})
+
+
+def is_a_step_away(mine: float, theirs: float) -> bool:
+    """Whether an iteration that stops a little sooner or later may give this, or count to it."""
+    is_count = mine % 1 == theirs % 1 == 0 and theirs > 2
+    return abs(mine - theirs) <= (max(2, theirs / 10) if is_count else abs(theirs) / 100)
 
 
 def blurred(summary: Summary) -> Summary:
@@ -111,7 +119,9 @@ def _compare(got: Summary, expected: Summary, how: Strictness) -> Finding:
                 "wrong", f"has {len(got['items'])} items, where another number is expected"
             )
         pairs = zip(got["items"], expected["items"], strict=True)
-        return worst(_compare(mine, theirs, how) for mine, theirs in pairs)
+        finding = worst(_compare(mine, theirs, how) for mine, theirs in pairs)
+        is_tied = finding.outcome == "wrong" and how.sorts and _share_a_column(got, expected)
+        return TIED if is_tied else finding
     if kind in ("mapping", "set"):
         keys = _compare(got["keys"], expected["keys"], replace(how, dtype=False))
         if keys != SAME:
@@ -127,6 +137,15 @@ def _compare(got: Summary, expected: Summary, how: Strictness) -> Finding:
         other = Finding("wrong", "is another text than is expected")
         return other.at_most_doubt() if is_near or how.free_values else other
     return ALIKE if kind == "function" else SAME
+
+
+def _share_a_column(got: Summary, expected: Summary) -> bool:
+    """Whether two lists of pairs, such as words and their counts, agree in their numbers."""
+    mine, theirs = (
+        [x for row in each["items"] for x in row.get("items", ()) if x["kind"] == "array"]
+        for each in (got, expected)
+    )
+    return len(mine) == len(theirs) > 1 and worst(map(compare, mine, theirs)) == SAME
 
 
 def _as_array(summary: Summary) -> Summary:
@@ -223,6 +242,7 @@ class _Scale:
         if how.tolerance and "text" not in widths:
             self._same = self._other = how.tolerance
         self._magnitude = float(expected["magnitude"]) if len(expected["values"]) > 1 else 0
+        self._converges = how.converges and "text" not in widths
         self._is_image = expected["dtype"] == "uint8" and "blocks" in expected
 
     def compare(self, mine: Sequence[Any], theirs: Sequence[Any], unit: float = 1) -> Finding:
@@ -245,6 +265,7 @@ class _Scale:
             return SAME
         # Rounding in another order moves a pixel by one level.
         is_near = gap <= max(self._other * size, self._noise**0.6, 2 * unit * self._is_image)
+        is_near |= self._converges and is_a_step_away(mine, theirs)
         if is_near or _is_rounded(mine, theirs) or _is_rounded(theirs, mine):
             return Finding("doubt", "is close to the solution's, but not within the tolerance")
         return OTHER_VALUES
@@ -289,9 +310,13 @@ def _tables(got: Summary, expected: Summary, how: Strictness) -> Finding:
     labels = compare(got["index"], expected["index"])
     if (finding := worst(columns)).outcome != "wrong":
         return finding
-    if labels == SAME and any(column == SAME for column in columns):
+    # Where the rows were sorted and numbered anew, equal labels don't say that they are the same.
+    if SAME in columns and labels == SAME and not how.sorts:
         return finding
-    return _in_another_order(mine, theirs, how) or finding
+    reordered = _in_another_order(mine, theirs, how)
+    if SAME in columns and how.sorts and reordered != SAME:  # That column may be the sort's key.
+        return TIED if reordered or labels != SAME else finding
+    return reordered or finding
 
 
 def _in_another_order(mine: Summary, theirs: Summary, how: Strictness) -> Finding | None:
@@ -309,8 +334,6 @@ def _in_another_order(mine: Summary, theirs: Summary, how: Strictness) -> Findin
         return None
     if how.any_order or not how.sorts and agree(lambda column: [column["by_label"]]):
         return SAME
-    # If one column is in the expected order, the others may differ only among ties.
-    is_sorted = any(_contents(mine[c], theirs[c], how) == SAME for c in theirs)
-    if how.sorts and not is_sorted:
+    if how.sorts:
         return Finding("wrong", "has the expected rows, in another order")
     return unordered

@@ -10,12 +10,14 @@ from collections.abc import Iterable, Sequence
 
 from ..server.exercises.sheet import Watch
 from ..workspace.code import parse, statements
+from ..workspace.writefile import written_file
 from .flow import Flow, use_of
 from .plan import CodeCell
 from .set_up import imports
 
 MAX_WATCHED = 12  # before a cell, and after it. Each takes a millisecond or two.
 MAX_RELATED = 40
+SETTING = re.compile(r"[=(,{] (- )?(0 \. )?\d*[1-9]")  # in a line of a source file
 # It finds names in code that is not yet valid, and in code that is commented out.
 ASSIGNED = re.compile(r"^[ \t]*(?:# *)?\(?((?:\w+ *, *)*\w+)\)? *(?::[^=\n]+)?=(?!=)", re.MULTILINE)
 
@@ -113,6 +115,8 @@ def _given(each: CodeCell) -> list[str]:
     """The lesson's own settings, trial calls and asserts. A result depends on their staying."""
     use, found = use_of(each.solved), []
     tree, common = parse(each.solved), statements(each.source)
+    if written_file(each.source) and not tree:
+        return sorted(filter(SETTING.search, common & statements(each.solved)))
     nodes = [*ast.walk(tree)] if tree else []
     stored = [n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
     for node in tree.body if tree else ():

@@ -10,7 +10,7 @@ from .writefile import written_file
 # A magic or a shell command, which may be assigned, or a call for help such as `np.sum?`.
 MAGIC = re.compile(r"^([ \t]*(?:\w+ *= *)?)([%!?](?!=).*|[\w.]+\?+$)", re.MULTILINE)
 TIMED = re.compile(r"^([ \t]*)%time[ \t]+", re.MULTILINE)
-STRING = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
+STRING = r"""(?<!\\)"(?:\\.|[^"\\\n])*"|(?<!\\)'(?:\\.|[^'\\\n])*'"""
 HASH_COMMENTS = rf"({STRING})|#.*"
 COMMENTS = {  # by a file's ending
     r"c|cc|cpp|cxx|cu|cuh|h|hpp": rf"({STRING})|//.*|/\*[\s\S]*?(?:\*/|\Z)",
@@ -30,7 +30,9 @@ def parse(code: str) -> ast.Module | None:
 
 
 def statements(code: str) -> set[str]:
-    """A cell's statements, written in one way. Of code that is not valid yet, its lines."""
+    """A cell's statements, written in one way. Of code that is no valid Python, its lines."""
+    if (ending := _ending(code)) != "py":
+        return {_tokens(line) for line in _without_comments(code, ending).splitlines()}
     trees = [tree] if (tree := parse(code)) else filter(None, map(parse, code.splitlines()))
     try:
         return {ast.unparse(node) for tree in trees for node in tree.body}
@@ -49,7 +51,7 @@ def same_code(one: str, other: str) -> bool:
 
 
 def essence(code: str) -> str:
-    ending = (written_file(code) or ".py").rpartition(".")[2].lower()
+    ending = _ending(code)
     if ending == "py" and (tree := parse(code)):
         for node in ast.walk(tree):
             if isinstance(node, ast.Expr) and isinstance(getattr(node.value, "value", None), str):
@@ -58,5 +60,17 @@ def essence(code: str) -> str:
             return ast.dump(tree)
         except RecursionError:
             return code
+    return _tokens(_without_comments(code, ending))
+
+
+def _ending(code: str) -> str:
+    return (written_file(code) or ".py").rpartition(".")[2].lower()
+
+
+def _tokens(code: str) -> str:
+    return " ".join(re.findall(r"\w+|\S", code))
+
+
+def _without_comments(code: str, ending: str) -> str:
     comments = next((c for e, c in COMMENTS.items() if re.fullmatch(e, ending)), HASH_COMMENTS)
-    return " ".join(re.findall(r"\w+|\S", re.sub(comments, lambda found: found[1] or "", code)))
+    return re.sub(comments, lambda found: found[1] or "", code)

@@ -6,11 +6,8 @@ import warnings
 from dataclasses import dataclass
 from functools import lru_cache
 
+from .code import MAGIC, TIMED
 from .writefile import written_file
-
-TIMED = re.compile(r"^([ \t]*)%time[ \t]+", re.MULTILINE)
-# A magic or a shell command, which may be assigned, or a call for help such as `np.sum?`.
-MAGIC = re.compile(r"^([ \t]*(?:\w+ *= *)?)([%!?].*|[\w.]+\?+$)", re.MULTILINE)
 
 
 @dataclass(frozen=True)

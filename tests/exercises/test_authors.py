@@ -64,6 +64,7 @@ def test_nbgraders_tests_and_points(tmp_path):
     assert [(each.cell, each.points) for each in lesson.plan.exercises] == [(0, 5)]
     for answer, verdict, points in [
         ("half = lambda n: n * 0.5", "right", 5),
+        ("half = lambda n: n / 2\nraise NotImplementedError()", "right", 5),
         ("half = lambda n: n // 2", "wrong", 2),
         ("half = lambda n: n", "wrong", 0),
         (None, "untouched", 0),

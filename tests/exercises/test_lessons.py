@@ -6,7 +6,8 @@ import types
 import numpy as np
 import pytest
 
-from ach_hub.exercises import judging
+from ach_hub.exercises import judging, printed
+from ach_hub.exercises.finding import find
 from ach_hub.server.exercises.sheet import Place, step_at
 from tests.rigs.exercises import Lesson, code, markdown, notebooks, run_step, shell_in
 
@@ -76,6 +77,12 @@ def test_learners_add_split_and_join_cells(chain):
     assert verdicts(chain.mark_cells([])) == ["untouched"] * 3
 
 
+def test_an_answer_that_is_joined_to_the_next_cell(chain):
+    cells = chain.answered(*RIGHT)
+    cells[5:] = [code(f"{RIGHT[2]}\n\n{CHAIN[6]}") | {"id": "last"}]
+    assert verdicts(chain.mark_cells(cells)) == ["right"] * 3
+
+
 class Sitting:
     """A learner who runs cells one by one, in any order."""
 
@@ -124,6 +131,23 @@ def test_cells_that_are_skipped_changed_or_run_twice_make_no_answer_wrong(tmp_pa
         sitting.run(0)
         assert sitting.run(1, "x += [3]")[0].verdict == "right"
         assert sitting.run(1, "x += [3]")[0].verdict == "unchecked"
+
+
+def test_nor_does_a_skipped_import_that_only_the_learner_needs(tmp_path):
+    lesson = Lesson(tmp_path, *notebooks("import math", ("r = ...", "r = 2**0.5")))
+    with shell_in(tmp_path) as shell:
+        sitting = Sitting(lesson, shell)
+        assert sitting.run(1, "r = math.sqrt(2)")[0].reason == judging.OTHER_INPUTS
+        assert sitting.run(1, "r = maths.sqrt(2)")[0].verdict == "wrong"
+
+
+@pytest.mark.parametrize("piece", ["1", "a", " ", "\n", '"\\', ",123", "{", "Assertion "])
+def test_long_repetitive_text_is_read(piece):
+    """With a pattern that takes quadratic time, this runs for minutes."""
+    text = piece * (200_000 // len(piece))
+    assert len(printed.lines_of(text)) <= 1 and not printed.CRASH.search(text)
+    cells = [markdown(f"# A{text}B"), f"!{text}", f"%%writefile a.c\n{text}", ("x = ...", "x = 1")]
+    assert len(find(*notebooks(*cells)).exercises) == 1
 
 
 def test_a_reason_names_the_shape_and_no_value(tmp_path):

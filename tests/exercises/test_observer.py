@@ -144,3 +144,12 @@ def test_whatever_a_seat_sends_is_judged(tmp_path):
         assert len(judging.judge(lesson.key, {}, report, "")) == 1
 
     check()
+
+
+def test_no_method_of_a_learners_tuple_or_text_is_called():
+    called = []
+    names = ("__getitem__", "__len__", "__str__", "encode")
+    methods = {name: lambda *_, name=name: called.append(name) for name in names}
+    pair, word = type("Pair", (tuple,), methods)([1, 2]), type("Word", (str,), methods)("a")
+    kinds = [Summariser().of(value)["kind"] for value in (pair, word, [word])]
+    assert (kinds, called) == (["array", "text", "array"], [])

@@ -9,6 +9,10 @@ PANDAS = (
     "import pandas as pd\n"
     "df = pd.DataFrame({'city': list('baccbcd'), 'sales': [3, 1, 4, 1, 5, 9, 2.5]})"
 )
+SQUARE = (
+    "%%%%writefile p.c\n#include <stdio.h>\nint f(int n) { return %s; }\n"
+    'int main() { printf("%%d\\n", f(%d)); }'
+)
 
 # name: (cells, {verdict: answers}). "never wrong" is right or unchecked.
 CASES = {
@@ -263,6 +267,90 @@ CASES = {
     "truth values in a list": (
         [NUMPY, ("f = ...", "f = lambda x: [bool(n > 5) for n in x]"), "print(f(a))"],
         {"right": ["f = lambda x: list(x > 5)"], "wrong": ["f = lambda x: x >= 5"]},
+    ),
+    "an iteration that stops at a tolerance": (
+        [
+            (
+                "r = ...\nsteps = ...",
+                "r, steps = 0, 0\nwhile abs(r - 2) > 1e-3:\n    r, steps = r / 2 + 1, steps + 1",
+            ),
+            "print(r, steps)",
+        ],
+        {
+            "never wrong": ["steps = 10\nr = 2 - 2 / 2**steps"],
+            "wrong": ["r, steps = 1.5, 11", "r, steps = 2 - 2 / 2**11, 30"],
+        },
+    ),
+    "ties among the commonest words": (
+        [
+            "from collections import Counter\nc = Counter('abbccaad')",
+            ("top = ...", "top = c.most_common(2)"),
+        ],
+        {
+            "never wrong": ["top = sorted(c.items(), key=lambda x: x[1])[::-1][:2]"],
+            "wrong": ["top = sorted(c.items(), key=lambda x: x[1])[:2]"],
+        },
+    ),
+    "ties among a table's first rows": (
+        [PANDAS, ("top = ...", "top = df.sort_values('city', kind='stable').head(2)")],
+        {"never wrong": ["top = df.iloc[[1, 4]]"], "wrong": ["top = df.head(2)"]},
+    ),
+    "a dict and a set that are printed": (
+        [
+            ("f = ...  # a, b and c", "f = lambda: ({5: [1, 2], 3: [4]}, {'a', 'b', 'c'})"),
+            "print(f())",
+        ],
+        {
+            "right": ["f = lambda: ({3: [4], 5: [1, 2]}, set('cba'))"],
+            "wrong": ["f = lambda: ({5: [2, 1], 3: [4]}, set('abc'))"],
+        },
+    ),
+    "a value that prints in another way": (
+        [("f = ...", "f = lambda n: [i % 2 == 1 for i in range(n)]"), "print('Odd:', f(2))"],
+        {
+            "never wrong": [
+                "f = lambda n: [i % 2 for i in range(n)]",
+                "f = lambda n: (i % 2 == 1 for i in range(n))",
+                "def f(n):\n    print('n', n, end=' ')\n    return [False, True]",
+            ],
+            "wrong": ["f = lambda n: [True, False]", "f = lambda n: [1, 1]"],
+        },
+    ),
+    "words that the lesson asks a function to return": (
+        [
+            markdown("Return `even` or `odd`."),
+            ("f = ...", "f = lambda n: 'odd' if n % 2 else 'even'"),
+            "print(f(3))",
+        ],
+        {
+            "right": ["f = lambda n: ['even', 'odd'][n % 2]"],
+            "never wrong": ["f = lambda n: ['Even', 'Odd'][n % 2]"],
+            "wrong": ["f = lambda n: ['odd', 'even'][n % 2]"],
+        },
+    ),
+    "a share as a percentage": (
+        [("# TODO", "print('Share:', 3 / 8)")],
+        {"never wrong": ["print(f'Share: {3 / 8:.1%}')"], "wrong": ["print('Share:', 3 / 7)"]},
+    ),
+    "a learner's prints that sound like failure": (
+        [("f = ...", "f = lambda: 6"), "assert f() == 6"],
+        {"never wrong": [f"f = lambda: print({x}) or 6" for x in ("'error:', 0.1", "'wrong?'")]},
+    ),
+    "a mistake after the answer": (
+        [NUMPY, ("b = ...", "b = a * 2")],
+        {"unchecked": ["b = a + a\nb.shap"], "wrong": ["b = a\nb.shap"]},
+    ),
+    "a value that is printed under another name": (
+        [NUMPY, ("# TODO: print the mean", "mean = a.mean()\nprint(mean)")],
+        {"right": ["average = sum(a) / 10\nprint(average)"]},
+    ),
+    "a program whose trial the learner changes": (
+        [(SQUARE % ("0 /* TODO */", 4), SQUARE % ("n * n", 4)), "!gcc -o p p.c && ./p"],
+        {
+            "right": [SQUARE % ("(n) * n", 4)],
+            "unchecked": [SQUARE % ("n * n", 5)],
+            "wrong": [SQUARE % ("n + n", 4), SQUARE % ("oops", 5)],
+        },
     ),
     "a program": (
         [

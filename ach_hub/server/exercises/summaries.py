@@ -59,6 +59,7 @@ class Summariser:
         if value is None or value is Ellipsis:
             return {"kind": "placeholder"}
         if issubclass(kind, str):
+            value = str.__str__(value)  # Of a subclass, this is a plain copy.
             return {"kind": "text", "text": _clean(value[:MAX_TEXT]), "digest": _digest(value)}
         if kind in PLAIN:
             return _array([value], (), PLAIN[kind])
@@ -75,7 +76,9 @@ class Summariser:
             return self._table(value, library)
         if library in ("pandas", "cudf") and kind.__name__.endswith("Index"):
             return self._sequence(_on_host(value).tolist()) if len(value) <= RUNS * RUN else None
-        if kind in (list, range) or issubclass(kind, tuple):
+        if issubclass(kind, tuple):
+            value = tuple.__getitem__(value, slice(MAX_LIST + 1))  # So is this.
+        if type(value) in (list, range, tuple):
             return self._sequence(value) if len(value) <= MAX_LIST else None
         if library in ("numpy", "cupy", "torch", "numba") and hasattr(kind, "__len__"):
             return self._tensor(value, library)
@@ -265,8 +268,8 @@ def _number(number: float) -> float | str:
 
 def _label(value: Any) -> str:
     """Text that is the same for equal values of different types, such as 2, 2.0 and int64(2)."""
-    if type(value) is str:
-        return value
+    if issubclass(type(value), str):
+        return str.__str__(value)
     if type(value) is tuple:
         return ",".join(map(_label, value))
     if not _is_scalar(value):
