@@ -1,6 +1,7 @@
 """Says what one cell's report shows, beside what the key expects of that cell."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -194,6 +195,9 @@ def _printed(code: CodeCell, expected: Expected, report: Report, how: Strictness
         is_firm = missing or not (expected.proving or expected.passing_proves)
         return Finding("wrong" if is_firm else "doubt", "It reports a failure.")
     if not missing:
+        listed = Counter(line.size for each, line in wanted if each.proves and not each.varies)
+        if any(listed[x.size] > 1 for x in rest.values()):  # One more row, or a learner's print?
+            return Finding("doubt", "It prints more lines than are expected.")
         if places == sorted(places) or how.any_order:
             return SAME
         return Finding("doubt", "It prints the expected lines, in another order.")
@@ -253,6 +257,11 @@ def _figures(lines: Sequence[Line]) -> list[float]:
     return sorted([*truths, *(printed.value_of(x) for line in lines for x in line.numbers)])
 
 
+def _unnumbered(lines: Sequence[Line]) -> list[tuple[str, ...]]:
+    """The lines' numbers, without what may be a table's index."""
+    return [x.numbers[1:] if re.match(r" *\d+  +\S", x.text) else x.numbers for x in lines]
+
+
 def _untruthed(line: Line) -> list[str]:
     return ["" if word in ("True", "False") else word for word in line.words]
 
@@ -260,6 +269,8 @@ def _untruthed(line: Line) -> list[str]:
 def _numbers(expected: Sequence[Line], got: Sequence[Line], converges: bool = False) -> Finding:
     if any("%" in x.text for x in got) != any("%" in x.text for x in expected):
         return Finding("doubt", OTHER_OUTPUT)
+    if len(got) > 1 and _unnumbered(got) == _unnumbered(expected):
+        return Finding("doubt", "It numbers its lines in another way than the solution does.")
     pairs = (
         pair
         for mine, theirs in zip(got, expected, strict=True)

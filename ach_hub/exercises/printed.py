@@ -51,6 +51,10 @@ CRASH = re.compile(
 NOISE = re.compile(r"\bwarning\b|^(Overw|W)riting \S+$|^\[…\]$", re.IGNORECASE)
 # A dict, or a set of texts. A C program may print an array in braces, and its order counts.
 UNORDERED = re.compile(r"(?<=\{)(?=[^{}]*[:'])[^{}]*(?=\})")
+# A compiler's warning, with the code that it quotes: as gcc and clang write it, and as nvcc does.
+DIAGNOSTIC = re.compile(
+    r"^\S+: (warning|note|In function)\b.*((\n *\d* \|.*)+|\n.*\n *\^$)?", re.MULTILINE
+)
 MAX_LINES = 400
 
 
@@ -63,6 +67,10 @@ class Line:
     @property
     def form(self) -> tuple[tuple[str, ...], int]:
         return self.words, len(self.numbers)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return len(self.words), len(self.numbers)
 
     @property
     def is_measured(self) -> bool:
@@ -91,7 +99,8 @@ def _sorted_members(inside: re.Match[str]) -> str:
 
 
 def lines_of(printed: str) -> list[Line]:
-    lines = [line_of(text) for text in _joined(printed) if not NOISE.search(text)]
+    texts = _joined(DIAGNOSTIC.sub("", printed))
+    lines = [line_of(text) for text in texts if not NOISE.search(text)]
     lines = [line for line in lines if line.words or line.numbers]
     half = MAX_LINES // 2
     return lines if len(lines) <= MAX_LINES else lines[:half] + lines[-half:]

@@ -14,8 +14,8 @@ TODO = re.compile(
 SET_UP = re.compile(
     r"\['!.*\b(pip3?|conda|mamba|uv|apt|apt-get|wget|curl|mkdir|unzip|tar|git clone)\b"
     r"|\[.%%?(pip|conda|cd|env|time\b|matplotlib|config|(re)?load_ext|autoreload)"
-    r"|if .*colab|(\w+\.)*(urlretrieve|chdir|filterwarnings|set_printoptions|style\.use)\("
-    r"|sys\.path\b|os\.environ\b|(\w+\.)*rcParams\b",
+    r"|if .*colab|(\w+\.)*(urlretrieve|chdir|\w*seed|filterwarnings|set_printoptions)\("
+    r"|(\w+\.)*style\.use\(|sys\.path\b|os\.environ\b|(\w+\.)*rcParams\b",
     re.IGNORECASE,
 )
 

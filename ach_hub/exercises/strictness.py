@@ -22,6 +22,11 @@ UNORDERED = re.compile(r"\b(set|unique|argpartition|partition|eig\w*|roots|argso
 SORTS = re.compile(r"\b(sort\w*|nlargest|nsmallest|most_common)\(")
 LOOPS_UNTIL = re.compile(r"\b(while|break)\b")
 TOLERANCE = re.compile(r"\de-\d|\b0?\.00|\b([ar]?tol|eps|allclose|isclose)", re.IGNORECASE)
+OPEN_ENDED = re.compile(
+    r"\bof your (own )?cho(ice|osing)|\byour (own )?(name|favou?rite)|\b(pick|choose) any\b"
+    r"|\btry (different|other|several)|\b(any|whatever)( \w+){1,3} you (like|want|wish)",
+    re.IGNORECASE,
+)
 FILTERS = re.compile(r"[<>]|[=!]=|\b(unique|where|nonzero|set|dropna)\(")
 TO_HOST = re.compile(r"asnumpy\(|\.(get|cpu|numpy|copy_to_host|to_pandas|to_numpy)\(\)")
 CLOCK = re.compile(r"\b(perf_counter|time|monotonic|timeit|repeat|benchmark|elapsed_time|now)\w*\(")
@@ -52,6 +57,7 @@ def of_cell(code: CodeCell, used: Sequence[CodeCell], has_random_input: bool) ->
     is_random = has_random_input or bool(
         DRAWS.search(added) or DRAWS.search(own) and not SEEDS.search(own)
     )
+    is_open = _is_open(answers)
     return Strictness(
         tolerance=max((each.rules.tolerance for each in answers), default=0),
         to_host=bool(TO_HOST.search(added)),
@@ -59,13 +65,18 @@ def of_cell(code: CodeCell, used: Sequence[CodeCell], has_random_input: bool) ->
         any_order=any(each.rules.any_order for each in answers),
         free_order=bool(UNORDERED.search(added)) and "sorted(" not in added,
         free_sign=bool(SIGNS.search(added)),
-        free_values=is_random,
-        free_length=is_random and bool(FILTERS.search(added)),
+        free_values=is_random or is_open,
+        free_length=is_open or is_random and bool(FILTERS.search(added)),
         converges=any(
             LOOPS_UNTIL.search(each.solved) and TOLERANCE.search(added_lines(each))
             for each in answers
         ),
     )
+
+
+def _is_open(cells: Sequence[CodeCell]) -> bool:
+    """Whether the lesson leaves the values of an exercise to the learner."""
+    return any(OPEN_ENDED.search(f"{x.about}\n{x.source}") for x in cells if x.exercise)
 
 
 def _without_imports(code: str) -> str:
@@ -131,7 +142,7 @@ def certain_names(code: CodeCell, used: Sequence[CodeCell], varying: Collection[
 
     "" stands for its result.
     """
-    if any(draws(each) for each in used if use_of(each.solved).later):
+    if any(draws(each) for each in used if use_of(each.solved).later) or _is_open([code, *used]):
         return set()
     reached = {*varying}
     for node in tree.body if (tree := parse(code.solved)) else ():

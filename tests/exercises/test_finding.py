@@ -114,3 +114,7 @@ def test_a_sheet_has_nothing_of_the_solution():
     )
     sheet = json.dumps([each["watch"] for each in plan.sheet()["watched"]] + [*plan.cells])
     assert not any(word in sheet for word in ("secret", "41", "777", "31857"))
+
+
+def test_a_seed_that_only_the_solution_sets_is_no_exercise():
+    assert not find(*notebooks(("n = 10", "np.random.seed(0)\nn = 10"))).exercises

@@ -328,6 +328,25 @@ CASES = {
             "wrong": ["f = lambda n: ['odd', 'even'][n % 2]"],
         },
     ),
+    "values that the lesson leaves to the learner": (
+        [markdown("Make a list of your choice."), ("v = ...", "v = [1, 2, 3]"), "print(sum(v))"],
+        {"never wrong": ["v = [4, 4, 1]", "v = [7, 8]"], "wrong": ["v = None", "w = [1]"]},
+    ),
+    "a table that a later cell prints": (
+        [PANDAS, ("f = ...", "f = lambda t: t[t.sales > 3]"), "print(f(df))"],
+        {
+            "right": ["def f(t):\n    print(len(t))\n    return t.query('sales > 3')"],
+            "unchecked": [
+                "f = lambda t: t[t.sales >= 3]",
+                "f = lambda t: t[t.sales > 3].reset_index(drop=True)",
+            ],
+            "wrong": ["f = lambda t: t[t.sales > 4]"],
+        },
+    ),
+    "a compiler's warning": (
+        [(SQUARE % ("0", 4), SQUARE % ("n * n", 4)), "!gcc -Wall -o p p.c 2>&1", "!./p"],
+        {"right": [SQUARE % ("n * n; int wrong", 4)]},
+    ),
     "a share as a percentage": (
         [("# TODO", "print('Share:', 3 / 8)")],
         {"never wrong": ["print(f'Share: {3 / 8:.1%}')"], "wrong": ["print('Share:', 3 / 7)"]},
