@@ -7,7 +7,7 @@ from ..workspace.code import essence, parse, same_code
 from ..workspace.writefile import written_file
 
 TODO = re.compile(
-    r"\b(TODO|FIX ?ME|FILL.?ME|your \w+ (goes )?here|NotImplementedError)\b|(#|//).*\bfill in\b"
+    r"\b(TODO|FIX ?ME|FILL.?ME|your \w+ (goes )?here|NotImplementedError)\b|(#|//).{,99}\bfill in\b"
     r"|(?:[=(]|^)[ \t]*\.\.\.[ \t]*(?:[);#]|$)",
     re.IGNORECASE | re.MULTILINE,
 )

@@ -141,7 +141,7 @@ def test_nor_does_a_skipped_import_that_only_the_learner_needs(tmp_path):
         assert sitting.run(1, "r = maths.sqrt(2)")[0].verdict == "wrong"
 
 
-@pytest.mark.parametrize("piece", ["1", "a", " ", "\n", '"\\', ",123", "{", "Assertion "])
+@pytest.mark.parametrize("piece", ["1", "a", " ", "\n", '"\\', ",123", "{", "# a", "Assertion "])
 def test_long_repetitive_text_is_read(piece):
     """With a pattern that takes quadratic time, this runs for minutes."""
     text = piece * (200_000 // len(piece))
