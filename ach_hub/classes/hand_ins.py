@@ -108,6 +108,9 @@ class HandIns:
         given = {"class": name, "user": user, "lesson": lesson}
         return self._where({column: x for column, x in given.items() if x is not None})
 
+    def has_any(self, name: str) -> bool:
+        return bool(self.state.read("SELECT 1 FROM hand_ins WHERE class = ? LIMIT 1", name))
+
     def get(self, name: str, id_: int) -> HandIn:
         if found := self._where({"class": name, "id": id_}):
             return found[0]

@@ -130,11 +130,15 @@ class Work:
 
     @cached_property
     def has_unseen_version(self) -> bool:
-        """Whether different work has come in since the version that counts, and since a choice."""
+        return bool(self._unseen)
+
+    @cached_property
+    def _unseen(self) -> list[HandIn]:
+        """Different work that has come in since the version that counts, and since a choice."""
         own = self.counting
         seen = own.mark.chosen_among or own.hand_in.id
         later = (each.hand_in for each in self.versions if each.hand_in.id > seen)
-        return any(x.state == "kept" and x.digest != own.hand_in.digest for x in later)
+        return [x for x in later if x.state == "kept" and x.digest != own.hand_in.digest]
 
     @cached_property
     def state(self) -> str:
@@ -150,12 +154,10 @@ class Work:
 
     @property
     def points(self) -> float | None:
-        """The final points, or None while anything is open. Later work doesn't undo a choice."""
+        """The final points, or None while anything is open. Late work doesn't undo a choice."""
         mark = self.counting.mark
-        is_final = (
-            self.state in ("marked", "returned") or self.has_unseen_version and mark.chosen_among
-        )
-        return mark.total if is_final else None
+        stands = mark.chosen_among and self._unseen and all(each.late for each in self._unseen)
+        return mark.total if stands or self.state in ("marked", "returned") else None
 
 
 class MarkStore:

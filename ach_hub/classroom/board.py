@@ -133,6 +133,8 @@ async def board(classroom: Classroom, seating: Seating, class_: Class, join_url:
         **about,
         **live,
         "build": build,
+        "has_marks": any(dates.deadline for dates in class_.timetable.lessons.values())
+        or await in_thread(classroom.hand_ins.has_any, class_.name),
         "image_step": None if build else seating.image_steps.get(class_.images[-1].pin),
         "learners": [row | {"held_by": held_by.get(row["name"], [])} for row in live["learners"]],
         "days_recoverable": classroom.class_settings.days_recoverable,

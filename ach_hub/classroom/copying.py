@@ -32,7 +32,7 @@ async def copy(classroom: Classroom, person: Person, old: Class, form: forms.Cop
         instructors=tuple(dict.fromkeys([*old.instructors, *[person.name] * person.is_user])),
         assistants=(),
         lms_courses={},
-        timetable=replace(old.timetable.shifted(form.days), since=clock.now()),
+        timetable=old.timetable.shifted(form.days),
         preparations=(),
         link_open=True,
         has_roster=False,

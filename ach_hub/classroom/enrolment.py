@@ -204,6 +204,8 @@ async def reset_password(classroom: Classroom, person: Person, class_: Class, us
     is_ours = login is not None and await in_thread(_may_renew, classroom, person, class_, login)
     if not (classroom.own_logins and account and is_ours):
         cause = "was not made for this class"
+    elif not _with_our_logins(classroom, [user]):
+        cause = "is not a guest's"
     elif account["admin"] or _has_more_than_classes(account):
         cause = "has rights beyond a learner's"
     elif not all(map(person.owns, classes)):

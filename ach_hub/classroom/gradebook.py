@@ -56,7 +56,16 @@ class Gradebook:
         if lms not in gradebooks.WRITERS:
             raise AchError("Say which LMS the file is for: canvas or moodle.", status=400)
         members = [each for each in self.members if each.name not in self.left_out]
-        return gradebooks.WRITERS[lms](self.columns, members, self.works)
+        # Someone with an extension may have been given 0 at the class's deadline.
+        works = {
+            (member.name, x.key): work
+            for member in members
+            for x in self.columns
+            if (work := self.works.get((member.name, x.key)))
+            and (work.state == "returned" or not member.awaits_deadline(self.class_, x.key))
+            and not member.is_extended(self.class_, x.key)
+        }
+        return gradebooks.WRITERS[lms](self.columns, members, works)
 
 
 async def read(classroom: Classroom, class_: Class, lesson: str | None = None) -> Gradebook:

@@ -33,6 +33,7 @@ ITS_TURN = "Waiting for its turn"
 RETRYING = "Its run failed, and will be tried again."
 NO_EXERCISES = "This lesson has no exercises that the hub can check. Mark it by hand."
 NOT_RUN = "They changed {}, but the hub marks only the notebook. Check it, and save."
+ELSEWHERE = "The lesson is untouched, but their work may be in {}, which was not kept."
 
 log = logging.getLogger("ach-hub")
 
@@ -203,7 +204,11 @@ def _first_look(classroom: Classroom, hand_in: HandIn, standard: Standard) -> Ma
     if any(step["edited"] and step["source"].strip() for step in steps):
         return mark
     untouched = marking.Marks({each.id: Result(verdict="untouched") for each in plan.exercises})
-    return _after_run(mark, untouched, _changed_files(classroom, hand_in, standard))
+    mark = _after_run(mark, untouched, _changed_files(classroom, hand_in, standard))
+    paths = (line.partition(": ")[0] for line in hand_in.left_out)
+    if own := [posixpath.basename(path) for path in paths if is_notebook(path)]:
+        return mark.but(note=f"{mark.note} {ELSEWHERE.format(', '.join(own[:5]))}".strip())
+    return mark
 
 
 def _whole(points: float) -> tuple[Item, ...]:

@@ -118,6 +118,7 @@ async def erase_from_class(classroom: Classroom, class_: Class, user: str) -> No
         raise AchError(f"The server of {user} is still stopping. Try again shortly.", status=409)
     await classroom.host.erase(replace(class_.work_of([user]), every_image=()))
     await in_thread(classroom.hand_ins.erase, class_.name, user)
+    await in_thread(classroom.runs.erase_learner, class_.name, user)
     await in_thread(_erase_class_records, classroom, class_, user)
 
 
@@ -195,5 +196,7 @@ def _erase_hub_records(classroom: Classroom, user: str) -> None:
 def _hub_erasures() -> Iterator[str]:
     yield "UPDATE lease_history SET user = :erased WHERE user = :user"
     yield "UPDATE events SET actor = :erased WHERE actor = :user"
+    yield """UPDATE marks SET data = json_set(data, '$.marker', :erased)
+        WHERE json_extract(data, '$.marker') = :user"""
     yield "DELETE FROM budgets WHERE kind = 'learner' AND name = :user"
     yield from (f"DELETE FROM {table} WHERE user = :user" for table in ("choices", "logins"))

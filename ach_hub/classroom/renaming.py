@@ -13,6 +13,7 @@ from typing import Any
 from ..base.errors import AchError
 from ..base.state import State
 from ..catalog.pasted import PastedRepositories
+from ..classes.logins import is_guest
 from ..classes.people import Person
 
 SIMILAR_NAME = (
@@ -62,7 +63,8 @@ def rename(state: State, old: str, new: str) -> list[str]:
         db.execute("UPDATE lease_history SET user = ? WHERE user = ?", [new, old])
         query = "UPDATE OR IGNORE budgets SET name = ? WHERE kind = 'learner' AND name = ?"
         db.execute(query, [new, old])
-        db.execute("UPDATE OR IGNORE logins SET user = ? WHERE user = ?", [new, old])
+        if is_guest(new) or not is_guest(old):  # A guest's password must open no real account.
+            db.execute("UPDATE OR IGNORE logins SET user = ? WHERE user = ?", [new, old])
     pasted = PastedRepositories(state.path / "mirrors")
     for each in pasted.of(Person(old).key):
         pasted.change(each.name, owner=Person(new).key)

@@ -60,7 +60,7 @@ class _Launch(_Handler, LTI13CallbackHandler):
             claims = await in_thread(self.decode_and_validate_launch_request)  # It fetches keys.
             self._check_name(claims)
             model = await self.lms.get_authenticated_user(self, claims)
-            if not model:
+            if not (model and await maybe_future(own.check_blocked_users(model["name"], model))):
                 raise AchError("This hub doesn't admit your account. Ask its operator.", status=403)
             arrival = Arrival.of(model["name"], claims)
         except ValidationError as error:

@@ -66,10 +66,10 @@ def _check_lms(c: Config, is_own: bool) -> None:
 
 class _Beside(Authenticator):
     _has_guests = _has_lms = False
+    guests: Any = None  # The login page reads this.
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.guests: Any = None  # The login page reads this.
         if self._has_guests:
             # A class's link admits them. The rules for real accounts know nothing of guests.
             rules: dict[str, Any] = {

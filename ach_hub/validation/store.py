@@ -132,6 +132,18 @@ class Runs:
         self.cancel(id_)
         self.state.execute("DELETE FROM run_steps WHERE run = ?", id_)
 
+    def erase_learner(self, class_name: str, learner: str) -> None:
+        """Take a learner's name, code and errors out of the runs that marked their work."""
+        name = "json_extract(data, '$.order.stepwise.{}') = ?"
+        theirs = f"{name.format('class_name')} AND {name.format('learner')}"
+        for run in self._where(theirs, class_name, learner):
+            self.forget(run.id)
+        self.state.execute(
+            f"""UPDATE runs SET data = json_set(data, '$.order.stepwise.learner', '',
+                '$.outcomes', json('[]'), '$.failure', 'Its hand-in was erased.') WHERE {theirs}""",
+            *(class_name, learner),
+        )
+
     def prune(self) -> None:
         old = "FROM runs WHERE repository IS NULL AND json_extract(data, '$.ended') < ?"
         before = [time.time() - STEPWISE_KEPT_SECONDS]

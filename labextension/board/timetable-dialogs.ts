@@ -3,6 +3,7 @@ import { call } from './api.js';
 import type { Board } from './board.js';
 import { openDialog } from './dialog.js';
 import { field, h, Input } from './dom.js';
+import { isInSection } from './sections.js';
 import type { DatedLesson, NamedLesson, Timetable } from './timetable-types.js';
 
 type Select = HTMLSelectElement;
@@ -197,7 +198,9 @@ export function extend(board: Board, table: Timetable): void {
       h(
         'datalist',
         { id: 'ach-extendable' },
-        board.data.learners.map(({ name }) => h('option', { value: name }))
+        board.data.learners
+          .filter(isInSection)
+          .map(({ name }) => h('option', { value: name }))
       ),
       select(
         'Lesson',

@@ -2,6 +2,7 @@
 import { call, service } from './api.js';
 import type { Board } from './board.js';
 import { Children, count, find, h, render, showText } from './dom.js';
+import { isInSection } from './sections.js';
 import * as dialogs from './timetable-dialogs.js';
 import type { DatedLesson, Timetable } from './timetable-types.js';
 
@@ -32,6 +33,9 @@ export function timetableTab(board: Board): () => void {
   });
 
   return () => {
+    if (table) {
+      draw(board, table); // The section may have changed.
+    }
     // Every change is logged, so a new line of the log shows that it is time to ask again.
     const event = board.data.events[0]?.time;
     if (event !== lastEvent || performance.now() > asked + FRESH_MS) {
@@ -49,7 +53,9 @@ const OPENERS = {
 };
 
 function draw(board: Board, table: Timetable): void {
-  const { lessons, extensions, time_zone: zone } = table;
+  const { lessons, time_zone: zone } = table;
+  const here = board.data.learners.filter(isInSection).map(each => each.name);
+  const extensions = table.extensions.filter(x => here.includes(x.learner));
   const hasDeadlines = lessons.some(each => each.deadline);
   const isDated = lessons.some(dialogs.hasDates);
   find('#ach-timetable-changes').hidden = !table.may_change;

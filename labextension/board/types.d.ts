@@ -227,6 +227,8 @@ export interface LogEvent {
 
 export interface BoardData extends Class {
   is_owner: boolean;
+  /** Whether it has a deadline or a hand-in. */
+  has_marks: boolean;
   tutorial_title: string;
   lessons: ClassLesson[];
   learners: Learner[];

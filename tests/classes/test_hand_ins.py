@@ -7,6 +7,7 @@ import pytest
 
 from ach_hub.base.state import State
 from ach_hub.classes.hand_ins import HandIn, HandIns, counted
+from ach_hub.classes.logins import Logins
 from ach_hub.classes.model import Class
 from ach_hub.classes.store import ClassStore
 from ach_hub.classroom.renaming import rename
@@ -55,3 +56,12 @@ def test_hand_ins_follow_a_rename_and_one_learners_can_be_erased(store):
     store.erase("term")
     assert not store.of_class("term")
     assert not [*store.state.path.glob("hand-ins/*")]
+
+
+def test_a_password_follows_a_rename_to_a_guests_name_but_not_to_a_real_account(store):
+    logins = Logins(store.state)
+    logins.issue_slips(["ada"], "term")
+    rename(store.state, "ada", "ada@guest")
+    assert logins.find("ada@guest") and not logins.find("ada")
+    rename(store.state, "ada@guest", "lovelace")
+    assert not logins.find("lovelace")

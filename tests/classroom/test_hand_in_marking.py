@@ -12,7 +12,14 @@ from ach_hub.classes.hand_ins import HandIn
 from ach_hub.classes.marks import WHOLE
 from ach_hub.classes.model import Member
 from ach_hub.classes.timetable import Dates, Timetable
-from ach_hub.classroom import editions, gradebook, hand_in_marking, key_making, renaming
+from ach_hub.classroom import (
+    editions,
+    gradebook,
+    hand_in_marking,
+    key_making,
+    personal_data,
+    renaming,
+)
 from ach_hub.validation.model import Outcome
 
 from ..rigs.keys import CUBES, PLAIN, ROOT, SOLVED, SQUARES, TODO, solution_of, squares
@@ -199,3 +206,40 @@ def test_exports_leave_out_guests_and_give_no_grade_for_open_work(term):
         "ada,'@Points Possible,\"B, late\",1.5,'=1+1 Good",
         "bob,,,-,",
     ]
+
+
+def exported(term):
+    book = asyncio.run(gradebook.read(term.hub, term.class_, "Squares"))
+    return book.as_csv("canvas").decode().splitlines()[2].split(",")[-1]
+
+
+def test_no_nought_is_exported_during_an_extension_or_after_its_new_version(term):
+    table = Timetable(lessons={SQUARES: Dates(deadline=datetime(2001, 1, 1))})
+    term.hub.classes.set("c", timetable=table)
+    term.hand_in("ada", squares(TODO), by="deadline")
+    term.marking()
+    assert exported(term) == "0"
+    term.hub.marks.give_back([term.work("ada")], {})
+    term.hub.classes.set_members("c", ["ada"], extensions={SQUARES: datetime(2999, 1, 1)})
+    assert exported(term) == ""
+    term.hub.classes.set_members("c", ["ada"], extensions={SQUARES: datetime(2002, 1, 1)})
+    term.hand_in("ada", TRIED, by="deadline")
+    assert exported(term) == ""
+
+
+def test_an_untouched_lesson_beside_a_copy_of_it_needs_a_person(term):
+    term.hand_in("ada", squares(TODO), left_out=(f"{ROOT}/mine.ipynb: not the lesson",))
+    term.hand_in("bob", squares(TODO), left_out=(f"{ROOT}/a.out: not the lesson",))
+    term.marking()
+    assert (term.work("ada").points, term.work("bob").points) == (None, 0)
+    assert "mine.ipynb" in term.work("ada").counting.mark.note
+
+
+def test_erasing_a_learner_reaches_the_runs_that_marked_their_work(term, monkeypatch):
+    monkeypatch.setattr(type(term.hub.host), "erase", lambda *_: asyncio.sleep(0))
+    term.hand_in("zebedee", TRIED)
+    (run,) = term.marking()
+    term.end(run, "NameError: zebedee")
+    asyncio.run(personal_data.erase_from_class(term.hub, term.class_, "zebedee"))
+    assert "zebedee" not in str([tuple(row) for row in term.hub.state.read("SELECT * FROM runs")])
+    assert not term.hub.runs.stepwise() and not term.marking()

@@ -7,6 +7,9 @@ import pytest
 import requests
 from playwright.sync_api import expect
 
+from ach_hub.base.state import State
+from ach_hub.classes.logins import Logins
+
 from ..rigs.classes import OWN_LOGINS, Caller, log_in, names, slips
 from ..rigs.command import ach_hub, as_json
 from ..rigs.hub import Hub
@@ -22,6 +25,7 @@ c.Authenticator.enable_auth_state = True
 c.Authenticator.auth_refresh_age = 1
 c.Authenticator.refresh_pre_spawn = True
 c.Authenticator.blocked_users = {"banned", "banned@guest"}
+c.GenericOAuthenticator.blocked_users = {"expelled"}
 c.Classes.instructors = ["prof"]
 """
 STUDENT, TEACHER = "membership#Learner", "membership#Instructor"
@@ -109,6 +113,11 @@ def test_only_guests_get_passwords(hub, prof):
     (name, password), *others = slips(prof, "listed").items()
     assert (name, others) == ("cy@guest", [])
     assert log_in(hub, name, password).status_code == 302
+    for route, groups in [("remove", []), ("take-back", ["ach-class-listed"])]:
+        prof("POST", f"/listed/{route}", learners=["bo"])
+        assert groups_of(hub, "bo") == groups
+    Logins(State(folder=str(hub.state))).issue_slips(["bo"], "listed")  # from before it had guests
+    assert "not a guest's" in prof.refusal("POST", "/listed/logins/bo")
     assert log_in(hub, "dee@guest", "long enough", link).status_code == 403
     assert (
         log_in(hub, "banned@guest", "long enough", prof.create("open")["join_url"]).status_code
@@ -158,6 +167,7 @@ def test_launches_that_are_refused(hub, lms, learner):
         (lms.link(hub, "gil", TEACHER, message_type="LtiDeepLinkingRequest"), "a plain link"),
         (lms.link(hub, "ada@guest", STUDENT), "are for guests"),
         (lms.link(hub, "banned", STUDENT), "doesn't admit"),
+        (lms.link(hub, "expelled", STUDENT), "doesn't admit"),
     ]:
         learner.page.goto(link)
         expect(learner.page.locator("body")).to_contain_text(words)

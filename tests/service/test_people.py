@@ -39,6 +39,8 @@ def test_an_assistant_is_no_owner_and_goes_when_dismissed(hub, owner):
     helper = Caller(hub, "helper")
     assert helper("GET", "/staffed/board")["assistants"] == ["helper"]
     assert "Ask an owner" in helper.refusal("PATCH", "/staffed", instructors=["helper"])
+    owner.join(owner("GET", "/staffed"))
+    assert "Ask an owner" in helper.refusal("POST", "/staffed/visits/owner")
     as_json("class", "set", "staffed", "--assistant", "", "--state-dir", hub.state)
     assert helper.refusal("GET", "/staffed").startswith("403")
 
@@ -59,6 +61,16 @@ def test_a_copy_has_the_dates_a_year_on_and_nobody_in_it(hub, owner):
     owner("PATCH", "/next-year", ended=True, hold_solutions=False)
     for name in ("this-year", "next-year"):
         owner.erase(name)
+
+
+def test_a_copy_of_a_workshop_has_no_time_zone_and_no_marks_until_a_deadline(owner):
+    owner.create("one-day")
+    owner("POST", "/one-day/copy", name="another-day")
+    assert owner("GET", "/another-day/timetable")["time_zone"] is None
+    assert not owner("GET", "/another-day/board")["has_marks"]
+    dates = [{"lesson": LESSON, "deadline": "2031-10-27T17:00"}]
+    owner("PUT", "/another-day/timetable", time_zone="UTC", lessons=dates)
+    assert owner("GET", "/another-day/board")["has_marks"]
 
 
 def traces_of(hub, word):
@@ -113,7 +125,18 @@ def test_people_on_the_board(hub, owner, learner):
         learner.log_in(url, "owner", logins["owner"])
         board = Board(page)
         board.shows(nia="Nia <b>N</b>")
+        marks = page.locator("#ach-tabs [href='#marks']")
+        expect(marks).to_be_hidden()
+        dates = [{"lesson": LESSON, "deadline": "2031-10-27T17:00"}]
+        admin = Caller(hub)
+        admin("PUT", "/sections/timetable", time_zone="UTC", lessons=dates)
+        extension = {"learners": ["nia", "real"], "lesson": LESSON, "until": "2031-10-29"}
+        admin("POST", "/sections/extensions", **extension)
+        expect(marks).to_be_visible()
+        extended = board.tab("Timetable").locator("#ach-extensions strong")
+        expect(extended).to_have_text(["nia", "real"])
         page.locator("#ach-section").select_option("Tue")
+        expect(extended).to_have_text(["nia"])
         expect(board.tab("Learners").locator("tbody tr")).to_have_count(2)
         expect(page.locator("#ach-audience")).to_have_text("For the section Tue:")
         learner.photograph("sections")

@@ -139,6 +139,8 @@ class VisitHandler(ClassApi):
                 "A visit is made by a user. Use the board, or your own token.", status=400
             )
         (member,) = await self.members([learner])
+        if member.name in self.class_.instructors:  # Their browser runs what that server sends.
+            self.require_owner()
         visitor, to = self.person.name, self.body(visits.Destination)
         self.write({"url": await visits.begin(self.classroom, self.class_, member, visitor, to)})
 

@@ -93,10 +93,12 @@ async function attempt(action) {
 function draw() {
     const { data } = board;
     const asked = location.hash.slice(1);
-    const open = Object.keys(tabs).includes(asked) ? asked : 'room';
+    const shown = Object.keys(tabs).filter(x => x !== 'marks' || data.has_marks);
+    const open = shown.includes(asked) ? asked : 'room';
     for (const each of Object.keys(tabs)) {
         find(`[data-tab=${each}]`).hidden = each !== open;
         const link = find(`#ach-tabs [href='#${each}']`);
+        link.hidden = !shown.includes(each);
         link.classList.toggle('active', each === open);
         link.ariaCurrent = each === open ? 'page' : null;
     }

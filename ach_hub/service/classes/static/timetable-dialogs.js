@@ -2,6 +2,7 @@
 import { call } from './api.js';
 import { openDialog } from './dialog.js';
 import { field, h } from './dom.js';
+import { isInSection } from './sections.js';
 const MAX_BYTES = 2 ** 20;
 const EXAMPLE = 'Type dates like 2027-02-01 09:00 or 1 Feb 2027 9am.';
 const COLUMNS = {
@@ -119,7 +120,9 @@ export function extend(board, table) {
                 required: true,
                 autocomplete: 'off'
             }),
-            h('datalist', { id: 'ach-extendable' }, board.data.learners.map(({ name }) => h('option', { value: name }))),
+            h('datalist', { id: 'ach-extendable' }, board.data.learners
+                .filter(isInSection)
+                .map(({ name }) => h('option', { value: name }))),
             select('Lesson', 'which', due.map(each => `${each.title} (due ${each.deadline})`)),
             field(`Until, in ${table.time_zone}`, {
                 ...dateInput,

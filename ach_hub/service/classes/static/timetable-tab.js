@@ -1,6 +1,7 @@
 // The tab with the class's dates, extensions and hand-ins.
 import { call, service } from './api.js';
 import { count, find, h, render, showText } from './dom.js';
+import { isInSection } from './sections.js';
 import * as dialogs from './timetable-dialogs.js';
 const FRESH_MS = 5000;
 export function timetableTab(board) {
@@ -22,6 +23,9 @@ export function timetableTab(board) {
         }
     });
     return () => {
+        if (table) {
+            draw(board, table); // The section may have changed.
+        }
         // Every change is logged, so a new line of the log shows that it is time to ask again.
         const event = board.data.events[0]?.time;
         if (event !== lastEvent || performance.now() > asked + FRESH_MS) {
@@ -37,7 +41,9 @@ const OPENERS = {
     extend: dialogs.extend
 };
 function draw(board, table) {
-    const { lessons, extensions, time_zone: zone } = table;
+    const { lessons, time_zone: zone } = table;
+    const here = board.data.learners.filter(isInSection).map(each => each.name);
+    const extensions = table.extensions.filter(x => here.includes(x.learner));
     const hasDeadlines = lessons.some(each => each.deadline);
     const isDated = lessons.some(dialogs.hasDates);
     find('#ach-timetable-changes').hidden = !table.may_change;
