@@ -38,6 +38,8 @@ c.LTI13Authenticator.username_key = "custom_username"
             "deployment_id": "1",
             "target_link_uri": hub.url + target,
             "resource_link": {"id": "1"},
+            "tool_platform": {"guid": "stand-in"},
+            "launch_presentation": {"document_target": "window"},
             "context": {"id": course, "title": f"<{course}>"},
             "roles": [ROLES + role for role in roles],
             "custom": {"username": user},
