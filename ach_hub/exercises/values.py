@@ -309,6 +309,12 @@ def _tables(got: Summary, expected: Summary, how: Strictness) -> Finding:
     columns = [_arrays(mine[name], theirs[name], exactly) for name in theirs]
     labels = compare(got["index"], expected["index"])
     if (finding := worst(columns)).outcome != "wrong":
+        is_named = not (got["numbered"] or expected["numbered"])
+        if (
+            is_named
+            and compare(got["index"], expected["index"], Strictness(any_order=True)) != SAME
+        ):
+            return Finding("doubt", "has other labels than the solution's")
         return finding
     # Where the rows were sorted and numbered anew, equal labels don't say that they are the same.
     if SAME in columns and labels == SAME and not how.sorts:

@@ -211,6 +211,13 @@ CASES = {
             "never wrong": ["counts = df.city.value_counts().to_dict()"],
         },
     ),
+    "the labels of a series": (
+        [PANDAS, ("s = ...", "s = pd.Series([1, 2], ['a', 'b'])")],
+        {
+            "right": ["s = pd.Series({'a': 1, 'b': 2})"],
+            "unchecked": ["s = pd.Series([1, 2], [*'xy'])"],
+        },
+    ),
     "a sorted table": (
         [PANDAS, ("top = ...", "top = df.sort_values('sales', ascending=False)")],
         {

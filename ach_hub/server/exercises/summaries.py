@@ -31,6 +31,7 @@ MAX_ITEMS, MAX_COLUMNS, MAX_TEXT = 16, 24, 2000
 MAX_LIST, MAX_DIMENSIONS = 2**18, 8
 MAX_PARTS = 120  # summaries, in all
 MAX_TOTALS = 2**24  # elements that are added up whole, in all
+COLUMN_COST = 6  # pandas takes that many times as long to add up, as it looks for gaps.
 WEIGHTS = [1 + n * 0.6180339887 % 1 for n in range(251)]  # They make a mean depend on the order.
 DICTS = (dict, collections.OrderedDict, collections.defaultdict, collections.Counter)
 PLAIN = {bool: "bool", int: "int", float: "float", complex: "complex", str: "text"}
@@ -162,8 +163,8 @@ class Summariser:
             values, dtype = series.tolist(), str(series.dtype).lower()
             is_number = dtype.startswith(("bool", "int", "uint", "float"))
             summary = _array(values, [length], dtype if is_number else _dtype_of(values), weights)
-            if len(values) < length <= self._totals and is_number:
-                self._totals -= length
+            if len(values) < length <= self._totals // COLUMN_COST and is_number:
+                self._totals -= length * COLUMN_COST
                 whole = table if is_series else table[series.name]
                 summary["total"] = _number(float(whole.sum()))
             return summary
@@ -180,6 +181,7 @@ class Summariser:
             "shape": list(table.shape),
             "gpu": None if is_proxy else library == "cudf",
             "index": _array(labels, [length], "text"),
+            "numbered": _dtype_of(labels) != "text",
             "columns": columns,
         }
 
