@@ -91,7 +91,8 @@ def _read(
     works = classroom.marks.of_class(class_.name, lesson=lesson if is_key else None)
     maximums: dict[str, float] = {}
     for (_, key), work in works.items():
-        maximums[key] = max(maximums.get(key, 0), work.counting.mark.max_points)
+        mark = work.counting.mark  # If the hub could never read it, its maximum is made up.
+        maximums[key] = max(maximums.get(key, 0), mark.max_points if mark.against else 0)
     titles = titles | {key: key.rpartition("/")[2] for key in maximums if key not in titles}
     # All lessons get a heading, so that none changes when another has its first hand-in.
     named = zip(titles, gradebooks.headings(titles.values()), strict=True)

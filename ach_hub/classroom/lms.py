@@ -13,8 +13,10 @@ from .classroom import Classroom
 
 
 async def class_of(classroom: Classroom, arrival: Arrival) -> Class | None:
-    classes = await in_thread(classroom.classes.all)
-    return next((each for each in classes if arrival.course in each.lms_courses), None)
+    """A course may be used again, and its new teachers must not get last year's class."""
+    linked = [x for x in await in_thread(classroom.classes.all) if arrival.course in x.lms_courses]
+    running = [each for each in linked if not each.ended]
+    return next(iter(running or (linked if arrival.role == "learner" else ())), None)
 
 
 async def link(classroom: Classroom, class_: Class, person: Person, arrival: Arrival) -> Class:

@@ -208,6 +208,18 @@ def test_exports_leave_out_guests_and_give_no_grade_for_open_work(term):
     ]
 
 
+def test_a_hand_in_that_the_hub_could_never_read_sets_no_maximum(term, monkeypatch):
+    term.hand_in("ada", squares(TODO))
+    term.marking()
+    term.hand_in("bob", TRIED)
+    monkeypatch.setattr(hand_in_marking, "RETRY_SECONDS", ())
+    monkeypatch.setattr(hand_in_marking, "_first_look", lambda *_: 1 / 0)
+    term.marking()
+    assert term.work("bob").state == "needs_person"
+    book = asyncio.run(gradebook.read(term.hub, term.class_, "Squares"))
+    assert book.as_csv("canvas").decode().splitlines()[1] == "Points Possible,,,,,3"
+
+
 def exported(term):
     book = asyncio.run(gradebook.read(term.hub, term.class_, "Squares"))
     return book.as_csv("canvas").decode().splitlines()[2].split(",")[-1]

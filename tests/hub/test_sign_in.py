@@ -155,6 +155,9 @@ def test_a_classes_link_makes_no_other_courses_teacher_its_owner(hub, prof, lms,
     expect(page.get_by_text("You have no class here")).to_be_visible()
     page.goto(lms.link(hub, "prof", TEACHER, course="real", target=target))
     expect(page).to_have_url(re.compile(r"/classes/linked$"))
+    prof("PATCH", "/linked", ended=True)
+    page.goto(lms.link(hub, "successor", TEACHER, course="real"))
+    expect(page.get_by_text("You have no class here")).to_be_visible()
     assert prof("GET", "/linked")["instructors"] == ["prof"]
 
 
