@@ -4,9 +4,8 @@ import pytest
 
 from ach_hub.exercises.model import Report
 from ach_hub.server.exercises import running
-from ach_hub.server.exercises.sheet import MAX_PRINTED, Step, Watch
+from ach_hub.server.exercises.sheet import MAX_PRINTED, NOTHING, Step
 
-WATCH = Watch(inputs=[], outputs=[], asserts="")
 DEAF = "import signal, time; signal.signal(signal.SIGINT, signal.SIG_IGN); time.sleep(99)"
 
 
@@ -17,7 +16,11 @@ def run(tmp_path, monkeypatch):
     def run(*sources, unwatched=(), seconds=30):
         steps = [
             Step(
-                source=x, cell=n, extra=False, edited=True, watch=None if x in unwatched else WATCH
+                source=x,
+                cell=n,
+                extra=False,
+                edited=True,
+                watch=None if x in unwatched else NOTHING,
             )
             for n, x in enumerate(sources)
         ]

@@ -18,9 +18,9 @@ from ..rigs.classes import Caller, greeted_logins, log_in
 from ..rigs.repository import LESSON
 
 OWNERS = {"owner", "ta", "admin"}  # ta has a scope for the class's group
-STAFF = {*OWNERS, "assistant"}
+STAFF = {*OWNERS, "deputy"}
 CREATORS = {"owner", "rival", "admin"}
-USERS = {"owner", "rival", "ta", "assistant", "learner"}
+USERS = {"owner", "rival", "ta", "deputy", "learner"}
 EVERYONE = {*USERS, "admin", "owner's server", "anonymous"}
 COMPOSED = {"tutorial": "vectors", "title": "T", "lessons": [LESSON]}
 C = "api/classes/routes"
@@ -143,9 +143,9 @@ TABLE = [
 @pytest.fixture(scope="module")
 def tokens(hub, owner):
     owner.create(
-        "routes", roster=["pupil", "forgetful"], hold_solutions=True, assistants=["assistant"]
+        "routes", roster=["pupil", "forgetful"], hold_solutions=True, assistants=["deputy"]
     )
-    owner.create("binned", assistants=["assistant"])
+    owner.create("binned", assistants=["deputy"])
     owner("PATCH", "/binned", ended=True)
     owner("DELETE", "/binned", confirm="binned")
     Caller(hub, "rival").create("rivals")
@@ -153,7 +153,7 @@ def tokens(hub, owner):
     assert owner("POST", "/routes/validations")["id"] == 1
     server = hub.server("owner").start(tutorial="waves", gpus=0)
     yield {
-        **{name: Caller(hub, name).token for name in ("owner", "rival", "ta", "assistant")},
+        **{name: Caller(hub, name).token for name in ("owner", "rival", "ta", "deputy")},
         "learner": Caller(hub, "pupil").token,
         "admin": hub.token,
         "owner's server": server.shell("echo $JUPYTERHUB_API_TOKEN"),
@@ -203,7 +203,7 @@ def test_each_is_shown_only_their_own_classes(hub, tokens):
     assert {who: listed(who) for who in tokens if who != "anonymous"} == {
         "owner": {"routes"},
         "ta": {"routes"},
-        "assistant": {"routes"},
+        "deputy": {"routes"},
         "rival": {"rivals"},
         "admin": {"routes", "rivals"},
         "learner": set(),
