@@ -63,11 +63,6 @@ class Progress:
         return entry if entry and entry.made else None
 
 
-async def plan_of(classroom: Classroom, tutorial: Tutorial, lesson: Lesson) -> Plan:
-    """The plan of a lesson that is a notebook, outside any class."""
-    return (await _planned(classroom, tutorial, lesson)).plan
-
-
 async def plans_of(classroom: Classroom, edition: Edition) -> dict[str, Plan]:
     """The plans of the taught lessons that have exercises, by path, in the syllabus's order."""
     lessons = await _lessons_of(classroom, edition) if classroom.exercises.enabled else {}

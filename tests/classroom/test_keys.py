@@ -115,8 +115,8 @@ def test_after_a_fix_an_unchanged_lesson_keeps_its_key_until_it_has_a_new_one(sc
 
 def test_ids_outlast_fixes_a_move_a_broken_version_and_restarts(school):
     first, moved = ids(school), SQUARES.replace("01_", "09_")
-    alone = school.ask(lambda hub, x: keys.plan_of(hub, x.original, x.lessons[0]))
-    assert [each.id for each in alone.exercises] == first
+    alone = school.ask(lambda hub, x: keys.assignment_in(hub, x.original, x.lessons[0], 0))
+    assert [each.id for each in alone.lesson.plan.exercises] == first
     for count in (1, 2):
         todo = [text.replace("TODO", "TODO" + ", please" * count) for text in TODO]
         before = [f"extra = {n}" for n in range(count)]
