@@ -11,7 +11,7 @@ from .model import MAX_LEARNERS, MAX_TUTORIALS
 CLASS_NAME = r"[a-z0-9][a-z0-9_.-]{0,63}"
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     return " ".join("".join(c if c.isprintable() else " " for c in text).split())
 
 
@@ -20,7 +20,7 @@ def _text(most: int, **rules: Any) -> StringConstraints:
 
 
 Name = Annotated[str, _text(64, to_lower=True, pattern=f"(?i-u)^{CLASS_NAME}$")]
-Title = Annotated[str, _text(200), AfterValidator(_one_line)]
+Title = Annotated[str, _text(200), AfterValidator(one_line)]
 Word = Annotated[str, _text(1000)]
 Words = Annotated[list[Word], Field(max_length=MAX_LEARNERS)]
 Ref = Annotated[str, _text(200, pattern=r"^\w[\w./+@-]*$")]

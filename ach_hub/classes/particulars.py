@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from .forms import one_line
 from .headings import FIRST_NAMES, FULL_NAMES, LAST_NAMES, SECTIONS, key
 from .tables import SAVE_AS, Row
 
@@ -41,5 +42,4 @@ def read_particulars(
 
 
 def _joined(row: Row, numbers: Sequence[int]) -> str:
-    text = " ".join(row.cell(n) for n in numbers)
-    return " ".join("".join(c if c.isprintable() else " " for c in text).split())[:MAX_LENGTH]
+    return one_line(" ".join(row.cell(n) for n in numbers))[:MAX_LENGTH]

@@ -11,7 +11,7 @@ from collections.abc import AsyncGenerator, Iterator, Sequence
 from dataclasses import replace
 from typing import IO, Any
 
-from ..base.background import in_thread
+from ..base.background import from_thread, in_thread
 from ..base.errors import AchError
 from ..base.names import home_name, readable, workspace_name
 from ..base.state import State
@@ -47,8 +47,8 @@ async def export(
     for each in classes:
         own = each.work_of([user])
         works.append(replace(own, storage={f"class {each.name}": own.storage[user]}))
-    if not class_ and (alone := await in_thread(_self_study, classroom, user)):
-        works.append(alone)
+    if not class_:
+        works.append(await in_thread(_self_study, classroom, user))
     merger, room = Merger(), int(classroom.class_settings.collected_per_learner * 2**30)
     for work in [*works, None]:
         with tempfile.TemporaryFile(dir=classroom.state.path) as part:
@@ -57,9 +57,8 @@ async def export(
                     await in_thread(part.write, chunk)
             else:
                 await in_thread(_write_records, part, classroom, user, classes, not class_)
-            chunks = merger.add(part)
-            while data := await in_thread(next, chunks, b""):
-                yield data
+            async for chunk in from_thread(merger.add(part)):
+                yield chunk
     yield merger.finish()
 
 
@@ -96,7 +95,7 @@ def _rows(state: State, query: str, *values: str) -> list[dict[str, Any]]:
     ]
 
 
-def _self_study(classroom: Classroom, user: str) -> ClassWork | None:
+def _self_study(classroom: Classroom, user: str) -> ClassWork:
     """The storage of every tutorial that they have started, or could have. It blocks."""
     tutorials, stored = classroom.catalog.tutorials(), renaming.stored_as(classroom.state, user)
     names = {each.full_name for each in tutorials} | {*classroom.seats.last_syllabi(user)}
@@ -158,8 +157,7 @@ async def erase(classroom: Classroom, user: str) -> None:
             await classroom.vacate(seat)
     for class_ in await in_thread(classes_with, classroom, user):
         await erase_from_class(classroom, class_, user)
-    if alone := await in_thread(_self_study, classroom, user):
-        await classroom.host.erase(alone)
+    await classroom.host.erase(await in_thread(_self_study, classroom, user))
     await in_thread(_erase_hub_records, classroom, user)
 
 

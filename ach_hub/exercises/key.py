@@ -193,8 +193,9 @@ class _Learner:
         varying = bool(self._varying)
         self._how = strictness.of_cell(code, used, has_random_input=varying)
         self._ignored = {name for each in self._answers for name in each.rules.ignore}
+        self._shape_only = any(each.rules.shape_only for each in self._answers)
         # Where an exercise makes the random numbers, their type and shape are its whole answer.
-        self._shape_proves = any(each.rules.shape_only for each in self._answers)
+        self._shape_proves = self._shape_only
         self._shape_proves |= bool(code.exercise) and strictness.draws(code) and not varying
 
     def expected(self, known: Expected) -> Expected:
@@ -245,9 +246,8 @@ class _Learner:
             if seen[""]["kind"] == "opaque" or not _shows_value(seen[""]):
                 del seen[""]
         measured = strictness.measured_names(code.solved)
-        is_blurred = any(each.rules.shape_only for each in self._answers)
         return {
-            name: values.blurred(summary) if is_blurred or name in measured else summary
+            name: values.blurred(summary) if self._shape_only or name in measured else summary
             for name, summary in seen.items()
             if name not in self._ignored
         }
@@ -264,8 +264,7 @@ class _Learner:
             self._one.printed,
             self._other.printed,
         )
-        is_blurred = any(each.rules.shape_only for each in self._answers)
-        return learn_lines(self._code, self._used, outputs, is_blurred)
+        return learn_lines(self._code, self._used, outputs, self._shape_only)
 
     def _speed(self, expected: Expected, one: Report) -> dict[str, Any]:
         times_itself = use_of(self._code.solved).runs_commands and bool(
