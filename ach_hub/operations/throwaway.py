@@ -5,6 +5,7 @@ import contextlib
 import json
 import math
 import os
+import select
 import shutil
 import signal
 import subprocess
@@ -152,7 +153,7 @@ def throwaway_config(file: str | None, settings: str) -> Config:
 
 def _stop_with_our_command() -> None:
     """Stop this hub when its standard input closes, as it does if its command is killed."""
-    os.read(0, 1)
+    select.select([0], [], [])  # A read could fail: the proxy makes the pipe non-blocking.
     os.kill(os.getpid(), signal.SIGTERM)
 
 
