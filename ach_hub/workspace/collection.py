@@ -3,7 +3,7 @@
 import posixpath
 import stat
 import zipfile
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from copy import copy
 from typing import IO, Any, TypedDict
 
@@ -116,6 +116,9 @@ class Merger:
                     while data := source.read(2**20):
                         target.write(data)
                         yield from filter(None, [self._sink.take()])
+
+    def leave_out(self, learners: Iterable[str], why: str) -> None:
+        self._left_out += "".join(f"{learner}: {why}\n" for learner in learners).encode()
 
     def finish(self) -> bytes:
         with self._archive:

@@ -8,6 +8,7 @@ import contextlib
 import errno
 import fcntl
 import os
+import re
 import signal
 import sqlite3
 import stat
@@ -22,6 +23,7 @@ from typing import IO
 QUIET_SECONDS = 60  # A file that has been left alone for so long is finished, even if it is open.
 TICK_SECONDS = 0.02  # Two writes within one tick of the kernel's clock get the same time.
 IN_MEMORY_BYTES = 16 * 2**20
+SHARED_FILE_SYSTEM = re.compile(r" - (nfs|cifs|smb|lustre|gpfs|beegfs|ceph|panfs|wekafs|dvs)")
 SQLITE = b"SQLite format 3\0"
 SQLITE_SIDECARS = ("-journal", "-wal", "-shm")
 
@@ -107,9 +109,9 @@ def _has_writer(folder: int | None, name: str, source: int) -> bool:
 
 @cache
 def _network_devices() -> set[int]:
-    """The network file systems' devices, which refuse a lease even with no writer."""
+    """The shared file systems' devices. A lease there says nothing of other machines' writers."""
     mounts = Path("/proc/self/mountinfo").read_text(errors="replace").splitlines()
-    remote = (line.split()[2] for line in mounts if " - nfs" in line or " - cifs" in line)
+    remote = (line.split()[2] for line in mounts if SHARED_FILE_SYSTEM.search(line))
     return {os.makedev(*map(int, device.split(":"))) for device in remote}
 
 
