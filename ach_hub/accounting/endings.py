@@ -32,11 +32,9 @@ class Ending:
         return "it has reached the longest session"
 
     def time_left(self, now: float) -> str:
-        minutes = int((self.at - now) // 60)
-        return f"in {counted(minutes, 'minute')}" if minutes > 0 else "in less than a minute"
+        return _time_left(self.at - now)
 
     def notice(self, now: float) -> dict[str, str]:
-        """The warning for Lab. Near the end it gets a new id, which shows a dismissed one again."""
         if self.balance:
             state = "is spent" if self.balance.is_spent else "is running out"
             cause = f"{self.balance.subject} of GPU-hours {state}"
@@ -44,11 +42,22 @@ class Ending:
         else:
             cause = "it may hold a GPU only for so long at a time"
             advice = "You can then start it again."
-        return {
-            "id": "stop-now" if self.at - now < LAST_CALL_SECONDS else "stop-soon",
-            "message": f"Your server will stop {self.time_left(now)}, because {cause}. "
-            f"Your files will be saved; variables will not. {advice}",
-        }
+        return stop_notice(self.at - now, cause, advice)
+
+
+def stop_notice(seconds: float, cause: str, advice: str) -> dict[str, str]:
+    """A warning for Lab. Near the end it gets a new id, which shows a dismissed one again."""
+    return {
+        "id": "stop-now" if seconds < LAST_CALL_SECONDS else "stop-soon",
+        "message": f"Your server will stop {_time_left(seconds)}, because {cause}. "
+        f"Your files will be saved; variables will not. {advice}",
+    }
+
+
+def _time_left(seconds: float) -> str:
+    return (
+        f"in {counted(int(seconds // 60), 'minute')}" if seconds >= 60 else "in less than a minute"
+    )
 
 
 def next_ending(

@@ -1,9 +1,11 @@
 """What the hub and its commands ask of a back end. docs/contributor.md shows how to add one."""
 
+import socket
 from typing import Any, ClassVar
 
 from traitlets.config import Config, Configurable
 
+from ..base.errors import AchError
 from ..base.state import State
 from ..classroom.classroom import Classroom
 from ..launch.backends import backend_class
@@ -39,7 +41,10 @@ class Backend:
 
     def hub_address(self, c: Config) -> str:
         """Return the IP address at which servers can reach the hub."""
-        raise NotImplementedError
+        try:
+            return str(socket.getaddrinfo(socket.gethostname(), None)[0][4][0])
+        except OSError:
+            raise AchError("The hub can't tell its own address. Set c.JupyterHub.hub_ip.") from None
 
     def warnings(self, c: Config) -> list[str]:
         """Return the risks that the operator has chosen to take, to be shown at each start."""

@@ -11,6 +11,10 @@ PATTERN_ADVICE = {
     "name": "Use up to 64 letters, digits, hyphens, dots and underscores, like cuda-monday",
     "ref": "Give the name of a branch or tag, or a commit's id",
     "commit": "Give all 40 digits of a commit's id",
+    **dict.fromkeys(
+        ("partition", "account", "reservation", "qos"),
+        "Give one name, of letters, digits, hyphens, dots and underscores",
+    ),
 }
 F = TypeVar("F", bound="Form")
 

@@ -6,6 +6,7 @@ TOOLS = {"nsys": "Nsight Systems", "ncu": "Nsight Compute"}
 TOOL_PATTERN = "|".join(TOOLS)
 REPORT_SUFFIXES = {".nsys-rep": "nsys", ".ncu-rep": "ncu", ".ncu-repz": "ncu"}
 
+BY_SOCKET = "socket"  # as a streamer's host: each port is a Unix socket in $ACH_SOCKETS
 WEBRTC, WEBSOCKET = "webrtc", "websocket"
 
 _PLAIN_PATH = re.compile(r"[\w.+/-]{1,1000}", re.ASCII)

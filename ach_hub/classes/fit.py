@@ -8,6 +8,7 @@ from ..catalog.model import Tutorial
 from ..gpu.model import Card, Learner, Need, Request
 from ..gpu.placement import Policy, place, refusal
 from ..gpu.pool import Occupancy
+from ..launch.jobs import GpuOffer
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,19 @@ def check_gpus(
             "and the hub asks for those back in time."
         )
     return Check("GPUs", room, room == waiting, message)
+
+
+def check_partition(offer: GpuOffer, need: Need, size: int, waiting: int) -> Check:
+    """Check a class of that `size` against all of a partition's GPUs. Other jobs may hold some."""
+    where = f"The partition {offer.partition}"
+    if not (need.count and offer.per_job):
+        cause = f"{where} has no GPU" if need.count else "The class asks for no GPU"
+        return Check("GPUs", waiting, True, f"{cause}, so everyone works on the CPU.")
+    is_whole = need.exclusive or need.count > 1
+    most = offer.slots // (need.count * offer.slots_per_gpu if is_whole else 1)
+    rest = f"{size - most} would queue" if size > most else "other jobs may be using them"
+    message = f"{where} has GPUs for {_learners(most, more=False)} in all, and {rest}."
+    return Check("GPUs", max(0, waiting - max(0, size - most)), size <= most, message)
 
 
 def check_memory(total: int | None, each: int, running: int, waiting: int) -> Check:

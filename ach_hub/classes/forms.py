@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, AwareDatetime, Base64Bytes, Field, StringConstraints
 
 from ..base.forms import Form
+from ..launch.model import JOB_OPTION
 from .dates import Order
 from .model import MAX_LEARNERS, MAX_TUTORIALS
 
@@ -26,6 +27,7 @@ Words = Annotated[list[Word], Field(max_length=MAX_LEARNERS)]
 Ref = Annotated[str, _text(200, pattern=r"^\w[\w./+@-]*$")]
 Token = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000), Field(repr=False)]
 Date = Annotated[str, StringConstraints(strip_whitespace=True, max_length=100)]
+JobOption = Annotated[str, _text(100, pattern=f"^{JOB_OPTION}$")]
 Commit = Annotated[str, _text(40, pattern=r"^[0-9a-f]{40}$")]
 
 
@@ -37,6 +39,10 @@ class Settings(Form):
     lessons: Words = []
     gpus: Annotated[int, Field(ge=0, le=999)] | None = None
     exclusive: bool = False
+    partition: JobOption | None = None
+    account: JobOption | None = None
+    reservation: JobOption | None = None
+    qos: JobOption | None = None
     instructors: Words = []  # its owners
     assistants: Words = []
     link_open: bool = True

@@ -17,6 +17,7 @@ from ..base.errors import AchError
 from ..base.names import home_name, readable, workspace_name
 from ..catalog.model import Lesson, Tutorial
 from ..launch.image import Image
+from ..launch.model import JobOptions
 from ..launch.work import ClassWork
 from ..workspace.collection import HOME, WORKSPACE
 from .timetable import LEAD, Timetable
@@ -71,6 +72,11 @@ class Class:
     lessons: tuple[str, ...] = ()  # the keys of a syllabus of its own
     gpus: int | None = None  # None leaves it to the tutorial
     exclusive: bool = False
+    # Where its servers are jobs. None is the operator's default.
+    partition: str | None = None
+    account: str | None = None
+    reservation: str | None = None
+    qos: str | None = None
     instructors: tuple[str, ...] = ()  # its owners
     assistants: tuple[str, ...] = ()
     lms_courses: dict[str, str] = field(default_factory=dict)  # titles, by `Arrival.course`
@@ -151,6 +157,10 @@ class Class:
     @property
     def repositories(self) -> set[str]:
         return {self.repository, *(part.repository for part in self.others)}
+
+    @property
+    def job(self) -> JobOptions:
+        return JobOptions(self.partition, self.account, self.reservation, self.qos)
 
     @property
     def staff(self) -> tuple[str, ...]:

@@ -17,6 +17,8 @@ BEHIND_LEARNERS = "Waiting for a GPU that no learner needs"
 
 def next_to_start(classroom: Classroom, waiting: Sequence[Run]) -> Run | None:
     """The oldest run that would delay no learner. Those before it are told what they wait for."""
+    if classroom.host.scheduler:  # It keeps the queue, in which runs have a low priority.
+        return next(iter(waiting), None)
     starting = any(x.launch.class_name and x.phase in LOADING for x in classroom.seats.all())
     wants_gpus = not starting and any(run.order.launch.gpus for run in waiting)
     occupancy = classroom.pool.occupancy() if wants_gpus else Occupancy([], [])

@@ -16,6 +16,7 @@ from ..classes.model import Class, Member
 from ..classes.progress import Progress
 from ..exercises.standings import standings
 from ..gpu.model import Request
+from ..launch.model import JOB_OPTIONS
 from ..launch.seats import Seat
 from . import editions, pasting, timetables
 from .classroom import Classroom
@@ -28,7 +29,7 @@ Json = dict[str, Any]
 BOARD_EVENTS, LEARNER_EVENTS = 50, 10
 SETTINGS = (
     *("name", "title", "ref", "syllabus", "gpus", "exclusive", "instructors", "group", "code"),
-    *("link_open", "class_only", "hold_solutions", "ended", "commits", "assistants"),
+    *("link_open", "class_only", "hold_solutions", "ended", "commits", "assistants", *JOB_OPTIONS),
 )
 STEPS = {
     "": "Starting",
@@ -263,6 +264,8 @@ def seat_state(classroom: Classroom, seat: Seat) -> tuple[str, str]:
         occupancy = classroom.watch.occupancy
         cause = occupancy.obstacles.get(seat.id) or occupancy.due_for(seat.id)
         return "queued", cause or f"Number {place} for a GPU"
+    if seat.phase == "room" and classroom.host.scheduler:
+        return "queued", classroom.host.scheduler.why_waiting(seat.id)
     return "queued" if seat.phase == "room" else "starting", STEPS[seat.phase]
 
 

@@ -29,6 +29,7 @@ from ..classes.store import ClassStore
 from ..exercises.key_store import KeyStore
 from ..exercises.settings import Exercises
 from ..gpu.lending import Lending
+from ..gpu.model import Gpu
 from ..gpu.pool import GpuPool
 from ..gpu.profiling import Profiling
 from ..gpu.queue import Queue
@@ -163,6 +164,8 @@ class Classroom(LoggingConfigurable):
         need = tutorial.need(gpus)
         cards = self.pool.occupancy(usage={}).cards if need.count else []
         usable = [card.gpu for card in cards if not card.excluded and need.fits(card.gpu)]
+        if self.host.scheduler and need.count:  # Nothing is known of the card that it will assign.
+            usable = [Gpu("", "")]
         variant = best_variant(released, usable, self.pool.driver() if usable else None)
         return released[variant].image if variant else self.builds.image_of(tutorial)
 

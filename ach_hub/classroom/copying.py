@@ -34,6 +34,7 @@ async def copy(classroom: Classroom, person: Person, old: Class, form: forms.Cop
         lms_courses={},
         timetable=old.timetable.shifted(form.days),
         preparations=(),
+        reservation=None,
         link_open=True,
         has_roster=False,
         released=(),
@@ -45,4 +46,5 @@ async def copy(classroom: Classroom, person: Person, old: Class, form: forms.Cop
     table = new.timetable
     passed = [key for key in table.lessons if (table.time_of(key, "release") or 1e99) < clock.now()]
     note = f"{len(passed)} of its lessons have a release date that has passed. Check the timetable."
-    return [note] * bool(passed)
+    unreserved = f"It doesn't have the reservation {old.reservation}. Name one in its settings."
+    return [note] * bool(passed) + [unreserved] * bool(old.reservation)

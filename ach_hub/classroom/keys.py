@@ -112,7 +112,7 @@ async def assignments_of(
 
     async def launch() -> Launch:
         theirs = await launches.in_class(classroom, edition, Learner(""), gpus)
-        return replace(theirs, class_name="", syllabus=None)
+        return replace(theirs.outside_class(), syllabus=None)
 
     lessons, remembered = await _lessons_of(classroom, edition), classroom.remembered
     pinned = await remembered.get(
@@ -120,7 +120,15 @@ async def assignments_of(
     )
     if pinned is None or not lessons:
         return {}
-    seat = ("launch", class_.name, edition.original.commit, image, gpus, class_.exclusive)
+    seat = (
+        "launch",
+        class_.name,
+        edition.original.commit,
+        image,
+        gpus,
+        class_.exclusive,
+        class_.job,
+    )
     alike = await remembered.get(seat, BRIEF, launch), pinned or image.name
     return {path: Assignment(lesson, *alike) for path, lesson in lessons.items()}
 

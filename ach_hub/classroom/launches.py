@@ -11,7 +11,9 @@ from ..classes.admission import barring_class, chosen_class
 from ..classes.edition import Edition
 from ..classes.model import Membership
 from ..gpu.model import Learner
+from ..launch.jobs import JobScheduler
 from ..launch.model import (
+    NO_JOB_OPTIONS,
     Choice,
     Launch,
     choose,
@@ -89,7 +91,7 @@ async def in_class(
     classroom: Classroom, edition: Edition, learner: Learner, gpus: int | None
 ) -> Launch:
     class_, tutorial = edition.class_, edition.tutorial
-    choice = Choice(tutorial, edition.syllabus, gpus, class_.exclusive)
+    choice = Choice(tutorial, edition.syllabus, gpus, class_.exclusive, class_.job)
     launch = replace(
         await checked(classroom, choice, learner.joining(class_.group), stale=False),
         class_name=class_.name,
@@ -116,10 +118,37 @@ async def checked(
     machine = await classroom.host.architectures() if choice.tutorial.architectures else ()
     if reason := wrong_architecture(choice.tutorial, machine):
         raise AchError(f"{choice.tutorial.name} {reason}. {OTHER_IMAGE}", status=400)
+    if scheduler := classroom.host.scheduler:
+        return await _as_job(classroom, scheduler, choice, learner, stale, asker)
+    if choice.job != NO_JOB_OPTIONS:
+        raise AchError(
+            "This hub's servers are not jobs of a cluster, so they have no partition, account, "
+            "reservation or QoS. Leave those out.",
+            status=400,
+        )
     # A start that wants no GPU must work even when the driver doesn't.
     cards = (await in_thread(classroom.pool.occupancy)).cards if choice.need.count else []
     launch = plan(choice, bool(cards), stale)
     if reason := classroom.pool.refusal(cards, launch.need, learner):
+        raise AchError(f"{asker} {reason}. Ask for less, or for no GPU.", status=400)
+    return launch
+
+
+async def _as_job(
+    classroom: Classroom,
+    scheduler: JobScheduler,
+    choice: Choice,
+    learner: Learner,
+    stale: bool,
+    asker: str,
+) -> Launch:
+    job = await scheduler.complete(choice.job)
+    offer = await scheduler.offer(job)
+    launch = plan(replace(choice, job=job), bool(offer.per_job), stale)
+    # Guests share one account, so the scheduler can't keep a limit for each of them.
+    seats = await in_thread(classroom.seats.all) if classroom.pool.max_per_user else []
+    held = sum(seat.launch.gpus for seat in seats if seat.user == learner.name)
+    if reason := offer.refusal(launch.need, held, learner, classroom.pool.policy):
         raise AchError(f"{asker} {reason}. Ask for less, or for no GPU.", status=400)
     return launch
 

@@ -16,13 +16,14 @@ from ..classes.model import MAX_TUTORIALS, Class, Part
 from ..classes.people import Person
 from ..gpu.model import Learner
 from ..launch.image import Image
-from ..launch.model import Choice, check_syllabus, find_tutorial
+from ..launch.model import JOB_OPTIONS, Choice, check_syllabus, find_tutorial
 from ..launch.variants import CPU, on_image, variant_of
 from . import editions, enrolment, launches, pasting, timetables
 from .classroom import Classroom
 from .rosters import roster_in
 
 STAFF = {"instructors", "assistants"}
+RESOURCES = {"gpus", "exclusive", *JOB_OPTIONS}
 
 
 async def find_tutorials(
@@ -162,7 +163,7 @@ async def change(
     if given.keys() - {"ended", "hold_solutions"}:  # Its content may have gone.
         tutorial = (await editions.of_class(classroom, class_)).original
         fields = await _checked(classroom, class_, tutorial, given)
-    if for_gpus := {key: given[key] for key in given.keys() & {"gpus", "exclusive"}}:
+    if for_gpus := {key: given[key] for key in given.keys() & RESOURCES}:
         for other in (each for each in class_.on_each() if each.number != class_.number):
             tutorial = (await editions.of_class(classroom, other)).original
             await _checked(classroom, other, tutorial, for_gpus)
@@ -241,11 +242,11 @@ async def _checked(
     if "title" in given and not given["title"]:
         titles: dict[object, str] = {each.name: each.title for each in tutorial.syllabi}
         fields["title"] = titles.get(fields.get("syllabus", class_.syllabus), tutorial.title)
-    if {"gpus", "exclusive"} & given.keys():
-        wanted = replace(class_, **fields)
-        choice = Choice(
-            on_image(tutorial, class_.images[-1].name), None, wanted.gpus, wanted.exclusive
-        )
+    if RESOURCES & given.keys():
+        wanted, on_it = replace(class_, **fields), on_image(tutorial, class_.images[-1].name)
+        choice = Choice(on_it, None, wanted.gpus, wanted.exclusive, wanted.job)
         learner = Learner("").joining(class_.group)
-        await launches.checked(classroom, choice, learner, stale=False, asker="Each learner")
+        launch = await launches.checked(classroom, choice, learner, False, "Each learner")
+        if wanted.job != class_.job and classroom.host.scheduler:
+            await classroom.host.scheduler.check(launch.job)
     return fields

@@ -10,7 +10,7 @@ from ..catalog.lessons import is_notebook
 from ..catalog.model import Lesson, Tutorial
 from ..classes.model import Class
 from ..gpu.model import Learner
-from ..launch.model import Choice, Launch, check_syllabus
+from ..launch.model import NO_JOB_OPTIONS, Choice, JobOptions, Launch, check_syllabus
 from ..launch.scope import Scope
 from ..validation import verdict
 from ..validation.model import Order, Run
@@ -30,12 +30,13 @@ async def for_tutorial(
     image: str | None = None,
     lessons: Sequence[Lesson] = (),
     only: Sequence[str] = (),
+    job: JobOptions = NO_JOB_OPTIONS,
 ) -> Order:
     """Order a run of the tutorial as a learner outside any class would get it.
 
     `lessons` take the place of a syllabus. `only` are parts of the paths of the solutions to run.
     """
-    choice = Choice(tutorial, check_syllabus(tutorial, scope.syllabus), scope.gpus, False)
+    choice = Choice(tutorial, check_syllabus(tutorial, scope.syllabus), scope.gpus, False, job)
     launch = await launches.alone(classroom, choice, Learner(""), "This run", image=image)
     by_path = {lesson.path: lesson for lesson in tutorial.lessons}
     paths = next(
@@ -56,7 +57,7 @@ async def for_class(classroom: Classroom, class_: Class, asker: str) -> Order:
     edition = await editions.of_class(classroom, class_)
     launch = await launches.in_class(classroom, edition, Learner(""), class_.gpus)
     syllabus = None if class_.lessons else launch.syllabus
-    launch = replace(launch, class_name="", syllabus=syllabus)
+    launch = replace(launch.outside_class(), syllabus=syllabus)
     return await _order(classroom, edition.original, launch, [*_runs(edition.lessons)], asker, None)
 
 

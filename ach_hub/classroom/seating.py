@@ -13,7 +13,9 @@ from ..base.errors import AchError
 from ..classes import fit
 from ..classes.edition import Edition
 from ..classes.model import Class, Member, Preparation, Stage
+from ..gpu.model import Card, Gpu, Need
 from ..launch.image import Image
+from ..launch.jobs import JobScheduler
 from ..launch.seats import Seat
 from . import background_runs, editions, hub_api, stops
 from .budget_fit import check_budgets
@@ -59,18 +61,31 @@ async def _check_tutorial(
     each = int(min(each, tutorial.limits.memory or math.inf))
     gpus = (occupancy, classroom.pool.policy, need, class_.group, seated, waiting)
     memory = await classroom.host.memory()
-    checks = [
-        await in_thread(fit.check_gpus, *gpus, class_.gpus is not None),
-        fit.check_memory(memory, each, len(seats), waiting),
-    ]
+    if scheduler := classroom.host.scheduler:
+        of_gpus, cards = await _check_partition(scheduler, class_, need, size, waiting)
+    else:
+        of_gpus = await in_thread(fit.check_gpus, *gpus, class_.gpus is not None)
+        cards = occupancy.cards
+    checks = [of_gpus, fit.check_memory(memory, each, len(seats), waiting)]
     if tutorial.peak_memory or tutorial.peak_disk:
         disk = await classroom.host.disk()
         checks.append(fit.check_peak(tutorial, memory, disk.free if disk else None, size, waiting))
     who = (class_.name, sorted({*members} - {*present}), size)
     when = at or time.time()
-    return checks + await in_thread(
-        check_budgets, classroom.budgets, *who, occupancy.cards, need, when
-    )
+    return checks + await in_thread(check_budgets, classroom.budgets, *who, cards, need, when)
+
+
+async def _check_partition(
+    scheduler: JobScheduler, class_: Class, need: Need, size: int, waiting: int
+) -> tuple[fit.Check, list[Card]]:
+    """Check a class whose servers are jobs. Also return a card like those that they will get."""
+    try:
+        await scheduler.check(job := await scheduler.complete(class_.job))
+        offer = await scheduler.offer(job)
+    except AchError as error:
+        return fit.Check("GPUs", 0, False, error.message), []
+    card = Card(Gpu("", offer.partition), offer.slots_per_gpu)
+    return fit.check_partition(offer, need, size, waiting), [card] * bool(offer.per_job)
 
 
 class Seating:

@@ -5,7 +5,7 @@ from typing import Literal
 from . import hub_api
 
 Reason = Literal[
-    "instructor", "restart", "ended", "removed", "switch", "disk", "gpu", "budget", "session"
+    "instructor", "restart", "ended", "removed", "switch", "disk", "gpu", "budget", "session", "job"
 ]
 
 _reasons: dict[tuple[str, str], Reason] = {}

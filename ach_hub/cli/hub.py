@@ -106,6 +106,7 @@ def _greet(welcome: Welcome) -> None:
         cards = [x for x in classroom.pool.occupancy(usage={}).cards if x.is_lent or not x.outage]
         slots = counted(sum(card.slots for card in cards), "slot")
         gpu_line = f"{len(cards)}, with {slots}" if cards else "none"
+        gpu_line = "assigned by the cluster" if classroom.host.scheduler else gpu_line
         for uuid in classroom.pool.unknown_exclusions():
             warn(f"c.GpuPool.exclude names {uuid}, which is not here. Check its spelling.")
     except AchError as error:

@@ -27,3 +27,11 @@ def default_state(port: int = DEFAULT_PORT) -> Path:
 
 def combined(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
     return lambda function: functools.reduce(lambda f, option: option(f), options[::-1], function)
+
+
+job_options = combined(
+    click.option("--partition", help="On Slurm: the partition in which servers run."),
+    click.option("--account", help="On Slurm: the account that is charged."),
+    click.option("--reservation", help="On Slurm: the reservation in which servers run."),
+    click.option("--qos", help="On Slurm: the quality of service."),
+)

@@ -16,12 +16,13 @@ from ..backends.choice import BUILDS_IMAGES, FALLBACK
 from ..base.errors import AchError
 from ..catalog.compose import image_name
 from ..classroom import orders
+from ..launch.model import JOB_OPTIONS, JobOptions
 from ..launch.scope import Scope
 from ..operations.validation import run_validation
 from ..validation.junit import junit
 from .hub import backend_option, config_option
 from .hub_content import fetch_tutorial, hub_options, open_classroom
-from .options import state_option
+from .options import job_options, state_option
 from .output import Narrator, json_option, local_time, print_json, print_table, printable
 
 Json = dict[str, Any]
@@ -45,6 +46,7 @@ COLOURS = {"passed": "green", "needs_gpu": "yellow"}
     "--timeout", type=click.IntRange(1, 7 * 86400), help="Seconds for each notebook or script."
 )
 @click.option("--junit", type=click.File("wb", lazy=False), help="Write JUnit XML to this file.")
+@job_options
 @backend_option
 @hub_options
 @json_option
@@ -68,6 +70,7 @@ def validate(repository: str, tutorial: str, config: Path | None, **given: Any) 
         f"{getpass.getuser()}, by command",
         image=given["image"] and image_name(given["image"]),
         only=given["only"],
+        job=JobOptions(*(given[name] for name in JOB_OPTIONS)),
     )
     order, narrator = asyncio.run(ordering), Narrator()
     order = replace(order, timeout=given["timeout"] or order.timeout)
@@ -181,7 +184,8 @@ def _result(notebook: Json) -> str:
 def _machine(report: Json) -> str:
     gpus = " and ".join(report["gpus"]) or "no GPU"
     driver = f", driver {report['driver']}" if report["driver"] else ""
-    return f"{report['image'] or 'no image'} with {gpus}{driver}"
+    partition = f", in {report['partition']}" if report["partition"] else ""
+    return f"{report['image'] or 'no image'} with {gpus}{driver}{partition}"
 
 
 def _read(report: Json) -> str:

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from pydantic import TypeAdapter
 
@@ -71,6 +71,16 @@ class Ledger:
                 VALUES (:holder, :user, :uuid, :name, :exclusive, :groups, :memory)""",
                 vars(each) | {"groups": _json(each.groups)},
             )
+
+    def grant_fractions(self, fractions: Mapping[Lease, float]) -> None:
+        """Grant leases whose fractions are known. A repeated call replaces an earlier one's."""
+        for holder in {lease.holder for lease in fractions}:
+            self.release(holder)
+        self.grant(fractions)
+        self.db.executemany(
+            "UPDATE lease_history SET fraction = ? WHERE open AND holder = ? AND uuid IS ?",
+            ((fraction, lease.holder, lease.uuid) for lease, fraction in fractions.items()),
+        )
 
     def release(self, holder: str) -> None:
         for table in ("queue", "leases"):

@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from traitlets import Dict, Integer, List, TraitError, Unicode, default, validate
+from traitlets import Bool, Dict, Integer, List, TraitError, Unicode, default, validate
 from traitlets.config import Configurable
 
 from ..base.errors import AchError
@@ -141,6 +141,9 @@ class GpuPool(Configurable):
     # Of a throwaway hub: the hub from whose pool its GPUs were leased.
     lender = Unicode().tag(config=True)
 
+    # Whether a batch scheduler assigns the GPUs. The pool then knows only those that seats hold.
+    scheduled = Bool(False).tag(config=True)
+
     @default("claims_folder")
     def _claims_folder_default(self) -> str:
         return os.environ.get("ACH_GPU_CLAIMS", "/dev/shm/ach-hub-gpus")
@@ -226,6 +229,11 @@ class GpuPool(Configurable):
             ledger.grant(schedule(self._cards(gpus, usage, ledger), ledger.queue(), self.policy))
             self._publish_claims(ledger)
             return Occupancy(self._cards(gpus, usage, ledger), ledger.queue(), self.policy)
+
+    def record_assigned(self, fractions: Mapping[Lease, float]) -> None:
+        """Record leases that a batch scheduler has granted, each with its fraction of its GPU."""
+        with self._ledger() as ledger:
+            ledger.grant_fractions(fractions)
 
     def change_loans(self, decide: Callable[[Occupancy], dict[str, Loan]]) -> dict[str, Loan]:
         """Record the loans that `decide` returns. No hub grants a lease in the meantime."""
@@ -338,14 +346,14 @@ class GpuPool(Configurable):
         outages |= dict.fromkeys(self.exclude, Outage("excluded"))
         present = {gpu.uuid for gpu in gpus}
         lost = {x.uuid: Gpu(x.uuid, x.name) for x in leases if x.uuid and x.uuid not in present}
-        outages |= dict.fromkeys(lost, Outage("lost"))
+        outages |= {} if self.scheduled else dict.fromkeys(lost, Outage("lost"))
         held: dict[str | None, list[Lease]] = defaultdict(list)
         for lease in leases:
             held[lease.uuid].append(lease)
         return [
             Card(
                 gpu,
-                self.seats_per_gpu,
+                len(held[gpu.uuid]) if self.scheduled else self.seats_per_gpu,
                 tuple(held[gpu.uuid]),
                 outages.get(gpu.card or "") or outages.get(gpu.uuid),
                 loan=loans.get(gpu.uuid),

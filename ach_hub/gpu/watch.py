@@ -102,7 +102,7 @@ class GpuWatch:
         """Read the GPUs again, and log what has newly gone wrong."""
         await self.look()
         present = {card.gpu.uuid for card in self.occupancy.cards}
-        self._seen |= present
+        self._seen |= set() if self.pool.scheduled else present
         gone = (f"{uuid} has gone. Check nvidia-smi." for uuid in self._seen - present)
         troubles = {self.failure.message} if self.failure else {*gone, *troubles_in(self.occupancy)}
         for trouble in sorted(troubles - self._troubles):

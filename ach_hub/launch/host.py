@@ -16,6 +16,7 @@ from ..content.data_store import DataStore
 from ..workspace.collection import HOME
 from .build import BuildJob
 from .image import Image
+from .jobs import JobScheduler
 from .streamers import Runner
 from .work import ClassWork
 
@@ -58,6 +59,7 @@ class Host(LoggingConfigurable):
     ).tag(config=True)
 
     runner: Runner
+    scheduler: JobScheduler | None = None
     isolates = True  # It keeps learners from each other, and from the hub.
     runs_images = True  # Otherwise servers run on the hub's own Python.
     builds = False  # It can build a repository's environment.

@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..base.errors import AchError
@@ -21,11 +21,27 @@ NO_GPU_TAKEN = "You started without a GPU. Cells that need one will fail."
 
 
 @dataclass(frozen=True)
+class JobOptions:
+    """Where a server runs and who pays for it, if servers are jobs. None is the default."""
+
+    partition: str | None = None
+    account: str | None = None
+    reservation: str | None = None
+    qos: str | None = None
+
+
+NO_JOB_OPTIONS = JobOptions()
+JOB_OPTIONS = tuple(vars(NO_JOB_OPTIONS))
+JOB_OPTION = r"[A-Za-z0-9_][A-Za-z0-9_.+-]{0,99}"
+
+
+@dataclass(frozen=True)
 class Choice:
     tutorial: Tutorial
     syllabus: str | None
     gpus: int | None  # None leaves it to the tutorial
     exclusive: bool
+    job: JobOptions = JobOptions()
 
     @property
     def need(self) -> Need:
@@ -69,6 +85,7 @@ class Launch:
     stored_as: str = ""  # the name that its user's work is stored under, if that is another
     data: tuple[DataSet, ...] = ()
     plain_root: str | None = None  # `Tutorial.root`, if it is of a plain repository
+    job: JobOptions = JobOptions()
 
     @property
     def root(self) -> str:
@@ -83,6 +100,10 @@ class Launch:
     @property
     def need(self) -> Need:
         return Need(self.gpus, self.exclusive, self.gpu_memory, self.compute_capability)
+
+    def outside_class(self) -> "Launch":
+        """A class's launch, for a run. Its reservation is for learners, and may not have begun."""
+        return replace(self, class_name="", job=replace(self.job, reservation=None))
 
     def workspace(self, user: str) -> str:
         return workspace_name(self.stored_as or user, self.folder, self.repository, self._scope)
@@ -160,6 +181,7 @@ def plan(choice: Choice, host_has_gpus: bool, stale: bool) -> Launch:
         peak_memory=tutorial.peak_memory,
         data=tutorial.data,
         plain_root=tutorial.root if tutorial.is_plain else None,
+        job=choice.job,
     )
 
 

@@ -116,8 +116,10 @@ def _shared_layers(shares: Shares) -> dict[str, str]:
 
 
 def unfit(image: str, log: str) -> AchError:
+    """With no `image`, it is the site's own environment that has failed."""
+    what = f"The image {image}" if image else "The site's environment"
     return AchError(
-        f"The image {image} can't run a learner's server. It needs Python 3.10 or later, "
+        f"{what} can't run a learner's server. It needs Python 3.10 or later, "
         "JupyterLab 4 and Git. Show this to the operator.",
         log=log,
     )

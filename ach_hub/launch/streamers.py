@@ -73,10 +73,16 @@ class Instance:
     port: int
     control_port: int
     workspace: str  # as the streamer sees it
+    gateway: str = ""  # If the hub can't reach `host`: a URL below which each port is a folder.
+
+    def url(self, port: int) -> str:
+        return f"{self.gateway}{port}/" if self.gateway else f"http://{self.host}:{port}/"
 
 
 class Runner:
     """Runs streamers on a back end. Clearing a seat ends them too."""
+
+    runs_nvidias = True  # Otherwise it runs only our own streamer.
 
     def lacking(self) -> dict[str, str]:
         """Return the programs that must be installed first, each with how to install it."""
@@ -86,7 +92,7 @@ class Runner:
         if lacking := self.lacking():
             raise AchError(
                 "Nsight can't run on this hub yet. Reports open in an Nsight on your own "
-                "machine. To open them here, the operator must put these programs on the PATH.",
+                "machine. To open them here, the operator must provide what is listed below.",
                 status=501,
                 log="\n".join(f"{name}: {how}" for name, how in lacking.items()),
             )

@@ -11,7 +11,7 @@ from pathlib import Path
 from ..base.errors import AchError
 from ..base.imports import skip_slow_extras
 from ..workspace.store import PRIVATE
-from . import WRAPPERS, home
+from . import WRAPPERS, home, sockets
 from .cores import limit_threads
 from .gpu_memory.variables import limit_server
 from .hub import Hub
@@ -56,7 +56,8 @@ def start() -> None:
         os.chdir(workspace)
         home.set_aside_what_is_broken()
         try:
-            server = JupyterHubSingleUser.initialize_server([*OUR_PARTS, *_arguments()])
+            arguments = [*OUR_PARTS, *sockets.server_arguments(), *_arguments()]
+            server = JupyterHubSingleUser.initialize_server(arguments)
         except (Exception, SystemExit) as error:
             home.start_again_without_home(error)
             raise

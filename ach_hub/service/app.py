@@ -30,7 +30,7 @@ from ..classroom.expecting import lend_and_recall
 from ..classroom.hand_in_marking import HandInMarker
 from ..classroom.key_making import KeyMaker
 from ..classroom.seating import Seating
-from . import handlers, nsight, profiling, revocations
+from . import handlers, jobs, nsight, profiling, revocations
 from .classes import api, helping, launch_page, marking_page, pages, seat_api, switch_page, tunnel
 from .classes.visits import end_lapsed
 from .disk import DiskWatch
@@ -78,7 +78,7 @@ async def serve(folder: Path, address: str) -> None:
     syncs: Counter[str] = Counter()
     seating, disk = Seating(classroom), DiskWatch(classroom)
     budgets, readings = BudgetWatch(classroom), Readings(classroom)
-    deadlines = Deadlines(classroom)
+    deadlines, time_limits = Deadlines(classroom), jobs.TimeLimits(classroom)
     marker = HandInMarker(classroom)
     key_maker = KeyMaker(classroom, lambda: marker.assignments)
     app = web.Application(
@@ -89,6 +89,7 @@ async def serve(folder: Path, address: str) -> None:
         deadlines=deadlines,
         disk=disk,
         budgets=budgets,
+        time_limits=time_limits,
         readings=readings,
         marker=marker,
         checks=Checks(folder),
@@ -114,7 +115,7 @@ async def serve(folder: Path, address: str) -> None:
             write_whole, folder / metrics.FILE, ServiceMetrics(classroom(), syncs).text()
         )
 
-    jobs: list[tuple[str, Callable[[], Awaitable[None]], float]] = [
+    repeated: list[tuple[str, Callable[[], Awaitable[None]], float]] = [
         ("Keeping work at deadlines", deadlines.look, CLASS_SECONDS),
         ("Clearing up", lambda: classroom().sweep(), SWEEP_SECONDS),
         ("Reading the GPUs", lambda: classroom().gpu_memory.follow(), WATCH_SECONDS),
@@ -131,6 +132,7 @@ async def serve(folder: Path, address: str) -> None:
         ("Looking at the disk", disk.look, RUN_SECONDS),
         ("Keeping the GPUs' history", readings.keep, RUN_SECONDS),
         ("Counting GPU-hours", budgets.look, WATCH_SECONDS),
+        ("Watching jobs' time limits", time_limits.look, WATCH_SECONDS),
         ("Maintaining the back end", lambda: classroom().host.maintain(), ORPHAN_SECONDS),
         ("Building environments", lambda: classroom().keep_builds(), SWEEP_SECONDS),
         ("Removing data sets", lambda: remove_unnamed_data(classroom()), ORPHAN_SECONDS),
@@ -138,7 +140,7 @@ async def serve(folder: Path, address: str) -> None:
     ]
     in_thread(classroom().watch.follow_faults)
     with classroom().state.occupied_by("service"):
-        await asyncio.gather(*(repeat(name, job, seconds, log) for name, job, seconds in jobs))
+        await asyncio.gather(*(repeat(name, job, seconds, log) for name, job, seconds in repeated))
 
 
 def _routes() -> list[Any]:
@@ -146,7 +148,7 @@ def _routes() -> list[Any]:
         re.escape(os.environ[f"JUPYTERHUB_{x}"]) for x in ("BASE_URL", "SERVICE_PREFIX")
     )
     parts = (
-        *(handlers, nsight, profiling, revocations, seat_api, api, validation),
+        *(handlers, jobs, nsight, profiling, revocations, seat_api, api, validation),
         *(pages, helping, launch_page, marking_page, switch_page, operator_api, operator_page),
     )
     return [

@@ -127,6 +127,7 @@ class StatusHandler(SeatHandler):
         }
         status["disk"] = self.settings["disk"].for_seat(seat)
         status["notices"] = self.settings["budgets"].notices_for(seat)
+        status["notices"] += self.settings["time_limits"].notices_for(seat)
         if edition := await editions.for_seat(classroom, seat):
             if seat.phase == "ready" and self.get_query_argument("watched", ""):
                 await in_thread(classroom.seats.reach, seat, "in")

@@ -127,13 +127,17 @@ class TutorialSpawner(Monitored, Spawner):
         if self.seat.launch.is_followed:
             await in_thread(self.classroom.seats.reach, self.seat, name)
 
-    def show_place(self, cause: str, place: int, is_blocked: bool = False, due: str = "") -> None:
-        """Tell the learner their place in the queue for a GPU."""
-        launch, message = self.seat.launch, f"{cause} You are number {place} in the queue."
+    def show_place(
+        self, cause: str, place: int | None, is_blocked: bool = False, due: str = ""
+    ) -> None:
+        """Tell the learner why they wait and, if the hub knows it, their place in the queue."""
+        launch = self.seat.launch
+        message = f"{cause} You are number {place} in the queue." if place else cause
         options = {"tutorial": launch.tutorial, "syllabus": launch.syllabus}
         options = {"class": launch.class_name} if launch.class_name else options
         queue = {"place": place, "options": options, "obstacle": cause if is_blocked else None}
-        self.steps.report(4, message, queue=queue | ({"due": due} if due else {}))
+        queue |= {"due": due} if due else {}
+        self.steps.report(4, message, queue=queue | ({} if launch.gpus else {"no_gpu": True}))
 
     # The steps.
 
@@ -184,6 +188,9 @@ class TutorialSpawner(Monitored, Spawner):
 
         launch = self.seat.launch
         await check_budgets(self.classroom, self.seat, self._same_again, self.hub.base_url)
+        if self.classroom.host.scheduler:  # It assigns them, once the back end has submitted a job.
+            self.leases = []
+            return
         # An authenticator that manages groups would have taken a class's off.
         learner = self.learner.joining(launch.group) if launch.group else self.learner
         with phase("queue"):

@@ -13,7 +13,8 @@ from ..classroom.classroom import Classroom
 from ..gpu.model import Learner, Need, Request
 from ..gpu.placement import free_for
 from ..gpu.pool import Occupancy
-from ..launch.model import wrong_architecture
+from ..launch.jobs import GpuOffer
+from ..launch.model import NO_JOB_OPTIONS, wrong_architecture
 
 MAX_AGE = 3
 PATIENCE = 2
@@ -41,6 +42,20 @@ async def render_form(classroom: Classroom, learner: Learner, hub_url: str) -> s
     except AchError as error:
         occupancy, gpu_failure = Occupancy([], []), error.message
     cards = [card for card in occupancy.cards if not card.excluded]
+    offer = None
+    if scheduler := classroom.host.scheduler:
+        try:
+            offer = await scheduler.offer(await scheduler.complete(NO_JOB_OPTIONS))
+        except AchError as error:
+            offer, gpu_failure = GpuOffer(""), error.message
+        occupancy, cards = Occupancy([], []), []
+    most = offer.per_job if offer else len(cards)
+
+    def refusal(need: Need) -> str | None:
+        if offer:
+            return offer.refusal(need, 0, learner, pool.policy)
+        return pool.refusal(cards, need, learner)
+
     machine: frozenset[str] = frozenset()
     with contextlib.suppress(AchError):  # A start will say that the engine doesn't answer.
         machine = await classroom.host.architectures()
@@ -56,18 +71,18 @@ async def render_form(classroom: Classroom, learner: Learner, hub_url: str) -> s
         ),
         last=last,
         last_syllabi=await in_thread(classroom.seats.last_syllabi, learner.name),
-        has_gpus=bool(occupancy.cards),
+        offer=offer,
+        has_gpus=bool(occupancy.cards or most),
         cards=cards,
         free=await in_thread(free_for, cards, occupancy.queue, learner, pool.policy),
         foreign_slots=sum(x.slots - x.emptied().free for x in cards if not x.outage),
         lent_slots=sum(card.slots for card in cards if card.is_lent),
         waiting=len(occupancy.queue),
         obstacle=occupancy.obstacle_to(Request("", learner.name, Need(), learner.groups)),
-        why_unavailable={
-            each.name: pool.refusal(cards, each.need(), learner) for each in tutorials
-        },
+        why_unavailable={each.name: refusal(each.need()) for each in tutorials},
         unfit={each.name: wrong_architecture(each, machine) for each in tutorials},
-        most=min(len(cards), len(cards) if pool.max_per_user is None else pool.max_per_user),
+        most=most if pool.max_per_user is None else min(most, pool.max_per_user),
+        is_shared=(offer.slots_per_gpu if offer else pool.seats_per_gpu) > 1,
         whole_cards=pool.policy.allows_whole_cards(learner),
         balance=balance,
         gpu_failure=gpu_failure,

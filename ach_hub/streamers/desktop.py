@@ -1,7 +1,7 @@
 """Our own streamer: an X server, an Nsight GUI and Selkies. It ends when any of them does.
 
-`images/streamer` and the local back end run this file as a script, so it imports only the standard
-library. The variable ACH_DESKTOP holds its `Settings`, as JSON.
+`images/streamer`, the local back end and Slurm's jobs run this file alone, so it imports only the
+standard library. The variable ACH_DESKTOP holds its `Settings`, as JSON.
 """
 
 import base64
@@ -21,6 +21,7 @@ from dataclasses import dataclass
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from socketserver import BaseServer, UnixStreamServer
 from typing import Any
 from urllib.parse import quote
 
@@ -58,7 +59,7 @@ OPENBOX_CONFIG = """<openbox_config xmlns="http://openbox.org/3.4/rc"><applicati
 class Settings:
     tool: str
     transport: str  # "webrtc" or "websocket"
-    address: str
+    address: str  # an IP address, or a folder in which each port is a Unix socket
     port: int
     control_port: int
     password: str
@@ -66,6 +67,9 @@ class Settings:
     report: str | None
     version: str  # changes when the report is written anew
     opening: str  # changes when the learner opens it again
+
+    def socket(self, port: int) -> str:
+        return f"{self.address}/{port}" if self.address.startswith("/") else ""
 
 
 class Gui:
@@ -115,7 +119,7 @@ class Gui:
         return self._drawn
 
 
-def control_server(settings: Settings, gui: Gui) -> HTTPServer:
+def control_server(settings: Settings, gui: Gui) -> BaseServer:
     """PUT {"report", "version", "opening"} shows a report. Repeat it until it is "shown"."""
     login = base64.b64encode(f"{USER}:{settings.password}".encode())
 
@@ -138,7 +142,11 @@ def control_server(settings: Settings, gui: Gui) -> HTTPServer:
         def log_message(self, *args: Any) -> None:
             """Log no requests, since the log is shown to the learner when a start fails."""
 
-    server = HTTPServer((settings.address, settings.control_port), Control)
+    server: BaseServer
+    if path := settings.socket(settings.control_port):
+        server = UnixStreamServer(path, Control)
+    else:
+        server = HTTPServer((settings.address, settings.control_port), Control)
     server.timeout = 0.5
     return server
 
@@ -172,12 +180,14 @@ def start_selkies(settings: Settings, home: Path) -> "subprocess.Popen[bytes]":
     ice.write_text('{"iceServers": []}')
     options = SELKIES_OPTIONS | {
         "mode": "webrtc" if settings.transport == "webrtc" else "websockets",
-        "addr": settings.address,
-        "port": str(settings.port),
         "basic_auth_user": USER,
         "basic_auth_password": settings.password,
         "rtc_config_json": str(ice),
     }
+    if path := settings.socket(settings.port):
+        options["unix_socket"] = path
+    else:
+        options |= {"addr": settings.address, "port": str(settings.port)}
     variables = {f"SELKIES_{name.upper()}": value for name, value in options.items()}
     return _start(["selkies"], env=os.environ | variables)
 

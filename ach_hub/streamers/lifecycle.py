@@ -72,7 +72,7 @@ class Streamers(LoggingConfigurable):
     @property
     def own(self) -> bool:
         """Whether streamers are ours, and not NVIDIA's."""
-        return bool(self.image) or not self._host.runs_images
+        return bool(self.image) or not self.runner.runs_nvidias
 
     @property
     def renewal(self) -> float:
@@ -90,7 +90,9 @@ class Streamers(LoggingConfigurable):
     def images(self, tutorial: Tutorial) -> set[str]:
         if not self._host.runs_images:
             return set()
-        return {self.image} if self.own else {each.image for each in tutorial.streamers.values()}
+        if self.own:
+            return {self.image} - {""}
+        return {each.image for each in tutorial.streamers.values()}
 
     def transports(self) -> list[str]:
         """List the ways that video can reach a browser, the best first."""

@@ -47,7 +47,7 @@ async def _fetch(
     instance: Instance, port: int, plan: Plan, path: str = "", method: str = "GET", body: str = ""
 ) -> tuple[int, bytes]:
     """Return the reply's status and body, or NO_REPLY if it is late or over MAX_BYTES."""
-    url, timeout = f"http://{instance.host}:{port}/{path}", aiohttp.ClientTimeout(total=TIMEOUT)
+    url, timeout = instance.url(port) + path, aiohttp.ClientTimeout(total=TIMEOUT)
     login = base64.b64encode(f"{USER}:{plan.password}".encode()).decode()
     headers = {"Authorization": f"Basic {login}", "Accept-Encoding": "identity"}
     with contextlib.suppress(OSError, aiohttp.ClientError, asyncio.TimeoutError):

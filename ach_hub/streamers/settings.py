@@ -7,6 +7,16 @@ from ..launch.streamers import PORT, Plan
 from . import nvidia
 from .desktop import SETTINGS_VARIABLE, Settings
 
+# What our own streamer needs where it has no image, and where each comes from.
+PROGRAMS = {
+    "Xvfb": "apt install xvfb",
+    "openbox": "apt install openbox",
+    "xdotool": "apt install xdotool",
+    "xrandr": "apt install x11-xserver-utils",
+    "selkies": "pip install 'selkies==2.1.*'",
+    "ncu-ui": "conda install -c conda-forge nsight-compute",
+}
+
 
 def container_variables(plan: Plan, workspace: str, turn_port: int | None = None) -> dict[str, str]:
     """NVIDIA's streamers also need the report appended to their DEVTOOL_CMD."""

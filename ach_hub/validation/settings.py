@@ -25,6 +25,7 @@ class Declaration(Scope):
     """A tutorial's validation settings. The fields of `Scope` apply to scheduled runs."""
 
     schedule: str | None = None
+    partitions: list[str] = []  # If servers are jobs, it is run in each of these.
     parameters: dict[str, str | Pattern] = {}
     metrics: dict[str, str | Pattern] = {}
 
@@ -43,7 +44,7 @@ class Validation(Configurable):
     tutorials = Dict(
         Dict(),
         help="""By tutorial name, or "*" for all: `parameters` and `metrics` to read from the
-        output, and a `schedule`, with its `syllabus`, `script` and `gpus`.""",
+        output, and a `schedule`, with its `syllabus`, `script`, `gpus` and `partitions`.""",
     ).tag(config=True, names_tutorials=True)
 
     notebook_timeout = Integer(1200, min=1, max=LONGEST, help="Seconds for one notebook.").tag(

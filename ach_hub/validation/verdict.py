@@ -58,6 +58,7 @@ def describe(run: Run, earlier: Sequence[Run], slow_factor: float) -> Json:
         "syllabus": launch.syllabus,
         "commit": launch.commit,
         "image": launch.image if _ran_an_image(run) else None,
+        "partition": launch.job.partition,
         **asdict(run.conditions),
         "asker": run.order.asker,
         "asked": run.asked,
@@ -116,7 +117,7 @@ def _basis(run: Run) -> object:
     """What must be the same in two runs for their times to be comparable."""
     conditions, order = run.conditions, run.order
     machine = conditions.backend, conditions.gpus, variant_of(order.launch.image)
-    return machine, order.arguments, _values(run, "parameters")
+    return machine, order.launch.job.partition, order.arguments, _values(run, "parameters")
 
 
 def _values(run: Run, kind: Kind) -> dict[str, str]:
@@ -135,4 +136,6 @@ def _lack(run: Run) -> str | None:
 
 def _ran_an_image(run: Run) -> bool:
     backend = run.conditions.backend  # empty until its server has started
+    if run.order.launch.job.partition:  # A cluster's site may run modules in place of images.
+        return not backend or bool(run.conditions.image_id)
     return backend not in backend_names() or host_class(backend).runs_images

@@ -13,7 +13,13 @@ import {
   h,
   Input
 } from './dom.js';
-import { readRules, RuleControls, SWITCHES, SyllabusField } from './fields.js';
+import {
+  jobFields,
+  readRules,
+  RuleControls,
+  SWITCHES,
+  SyllabusField
+} from './fields.js';
 import { deployKey, hostKey, placeOf } from './repository.js';
 import type { Fit, Notes, Repository, Tutorial } from './types.js';
 
@@ -152,6 +158,9 @@ export async function settings(board: Board): Promise<void> {
   controls.assistants.value = data.assistants.join(', ');
   controls.gpus.value = `${data.gpus ?? ''}`;
   SWITCHES.forEach(name => (controls[name].checked = data[name]));
+  jobFields(controls).forEach(
+    ([name, field]) => (field.value = data[name] ?? '')
+  );
   const before = read();
 }
 

@@ -2,9 +2,10 @@
 import { send } from './api.js';
 import type { Attempt } from './dialog.js';
 import { count, find, h, Input } from './dom.js';
-import type { Lesson, Switch, Syllabus, Tutorial } from './types.js';
+import type { JobOption, Lesson, Switch, Syllabus, Tutorial } from './types.js';
 
-export type RuleControls = Record<Switch, Input> & { gpus: HTMLSelectElement };
+export type RuleControls = Record<Switch, Input> &
+  Partial<Record<JobOption, Input>> & { gpus: HTMLSelectElement };
 
 /** What an exported syllabus is made from, apart from its lessons. */
 interface Source {
@@ -21,11 +22,26 @@ export const SWITCHES: Switch[] = [
   'roster_only'
 ];
 
-/** Read the number of GPUs and the check boxes, as settings for the API. */
+const JOB_OPTIONS: JobOption[] = ['partition', 'account', 'reservation', 'qos'];
+
+/** The fields for the job options that the operator lets a class name. */
+export function jobFields(controls: RuleControls): [JobOption, Input][] {
+  return JOB_OPTIONS.flatMap(name =>
+    controls[name] ? [[name, controls[name]]] : []
+  );
+}
+
+/** Read the number of GPUs, the job options and the check boxes, as settings for the API. */
 export function readRules(controls: RuleControls) {
   const gpus = controls.gpus.value;
   return {
     gpus: gpus === '' ? null : Number(gpus),
+    ...Object.fromEntries(
+      jobFields(controls).map(([name, field]) => [
+        name,
+        field.value.trim() || null
+      ])
+    ),
     ...Object.fromEntries(SWITCHES.map(name => [name, controls[name].checked]))
   };
 }

@@ -112,6 +112,9 @@ export interface Look extends Repository {
 export type Switch =
   'exclusive' | 'hold_solutions' | 'class_only' | 'roster_only';
 
+/** The settings of a class whose servers are jobs of a cluster. */
+export type JobOption = 'partition' | 'account' | 'reservation' | 'qos';
+
 export interface Preparation {
   at: number;
   begins: number;
@@ -126,7 +129,8 @@ export interface Member {
   joined: boolean;
 }
 
-export interface Class extends Record<Switch, boolean> {
+export interface Class
+  extends Record<Switch, boolean>, Record<JobOption, string | null> {
   name: string;
   title: string;
   /** The one of its `tutorials` that was asked about. The fields on content are about that. */
@@ -310,6 +314,7 @@ export interface Run {
   id: number;
   ok: boolean;
   slow: boolean;
+  partition: string | null;
   state:
     'waiting' | 'running' | 'cancelled' | 'passed' | 'needs_gpu' | 'failed';
   step: string | null;

@@ -191,7 +191,7 @@ function describeRun(run: FinishedRun): string {
   const passed = run.notebooks.filter(each => each.ok).length;
   const stopped = run.notebooks.filter(needsGpu).length;
   return [
-    `${passed} of ${run.total} passed on ${run.gpus[0] ?? 'the CPU'}, ${formatTime(run.ended)}.`,
+    `${passed} of ${run.total} passed on ${run.gpus[0] ?? 'the CPU'}${run.partition ? ` in ${run.partition}` : ''}, ${formatTime(run.ended)}.`,
     stopped > 0 && `${stopped} stopped at the first call to a GPU.`
   ]
     .filter(Boolean)

@@ -1,6 +1,5 @@
 """The Kubernetes back end's entry point, which fits a hub's config to its cluster."""
 
-import socket
 from pathlib import Path
 from typing import Any, cast
 
@@ -60,12 +59,6 @@ class KubernetesBackend(Backend):
         c.GpuPool.claims_folder = ""  # They are no devices, so no other hub can hold them.
         c.Streamers.setdefault("max_running", MAX_STREAMERS)
         return []
-
-    def hub_address(self, c: Config) -> str:
-        try:
-            return str(socket.getaddrinfo(socket.gethostname(), None)[0][4][0])
-        except OSError:
-            raise AchError("The hub can't tell its own address. Set c.JupyterHub.hub_ip.") from None
 
     def checks(self, classroom: Classroom, reason: str) -> Results:
         yield from named("cluster", check_cluster(classroom, cast(KubernetesHost, classroom.host)))

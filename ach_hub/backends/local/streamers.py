@@ -18,28 +18,22 @@ from ...base.processes import SEAT_VARIABLE, belongs_to, kill_all
 from ...base.state import State
 from ...launch.streamers import Instance, Plan, Progress, Runner
 from ...streamers import desktop
-from ...streamers.settings import desktop_settings
+from ...streamers.settings import PROGRAMS, desktop_settings
 from . import folders
 
 TOOL_VARIABLE = "ACH_STREAMER"
 LOOPBACK = "127.0.0.1"
-SOURCES = {
-    "Xvfb": "apt install xvfb",
-    "openbox": "apt install openbox",
-    "xdotool": "apt install xdotool",
-    "xrandr": "apt install x11-xserver-utils",
-    "selkies": "pip install 'selkies==2.1.*'",
-    "ncu-ui": "conda install -c conda-forge nsight-compute",
-}
 
 
 class LocalRunner(Runner):
+    runs_nvidias = False
+
     def __init__(self, state: State) -> None:
         self.state = state
         self._path = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
 
     def lacking(self) -> dict[str, str]:
-        return {x: how for x, how in SOURCES.items() if not shutil.which(x, path=self._path)}
+        return {x: how for x, how in PROGRAMS.items() if not shutil.which(x, path=self._path)}
 
     async def start(self, plan: Plan, progress: Progress) -> None:
         await in_thread(self._start, plan)

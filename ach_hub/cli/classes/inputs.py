@@ -7,6 +7,7 @@ from typing import IO
 import click
 
 from ...classes.tables import MAX_BYTES
+from ...launch.model import JOB_OPTIONS
 from ..options import Command, combined
 from .shared import Json
 
@@ -46,7 +47,7 @@ ROSTER_ONLY = switch("--roster-only/--anyone", "Who may join. Default: a roster'
 def only_given(settings: Json) -> Json:
     given = {key: value for key, value in settings.items() if value not in (None, ())}
     given |= {"assistants": []} if given.get("assistants") == ("",) else {}
-    return given | {key: None for key in ("syllabus", "gpus") if given.get(key) == ""}
+    return given | {key: None for key in ("syllabus", "gpus", *JOB_OPTIONS) if given.get(key) == ""}
 
 
 def roster_body(file: IO[bytes] | None) -> Json:

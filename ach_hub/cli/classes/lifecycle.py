@@ -7,7 +7,7 @@ from typing import IO, Any
 import click
 
 from ...base.errors import AchError
-from ..options import combined
+from ..options import combined, job_options
 from ..output import local_time, print_json, printable
 from ..service import Service
 from .inputs import (
@@ -36,6 +36,7 @@ SETTINGS = combined(
         "--gpus", metavar="N", help='For each learner; 0 is CPU-only, and "" the default.'
     ),
     switch("--exclusive/--shared", "Whole GPUs."),
+    job_options,
     click.option(
         "--instructor",
         "instructors",

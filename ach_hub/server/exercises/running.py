@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from jupyter_client.manager import start_new_kernel
+from jupyter_client.manager import KernelManager
 
+from ..sockets import kernel_settings
 from .sheet import MAX_PRINTED, Json, Step, arming_code, report
 
 START_SECONDS = 300
@@ -49,9 +50,15 @@ class _Kernel:
         self._seconds, self.is_gone = cell_seconds, False
         # ipykernel echoes to its own standard output what it also sends us.
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        self._manager, self._client = start_new_kernel(
-            START_SECONDS, name or "python", cwd=str(folder), **quiet
-        )
+        self._manager = KernelManager(kernel_name=name or "python", **kernel_settings())
+        self._manager.start_kernel(cwd=str(folder), **quiet)
+        self._client = self._manager.client()
+        self._client.start_channels()
+        try:
+            self._client.wait_for_ready(START_SECONDS)
+        except RuntimeError:
+            self.end()
+            raise
         about: Any = self._client.kernel_info(reply=True, timeout=START_SECONDS)
         self._is_ipython = about["content"].get("implementation") == "ipython"
 

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import json
+import os
 import re
 from typing import Any
 
@@ -13,6 +14,7 @@ from tornado.httpclient import HTTPClientError
 
 from ...base.background import in_thread
 from ...base.errors import AchError
+from ...base.nsight import BY_SOCKET
 from ..pages import ShowsNotices, show_notice
 from .link import StreamerLink
 
@@ -89,7 +91,7 @@ class StreamerProxy(ShowsNotices, ProxyHandler):
 
     async def http_get(self, tool: str, path: str) -> None:
         try:
-            await self.proxy(*self._status["address"], path)
+            await self.proxy(*self._address(), path)
         except OSError:
             self._link.ask_for()
             show_notice(self, AchError("The streamer has stopped.", status=502), reload=True)
@@ -98,7 +100,7 @@ class StreamerProxy(ShowsNotices, ProxyHandler):
         self.set_nodelay(True)
         self._link.sockets.add(self)
         try:
-            await self.proxy_open(*self._status["address"], path)
+            await self.proxy_open(*self._address(), path)
         except (OSError, HTTPClientError):
             self.close()
         if self in self._link.sockets and self.ws_connection:
@@ -128,6 +130,13 @@ class StreamerProxy(ShowsNotices, ProxyHandler):
             f"Basic {base64.b64encode(self._status['login'].encode()).decode()}"
         )
         return headers
+
+    def _address(self) -> tuple[str, int]:
+        host, port = self._status["address"]
+        if host != BY_SOCKET:
+            return host, port
+        self.unix_socket = f"{os.environ['ACH_SOCKETS']}/{port}"
+        return "localhost", port
 
     async def _ice(self) -> Any:
         hub = self.settings["ach_session"].hub

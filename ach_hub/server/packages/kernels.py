@@ -11,6 +11,7 @@ from ...base.files import write_whole
 from ...base.nsight import TOOLS
 from .. import WRAPPERS
 from ..profilers.programs import is_wrapper
+from ..sockets import is_network_shared
 
 Spec = dict[str, Any]
 
@@ -20,7 +21,9 @@ def adapt_kernels(specs: Any, python: str, copies: Path) -> None:
     shutil.rmtree(copies, ignore_errors=True)
     for name, found in specs.get_all_specs().items():
         spec, folder = found["spec"], found["resource_dir"]
-        if spec["argv"] and (adapted := _with_our_profilers(_on_python(spec, python))) != spec:
+        if not spec["argv"]:
+            continue
+        if (adapted := _kept_private(_with_our_profilers(_on_python(spec, python)))) != spec:
             adapted["argv"] = [word.replace("{resource_dir}", folder) for word in adapted["argv"]]
             write_whole(copies / name / "kernel.json", json.dumps(adapted), durable=False)
             for logo in Path(folder).glob("logo-*"):
@@ -35,6 +38,13 @@ def _on_python(spec: Spec, python: str) -> Spec:
     program, *arguments = spec["argv"]
     changes = python != sys.executable and program in own
     return spec | {"argv": [python, *arguments]} if changes else spec
+
+
+def _kept_private(spec: Spec) -> Spec:
+    """Lab's debugger has a kernel open a port, at which whoever connects can run code."""
+    if not is_network_shared():
+        return spec
+    return spec | {"metadata": spec["metadata"] | {"debugger": False}}
 
 
 def _with_our_profilers(spec: Spec) -> Spec:

@@ -13,8 +13,10 @@ import nbformat
 from jupyter_client.kernelspec import NoSuchKernel
 from nbclient import NotebookClient
 from nbclient.exceptions import DeadKernelError
+from traitlets.config import Config
 
 from ...workspace.writefile import written_file
+from ..sockets import kernel_settings
 from . import shell_commands
 from .gpu_errors import found_no_gpu
 from .shell_commands import FAILED_COMMAND, KEPT_CHARACTERS
@@ -48,7 +50,10 @@ def execute(path: str, status_file: str, answers: str) -> None:
         notebook, folder = nbformat.read(path, as_version=4), os.path.dirname(path)
         sources = [cell.source for cell in notebook.cells]
         _fill_in(notebook.cells, folder, json.loads(answers))
-        client = _Printing(notebook, timeout=None, startup_timeout=300, record_timing=False)
+        config = Config({"KernelManager": kernel_settings()})
+        client = _Printing(
+            notebook, timeout=None, startup_timeout=300, record_timing=False, config=config
+        )
         # ipykernel echoes to its own standard output what it also sends us.
         with client.setup_kernel(cwd=folder, stdout=subprocess.DEVNULL):
             client.watch_shell_commands()

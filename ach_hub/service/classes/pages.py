@@ -18,6 +18,7 @@ from ...classes.admission import check_joining
 from ...classes.codes import tidy_code
 from ...classes.model import Class
 from ...classroom import enrolment, hub_api, stops
+from ...classroom.classroom import Classroom
 from ..web import Handler, Routes
 from .access import Forbidden, Person, PersonHandler
 
@@ -110,6 +111,16 @@ class Home(PersonalPage):
         )
 
 
+def _class_fields(classroom: Classroom) -> dict[str, Any]:
+    """What a class's settings may offer on this hub."""
+    scheduler = classroom.host.scheduler
+    return {
+        "has_images": classroom.host.runs_images,
+        "seats_per_gpu": classroom.pool.seats_per_gpu,
+        "job_choices": scheduler.choices() if scheduler else {},
+    }
+
+
 class New(PersonalPage):
     async def get(self) -> None:
         self.require_creator()
@@ -118,8 +129,7 @@ class New(PersonalPage):
             "new.html",
             class_=await self.owned_class(adding_to) if adding_to else None,
             hosts=self.classroom.catalog.pasted_hosts,
-            has_images=self.classroom.host.runs_images,
-            seats_per_gpu=self.classroom.pool.seats_per_gpu,
+            **_class_fields(self.classroom),
         )
 
 
@@ -130,8 +140,7 @@ class Board(PersonalPage):
             class_=await self.own_class(name),
             may_create=self.person.may_create,
             own_logins=self.classroom.own_logins,
-            has_images=self.classroom.host.runs_images,
-            seats_per_gpu=self.classroom.pool.seats_per_gpu,
+            **_class_fields(self.classroom),
         )
 
 

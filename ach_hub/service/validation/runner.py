@@ -103,7 +103,7 @@ async def _follow(classroom: Classroom, id_: int) -> None:
         if run.conditions.backend:
             step = f"Running {posixpath.basename(run.remaining[0])}"
         else:
-            step = seats and seat_state(classroom, seats[0])[1] or run.step
+            step = seats and (await in_thread(seat_state, classroom, seats[0]))[1] or run.step
         if step != run.step:
             await in_thread(classroom.runs.set, id_, step=step)
             since = time.monotonic()

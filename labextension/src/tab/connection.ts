@@ -28,7 +28,8 @@ export type Reason =
   | 'disk'
   | 'gpu'
   | 'budget'
-  | 'session';
+  | 'session'
+  | 'job';
 
 const EAGER_MS = 2000;
 const PATIENT_MS = 15_000;

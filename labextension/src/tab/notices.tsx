@@ -34,6 +34,7 @@ const REASONS: Record<Reason, string> = {
     'Its budget of GPU-hours is spent. You can start again without a GPU.',
   session:
     'It had held a GPU for as long as one session may last. You can start it again.',
+  job: 'Its job on the cluster reached its time limit. You can start it again.',
   switch: 'You stopped it in another tab, to switch tutorial or class.'
 };
 

@@ -2,7 +2,7 @@
 import { call, service } from './api.js';
 import { confirmationField, openDialog, sideButton } from './dialog.js';
 import { checkbox, commitOnEnter, copyOfTemplate, count, field, formatTime, h } from './dom.js';
-import { readRules, SWITCHES, SyllabusField } from './fields.js';
+import { jobFields, readRules, SWITCHES, SyllabusField } from './fields.js';
 import { deployKey, hostKey, placeOf } from './repository.js';
 export { roster } from './roster-dialog.js';
 export function link(board) {
@@ -100,6 +100,7 @@ export async function settings(board) {
     controls.assistants.value = data.assistants.join(', ');
     controls.gpus.value = `${data.gpus ?? ''}`;
     SWITCHES.forEach(name => (controls[name].checked = data[name]));
+    jobFields(controls).forEach(([name, field]) => (field.value = data[name] ?? ''));
     const before = read();
 }
 export function repository(board) {

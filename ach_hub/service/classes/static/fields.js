@@ -8,11 +8,20 @@ export const SWITCHES = [
     'class_only',
     'roster_only'
 ];
-/** Read the number of GPUs and the check boxes, as settings for the API. */
+const JOB_OPTIONS = ['partition', 'account', 'reservation', 'qos'];
+/** The fields for the job options that the operator lets a class name. */
+export function jobFields(controls) {
+    return JOB_OPTIONS.flatMap(name => controls[name] ? [[name, controls[name]]] : []);
+}
+/** Read the number of GPUs, the job options and the check boxes, as settings for the API. */
 export function readRules(controls) {
     const gpus = controls.gpus.value;
     return {
         gpus: gpus === '' ? null : Number(gpus),
+        ...Object.fromEntries(jobFields(controls).map(([name, field]) => [
+            name,
+            field.value.trim() || null
+        ])),
         ...Object.fromEntries(SWITCHES.map(name => [name, controls[name].checked]))
     };
 }

@@ -1,0 +1,1 @@
+"""The Slurm back end: each server is a job, in an Apptainer container or in the site's modules."""
