@@ -29,8 +29,9 @@ LESSON = f"tutorials/{TUTORIAL}/notebooks/fundamentals/01__numpy_intro__ndarray_
 PEER_IMAGE = "ach-bench-peer:1"
 
 
-def build_peer_image(client: docker.DockerClient) -> None:
-    packages = " ".join(f"{x}=={metadata.version(x)}" for x in ("jupyterhub", "nbgitpuller"))
+def build_peer_image(client: docker.DockerClient, *more: str) -> None:
+    names = ("jupyterhub", "nbgitpuller", *more)
+    packages = " ".join(f"{x}=={metadata.version(x)}" for x in names)
     context = Path(__file__).with_name("peer")
     images.build(client, PEER_IMAGE, context, base=images.CPU, arguments={"PACKAGES": packages})
 
@@ -79,6 +80,13 @@ class Peer(Stack):
 
     name = "peer"
     lesson = f"content/{LESSON}"
+    spawner: dict[str, object] = {
+        "JupyterHub.spawner_class": "docker",
+        "DockerSpawner.image": PEER_IMAGE,
+        "DockerSpawner.remove": True,
+        "DockerSpawner.use_internal_ip": True,
+        "DockerSpawner.volumes": {"peer-{username}": "/home/jovyan"},
+    }
 
     @contextlib.contextmanager
     def running(self, folder: Path, repository: str, gateway: str) -> Iterator["Peer"]:
@@ -89,7 +97,6 @@ class Peer(Stack):
             "JupyterHub.bind_url": self.url,
             "JupyterHub.hub_ip": gateway,
             "JupyterHub.authenticator_class": "dummy",
-            "JupyterHub.spawner_class": "docker",
             "JupyterHub.log_level": "WARN",
             "JupyterHub.services": [{"name": "bench", "api_token": self.token}],
             "JupyterHub.load_roles": [
@@ -97,10 +104,7 @@ class Peer(Stack):
             ],
             "Authenticator.allow_all": True,
             "ConfigurableHTTPProxy.command": proxy_command(),
-            "DockerSpawner.image": PEER_IMAGE,
-            "DockerSpawner.remove": True,
-            "DockerSpawner.use_internal_ip": True,
-            "DockerSpawner.volumes": {"peer-{username}": "/home/jovyan"},
+            **self.spawner,
             "Spawner.start_timeout": 900,
             "Spawner.http_timeout": 900,
         }
@@ -154,14 +158,15 @@ class Ours(Stack):
 
     name = "ach-hub"
     lesson = LESSON
+    backend, config = "docker", ""
 
     @contextlib.contextmanager
     def running(self, folder: Path, repository: str, gateway: str) -> Iterator["Ours"]:
         (folder / "config.py").write_text(
             'c.JupyterHub.authenticator_class = "dummy"\n'
-            f"c.Catalog.overrides = { ({TUTORIAL: {'image': images.CPU}}) }\n"
+            f"c.Catalog.overrides = { ({TUTORIAL: {'image': images.CPU}}) }\n{self.config}"
         )
-        arguments = ["--repo", repository, "--backend", "docker", "-f", folder / "config.py"]
+        arguments = ["--repo", repository, "--backend", self.backend, "-f", folder / "config.py"]
         with Hub(folder, *arguments, config=None) as self.hub:
             self.url, self.token = self.hub.url, self.hub.token
             yield self

@@ -19,6 +19,7 @@ from .rigs.gpus import CARDS, TWO_GPUS
 from .rigs.hub import Hub
 from .rigs.needs import eventually, program
 from .rigs.repository import Repository, course
+from .rigs.supercomputer import Supercomputer, converted_images
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[*HealthCheck]
@@ -126,6 +127,18 @@ def namespace(cluster):
         namespace.remove()
 
 
+@pytest.fixture
+def supercomputer(built_images, request):
+    """The test, and all that it starts, runs on its login node. Its marker takes its settings."""
+    wanted = (mark.args[0] for mark in request.node.iter_markers("image"))
+    sif_files, marks = (
+        converted_images([images.TUTORIAL, *wanted]),
+        request.node.iter_markers("slurm"),
+    )
+    with Supercomputer(sif_files, **{k: v for x in marks for k, v in x.kwargs.items()}) as site:
+        yield site
+
+
 @contextlib.contextmanager
 def _using(engine, monkeypatch):
     monkeypatch.setenv("DOCKER_HOST", Engine.url)
@@ -169,12 +182,14 @@ def backend(request):
         request.getfixturevalue("engine")
     if request.param == "kubernetes":
         request.getfixturevalue("namespace")
+    if request.param == "slurm":
+        request.getfixturevalue("supercomputer")
     return request.param
 
 
 @pytest.fixture
 def run_hub(tmp_path, request):
-    """Ask for it after `engine`, `namespace` or `backend`, so that its hubs stop before they do."""
+    """Ask for it after `engine`, a cluster or `backend`, so that its hubs stop before they do."""
     with contextlib.ExitStack() as hubs:
         started = []
 
@@ -184,6 +199,10 @@ def run_hub(tmp_path, request):
                 env, config = request.getfixturevalue("namespace").outside_hub()
                 options["env"] = options.get("env", {}) | env
                 options["config"] = config + options.get("config", "")
+            if backend == "slurm":
+                site = request.getfixturevalue("supercomputer")
+                options["env"] = options.get("env", {}) | site.env
+                options["config"] = site.hub_config + options.get("config", "")
             hub = Hub(folder, "--repo", repository, "--backend", backend, *arguments, **options)
             started.append(hubs.enter_context(hub))
             return hub

@@ -53,6 +53,15 @@ def test_a_script_that_travels_alone_needs_only_the_standard_library(script):
     assert {top for top, *_ in imports(PACKAGE / script)} <= sys.stdlib_module_names
 
 
+@pytest.mark.parametrize(
+    "file", sorted(PACKAGE.glob("backends/slurm/node/*.py")), ids=lambda x: x.name
+)
+def test_a_jobs_program_needs_only_python_3_9s_standard_library(file):
+    ast.parse(file.read_text(), feature_version=(3, 9))
+    for name in imports(file):
+        assert name[0] in sys.stdlib_module_names or name[1:4] == ["backends", "slurm", "node"]
+
+
 def test_only_the_inventory_imports_nvml():
     users = [f for f in PACKAGE.rglob("*.py") if any(name[0] == "pynvml" for name in imports(f))]
     assert users == [PACKAGE / "gpu/inventory.py"]

@@ -7,6 +7,7 @@ import asyncio
 import io
 import json
 import os
+import re
 import signal
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
@@ -37,6 +38,8 @@ def held(hub):
 def visible_gpus(server, backend):
     if backend == "kubernetes":  # Only its device plugin would know.
         return None
+    if backend == "slurm":  # It gives an index, which the hub puts after the node's name.
+        return server.shell("echo ${CUDA_VISIBLE_DEVICES:+n1:}${CUDA_VISIBLE_DEVICES-all}")
     if backend == "local":
         return server.shell("echo ${CUDA_VISIBLE_DEVICES-all}")
     if server.shell("echo $NVIDIA_VISIBLE_DEVICES") == "void" and not server.shell(
@@ -51,6 +54,8 @@ def visible_gpus(server, backend):
 def kill(server, backend, request):
     if backend == "local":
         os.kill(int(server.execute("import os; print(os.getppid())")), signal.SIGKILL)
+    elif backend == "slurm":
+        server.begin("import os; os.kill(os.getppid(), 9)")
     elif backend == "kubernetes":
         namespace = request.getfixturevalue("namespace")
         namespace.kubectl("delete", "pod", namespace.pod_of(server.user)["metadata"]["name"])
@@ -93,13 +98,17 @@ def test_each_learner_sees_only_the_gpu_that_they_lease(
     with ThreadPoolExecutor(2) as threads:
         list(threads.map(lambda server: server.start(), [ada, bo]))
     leased = [server.session["gpus"][0]["uuid"] for server in (ada, bo)]
+    if backend == "slurm":
+        leased = sorted(hub.holders(), key=hub.holders().get)
     assert [visible_gpus(server, backend) for server in (ada, bo)] == leased
     assert held(hub) == ["ada", "bo"]
     if backend != "kubernetes":
         assert hub.holders() == {leased[0]: ["ada"], leased[1]: ["bo"]}
-        assert sorted(leased) == ["GPU-aaaa", "GPU-bbbb"]
+        assert sorted(leased) in (["GPU-aaaa", "GPU-bbbb"], ["n1:0", "n1:1"])
 
-    assert "needs 3 GPUs, and the hub has 2" in cy.failure(gpus=3)
+    assert re.search(
+        "needs 3 GPUs, and the (hub has|partition gpu has at most) 2", cy.failure(gpus=3)
+    )
     assert cy.start(gpus=0).session["gpus"] == []
     assert not visible_gpus(cy, backend)
 
@@ -191,7 +200,7 @@ def test_a_class_is_validated_prepared_taught_and_collected(backend, repository,
     hub = run_hub(repository, backend, config="c.Validation.user = 'checker'", env=gpus)
     where = ("--tutorial", "vectors", "--state-dir", hub.state, "--json")
     report, _ = finished("validate", repository, *where, env=hub.env)
-    assert report["ok"] and report["gpus"] == ["NVIDIA L4"]
+    assert report["ok"] and report["gpus"] == ["l4" if backend == "slurm" else "NVIDIA L4"]
 
     teacher = Caller(hub)
     teacher.create("monday", roster=["ada", "bo"], hold_solutions=True)

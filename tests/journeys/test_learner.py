@@ -24,11 +24,14 @@ def test_work_and_update_are_both_there_after_a_restart(
 ):
     hub, page = run_hub(repository, backend, env=gpus, base_url="/class/"), learner.page
     learner.log_in(hub.url, "ada")
-    expect(page.locator("#ach-form")).to_contain_text("2 of 2 GPU slots free")
+    room, card = (
+        ("partition", "l4") if backend == "slurm" else ("2 of 2 GPU slots free", "NVIDIA L4")
+    )
+    expect(page.locator("#ach-form")).to_contain_text(room)
     learner.start("Vectors", "Back & Forth")
     learner.sees_heading("Back & Forth")
     expect(learner.panel.locator(".ach-lesson")).to_have_text(["Scaling", "Adding vectors"])
-    expect(learner.panel).to_contain_text("NVIDIA L4")
+    expect(learner.panel).to_contain_text(card)
     learner.open("Adding vectors")
     expect(learner.run("TODO", "print(6 * 111)")).to_contain_text("666")
     learner.save()

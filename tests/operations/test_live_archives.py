@@ -69,7 +69,7 @@ def test_every_archived_file_is_a_whole_version(backend, repository, run_hub, tm
     routes = {
         lambda: teacher.request("GET", "api/classes/monday/work.zip").content: 10,
         lambda: ada.request("GET", "ach/work.zip").content: 10,
-        backup: 0 if backend == "kubernetes" else 4,  # There, it has no claims in it.
+        backup: 0 if backend in ("kubernetes", "slurm") else 4,  # There, it has no work in it.
     }
     with saving_twice_a_second(ada, "big.ipynb"):
         for route, times in routes.items():

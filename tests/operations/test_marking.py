@@ -207,3 +207,14 @@ def test_keys_and_marks_on_docker(engine, courses, mark, tmp_path):
         Caller(hub).create("c")
         wait_for_keys(hub)
         assert not [each for each in engine.volumes.list() if "validation" in each.name]
+
+
+@pytest.mark.slurm
+def test_keys_and_marks_on_slurm(supercomputer, run_hub, courses, mark):
+    hub = run_hub(courses, "slurm", config=KEYS)
+    Caller(hub).create("c", partition="shared")
+    wait_for_keys(hub)
+    answers = squares([LOOKS_AROUND, "total = 0", SOLVED[2]])
+    command = mark(answers, "--json", "--backend", "slurm", state=hub.state)
+    assert verdicts(finished(*command, status=1)[0]) == {2: "right", 4: "wrong", 6: "right"}
+    eventually(lambda: not supercomputer.jobs())

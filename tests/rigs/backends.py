@@ -4,12 +4,12 @@ import pytest
 
 from ach_hub.launch.backends import backend_names
 
-NEEDS = {"docker": [pytest.mark.docker], "kubernetes": [pytest.mark.kubernetes]}
+NEEDS = {name: [getattr(pytest.mark, name)] for name in ("docker", "kubernetes", "slurm")}
 
 
 def each_backend(slow=()):
-    """Those named in `slow` get that mark. Kubernetes runs only when it is asked for anyway."""
-    slow = set(slow) - {"kubernetes"}
+    """Those named in `slow` get that mark. Clusters run only when they are asked for anyway."""
+    slow = set(slow) - {"kubernetes", "slurm"}
     return [
         pytest.param(name, marks=NEEDS.get(name, []) + [pytest.mark.slow] * (name in slow))
         for name in backend_names()

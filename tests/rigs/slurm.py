@@ -15,10 +15,9 @@ from .needs import eventually, missing, program
 NOBODY = 65534
 CONFIG = """\
 ClusterName=test
-SlurmctldHost=localhost(127.0.0.1)
+SlurmctldHost={controller}
 SlurmctldPort=8170
 SrunPortRange=8180-8199
-CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 SlurmUser=root
 AuthType=auth/munge
 AuthInfo=socket={folder}/munge/socket
@@ -38,12 +37,9 @@ ReturnToService=2
 SchedulerParameters=batch_sched_delay=0,sched_interval=2,bf_interval=2
 MessageTimeout=5
 KillWait=2
-GresTypes=gpu
+GresTypes=gpu,shard
 """
-NODE = (
-    "NodeName={name} NodeHostname=localhost NodeAddr=127.0.0.1 Port={port} CPUs=16 "
-    "RealMemory=8000 Gres={gres}\n"
-)
+NODE = "NodeName={name} {place} Port={port} {size} Gres={gres}\n"
 
 
 class Slurm:
@@ -53,6 +49,11 @@ class Slurm:
     `env`.
     """
 
+    controller = "localhost(127.0.0.1)\nCommunicationParameters=NoCtldInAddrAny,NoInAddrAny"
+    node_size = "CPUs=16 RealMemory=8000"
+    shards = {}  # by node
+    parent_folder = None
+
     def __init__(self, nodes, config):
         self.nodes, self.config, self.daemons = nodes, config, {}
 
@@ -60,15 +61,16 @@ class Slurm:
         if os.geteuid():
             missing("Slurm's daemons need root")
         with contextlib.ExitStack() as stack:
+            stack.enter_context(self._machines())
             # Not under pytest's folder, which the users of jobs can't enter.
-            self.folder = Path(tempfile.mkdtemp(prefix="ach-slurm-"))
+            self.folder = Path(tempfile.mkdtemp(prefix="ach-slurm-", dir=self.parent_folder))
             stack.callback(shutil.rmtree, self.folder)
             self.folder.chmod(0o755)
             self.env = {"SLURM_CONF": str(self.folder / "slurm.conf")}
             self._write_config()
-            stack.enter_context(_private_network())
             stack.callback(self._stop_all)
             self._start_munge()
+            self._start_accounting()
             for name in ("slurmctld", *self.nodes):
                 self.start(name)
             eventually(lambda: self.run("sinfo", "-h", "-o%T", check=False).split() == ["idle"])
@@ -76,7 +78,7 @@ class Slurm:
         return self
 
     def __exit__(self, *error):
-        print((self.folder / "slurmctld.log").read_text()[-4000:])
+        print((self.folder / "slurmctld.log").read_text()[-1500:])
         self._stack.close()
 
     def start(self, name, *options):
@@ -119,17 +121,32 @@ class Slurm:
         lines = self.run("squeue", "--all", "--noheader", "--format=%i %T", *options).splitlines()
         return dict(map(str.split, lines))
 
+    def _machines(self):
+        return _private_network()
+
+    def _place_of(self, node):
+        return "NodeHostname=localhost NodeAddr=127.0.0.1"
+
+    def _start_accounting(self):
+        pass
+
     def _write_config(self):
-        folder, config, gres = self.folder, CONFIG.format(folder=self.folder), ""
+        folder, gres = self.folder, ""
+        config = CONFIG.format(folder=folder, controller=self.controller)
         for name in ("state", "dev", "munge", *self.nodes):
             (folder / name).mkdir(mode=0o755)
         for port, (name, types) in enumerate(self.nodes.items(), 8171):
             counts = ",".join(f"gpu:{each}:{types.count(each)}" for each in dict.fromkeys(types))
-            config += NODE.format(name=name, port=port, gres=counts)
+            shards, where = self.shards.get(name), self._place_of(name)
+            counts += f",shard:{shards}" * bool(shards)
+            config += NODE.format(
+                name=name, place=where, port=port, size=self.node_size, gres=counts
+            )
             for number, each in enumerate(types):
                 # Slurm tells a job its GPUs only if their files are devices.
                 (device := folder / "dev" / f"{name}-gpu{number}").symlink_to("/dev/null")
                 gres += f"NodeName={name} AutoDetect=off Name=gpu Type={each} File={device}\n"
+            gres += f"NodeName={name} Name=shard Count={shards}\n" * bool(shards)
         (folder / "slurm.conf").write_text(config + self.config)
         (folder / "gres.conf").write_text(gres)
 

@@ -215,7 +215,7 @@ def test_the_real_program_may_be_on_path_or_missing(env, tmp_path):
 def test_learners_who_share_a_chip_take_turns(env, gpus, repository, run_hub, tmp_path):
     (tmp_path / "gpus.txt").write_text(MIG)
     lent = {name: env[name] for name in ("ACH_NCU_PATH", "FAKE_COUNTERS")}
-    config = f"c.Spawner.environment = {lent}\nc.Profiling.turn_limit = 12"
+    config = f"c.Spawner.environment = {lent}\nc.Profiling.turn_limit = 600"
     hub = run_hub(repository, "local", env=gpus, config=config)
     ada, bob = (environment_of(hub.server(name).start()) for name in ("ada", "bob"))
     first = start(ada, FOREVER)
@@ -232,6 +232,11 @@ def test_learners_who_share_a_chip_take_turns(env, gpus, repository, run_hub, tm
     assert "your turn" in second.stderr.readline()
     started(second)
 
+    hub.halt()  # A short limit could have run out while the hub was down.
+    with open(hub.folder / "config.py", "a") as file:
+        file.write("\nc.Profiling.turn_limit = 2")
+    hub.start()
+    time.sleep(4)
     third = start(ada, "echo done")
     assert "kept a classmate waiting" in second.stderr.readline()
     assert (second.wait(30), third.communicate()[0].split()[-1]) == (-signal.SIGINT, "done")
