@@ -11,11 +11,19 @@ from ach_hub.backends.docker.host import DockerHost
 from ach_hub.backends.docker.spawner import DockerTutorialSpawner
 from ach_hub.backends.kubernetes.host import KubernetesHost
 from ach_hub.backends.local.spawner import LocalTutorialSpawner
+from ach_hub.backends.slurm.host import SlurmHost
 from ach_hub.classroom.classroom import Classroom
 from ach_hub.hub.sign_in import SignIn
 
 PAGE = Path(__file__).with_name("configuration.md")
-OTHERS = (SignIn, DockerHost, KubernetesHost, DockerTutorialSpawner, LocalTutorialSpawner)
+OTHERS = (
+    SignIn,
+    DockerHost,
+    KubernetesHost,
+    SlurmHost,
+    DockerTutorialSpawner,
+    LocalTutorialSpawner,
+)
 OWNERS = {owner.__name__: owner for owner in (*Classroom.PARTS, *OTHERS)}
 # A comment names the classes, and their table follows it.
 TABLE = re.compile(r"^<!-- generated: ([\w ]+) -->\n(?:\n(?:\|.*\n)+)?", re.MULTILINE)
