@@ -1,5 +1,6 @@
 """Makes keys and marks answers in this process, with IPython and no kernel, which is quick."""
 
+import atexit
 import contextlib
 import json
 import os
@@ -33,6 +34,7 @@ def notebooks(*cells):
 def shell_in(folder):
     settings = Config({"HistoryManager": {"enabled": False}})
     before, shell = os.getcwd(), InteractiveShell(config=settings)
+    atexit.unregister(shell.atexit_operations)  # For a thousand shells, that takes minutes.
     shell.system = shell.system_piped
     shell.showtraceback = shell.showsyntaxerror = lambda *arguments, **options: None
     shell.displayhook.write_output_prompt = shell.displayhook.write_format_data = lambda *_: None
