@@ -1,7 +1,7 @@
 """Finds the exercises of a class's lessons, and their keys. It is asked at every learner's cell."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -69,20 +69,21 @@ async def plans_of(classroom: Classroom, edition: Edition) -> dict[str, Plan]:
     return {path: lesson.plan for path, lesson in lessons.items()}
 
 
-async def key_of(
-    classroom: Classroom, edition: Edition, path: str, gpus: int | None = None
-) -> Key | None:
-    """A lesson's key, for a seat with that many GPUs, or else with as many as the class has."""
-    assignments = {}
+async def keys_of(
+    classroom: Classroom, edition: Edition, paths: Collection[str], gpus: int | None = None
+) -> dict[str, Key]:
+    """Those lessons' keys, for a seat with that many GPUs, or else as many as the class has."""
+    assignments, found = {}, {}
     if classroom.exercises.enabled:
         with contextlib.suppress(AchError):  # `states_of` says why there is none.
             assignments = await assignments_of(classroom, edition, gpus)
-    if path in assignments and (
-        entry := (await progress(classroom)).in_use(assignments[path].key_name)
-    ):
-        read = partial(in_thread, classroom.keys.key, entry.id)
-        return await classroom.remembered.get(("key", entry.id, entry.made), LONG, read)
-    return None
+    now = await progress(classroom)
+    for path in assignments.keys() & paths:
+        if entry := now.in_use(assignments[path].key_name):
+            read = partial(in_thread, classroom.keys.key, entry.id)
+            if key := await classroom.remembered.get(("key", entry.id, entry.made), LONG, read):
+                found[path] = key
+    return found
 
 
 async def states_of(

@@ -91,7 +91,8 @@ class LiveChecks:
         raise AchError(f"Your class has no exercises in {path[:200]!r}.", status=404)
 
     async def _key(self, path: str) -> Key | None:
-        return await keys.key_of(self._classroom, self._edition, path, self._seat.launch.gpus)
+        found = await keys.keys_of(self._classroom, self._edition, [path], self._seat.launch.gpus)
+        return found.get(path)
 
 
 def _version(plan: Plan) -> str:

@@ -13,13 +13,14 @@ async def lessons_of(classroom: Classroom, class_: Class) -> list[Taught]:
     """The lessons of the tutorial that the class is on, in the syllabus's order."""
     edition, lessons = await editions.of_class(classroom, class_), []
     plans = await keys.plans_of(classroom, edition)
-    states = await keys.states_of(classroom, edition)
+    made = await keys.keys_of(classroom, edition, plans)
+    states = await keys.states_of(classroom, edition) if plans.keys() - made.keys() else {}
     for lesson in edition.lessons:
         path = lesson.path
         taught = (short_name(class_), class_.key(path), lesson)
         if path not in plans:
             lessons.append(Taught(*taught))
-        elif key := await keys.key_of(classroom, edition, path):
+        elif key := made.get(path):
             lessons.append(Taught(*taught, plans[path].exercises, key.unchecked))
         else:
             state = "failed" if states[path]["state"] == "failed" else "making"

@@ -151,7 +151,7 @@ c.SlurmHost.poll_seconds = 1
     def left_on(self, node):
         """The processes and files that jobs have on a node."""
         ours = (x for x in self.processes_on(node) if x.pid != self.daemons[node].pid)
-        files = self.on(node, "find", "/tmp", "-mindepth", "2", "-maxdepth", "2").stdout.split()
+        files = self.on(node, "find", "/tmp", "-path", "*/ach-*/*", "-prune").stdout.split()
         return [*filter(None, map(command_line, ours)), *files]
 
     def crash(self, node):

@@ -40,6 +40,13 @@ class Accounts:
         return is_plain and name != self.project and group in os.getgrouplist(name, entry.pw_gid)
 
 
+def exists(account: str) -> bool:
+    try:
+        return bool(pwd.getpwnam(account))
+    except KeyError:
+        return False
+
+
 def home_of(account: str) -> str:
     try:
         return pwd.getpwnam(account).pw_dir

@@ -64,7 +64,8 @@ class SlurmBackend(Backend):
         return [UNCONTAINED] * _is_uncontained(c)
 
     def checks(self, classroom: Classroom, reason: str) -> Results:
-        return check_all(classroom, cast(SlurmHost, classroom.host))
+        host = cast(SlurmHost, classroom.host)
+        return check_all(classroom, host, lambda: self.hub_address(classroom.config))
 
     def volumes(self, host: Host) -> Volumes:
         return WorkLeftOut()

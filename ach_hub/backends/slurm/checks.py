@@ -9,7 +9,7 @@ import secrets
 import shlex
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
 from urllib.parse import urlsplit
 
@@ -22,6 +22,7 @@ from .host import SlurmHost
 
 COMMANDS = ("sbatch", "squeue", "scancel", "scontrol", "sinfo")
 PROBE_SECONDS = 60
+SET_ADDRESS = "Set c.JupyterHub.hub_ip to an address that nodes reach, and open its ports to them."
 RULES = "Add the rules of docs/slurm.md to sudoers."
 
 
@@ -34,7 +35,7 @@ def open_logins(classroom: Classroom, host: SlurmHost) -> str:
     ) * bool(host.learners_group and classroom.own_logins and not classroom.marks_guests)
 
 
-def check_all(classroom: Classroom, host: SlurmHost) -> Results:
+def check_all(classroom: Classroom, host: SlurmHost, own_address: Callable[[], str]) -> Results:
     if lacking := [name for name in COMMANDS if not shutil.which(name)]:
         fix = "Run the hub on a machine that can submit jobs."
         yield "slurm", failure(f"The hub's PATH lacks {', '.join(lacking)}.", fix)
@@ -44,6 +45,7 @@ def check_all(classroom: Classroom, host: SlurmHost) -> Results:
         *named("accounts", _check_sudo(classroom, host)),
     ]
     yield from found
+    yield from named("address", _check_address(classroom, own_address))
     yield from named("apptainer", _check_conversion(host))
     if all(finding.level != "failure" for _, finding in found):
         yield from named("node", _check_node(classroom, host))
@@ -53,8 +55,8 @@ def check_all(classroom: Classroom, host: SlurmHost) -> Results:
 
 
 def _check_cluster(host: SlurmHost) -> Iterator[Finding]:
-    scheduler, config = host.scheduler, asyncio.run(run(["scontrol", "show", "config"]))
-    settings = dict(re.findall(r"^(\w+) *= *(.*)$", config, re.MULTILINE))
+    scheduler = host.scheduler
+    settings = asyncio.run(scheduler.cluster.settings())
     yield ok(f"Slurm {settings.get('SLURM_VERSION', '')} answers.")
     named_ones = (x for x in host.allowed.get("partition", ()) if "*" not in x)
     for name in dict.fromkeys([None, *named_ones]):
@@ -75,6 +77,21 @@ def _check_cluster(host: SlurmHost) -> Iterator[Finding]:
             "PrivateData hides other accounts' jobs, and the hub takes a hidden job for ended.",
             f"Make {hub_account()} a coordinator of the learners' Slurm accounts.",
         )
+    if "reservations" in settings.get("PrivateData", ""):
+        yield warning(
+            "PrivateData hides others' reservations, so the hub can't warn learners of their end.",
+            f"Ask the site to add {hub_account()} to the users of each class's reservation.",
+        )
+
+
+def _check_address(classroom: Classroom, own_address: Callable[[], str]) -> Iterator[Finding]:
+    given = classroom.config.JupyterHub
+    address = given.get("hub_connect_ip") or given.get("hub_ip")
+    address = address or urlsplit(classroom.service_url).hostname or own_address()
+    if re.match(r"127\.|169\.254\.|::1$|fe80:|localhost$", address):
+        yield warning(f"Jobs would call the hub at {address}, which no node reaches.", SET_ADDRESS)
+    elif not classroom.state.hub_is_up():
+        yield untried(f"Jobs will call the hub at {address}.", "Run this again while it is up.")
 
 
 def _check_sudo(classroom: Classroom, host: SlurmHost) -> Iterator[Finding]:
@@ -108,7 +125,7 @@ def _check_conversion(host: SlurmHost) -> Iterator[Finding]:
 
 def _node_tests(classroom: Classroom, host: SlurmHost) -> dict[str, tuple[list[str], str]]:
     """What a node must be able to do: the command that tries it, and what to do if it fails."""
-    python, hub = [host.node_python, "-I", "-c"], urlsplit(classroom.service_url)
+    python = [host.node_python, "-I", "-c"]
     tests = {
         "run Python 3.9 or later": (
             [*python, "import sys; sys.exit(sys.version_info < (3, 9))"],
@@ -128,9 +145,10 @@ def _node_tests(classroom: Classroom, host: SlurmHost) -> dict[str, tuple[list[s
             "Ask the site to allow network namespaces, or turn c.SlurmHost.private_network off.",
         )
     if classroom.state.hub_is_up():
+        hub = urlsplit(Classroom.published_in(classroom.state.path).service_url)
         tests[f"reach the hub at {hub.netloc}"] = (
             [*python, f"import socket; socket.create_connection({(hub.hostname, hub.port)}, 10)"],
-            "Set c.JupyterHub.hub_ip to an address that nodes reach, and open that port to them.",
+            SET_ADDRESS,
         )
     return tests
 

@@ -103,6 +103,13 @@ class Cluster:
 
         return (await self._recent("reservations", BRIEF_SECONDS, read)).get(name)
 
+    async def settings(self) -> dict[str, str]:
+        async def read() -> dict[str, str]:
+            text = await run(["scontrol", "show", "config"])
+            return dict(re.findall(r"^(\w+) *= *(.*)$", text, re.MULTILINE))
+
+        return await self._recent("settings", LONG_SECONDS, read)
+
     async def _recent(self, what: str, seconds: float, read: Callable[[], Awaitable[T]]) -> T:
         async def newest() -> T:
             try:

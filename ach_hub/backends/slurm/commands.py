@@ -7,6 +7,7 @@ import pwd
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 
+from ...base.background import in_thread
 from ...base.errors import AchError
 
 CALL_SECONDS = 60
@@ -70,10 +71,10 @@ async def stream(
     async def take_output() -> None:
         assert process.stdout
         size = 0
-        while data := await process.stdout.read(2**20):
+        while data := await _next_mebibyte(process.stdout):
             if (size := size + len(data)) > most:
                 raise Failed(f"{name} printed too much.", log=f"It printed over {most} bytes.")
-            write(data)
+            await in_thread(write, data)
 
     async def take_errors() -> None:
         assert process.stderr
@@ -94,3 +95,10 @@ async def stream(
     if process.returncode:
         said = errors.decode(errors="replace").strip() or f"Its status was {process.returncode}."
         raise Failed(f"{name} failed. Show this to the operator.", status=502, log=said)
+
+
+async def _next_mebibyte(output: asyncio.StreamReader) -> bytes:
+    try:
+        return await output.readexactly(2**20)
+    except asyncio.IncompleteReadError as end:
+        return end.partial

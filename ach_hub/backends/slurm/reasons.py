@@ -12,20 +12,25 @@ from .queue import Job
 
 SILENT = "The cluster's scheduler doesn't answer."
 ASK = "Tell your instructor, or the operator."
-# Each table is tried in order, and a pattern is matched against the start of a reason.
+TOO_LONG = (
+    "It asks for more time than the cluster allows one job. The operator can lower "
+    "c.SlurmHost.time_limit."
+)
+# Each table is tried in order, and a pattern is matched against the start of a reason. For some
+# reasons, Slurm prints a sentence in the place of the code.
 NEVER = {
-    r"PartitionTimeLimit|\w*WallDurationPerJob": "It asks for more time than the cluster allows "
-    "one job. The operator can lower c.SlurmHost.time_limit.",
+    r"PartitionTimeLimit|\w*WallDurationPerJob": TOO_LONG,
     r"(Assoc|QOS)Max\w*Per(Job|Node)|MaxMemPerLimit|PartitionConfig|BadConstraints": "It asks for "
     f"more than the cluster allows one job. Ask for fewer GPUs. {ASK}",
     r"QOSMin": f"It asks for less than this quality of service requires, such as no GPU. {ASK}",
-    r"(Assoc|QOS)Grp\w*(?<!Run)Minutes|(Assoc|QOS)GrpWall|QOSUsageThreshold": "The account has "
-    f"used up its computing time. {ASK}",
-    r"InvalidAccount|AccountNotAllowed": f"Its account may not be used there. {ASK}",
-    r"InvalidQOS|QOSNotAllowed": f"Its quality of service may not be used there. {ASK}",
-    r"Reservation(Deleted|Invalid)|Reservation \S+ was deleted": f"Its reservation is over. {ASK}",
-    r"PartitionInactive": f"Its partition takes no jobs. {ASK}",
-    r"JobHoldMaxRequeue|launch.failed|DeadLine|DependencyNever": f"Slurm has given up on it. {ASK}",
+    r"(Assoc|QOS)Grp(\w*(?<!Run)Minutes|Wall)|QOSUsageThreshold|Job is at or exceeds": "The "
+    f"account has used up its computing time. {ASK}",
+    r"InvalidAccount|AccountNotAllowed|Job's account": f"Its account may not be used there. {ASK}",
+    r"InvalidQOS|QOSNotAllowed|Job's QOS": f"Its quality of service may not be used there. {ASK}",
+    r"Reservation(Deleted|Invalid| \S+ (was deleted|is invalid))": "Its reservation is over. "
+    + ASK,
+    r"PartitionInactive|uid \d+ not in group": f"Its partition is closed to it. {ASK}",
+    r"JobHoldMaxRequeue|.*requeued held|DeadLine|DependencyNever": f"Slurm has given up. {ASK}",
 }
 BLOCKED = {  # Only someone's action can end these waits.
     r"JobHeld": "Someone has put your job on hold.",
@@ -48,21 +53,19 @@ REFUSED = {  # These are searched for in what sbatch has printed.
     r"Unable to contact|timed out|Zero Bytes|backup controller|emporarily una": f"{SILENT} Try "
     "again in a few minutes.",
     r"^sudo:": "The hub may not start jobs for your account. Show this to the operator.",
-    r"Invalid account": "You are not in the account {account}, or it may not use the partition "
-    f"{{partition}}. {ASK}",
-    r"Invalid qos": f"You may not use the quality of service {{qos}} there. {ASK}",
-    r"Access denied to requested reservation": "The reservation {reservation} is for other "
-    f"people. {ASK}",
-    r"Requested reservation": f"The reservation {{reservation}} is over, or doesn't exist. {ASK}",
-    r"Submit\w*(Limit|PerAccount)": "You, or the account {account}, have as many jobs as the "
-    "cluster allows. Try again when one has ended.",
-    r"nvalid partition|not permitted to use this partition|partition not available": "The "
-    f"partition {{partition}} doesn't exist, or is closed to you. {ASK}",
-    r"time limit is invalid": NEVER[r"PartitionTimeLimit|\w*WallDurationPerJob"],
+    r"Invalid account": "You are not in {account}, or it may not use {partition}. " + ASK,
+    r"Invalid qos": "You may not use {qos} there. " + ASK,
+    r"Access denied to requested reservation": "You may not use {reservation}. " + ASK,
+    r"Requested reservation": "It names {reservation}, which is over or doesn't exist. " + ASK,
+    r"Submit\w*(Limit|PerAccount)": "You, or {account}, have as many jobs as the cluster allows. "
+    "Try again when one has ended.",
+    r"nvalid partition|not permitted to use this partition|partition not available": "You may not "
+    "use {partition} now. " + ASK,
+    r"time limit is invalid": TOO_LONG,
     r"node configuration|generic resource|Memory specification|CPU count|More processors": "No "
-    "node of the partition {partition} has the GPUs, CPUs and memory that it asks for. Ask for "
-    "fewer GPUs, or tell the operator.",
-    r"accounting/QOS policy": f"It is over a limit of the account {{account}}. {ASK}",
+    "node of {partition} has the GPUs, CPUs and memory that it asks for. Ask for fewer GPUs, or "
+    "tell the operator.",
+    r"accounting/QOS policy": "It is over a limit of {account}. " + ASK,
 }
 ENDINGS = {
     "TIMEOUT": "Its job reached its time limit.",
@@ -100,7 +103,7 @@ def refusal(said: str, names: dict[str, str | None]) -> AchError:
     limits = (_first(NEVER, line.rpartition(": ")[2]) for line in said.splitlines())
     found = (words for pattern, words in REFUSED.items() if re.search(pattern, said, re.M))
     words = next(filter(None, limits), None) or next(found, "Show this to the operator.")
-    words = words.format_map({k: v or "that is the default" for k, v in names.items()})
+    words = words.format_map({x: _named(x, name) for x, name in names.items()})
     if words.startswith(SILENT):
         return AchError(words, status=503, log=said)
     return AchError(f"The cluster refuses your job. {words}", status=400, log=said)
@@ -108,6 +111,11 @@ def refusal(said: str, names: dict[str, str | None]) -> AchError:
 
 def why_ended(job: Job | None) -> str:
     return ENDINGS.get(job.state, "") if job else "Slurm no longer lists its job."
+
+
+def _named(option: str, name: str | None) -> str:
+    kind = "quality of service" if option == "qos" else option
+    return f"the {kind} {name}" if name else f"the default {kind}"
 
 
 def _first(table: dict[str, str], reason: str) -> str:

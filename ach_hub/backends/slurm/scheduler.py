@@ -83,6 +83,8 @@ class SlurmScheduler(JobScheduler):
         if not job.reservation:
             return None
         found = await self.cluster.reservation(job.reservation)
+        if not found and "reservations" in (await self.cluster.settings()).get("PrivateData", ""):
+            return None  # It may be hidden from the hub's account, so sbatch must judge.
         if not found or found.ends < time.time() + SHORTEST_SECONDS:
             how = "is over, or about to end" if found else "is over, or doesn't exist"
             advice = "The instructor can name another in the class's settings, or none."

@@ -34,11 +34,8 @@ from .storage import Storage
 PAUSE = 0.1
 EAGER_SECONDS, EAGER_AGE = 10, 1  # For that long after a change, the queue is read that often.
 HOPELESS_SECONDS = 3  # Slurm may give a new job a reason that its next round takes back.
+ENDING_SECONDS = 15  # Until a job has completed, neither Slurm nor its log says how it ended.
 ARRIVAL_SECONDS = 900  # for a job that runs to copy its bundle, and call the hub
-NO_OWN_ACCOUNT = (
-    "This hub runs no containers, so only learners who have an account on the cluster can use it. "
-    "Ask the operator to add yours to the group {}."
-)
 
 
 class JobSpawner(Spawner):
@@ -112,9 +109,9 @@ class SlurmTutorialSpawner(ImageSpawner, JobSpawner):
         scheduler = self.host.scheduler
         if not (submission := await scheduler.submission(seat.id)):
             return ""
-        for _ in range(3):  # Until it has completed, Slurm doesn't say how it ended.
-            job = (await scheduler.queue.look()).job_of(submission)
-            if not job or job.has_ended:
+        deadline = time.monotonic() + ENDING_SECONDS
+        while job := (await scheduler.queue.look()).job_of(submission):
+            if job.has_ended or time.monotonic() > deadline:
                 break
         log = await self.host.store.read_log(submission.account, submission.log)
         return "\n".join(filter(None, [reasons.why_ended(job), log]))
@@ -136,11 +133,7 @@ class SlurmTutorialSpawner(ImageSpawner, JobSpawner):
         host = self.host
         if danger := open_logins(self.classroom, host):
             raise AchError(f"{danger} Show this to the operator.")
-        storage = await in_thread(host.store.claim, self.seat)
-        is_shared = storage.account == host.accounts.project and not self.seat.launch.run
-        if is_shared and not host.runs_images:
-            raise AchError(NO_OWN_ACCOUNT.format(host.learners_group), status=403)
-        return storage
+        return await in_thread(host.store.claim, self.seat)
 
     async def _convert_image(self) -> str:
         launch, images = self.seat.launch, self.host.images

@@ -20,7 +20,7 @@ from ...launch.work import ClassWork
 from ...workspace.archive import LEFT_OUT
 from ...workspace.collection import Folders, Merger
 from . import owner
-from .accounts import home_of
+from .accounts import exists, home_of
 from .commands import Failed, run, stream
 from .records import Folder, Records
 
@@ -32,6 +32,10 @@ BATCH = 20  # learners of one account
 COLLECT_SECONDS, DELETE_SECONDS = 1800, 1800
 SLACK_BYTES = 64 * 2**20  # for each learner's names and notes in a zip file
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, OSError)
+NO_OWN_ACCOUNT = (
+    "This hub runs no containers, so only learners who have an account on the cluster can use it. "
+    "Ask the operator to add yours to the group {}."
+)
 
 
 @dataclass(frozen=True)
@@ -56,9 +60,13 @@ class Store:
         """Find or choose a seat's account and folders. It blocks."""
         accounts = self._host.accounts
         wanted = accounts.project if seat.launch.run else accounts.of_user(seat.user)
+        if wanted == accounts.project and not (self._host.runs_images or seat.launch.run):
+            raise AchError(NO_OWN_ACCOUNT.format(accounts.group), status=403)
         home = self._folder("homes", seat.home, wanted)
         workspace = self._folder("workspaces", seat.workspace, home.account)
-        if workspace.account != home.account or home.account not in (wanted, accounts.project):
+        is_uncontained = home.account != wanted and not self._host.runs_images
+        is_theirs = workspace.account == home.account and home.account in (wanted, accounts.project)
+        if is_uncontained or not is_theirs:
             raise AchError(
                 f"Your work belongs to the cluster's account {workspace.account}, and the hub "
                 f"would now run your server as {wanted}. Nothing is lost. Show this to the "
@@ -73,7 +81,9 @@ class Store:
         return posixpath.join(folder, self._host.state.hub_name)
 
     def _folder(self, kind: str, name: str, account: str) -> Folder:
-        if not (folder := self.folders.get(name)):
+        """If its account has been renamed, a folder is sought in the same place of the new one."""
+        folder, is_own = self.folders.get(name), account != self._host.accounts.project
+        if not folder or (is_own and not exists(folder.account)):
             folder = Folder(account, posixpath.join(self.top_of(account), kind, name))
             self.folders.put(name, folder)
         return folder
@@ -99,10 +109,20 @@ class Store:
         for name in names:
             if folder := await in_thread(self.folders.get, name):
                 by_account[folder.account][name] = folder.path
+        failures = []
         for account, paths in by_account.items():
-            await self.delete(account, [*paths.values(), *map(_log_of, paths.values())])
+            try:
+                await self.delete(account, [*paths.values(), *map(_log_of, paths.values())])
+            except AchError as error:
+                if await in_thread(self._host.accounts.is_ours, account):
+                    failures.append(error)
+                    continue
+                message = "The hub may no longer act as %s, so it has not deleted %s."
+                self._host.log.warning(message, account, ", ".join(paths.values()))
             for name in paths:
                 await in_thread(self.folders.remove, name)
+        if failures:
+            raise failures[0]
 
     async def collect(self, work: ClassWork, bytes_each: int) -> AsyncGenerator[bytes, None]:
         known, merger = await in_thread(self.folders.all), Merger()

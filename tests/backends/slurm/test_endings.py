@@ -64,10 +64,10 @@ def test_preemption_loses_nothing(site, hub_with, learner):
     urgent = site.submit("sleep 600", "--partition=urgent", "--gres=gpu:2")
     row = Caller(hub).wait_for("monday", ada="failed")["ada"]
     assert "to make room for one with a higher priority" in row["detail"]
-    assert "unsaved = 1" in saved() and [*site.jobs()] == [urgent] and not hub.holders()
+    eventually(lambda: [*site.jobs()] == [urgent] and not hub.holders())
     site.run("scancel", urgent)
     learner.dialog.get_by_role("button", name="Start again").click()
-    eventually(lambda: hub.holders())
+    eventually(lambda: "unsaved = 1" in saved())
     expect(learner.notebook).to_contain_text("unsaved = 1")
 
 

@@ -61,18 +61,19 @@ def test_a_learners_packages_lie_on_top_of_the_sites(site, hub_with, repository)
 
 
 def test_doctor_tries_the_hubs_rights_and_a_node(site, hub_with):
-    hub = hub_with(OWN_ACCOUNTS)
+    hub = hub_with(f"{OWN_ACCOUNTS}c.JupyterHub.spawner_class = 'ach-slurm'\n")
 
     def findings(config=""):
         (file := SHARED / "doctor.py").write_text((hub.folder / "config.py").read_text() + config)
         command = [*hub.command, "doctor", "-f", file, "--state-dir", hub.state, "--json"]
         done = subprocess.run(command, env=hub.env, capture_output=True, cwd=hub.folder)
+        assert done.stdout, done.stderr.decode()
         return "\n".join(
             "{level}: {message}".format(**x) for x in json.loads(done.stdout)["checks"]
         )
 
     found = findings()
-    for line in ("as ada, and read its work", "can run Apptainer", "has GPUs for 8 learners"):
+    for line in ("as ada, and read its work", "can reach the hub", "has GPUs for 8 learners"):
         assert line in found
     assert "warning: Slurm confines no devices" in found and "failure" not in found
     assert "failure: A job can't run Python 3.9" in findings("c.SlurmHost.node_python = 'none'")

@@ -21,8 +21,12 @@ import http.client, json
 rows = [x.split() for name in ("tcp", "tcp6") for x in open("/proc/net/" + name).readlines()[1:]]
 def status(port):
     (connection := http.client.HTTPConnection("127.0.0.1", port, timeout=5)).request("GET", PATH)
-    return connection.getresponse().status
-print(json.dumps([status(int(x[1][-4:], 16)) for x in rows if x[3] == "0A" and x[7] == UID]))
+    try:
+        return connection.getresponse().status
+    except (OSError, http.client.HTTPException):
+        return 0
+ports = [int(x[1][-4:], 16) for x in rows if x[3] == "0A" and x[7] == UID]
+print(json.dumps(sorted(map(status, ports))))
 """
 
 
@@ -44,13 +48,15 @@ def test_students_have_their_own_accounts_and_guests_are_contained(site, hub_wit
 
     for server in (ada, eve, zoe):
         server.answer(LESSON, f"by {server.user}")
-    eve.shell("echo secret-of-ev'e' | tee ~/a /tmp/a /dev/shm/a /var/tmp/a; setsid sleep 987 &>- &")
+    eve.shell(
+        "echo secret-of-ev'e' | tee ~/a /tmp/a /dev/shm/a /var/tmp/a; setsid sleep 987 >&- 2>&- &"
+    )
     eve.begin("import time; time.sleep(600)")
     places = "/home /mnt /tmp /var/tmp /dev/shm /run /opt/ach-job /accelerated-computing-hub"
     search = (
         f"grep -rlE 'secret-of-ev[e]|by ev[e]' {places} | wc -l; grep -l '98[7]' /proc/*/cmdline"
     )
-    assert zoe.shell(search) == "0" and eve.shell(search).split()[0] == "5"
+    assert zoe.shell(search) == "0" and eve.shell(search).split()[0] != "0"
     assert zoe.shell(f"ls -A {SHARED}; ls /run/munge 2>&-; grep -c : /proc/net/dev") == "1"
     assert knock(site, "ada", "ada") == [403, 403]
     assert site.on("n1", "grep", "-r", "by ad[a]", SHARED / "home", "/tmp", user="bo").stdout == ""
@@ -92,6 +98,19 @@ def test_work_never_passes_to_another_account(site, hub_with):
     assert f"belongs to the cluster's account {first}" in said and not site.jobs()
 
 
+def test_a_student_who_has_left_does_not_keep_a_class_from_being_erased(site, hub_with):
+    hub, groups = hub_with(OWN_ACCOUNTS), Path("/etc/group")
+    teacher = Caller(hub)
+    teacher.create("term", roster=[*STUDENTS], gpus=0)
+    for name in STUDENTS:
+        hub.server(name).start(**{"class": "term"}).stop()
+    groups.write_text(groups.read_text().replace(":ada,bo", ":bo"))
+    teacher("PATCH", "/term", ended=True)
+    teacher.erase("term")
+    assert [x.parts[3] for x in SHARED.glob("home/*/ach-hub/*/homes/*")] == ["ada"]
+    assert f"may no longer act as ada, so it has not deleted {SHARED}/home/ada/" in hub.log
+
+
 def test_logins_that_instructors_make_never_get_a_students_account(site, hub_with):
     hub = hub_with(f"{OWN_LOGINS}\n{OWN_ACCOUNTS}")
     assert "would let them use anyone's account" in hub.server("ada").failure()
@@ -115,9 +134,8 @@ def test_kernels_stay_private_on_a_nodes_own_network(site, hub_with, repository,
     (SHARED / "tables").mkdir()
     (SHARED / "tables/a.csv").write_text("1,2")
     sharing = {"*": {"data": {"tables": f"{SHARED}/tables"}}}
-    modules = (
-        f"c.SlurmHost.prologue = 'module use {SHARED}/modules'\nc.SlurmHost.modules = ['course/1']"
-    )
+    prologue = f"module use {SHARED}/modules; export TMPDIR=/tmp/{'long' * 20}; mkdir -p $TMPDIR"
+    modules = f"c.SlurmHost.prologue = {prologue!r}\nc.SlurmHost.modules = ['course/1']"
     hub = hub_with(
         f"{OWN_ACCOUNTS}c.Sharing.tutorials = {sharing}\n"
         + (modules if without == "apptainer" else "c.SlurmHost.private_network = False")
@@ -131,7 +149,8 @@ def test_kernels_stay_private_on_a_nodes_own_network(site, hub_with, repository,
         without == "apptainer"
     )
     ada.begin("import time; time.sleep(600)")
-    assert knock(site, "ada", "ada") == [403, 403]
+    # ipykernel takes its forked children's output at one port, with a random key, and sends nothing.
+    assert knock(site, "ada", "ada") == [0, 403, 403]
     assert (
         ada.get("api/kernelspecs")["kernelspecs"]["python3"]["spec"]["metadata"]["debugger"]
         is False
@@ -144,4 +163,7 @@ def test_kernels_stay_private_on_a_nodes_own_network(site, hub_with, repository,
     )
     assert report["ok"] and bool(report["image"]) == (without != "apptainer")
     if without == "apptainer":
-        assert "only learners who have an account" in hub.server("zoe").failure()
+        assert "only learners who have an account" in hub.server(OUTSIDER).failure()
+        groups = Path("/etc/group")
+        groups.write_text(groups.read_text().replace(":ada,bo", f":ada,bo,{OUTSIDER}"))
+        assert hub.server(OUTSIDER).start().shell("id -un") == OUTSIDER

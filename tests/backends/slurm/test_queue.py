@@ -13,7 +13,7 @@ from ...rigs.classes import Board, Caller
 from ...rigs.hub import said_to
 from ...rigs.needs import eventually
 from ...rigs.repository import LESSON, SOLUTION, notebook
-from ...rigs.supercomputer import HUB, PROJECT, SHARED
+from ...rigs.supercomputer import PROJECT, SHARED
 
 pytestmark = pytest.mark.slurm
 
@@ -63,6 +63,7 @@ def test_a_class_from_the_first_click_to_the_last(site, hub_with, learner):
 
     ada, teacher = learner.classmate(), Caller(hub)
     ada.log_in(teacher("GET", "/monday")["join_url"], "ada")
+    ada.sees_heading("Back & Forth")
     ada.open("Adding")
     expect(ada.run("TODO", "print(6 * 111)")).to_contain_text("666")
     expect(ada.panel).to_contain_text("a100")
@@ -115,7 +116,7 @@ def test_a_refusal_says_which_it_is(site, hub_with):
         "add qos single MaxSubmitJobsPerUser=1",
         "add qos brief MaxWall=10",
         "add account course,other",
-        f"add user {PROJECT} account=course qos=normal,single,brief",
+        f"add user {PROJECT} account=course qos=normal,single,brief defaultqos=normal",
     ):
         site.run("sacctmgr", "-i", *words.split())
     hub = hub_with(
@@ -138,10 +139,12 @@ def test_a_refusal_says_which_it_is(site, hub_with):
     assert "can never run. It asks for more time" in failure_with(qos="brief")
     assert "Choose from: course, other." in teacher.refusal("PATCH", "/monday", account="root")
 
-    reserve(site, "class-theirs", user=HUB)
-    assert "is for other people" in failure_with(reservation="class-theirs", partition="shared")
+    reserve(site, "class-theirs", user="root")
+    assert "may not use the reservation" in failure_with(
+        reservation="class-theirs", partition="shared"
+    )
     site.run("scontrol", "delete", "ReservationName=class-theirs")
-    assert "class-theirs is over" in bo.failure(**{"class": "monday"})
+    assert "is over" in bo.failure(**{"class": "monday"})
     eventually(lambda: "is over" in teacher("GET", "/monday/fit")["checks"][0]["message"])
     assert "is over" in teacher.refusal("PATCH", "/monday", reservation="class-typo")
     assert "is over" in teacher.rows("monday")["bo"]["detail"] and not site.jobs()

@@ -62,7 +62,8 @@ class Modules:
     """Nothing is contained, so only the job's own account keeps others out."""
 
     def __init__(self, order: Order, scratch: Path) -> None:
-        self.sockets, self.program = str(scratch / "sockets"), str(scratch / PROGRAM)
+        os.chdir(scratch / "sockets")  # A socket's path must be short, and $TMPDIR may be long.
+        self.sockets, self.program = f"/proc/{os.getpid()}/cwd", str(scratch / PROGRAM)
         (runtime := scratch / "runtime").mkdir()
         subprocess.run(["tar", "-xf", scratch / Path(order.bundle).name, "-C", runtime], check=True)
         self._places = {order.runtime: str(runtime), **order.own_folders}

@@ -7,7 +7,6 @@ import fcntl
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,11 +15,7 @@ from pathlib import Path
 @contextlib.contextmanager
 def scratch_folder(seat: str, bundle: Path) -> Iterator[Path]:
     """Make the folder, with a copy of the bundle in it. An account's jobs share one copy."""
-    parent = Path(tempfile.gettempdir(), f"ach-{os.getuid()}")
-    parent.mkdir(mode=0o700, exist_ok=True)
-    status = parent.lstat()
-    if status.st_uid != os.getuid() or status.st_mode & 0o077:
-        sys.exit(f"{parent} on {os.uname().nodename} is not this account's alone. Delete it.")
+    parent = _own_folder()
     folder = parent / seat
     with contextlib.ExitStack() as stack:
         with _locked(parent):
@@ -38,6 +33,17 @@ def delete(folder: Path) -> None:
     """These cope with read-only folders and with any depth, and follow no link."""
     subprocess.run(["chmod", "-R", "u+rwX", folder], capture_output=True)
     subprocess.run(["rm", "-rf", folder], capture_output=True)
+
+
+def _own_folder() -> Path:
+    """The account's folder on this node. $TMPDIR may be shared, with locks that are not."""
+    folder = Path(tempfile.gettempdir(), f"ach-{os.getuid()}-{os.uname().nodename}")
+    with contextlib.suppress(FileExistsError):
+        folder.mkdir(mode=0o700)
+    status = folder.lstat()
+    if status.st_uid != os.getuid() or status.st_mode & 0o077:  # Someone else has taken the name.
+        return Path(tempfile.mkdtemp(prefix="ach-"))
+    return folder
 
 
 def _stage(bundle: Path, folder: Path) -> None:
