@@ -52,7 +52,13 @@ class SlurmBackend(Backend):
                 "On Slurm, shards or MIG share a GPU, not c.GpuPool.seats_per_gpu. Name them in "
                 "c.SlurmHost.gres."
             )
-        has_project = c.SlurmHost.get("project_account", "") not in ("", hub_account())
+        project = c.SlurmHost.get("project_account") or hub_account()
+        if project == "root":
+            raise AchError(
+                "Learners' jobs must not run as root. Run the hub as an ordinary user, or set "
+                "c.SlurmHost.project_account."
+            )
+        has_project = project != hub_account()
         if _is_uncontained(c) and not (c.SlurmHost.get("learners_group") and has_project):
             raise AchError(
                 "Without Apptainer, only Unix accounts keep learners apart, and away from the hub. "

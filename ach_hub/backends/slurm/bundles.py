@@ -109,6 +109,7 @@ class Bundles:
         host, around, boot = self._host, [], runtime.BOOT.replace(runtime.RUNTIME, str(root))
         if image_id:
             around = [host.apptainer, "--quiet", "exec", *CONTAINED]
+            around += ["--userns", "--no-privs"] * (os.getuid() == 0)  # An image is not trusted.
             around += [*NO_NETWORK * host.private_network, "--bind", f"{root}:{runtime.RUNTIME}"]
             around, boot = [*around, str(host.images.file(image_id))], runtime.BOOT
         try:

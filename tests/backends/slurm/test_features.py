@@ -1,13 +1,25 @@
 """What works on the other back ends, and needs more than the contract on this one."""
 
+import asyncio
+import hashlib
 import json
+import platform
 import subprocess
 
 import pytest
+import requests
+
+from ach_hub.backends.slurm import shared_folder
+from ach_hub.backends.slurm.host import ARCHITECTURES, SlurmHost
+from ach_hub.base.errors import AchError
+from ach_hub.base.state import State
+from ach_hub.launch.image import Image
+from ach_hub.launch.runtime import member, tar_of
 
 from ...rigs import images, nsight
+from ...rigs.downloads import Site
 from ...rigs.needs import eventually
-from ...rigs.supercomputer import OWN_ACCOUNTS, SHARED
+from ...rigs.supercomputer import ADDRESSES, OWN_ACCOUNTS, SHARED, apptainer
 from ...server.test_packages import wheel
 from .test_isolation import knock
 
@@ -79,3 +91,65 @@ def test_doctor_tries_the_hubs_rights_and_a_node(site, hub_with):
     assert "failure: A job can't run Python 3.9" in findings("c.SlurmHost.node_python = 'none'")
     assert "failure: As eve, the hub can't run" in findings("c.SlurmHost.project_account = 'eve'")
     eventually(lambda: not site.jobs())
+
+
+def test_a_container_downloads_through_the_job_from_allowed_hosts_alone(site, hub_with):
+    with Site(address=ADDRESSES["login"]) as mirror, Site(address=ADDRESSES["login"]) as private:
+        for each in (mirror, private):
+            each.offer("a.txt", b"here", "a.txt")
+        ada = hub_with(f"c.SlurmHost.allowed_hosts = [{mirror.host!r}]").server("ada").start()
+        get = "python -c 'import urllib.request as r; print(r.urlopen(\"{}/a.txt\").read())'"
+        assert ada.shell(get.format(mirror.url)) == "b'here'"
+        assert "is not on the public web" in ada.shell(get.format(private.url))
+        assert private.asked == []
+
+
+def push(registry, text):
+    """Put an image of one file in a registry, as `tiny:1`."""
+    layer, base = tar_of([member("version", text.encode())]), f"http://{registry}/v2/tiny"
+    rootfs = {"type": "layers", "diff_ids": [f"sha256:{hashlib.sha256(layer).hexdigest()}"]}
+    config = {"architecture": ARCHITECTURES[platform.machine()], "os": "linux", "rootfs": rootfs}
+
+    def blob(data, kind):
+        digest = f"sha256:{hashlib.sha256(data).hexdigest()}"
+        place = requests.post(f"{base}/blobs/uploads/").headers["Location"]
+        requests.put(place, data, params={"digest": digest}).raise_for_status()
+        return {
+            "mediaType": f"application/vnd.oci.image.{kind}",
+            "digest": digest,
+            "size": len(data),
+        }
+
+    manifest = {"schemaVersion": 2, "config": blob(json.dumps(config).encode(), "config.v1+json")}
+    manifest["layers"] = [blob(layer, "layer.v1.tar")]
+    kind = {"Content-Type": "application/vnd.oci.image.manifest.v1+json"}
+    requests.put(f"{base}/manifests/1", json.dumps(manifest), headers=kind).raise_for_status()
+
+
+def test_an_image_is_converted_once_and_a_class_keeps_its_own(registry, tmp_path, monkeypatch):
+    monkeypatch.setenv("APPTAINER_NOHTTPS", "1")
+    settings = {"folder": tmp_path / "shared", "prologue": f"PATH=$PATH:{apptainer()}"}
+    hub, service = (SlurmHost(State(folder=tmp_path / "state"), **settings) for _ in range(2))
+    name, said = f"{registry}/tiny:1", []
+
+    def pin(key, newest=False):
+        return hub.images.pin(Image(name, key, newest), said.append)
+
+    async def teach():
+        with pytest.raises(AchError, match="can't download and convert"):
+            await pin("first")
+        push(registry, "one")
+        others = (host.images.ensure(name, said.append) for host in (hub, service) * 5)
+        (first,) = {*await asyncio.gather(pin("first"), *others)}
+        push(registry, "two")
+        second = await pin("second", newest=True)
+        assert (await pin("first"), await hub.images.ensure(name, said.append)) == (first, second)
+        assert sorted(x.name for x in hub.images.file("").iterdir()) == sorted({first, second})
+
+        monkeypatch.setattr(shared_folder, "UNUSED_SECONDS", -1)
+        hub.images.release(Image(name, "first"))
+        await hub.maintain()
+        assert [x.name for x in hub.images.file("").iterdir()] == [second] != [first]
+
+    asyncio.run(teach())
+    assert "once for everyone" in said[0]

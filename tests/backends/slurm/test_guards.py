@@ -140,10 +140,12 @@ def test_a_wrong_setting_is_named(tmp_path, given, words):
     assert words in str(caught.value)
 
 
-def test_without_containers_nobody_shares_an_account_with_the_hub():
+def test_without_containers_nobody_shares_an_account_with_the_hub(monkeypatch):
     config = Config({"SlurmHost": {"modules": ["python"], "learners_group": "students"}})
-    with pytest.raises(AchError, match="project_account that is not the hub's"):
-        SlurmBackend().check_config(config)
+    for hub, words in (("root", "not run as root"), ("achhub", "that is not the hub's")):
+        monkeypatch.setattr("ach_hub.backends.slurm.backend.hub_account", lambda hub=hub: hub)
+        with pytest.raises(AchError, match=words):
+            SlurmBackend().check_config(config)
     config.SlurmHost.project_account = "runs"
     SlurmBackend().check_config(config)
     assert "without containers" in SlurmBackend().warnings(config)[0]

@@ -50,26 +50,29 @@ class Program:
             log.seek(max(0, log.seek(0, os.SEEK_END) - LOG_BYTES))
             return log.read(LOG_BYTES).decode(errors="replace")
 
-    def end(self, patience: float = 0) -> None:
+    def end(self, patience: float = 3) -> None:
         """Ask it to stop, wait for so many seconds, and then kill whatever is left."""
-        if patience:
-            self.process.terminate()
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                self.process.wait(patience)
+        self.process.terminate()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.process.wait(patience)
         self.process.kill()
         self.process.wait()
         for _ in range(50):
-            if not (left := self._marked()):
+            if not (left := self._left()):
                 return
             for pid in left:
                 with contextlib.suppress(OSError):
                     os.kill(pid, signal.SIGKILL)
             time.sleep(0.02)
 
-    def _marked(self) -> list[int]:
+    def _left(self) -> list[int]:
+        """Kernels leave its session, and Apptainer's helpers have none of its variables."""
         mark, found = f"{MARK}={self._log}".encode(), []
         for variables in Path("/proc").glob("[0-9]*/environ"):
             with contextlib.suppress(OSError):
-                if mark in variables.read_bytes().split(b"\0"):
-                    found.append(int(variables.parent.name))
+                pid = int(variables.parent.name)
+                if os.getsid(pid) == self.process.pid or mark in variables.read_bytes().split(
+                    b"\0"
+                ):
+                    found.append(pid)
         return found
