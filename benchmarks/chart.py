@@ -12,7 +12,8 @@ LEFT, WIDTH, ROW = 110, 440, 30
 
 
 def row(number: int, key: str, result: dict) -> str:
-    ours, peer = (result["figures"][name][key] for name in ("ach-hub", "peer"))
+    names = ("ach-hub", "tuned peer" if key.startswith("tuned_") else "peer")
+    ours, peer = (result["figures"][name][key.removeprefix("tuned_")] for name in names)
     top, unit = 40 + number * ROW, "MiB" if key in ("memory", "disk") else "s"
     target = LEFT + WIDTH * TARGETS[key]
     return f"""

@@ -40,7 +40,8 @@ SERVER = "python -m batchspawner.singleuser jupyterhub-singleuser"
 class Batchspawner(Peer):
     def __init__(self, name: str, command: str) -> None:
         self.name = name
-        script = f"#!/bin/bash\n#SBATCH --output=/dev/null\n{NOTE_START}\ncd\n{command}\n"
+        script = f"#!/bin/bash\n#SBATCH --output=/dev/null\n{NOTE_START}\ncd\n"
+        script += f"GIT_LFS_SKIP_SMUDGE=1 {command}\n"  # The Git server has no LFS.
         self.spawner = {
             "JupyterHub.spawner_class": "batchspawner.SlurmSpawner",
             "SlurmSpawner.batch_script": script,
@@ -109,7 +110,7 @@ def measure(upstream: Path) -> dict[str, dict[str, float]]:
         image = shutil.copy(built, SHARED / "ach/peer.sif")
         BEGAN.touch()
         BEGAN.chmod(0o666)
-        copy = ["--bind", str(SHARED), image, "cp", "-a", "/opt/venv", SHARED]
+        copy = ["--userns", "--bind", str(SHARED), image, "cp", "-a", "/opt/venv", SHARED]
         subprocess.run([*run.split(), *copy], check=True)
         contained = f"PATH=$PATH:{site.programs} {run} {image} {SERVER}"
         stacks = [

@@ -1,6 +1,7 @@
-"""The two things that `start` compares, behind one interface."""
+"""The stacks that `start` compares, behind one interface."""
 
 import contextlib
+import os
 import re
 import secrets
 import subprocess
@@ -26,18 +27,23 @@ from .visitor import Visitor
 TUTORIAL = "accelerated-python"
 SYLLABUS = "cuda_python__cupy_cudf_cccl_kernels__8_hours"
 LESSON = f"tutorials/{TUTORIAL}/notebooks/fundamentals/01__numpy_intro__ndarray_basics.ipynb"
-PEER_IMAGE = "ach-bench-peer:1"
+PEER_IMAGE, TUNED_IMAGE = "ach-bench-peer:1", "ach-bench-tuned:1"
+PEER_FILES = Path(__file__).with_name("peer")
 
 
 def build_peer_image(client: docker.DockerClient, *more: str) -> None:
     names = ("jupyterhub", "nbgitpuller", *more)
     packages = " ".join(f"{x}=={metadata.version(x)}" for x in names)
-    context = Path(__file__).with_name("peer")
-    images.build(client, PEER_IMAGE, context, base=images.CPU, arguments={"PACKAGES": packages})
+    images.build(client, PEER_IMAGE, PEER_FILES, base=images.CPU, arguments={"PACKAGES": packages})
+
+
+def build_tuned_image(client: docker.DockerClient) -> None:
+    images.build(client, TUNED_IMAGE, PEER_FILES, base=PEER_IMAGE, dockerfile="tuned.Dockerfile")
 
 
 class Stack:
     name: str
+    prefix: str  # of its containers' and volumes' names
     url: str
     token: str
     lesson: str  # as its servers name it
@@ -78,11 +84,12 @@ class Stack:
 class Peer(Stack):
     """JupyterHub, DockerSpawner and nbgitpuller, with time-outs that no start will meet."""
 
-    name = "peer"
+    name = prefix = "peer"
     lesson = f"content/{LESSON}"
     spawner: dict[str, object] = {
         "JupyterHub.spawner_class": "docker",
         "DockerSpawner.image": PEER_IMAGE,
+        "DockerSpawner.prefix": prefix,
         "DockerSpawner.remove": True,
         "DockerSpawner.use_internal_ip": True,
         "DockerSpawner.volumes": {"peer-{username}": "/home/jovyan"},
@@ -96,6 +103,8 @@ class Peer(Stack):
         settings = {
             "JupyterHub.bind_url": self.url,
             "JupyterHub.hub_ip": gateway,
+            "JupyterHub.hub_port": free_port(gateway),
+            "ConfigurableHTTPProxy.api_url": f"http://127.0.0.1:{free_port('127.0.0.1')}",
             "JupyterHub.authenticator_class": "dummy",
             "JupyterHub.log_level": "WARN",
             "JupyterHub.services": [{"name": "bench", "api_token": self.token}],
@@ -112,7 +121,8 @@ class Peer(Stack):
         (folder / "jupyterhub_config.py").write_text(config)
         with open(folder / "hub.log", "w") as log:
             command = [sys.executable, "-m", "jupyterhub"]
-            process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
+            env = os.environ | {"PYTHONPATH": str(PEER_FILES)}
+            process = subprocess.Popen(command, cwd=folder, env=env, stdout=log, stderr=log)
         try:
             eventually(self._answers)
             yield self
@@ -142,7 +152,11 @@ class Peer(Stack):
             visitor = Visitor(self.url, name)
             visitor.click(self.link())
             self._pull(visitor)
+            self.after_preparing(visitor)
         return f"{self.url}hub/user-redirect/lab/tree/{self.lesson}"
+
+    def after_preparing(self, visitor: Visitor) -> None:
+        pass
 
     def _pull(self, visitor: Visitor) -> None:
         for event in visitor.events(f"{visitor.server}git-pull/api", **self.query):
@@ -153,10 +167,26 @@ class Peer(Stack):
                 return
 
 
+class TunedPeer(Peer):
+    """The peer as a good operator would set it up. `peer/` has its image and its spawner."""
+
+    name, prefix = "tuned peer", "tuned"
+    spawner = Peer.spawner | {
+        "JupyterHub.spawner_class": "paced_spawner.PacedSpawner",
+        "DockerSpawner.image": TUNED_IMAGE,
+        "DockerSpawner.prefix": prefix,
+        "DockerSpawner.volumes": {"tuned-{username}": "/home/jovyan"},
+    }
+
+    def after_preparing(self, visitor: Visitor) -> None:
+        """A prepared server of ach-hub's has its first kernel running too."""
+        visitor.run_a_cell(self.lesson)
+
+
 class Ours(Stack):
     """With its default settings."""
 
-    name = "ach-hub"
+    name, prefix = "ach-hub", "ach"
     lesson = LESSON
     backend, config = "docker", ""
 

@@ -36,7 +36,7 @@ from tests.rigs.git_server import git_daemon
 
 from .common import upstream_option
 from .cores import cores_used
-from .stacks import Ours, Peer, Stack, build_peer_image
+from .stacks import Ours, Peer, Stack, TunedPeer, build_peer_image, build_tuned_image
 from .visitor import Visitor
 
 TARGETS = {
@@ -48,6 +48,7 @@ TARGETS = {
     "browser": 0.65,
     "memory": 0.9,
     "disk": 0.3,
+    "tuned_cold": 0.7,
 }
 PARTS = ("single", "prepared", "browser", "burst", "crowd", "floors")
 REPEATS, BURST, CROWD = 5, 20, 100
@@ -238,7 +239,7 @@ class Run:
         return [each for each in self.engine.containers.list() if self._owns(each.name)]
 
     def _owns(self, name: str) -> bool:
-        return name.startswith("ach-") == isinstance(self.stack, Ours)
+        return name.startswith(f"{self.stack.prefix}-")
 
 
 SYLLABUS_IS_OPEN = """() => document.querySelector(".jp-NotebookPanel table")
@@ -274,6 +275,7 @@ def measure(upstream: Path, parts: tuple[str, ...], stacks: list[Stack]) -> dict
         images.build_stale(set())
         with Engine(building=True) as builder:
             build_peer_image(builder.client)
+            build_tuned_image(builder.client)
         engine = rigs.enter_context(Engine())
         rigs.enter_context(engine.network())
         os.environ["DOCKER_HOST"] = Engine.url
@@ -283,7 +285,7 @@ def measure(upstream: Path, parts: tuple[str, ...], stacks: list[Stack]) -> dict
             folder = Path(rigs.enter_context(tempfile.TemporaryDirectory()))
             runs.append(Run(rigs.enter_context(stack.running(folder, url, gateway)), engine.client))
         for part in (part for part in parts if part != "floors"):
-            # Start by start, so that a slow spell of the machine falls on both.
+            # Start by start, so that a slow spell of the machine falls on all.
             for _ in itertools.zip_longest(*(getattr(run, part)() for run in runs)):
                 pass
             for run in runs:
@@ -301,17 +303,17 @@ def measure(upstream: Path, parts: tuple[str, ...], stacks: list[Stack]) -> dict
 
 def report(result: dict) -> None:
     figures = result["figures"]
-    ours, peer = (figures.get(stack.name, {}) for stack in (Ours, Peer))
-    rows = [
-        [
-            key,
-            *(f"{each[key]:.2f}" if key in each else "" for each in (ours, peer, result["ratios"])),
-            TARGETS.get(key, ""),
-        ]
-        for key in ours | peer
-    ]
-    print_table(["Seconds, or MiB", "ach-hub", "Peer", "Ratio", "At most"], rows)
-    click.echo(f"Failures: {result['failures']}, and the peer's {result['peer_failures']}.")
+    ours, ratios = figures[Ours.name], result["ratios"]
+
+    def row(key: str) -> Iterator[str]:
+        yield from (key, f"{ours[key]:.2f}")
+        for stack, name in ((Peer, key), (TunedPeer, f"tuned_{key}")):
+            target = f" (at most {TARGETS[name]})" if name in TARGETS else ""
+            yield f"{figures[stack.name][key]:.2f}" if name in ratios else ""
+            yield f"{ratios[name]:.2f}{target}" if name in ratios else ""
+
+    print_table(["Seconds, or MiB", "ach-hub", "Peer", "Ratio", "Tuned", "Ratio"], map(row, ours))
+    click.echo(f"Failures: {result['failures']}, and the peers' {result['peer_failures']}.")
     for kind, share in result["crowd_at_rest"].items():
         click.echo(f"The crowd at rest, {kind}: {share}% of a core")
     for name, seconds in result["floors"].items():
@@ -322,17 +324,18 @@ def report(result: dict) -> None:
 @upstream_option
 @click.option("--json", "as_json", is_flag=True)
 @click.option("--part", "parts", multiple=True, type=click.Choice(PARTS), default=PARTS)
-@click.option("--alone", is_flag=True, help="Leave the peer out.")
+@click.option("--alone", is_flag=True, help="Leave the peers out.")
 def main(upstream: Path, as_json: bool, parts: tuple[str, ...], alone: bool) -> None:
     with open(os.devnull, "w") as nowhere, contextlib.redirect_stdout(nowhere):  # hubs' logs
-        result = measure(upstream, parts, [Ours()] if alone else [Peer(), Ours()])
-    ours, peer = (result["figures"].get(stack.name, {}) for stack in (Ours, Peer))
-    result["ratios"] = {key: ours[key] / peer[key] for key in TARGETS if key in peer}
+        result = measure(upstream, parts, [Ours()] if alone else [Peer(), TunedPeer(), Ours()])
+    ours, peer, tuned = (result["figures"].get(x.name, {}) for x in (Ours, Peer, TunedPeer))
+    result["ratios"] = {key: ours[key] / peer[key] for key in peer}
+    result["ratios"] |= {f"tuned_{key}": ours[key] / tuned[key] for key in tuned}
     if as_json:
         click.echo(json.dumps(result, indent=1))
     else:
         report(result)
-    missed = any(ratio > TARGETS[key] for key, ratio in result["ratios"].items())
+    missed = any(result["ratios"].get(key, 0) > target for key, target in TARGETS.items())
     if "crowd" in parts:
         growth = ours["cold_beside_the_crowd"] / ours["cold_after_the_crowd"]
         missed |= ours["crowd_api_p95_ms"] > API_P95_MS or growth > GROWTH

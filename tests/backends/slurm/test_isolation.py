@@ -149,7 +149,7 @@ def test_kernels_stay_private_on_a_nodes_own_network(site, hub_with, repository,
         without == "apptainer"
     )
     ada.begin("import time; time.sleep(600)")
-    # ipykernel takes its forked children's output at one port, with a random key, and sends nothing.
+    # ipykernel takes its forks' output at one port, with a random key, and sends nothing there.
     assert knock(site, "ada", "ada") == [0, 403, 403]
     assert (
         ada.get("api/kernelspecs")["kernelspecs"]["python3"]["spec"]["metadata"]["debugger"]
