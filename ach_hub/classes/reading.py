@@ -15,6 +15,7 @@ import nh3
 from markdown_it import MarkdownIt
 
 from ..base.errors import AchError
+from ..base.messages import without_colours
 from ..catalog.markdown import MAX_VALUES
 from ..content.text import decoded
 
@@ -27,7 +28,6 @@ MAX_PARTS = 3000
 TOO_MUCH = "The rest is too long to show. Download the hand-in to read it."
 PICTURES = {"image/png": ".png", "image/jpeg": ".jpg .jpeg", "image/gif": ".gif"}
 PICTURE = re.compile(r"data:image/(png|jpeg|gif);base64,[A-Za-z0-9+/=]+")
-COLOURS = re.compile(r"\x1b\[[0-9;]{0,40}[A-Za-z]")
 TAGS = """b blockquote br caption code dd del dl dt em h1 h2 h3 h4 h5 h6 hr i img kbd li ol p pre s
     strong sub sup table tbody td tfoot th thead tr u ul"""
 ATTRIBUTES = {"img": {"src"}, "td": {"colspan", "rowspan"}, "th": {"colspan", "rowspan"}}
@@ -131,7 +131,7 @@ class _Page:
         text = text or _joined(output.get("traceback"), "\n")
         others = self.text(", ".join(sorted(data.keys() - {"text/plain"}))[:200])
         note = f'<p class="note">Not shown: {others}</p>' * bool(others)
-        return f"<pre>{self.text(COLOURS.sub('', text))}</pre>{note}"
+        return f"<pre>{self.text(without_colours(text))}</pre>{note}"
 
     def _prose(self, text: str, attachments: dict[str, Any]) -> str:
         self._markdown -= min(len(text), MAX_PART)

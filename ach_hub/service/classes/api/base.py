@@ -21,9 +21,9 @@ class Api(PersonHandler):
     def ref(self) -> str | None:
         return forms.Source.read({"ref": self.get_query_argument("ref", "") or None}).ref
 
-    def require_confirmation(self, class_: Class, warning: str) -> None:
-        if self.body(forms.Confirmation).confirm != class_.name:
-            message = f"{warning} Confirm it with the class's name, {class_.name}."
+    def require_confirmation(self, name: str, warning: str, whose: str = "the class's") -> None:
+        if self.body(forms.Confirmation).confirm != name:
+            message = f"{warning} Confirm it with {whose} name, {name}."
             raise AchError(message, status=400)
 
     @property

@@ -84,7 +84,7 @@ class ClassHandler(ClassApi):
 
     async def delete(self, name: str) -> None:
         self.require_owner()
-        self.require_confirmation(self.class_, "This deletes the class and everyone's work.")
+        self.require_confirmation(self.class_.name, "This deletes the class and everyone's work.")
         deleted = await deletion.delete(self.classroom, self.class_)
         await self.log(deleted, "delete", "")
         self.classroom.log.warning("%s deleted the class %s.", self.person.name, deleted.name)
@@ -112,7 +112,7 @@ class CopyHandler(ClassApi):
 class DeletedClassHandler(Api):
     async def delete(self, name: str) -> None:
         class_ = await self.owned_class(name, deleted=True)
-        self.require_confirmation(class_, "This erases everyone's work for good.")
+        self.require_confirmation(class_.name, "This erases everyone's work for good.")
         await deletion.erase(self.classroom, class_.name)
         self.classroom.log.warning("%s erased the class %s.", self.person.name, class_.name)
         self.write({})

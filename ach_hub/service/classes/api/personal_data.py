@@ -2,7 +2,6 @@
 
 from ....base.background import in_thread
 from ....base.errors import AchError
-from ....classes import forms
 from ....classes.settings import ADMIN
 from ....classroom import personal_data, renaming
 from ....classroom.hub_api import COMMAND_SERVICE
@@ -10,17 +9,10 @@ from ...web import Routes
 from ..access import Forbidden
 from .base import CLASS, Api, ClassApi
 
-
-class PersonalDataApi(Api):
-    def require_confirmation_of(self, user: str) -> None:
-        if self.body(forms.Confirmation).confirm != user:
-            message = (
-                f"This erases their work and records for good. Confirm it with the name, {user}."
-            )
-            raise AchError(message, status=400)
+FOR_GOOD = "This erases their work and records for good."
 
 
-class LearnerHandler(ClassApi, PersonalDataApi):
+class LearnerHandler(ClassApi):
     async def get(self, name: str, learner: str) -> None:
         self.require_owner()
         (member,) = await self.members([learner], removed_too=True)
@@ -34,13 +26,13 @@ class LearnerHandler(ClassApi, PersonalDataApi):
         (member,) = await self.members([learner], removed_too=True)
         if not member.removed:
             raise AchError(f"Remove {member.name} from the class first.", status=409)
-        self.require_confirmation_of(member.name)
+        self.require_confirmation(member.name, FOR_GOOD, "their")
         await personal_data.erase_from_class(self.classroom, self.class_, member.name)
         await self.log(self.class_, "erase", "")
         await self.reply_with(self.class_.name)
 
 
-class UserHandler(PersonalDataApi):
+class UserHandler(Api):
     async def prepare(self) -> None:
         await super().prepare()
         if ADMIN not in self.person.scopes and self.person.key != f"service {COMMAND_SERVICE}":
@@ -54,7 +46,7 @@ class UserHandler(PersonalDataApi):
             await self.stream(personal_data.export(self.classroom, user))
 
     async def delete(self, user: str) -> None:
-        self.require_confirmation_of(user)
+        self.require_confirmation(user, FOR_GOOD, "their")
         await personal_data.erase(self.classroom, user)
         self.classroom.log.warning("%s erased a user.", self.person.name)
         self.write({})
