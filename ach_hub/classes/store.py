@@ -6,6 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import astuple, replace
+from functools import lru_cache
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -21,6 +22,9 @@ KEPT_EVENTS = 2000  # of each kind, so that messages can't push a visit out of t
 LIVE = "json_extract(classes.data, '$.kept_until') IS NULL"
 
 _CLASS, _MEMBER, _PROGRESS = TypeAdapter(Class), TypeAdapter(Member), TypeAdapter(Progress)
+# A board reads all of a class's rows every two seconds, and few of them have changed.
+_read_member = lru_cache(4 * MAX_LEARNERS)(_MEMBER.validate_json)
+_read_progress = lru_cache(30 * MAX_LEARNERS)(_PROGRESS.validate_json)
 
 
 class ClassStore:
@@ -103,7 +107,7 @@ class ClassStore:
 
     def members(self, name: str, removed_too: bool = False) -> list[Member]:
         rows = self.state.read("SELECT data FROM members WHERE class = ? ORDER BY user", name)
-        members = (_MEMBER.validate_json(row["data"]) for row in rows)
+        members = (_read_member(row["data"]) for row in rows)
         return [member for member in members if removed_too or not member.removed]
 
     def memberships(self, user: str) -> dict[str, Membership]:
@@ -130,7 +134,7 @@ class ClassStore:
         self_made = {row["user"]: row["self_made"] for row in made}
         members: dict[str, dict[str, Member]] = defaultdict(dict)
         for name, user, data in self.state.read(f"SELECT * FROM members {chosen[0]}", chosen[1]):
-            members[user][name] = _MEMBER.validate_json(data)
+            members[user][name] = _read_member(data)
         return {user: holders(user, holding, members[user], self_made.get(user)) for user in users}
 
     def names_of_classes_with(self, users: Iterable[str]) -> list[str]:
@@ -181,7 +185,7 @@ class ClassStore:
         arguments = (query, name) if user is None else (f"{query} AND user = ?", name, user)
         found: dict[str, dict[str, Progress]] = defaultdict(dict)
         for learner, lesson, data in self.state.read(*arguments):
-            found[learner][lesson] = _PROGRESS.validate_json(data)
+            found[learner][lesson] = _read_progress(data)
         return found
 
     # The log.

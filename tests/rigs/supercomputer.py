@@ -95,12 +95,12 @@ class Supercomputer(Slurm):
     def __init__(self, sif_files, accounting=False, config=""):
         super().__init__({"n1": ["l4", "l4"], "n2": ["a100", "a100"]}, PARTITIONS + config)
         self.accounting, self.programs, self._holders = accounting, apptainer(), {}
-        self._proxy = proxy_command()
+        self._proxy, python = proxy_command(), conda_programs("python-3.9", ["python=3.9"])
         self.hub_config = f"""
 c.SlurmHost.folder = "{SHARED}/ach"
 c.SlurmHost.project_account = {PROJECT!r}
 c.SlurmHost.prologue = 'export PATH={SHARED}/bin:$PATH:{self.programs}'
-c.SlurmHost.node_python = "/usr/bin/python3"
+c.SlurmHost.node_python = "{python}/bin/python3"
 c.SlurmHost.image_sources = {sif_files!r}
 c.SlurmHost.allowed = {{"partition": ["shared"], "reservation": ["class-*"]}}
 c.SlurmHost.gres = {{"*": "gpu", "shared": "shard"}}

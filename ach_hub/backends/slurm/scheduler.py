@@ -193,18 +193,19 @@ class SlurmScheduler(JobScheduler):
             return
         if submission and submission.id:  # Its owner may have renamed it, out of our sight.
             await self._scancel(submission.account, submission.id)
-        deadline, cancelled = time.monotonic() + ENDING_PATIENCE, {submission and submission.id}
+        began, cancelled = time.monotonic(), {submission and submission.id}
         while jobs := await self._jobs_of(seat_id, submission, 0):
             for job in jobs:
                 if job.id not in cancelled:
                     await self._scancel(job.account, job.id)
             cancelled |= {job.id for job in jobs}
-            if time.monotonic() > deadline:
+            if (waited := time.monotonic() - began) > ENDING_PATIENCE:
                 raise AchError(
                     f"Your last job, {jobs[0].id}, is still ending, perhaps on a node that has "
                     "failed. Your work is kept. Try again in a few minutes.",
                     status=503,
                 )
+            await asyncio.sleep(waited / 2)  # On a dead node, it takes minutes.
         await in_thread(self.submissions.remove, seat_id)
 
     async def occupied_seats(self) -> set[str]:

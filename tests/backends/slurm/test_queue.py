@@ -57,6 +57,8 @@ def test_a_class_from_the_first_click_to_the_last(site, hub_with, learner):
             db.execute("SELECT name, fraction FROM lease_history").fetchall()
             == [("a100", 0.25)] * 2
         )
+    overview = eventually(lambda: Caller(hub).request("GET", "api/operator").json()["gpus"])
+    assert [each["uuid"] for each in overview] == ["n2:0"] and "has gone" not in hub.log
     learner.photograph("slurm-board")
     expect(board.open("Settings").get_by_label("Reservation")).to_have_value("class-monday")
     page.keyboard.press("Escape")
