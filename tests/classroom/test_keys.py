@@ -58,6 +58,9 @@ class School:
 
         return asyncio.run(ask())
 
+    def key(self, path, gpus=None):
+        return self.ask(keys.keys_of, [path], gpus).get(path)
+
     def states(self):
         return [each["state"] for each in self.ask(keys.states_of).values()]
 
@@ -89,12 +92,12 @@ def ids(school, path=SQUARES, **options):
 
 
 def test_keys_are_made_in_order_and_only_for_lessons_with_exercises(school):
-    assert school.states() == ["waiting", "waiting"] and not school.ask(keys.key_of, SQUARES)
+    assert school.states() == ["waiting", "waiting"] and not school.key(SQUARES)
     assert school.finish() == SQUARES and school.states() == ["ready", "waiting"]
     school.restart()
     assert school.finish() == CUBES and not school.ordered()
-    assert school.ask(keys.key_of, SQUARES).plan == school.ask(keys.plans_of)[SQUARES]
-    assert not school.ask(keys.key_of, SQUARES, 0)  # It was made with a GPU.
+    assert school.key(SQUARES).plan == school.ask(keys.plans_of)[SQUARES]
+    assert not school.key(SQUARES, gpus=0)  # It was made with a GPU.
     assert orders.history(school.hub, "courses", "vectors", 10) == []
     school.hub.classes.create(replace(school.class_, name="twin", code="TWIN"))
     assert not school.ordered()
@@ -104,13 +107,13 @@ def test_after_a_fix_an_unchanged_lesson_keeps_its_key_until_it_has_a_new_one(sc
     school.finish(), school.finish()
     school.publish({solution_of(CUBES): None, "README.md": "x"})
     assert school.ask(keys.states_of)[SQUARES]["detail"] == keys.FROM_BEFORE
-    assert school.ask(keys.key_of, SQUARES) and school.finish() == SQUARES
+    assert school.key(SQUARES) and school.finish() == SQUARES
     assert school.ask(keys.states_of)[SQUARES]["detail"] == "" and not school.ordered()
     school.publish({solution_of(SQUARES): squares_with([*SOLVED[:2], "largest = 9"])})
-    assert not school.ask(keys.key_of, SQUARES)
+    assert not school.key(SQUARES)
     school.finish()
     school.hub.classes.set("c", images=(Image("another", "pin 2"),))
-    assert not school.ask(keys.key_of, SQUARES) and school.ordered()
+    assert not school.key(SQUARES) and school.ordered()
 
 
 def test_ids_outlast_fixes_a_move_a_broken_version_and_restarts(school):
@@ -152,7 +155,7 @@ def test_a_key_whose_solution_had_an_error_is_used_and_made_once_more(school, mo
     assert school.states() == ["ready", "ready"] and not school.ordered()
     now = time.time() + 601
     monkeypatch.setattr(time, "time", lambda: now)
-    assert school.finish("No room.") == SQUARES and school.ask(keys.key_of, SQUARES)
+    assert school.finish("No room.") == SQUARES and school.key(SQUARES)
     now += 10**6
     assert not school.ordered()
 
@@ -160,7 +163,7 @@ def test_a_key_whose_solution_had_an_error_is_used_and_made_once_more(school, mo
 def test_what_no_class_needs_is_cancelled_and_deleted(school):
     school.finish()
     school.hub.classes.set("c", ended=True)
-    assert not school.ordered() and school.ask(keys.key_of, SQUARES)
+    assert not school.ordered() and school.key(SQUARES)
     school.hub.classes.erase("c")
     school.ordered()
     assert SECRET.encode() not in (school.hub.state.path / "ach.sqlite").read_bytes()
