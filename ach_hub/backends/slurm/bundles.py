@@ -92,9 +92,8 @@ class Bundles:
                 await self._try_runtime(root, image, image_id)
                 for number, layer in enumerate(layers):
                     await in_thread(shutil.copytree, layer, sources / str(number), symlinks=True)
-                await in_thread(
-                    sources.rename, root / "layers"
-                )  # It follows no link of an image's.
+                # The image's Python has had `root` open. A rename follows no link left there.
+                await in_thread(sources.rename, root / "layers")
                 await run(["chmod", "-R", "a+rX", str(root)], seconds=PACKING_SECONDS)
                 if image_id:
                     command = ["mksquashfs", str(root), str(draft), *SQUASH]

@@ -21,8 +21,6 @@ DURATION = re.compile(r"(?:(\d+)-)?(?:(\d+):)?(\d+):(\d+)")
 class Node:
     address: str
     gres: str
-    cpus: int
-    memory: int  # bytes
 
 
 @dataclass(frozen=True)
@@ -42,15 +40,13 @@ class Reservation:
 
 def read_partitions(text: str) -> dict[str, Partition]:
     partitions: dict[str, Partition] = {}
-    for row in re.findall(
-        r"^(\S+?)(\*?)\|(\S+)\|(\S+)\|(\S*)\|(\d+)\+?\|(\d+)\+?\|(.*)$", text, re.M
-    ):
-        name, star, limit, node, address, cpus, mib, gres = row
+    for row in re.findall(r"^(\S+?)(\*?)\|(\S+)\|(\S+)\|(\S*)\|(.*)$", text, re.M):
+        name, star, limit, node, address, gres = row
         parts = DURATION.fullmatch(limit)
         units = zip(parts.groups("0"), (86400, 3600, 60, 1), strict=True) if parts else ()
         longest = sum(int(count) * unit for count, unit in units) or None
         partition = partitions.setdefault(name, Partition(name, bool(star), longest, {}))
-        partition.nodes[node] = Node(address or node, gres, int(cpus), int(mib) * 2**20)
+        partition.nodes[node] = Node(address or node, gres)
     return partitions
 
 
@@ -66,7 +62,7 @@ def read_reservations(text: str) -> dict[str, Reservation]:
 
 
 async def _partitions() -> dict[str, Partition]:
-    options = ["--all", "--Node", "--noheader", "--format=%P|%l|%N|%o|%c|%m|%G"]
+    options = ["--all", "--Node", "--noheader", "--format=%P|%l|%N|%o|%G"]
     return read_partitions(await run(["sinfo", *options]))
 
 

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 AHEAD = 4  # batches that are read while an earlier one is sent
 BATCH = 20  # learners of one account
 COLLECT_SECONDS, DELETE_SECONDS = 1800, 1800
+HAND_IN_SECONDS = 120  # An owner can pause the program that reads their work.
+LOG_CHARACTERS = 4000
 SLACK_BYTES = 64 * 2**20  # for each learner's names and notes in a zip file
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, OSError)
 NO_OWN_ACCOUNT = (
@@ -90,11 +92,10 @@ class Store:
 
     async def read_log(self, account: str, log: str) -> str:
         try:
-            return (await run(owner.COMMAND, account=account, text=json.dumps({"log": log})))[
-                -4000:
-            ]
+            text = await run(owner.COMMAND, account=account, text=json.dumps({"log": log}))
         except Failed as error:
             return f"The hub can't read {log}: {error.log}"
+        return text[-LOG_CHARACTERS:]
 
     async def delete(self, account: str, paths: Iterable[str]) -> None:
         request = json.dumps({"delete": [*paths]})
@@ -156,8 +157,9 @@ class Store:
     async def _read(self, account: str, learners: Folders, plan: dict[str, Any]) -> IO[bytes]:
         most, file = len(learners) * (plan["bytes_each"] + SLACK_BYTES), tempfile.TemporaryFile()  # noqa: SIM115
         request = json.dumps({"collect": {"learners": learners, **plan}})
+        seconds = HAND_IN_SECONDS if plan["only"] else COLLECT_SECONDS
         try:
-            await stream(owner.COMMAND, file.write, most, account, request, {}, COLLECT_SECONDS)
+            await stream(owner.COMMAND, file.write, most, account, request, {}, seconds)
             await in_thread(check_collection, file, learners, most)
             return file
         except (Failed, *DAMAGE) as error:

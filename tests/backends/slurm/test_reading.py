@@ -44,10 +44,10 @@ def test_a_job_whose_id_was_never_heard_is_found_by_its_seat():
 
 def test_partitions_and_reservations_are_read():
     partitions = read_partitions(
-        "gpu*|1-12:00:00|a1|10.0.0.1|64|500000|gpu:a100:4(S:0-1)\n"
-        "gpu*|1-12:00:00|a2|a2|64|500000|(null)\n"
-        "short|30:00|a1|10.0.0.1|64|500000|gpu:4\n"
-        "long|infinite|a1|10.0.0.1|64|500000|gpu:4\n"
+        "gpu*|1-12:00:00|a1|10.0.0.1|gpu:a100:4(S:0-1)\n"
+        "gpu*|1-12:00:00|a2|a2|(null)\n"
+        "short|30:00|a1|10.0.0.1|gpu:4\n"
+        "long|infinite|a1|10.0.0.1|gpu:4\n"
     )
     assert [(x.is_default, x.longest, len(x.nodes)) for x in partitions.values()] == [
         (True, 36 * 3600, 2),
