@@ -55,6 +55,12 @@ export class Notices {
       }
       void this.show();
     });
+    // Lab's errors that come later, as for a kernel that was starting, would queue behind ours.
+    Dialog.tracker.widgetAdded.connect((_, dialog) => {
+      if (this.dialog && dialog !== this.dialog) {
+        setTimeout(() => dialog.reject()); // It has yet to be launched.
+      }
+    });
   }
 
   private onSave = (_: unknown, outcome: string): void => {
