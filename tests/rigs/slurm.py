@@ -160,7 +160,11 @@ class Slurm:
     def _launch(self, name, command, *arguments):
         with open(self.folder / f"{name}.log", "a") as log:
             self.daemons[name] = subprocess.Popen(
-                [program(command), *arguments], env=os.environ | self.env, stdout=log, stderr=log
+                [program(command), *arguments],
+                env=os.environ | self.env,
+                cwd=self.folder,  # It is where one that crashes leaves its core.
+                stdout=log,
+                stderr=log,
             )
 
     def _stop_all(self):
