@@ -121,6 +121,9 @@ class Budgets:
             if budget.hours is not None
         }
 
+    def is_spent(self, class_name: str, now: float) -> bool:
+        return any(x.is_spent for x in self.balances([("class", class_name)], now).values())
+
     def refusal(self, user: str, class_name: str, now: float) -> str | None:
         """Why this learner may not start with a GPU, if a budget of theirs is spent."""
         balances = self.balances(owners_of(user, class_name), now).values()

@@ -70,6 +70,7 @@ def _protect_passwords(db: sqlite3.Connection, folder: Path) -> None:
 
 _NOW = "((julianday('now') - 2440587.5) * 86400)"
 LEASE_GAP_SECONDS = 60  # If the service has not seen a lease for longer, the hub was down.
+SPARE_SEATS = "(spare seats)"  # both the class and the learner of their leases
 # Opens a record for leases. A validation run's leases count for no class and no learner.
 _RECORD_LEASES = f"""INSERT INTO lease_history
     (holder, user, class, uuid, name, exclusive, memory, began, until)
@@ -167,6 +168,18 @@ MIGRATIONS: list[list[Statement]] = [
         )""",
         """CREATE TRIGGER hand_in_erased AFTER DELETE ON hand_ins BEGIN
             DELETE FROM marks WHERE hand_in = old.id;
+        END""",
+    ],
+    [
+        # classroom/spare_store.py explains it.
+        """CREATE TABLE spares (
+            account TEXT PRIMARY KEY, class TEXT NOT NULL, workspace TEXT NOT NULL,
+            home TEXT NOT NULL, taken INTEGER NOT NULL
+        )""",
+        f"""CREATE TRIGGER spare_lease_recorded AFTER INSERT ON lease_history
+        WHEN new.user IN (SELECT account FROM spares) BEGIN
+            UPDATE lease_history SET user = '{SPARE_SEATS}', class = '{SPARE_SEATS}'
+            WHERE id = new.id;
         END""",
     ],
 ]

@@ -39,6 +39,7 @@ class Settings(Form):
     lessons: Words = []
     gpus: Annotated[int, Field(ge=0, le=999)] | None = None
     exclusive: bool = False
+    head_count: Annotated[int, Field(ge=1, le=MAX_LEARNERS)] | None = None
     partition: JobOption | None = None
     account: JobOption | None = None
     reservation: JobOption | None = None

@@ -26,6 +26,7 @@ GROUP_PREFIX = "ach-class-"
 MAX_LEARNERS = 1000
 MAX_TUTORIALS = 10
 SHOWN_SECONDS = 2 * 3600  # for which a preparation is still the current one, once its class begins
+LATE_SECONDS = 15 * 60  # After a class begins, its absent learners are expected for this long.
 
 Stage = Literal["scheduled", "running", "done", "failed"]
 
@@ -72,6 +73,7 @@ class Class:
     lessons: tuple[str, ...] = ()  # the keys of a syllabus of its own
     gpus: int | None = None  # None leaves it to the tutorial
     exclusive: bool = False
+    head_count: int | None = None  # how many learners its instructor expects
     # Where its servers are jobs. None is the operator's default.
     partition: str | None = None
     account: str | None = None
@@ -277,6 +279,7 @@ class Member:
 
     kept: dict[str, float] = field(default_factory=dict)  # by key: when a deadline's was last taken
     tutorial: int = 0  # the number of the one that they last started
+    arrived: float | None = None  # when they made their first start, if it was not made for them
     hand: float | None = None  # when it was raised
     lesson: str | None = None  # the key of the one that they last worked in
     has_commit: str | None = None  # in their workspace, as their server says

@@ -4,7 +4,7 @@ import base64
 from pathlib import Path
 from typing import Any
 
-from traitlets import Dict, Float, List, Unicode
+from traitlets import Dict, Float, Integer, List, Unicode
 from traitlets.config import Configurable
 
 from ..base.errors import AchError
@@ -42,6 +42,13 @@ class Classes(Configurable):
 
     memory_per_learner = Float(
         1, min=0.01, help="GiB that a learner must have for a class to fit the machine."
+    ).tag(config=True)
+
+    max_spares = Integer(
+        50,
+        min=0,
+        help="""The most seats that are kept started for newcomers, over all classes. 0 is none.
+        Each counts as a learner against the machine's memory.""",
     ).tag(config=True)
 
     collected_per_learner = Float(

@@ -11,6 +11,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from ..base import clock
 from ..base.errors import AchError
 from ..base.state import State
 from ..launch.model import Launch
@@ -161,8 +162,13 @@ class ClassStore:
             class_ = class_.on_named(f"{launch.repository}/{launch.folder}")
             return replace(class_, started=tuple(sorted({*class_.started, class_.number})))
 
+        def note(member: Member) -> Member:
+            is_new = member.joined and member.has_commit is None
+            arrived = member.arrived or (clock.now() if is_new else None)
+            return replace(member, failure=None, tutorial=class_.number, arrived=arrived)
+
         class_ = self.change(launch.class_name, start)
-        self.set_members(class_.name, [user], failure=None, tutorial=class_.number)
+        self.change_members(class_.name, [user], note)
         return class_
 
     # Progress.
@@ -253,6 +259,13 @@ def enrol_in(db: sqlite3.Connection, name: str, users: Iterable[str], **fields: 
     if wanted and fields.get("rostered"):
         _write_class(db, replace(class_, has_roster=True))
     return [user for user in wanted if user not in changed]
+
+
+def store_as_in(db: sqlite3.Connection, name: str, user: str, unused: str) -> None:
+    """Keep a learner's work under an unused name. The two change places, as in a renaming."""
+    class_ = _class_in(db, name)
+    swapped = {user: unused, unused: class_.stored_as.get(user, user)}
+    _write_class(db, replace(class_, stored_as=class_.stored_as | swapped))
 
 
 def _raise_missing(name: str, deleted: bool = False) -> Class:

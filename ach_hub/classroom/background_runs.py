@@ -1,7 +1,8 @@
-"""Decides when a run in the background may start, and when it must give way. It blocks."""
+"""Decides when background runs and spare seats may start, and when they give way. It blocks."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from ..gpu.model import Request
 from ..gpu.placement import place
@@ -41,7 +42,26 @@ def is_in_the_way(classroom: Classroom, run: Run) -> bool:
 def seats_among(classroom: Classroom, seats: Iterable[Seat]) -> set[str]:
     """The ids of those seats that will give way to learners."""
     runs = {run.id for run in classroom.runs.unfinished() if run.order.background}
-    return {seat.id for seat in seats if seat.launch.run in runs}
+    return {seat.id for seat in seats if seat.launch.run in runs or seat.launch.spare_for}
+
+
+def giving_way(classroom: Classroom, spares: Sequence[str], going: Collection[str]) -> set[str]:
+    """The spare seats to stop, beside the seats that are `going`, so that none is waited for."""
+    occupancy = without(with_runs_waiting(classroom, classroom.pool.occupancy()), going)
+    stopped = {x.holder for x in occupancy.queue if x.holder in spares}  # No spare queues.
+    # Card by card, as someone may need a whole one. The cards with the fewest learners are first.
+    cards = sorted(occupancy.cards, key=lambda x: sum(y.holder not in spares for y in x.leases))
+    for holder in (x.holder for card in cards for x in card.leases if x.holder in spares):
+        if not _left_waiting(without(occupancy, stopped)):
+            break
+        stopped.add(holder)
+    return stopped if _left_waiting(occupancy) else set()
+
+
+def with_runs_waiting(classroom: Classroom, occupancy: Occupancy) -> Occupancy:
+    """The pool, with the oldest run that waits for a GPU in its queue. Runs wait outside that."""
+    runs = (x for x in classroom.runs.unfinished() if x.step == BEHIND_LEARNERS and not x.account)
+    return replace(occupancy, queue=[*occupancy.queue, *map(_request_of, islice(runs, 1))])
 
 
 def without(occupancy: Occupancy, holders: Collection[str]) -> Occupancy:
@@ -56,13 +76,16 @@ def without(occupancy: Occupancy, holders: Collection[str]) -> Occupancy:
 
 def _has_room(occupancy: Occupancy, run: Run) -> bool:
     """Whether it would get its GPUs without a wait, or with none but for a lent card."""
-    launch = run.order.launch
-    if not launch.gpus:
+    if not run.order.launch.gpus:
         return True
-    request = Request("", "", launch.need, frozenset(filter(None, [launch.group])))
-    placement = place(occupancy.cards, [*occupancy.queue, request], occupancy.policy)
+    placement = place(occupancy.cards, [*occupancy.queue, _request_of(run)], occupancy.policy)
     is_served = "" in placement.awaited or any(not x.holder for x in placement.leases)
     return is_served and not _left_waiting(occupancy)
+
+
+def _request_of(run: Run) -> Request:
+    launch = run.order.launch
+    return Request("", "", launch.need, frozenset(filter(None, [launch.group])))
 
 
 def _left_waiting(occupancy: Occupancy) -> set[str]:

@@ -30,6 +30,7 @@ BOARD_EVENTS, LEARNER_EVENTS = 50, 10
 SETTINGS = (
     *("name", "title", "ref", "syllabus", "gpus", "exclusive", "instructors", "group", "code"),
     *("link_open", "class_only", "hold_solutions", "ended", "commits", "assistants", *JOB_OPTIONS),
+    "head_count",
 )
 STEPS = {
     "": "Starting",
@@ -63,6 +64,7 @@ async def describe(classroom: Classroom, class_: Class, join_url: str) -> Json:
         "images": [each.name for each in class_.images],
         "join_url": join_url,
         "running": len(await in_thread(classroom.seats.of_class, class_.name)),
+        "spares": sum(x.is_up for x in await in_thread(classroom.seats.spares_of, class_.name)),
         "preparation": plan and asdict(plan),
         "preparations": [*map(asdict, class_.plans)],
         "lms_courses": [*class_.lms_courses.values()],

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from traitlets import Bool, Unicode, default
+from traitlets import Bool, List, Unicode, default
 from traitlets.config import Config, LoggingConfigurable
 
 from ..accounting.budgets import Budgets
@@ -54,6 +54,7 @@ from .builds import Builds
 from .data_sets import DataSets
 from .gpu_memory import GpuMemory
 from .renaming import stored_as
+from .spare_store import SpareStore
 
 SETTINGS_FILE = "settings.json"
 CLEARING_PATIENCE = 5
@@ -80,6 +81,10 @@ class Classroom(LoggingConfigurable):
         config=True
     )
 
+    against_spares = List(Unicode(), help="The settings that rule spare seats out.").tag(
+        config=True
+    )
+
     @default("has_hooks")
     def _has_hooks_default(self) -> bool:
         spawners = (each for name, each in self.config.items() if name.endswith("Spawner"))
@@ -89,6 +94,7 @@ class Classroom(LoggingConfigurable):
         super().__init__(**kwargs)
         self.state = State(parent=self)
         self.seats = Seats(self.state)
+        self.spares = SpareStore(self.state, self.seats)
         self.classes = ClassStore(self.state)
         self.hand_ins = HandIns(self.state)
         self.marks = MarkStore(self.state)
@@ -122,6 +128,11 @@ class Classroom(LoggingConfigurable):
         self.lease_history = LeaseHistory(self.state)
         self.budgets = Budgets(self.state, self.lease_history, self.gpu_hours)
         self._clearing: SharedWork[None] = SharedWork()
+
+    @property
+    def keeps_spares(self) -> bool:
+        is_allowed = self.class_settings.max_spares and not self.against_spares
+        return bool(is_allowed and self.host.keeps_spares)
 
     def problems(self) -> list[str]:
         return self.catalog.problems(self.sharing, self.validation, self.release_settings)

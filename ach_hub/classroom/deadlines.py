@@ -102,7 +102,7 @@ class Deadlines:
     async def wait_for(self, class_: Class, member: Member) -> None:
         """Hold up a server's start, for a while, until its learner's overdue versions are kept."""
         store, until = self._classroom().classes, time.monotonic() + START_PATIENCE
-        while time.monotonic() < until and not member.removed:
+        while time.monotonic() < until and member.name and not member.removed:
             if not any(_is_due(class_, x, member, clock.now()) for x in class_.timetable.lessons):
                 return
             await asyncio.sleep(0.5)

@@ -62,6 +62,8 @@ async def tutorial_at(
 
 async def for_seat(classroom: Classroom, seat: Seat) -> Edition | None:
     """The edition that a seat's learner may have, or None if the seat is in no class."""
+    if name := seat.launch.spare_for:
+        return await of_class(classroom, await in_thread(classroom.classes.get, name))
     if not (name := seat.launch.class_name):
         return None
     membership = (await in_thread(classroom.classes.memberships, seat.user)).get(name)

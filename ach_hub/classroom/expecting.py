@@ -5,12 +5,10 @@ import contextlib
 from ..base import clock
 from ..base.background import in_thread
 from ..base.errors import AchError
-from ..classes.model import Class
+from ..classes.model import LATE_SECONDS, Class
 from ..gpu.model import Need, Request
 from . import editions
 from .classroom import Classroom
-
-LATE_SECONDS = 15 * 60  # After a class begins, its absent learners are expected for this long.
 
 
 async def lend_and_recall(classroom: Classroom) -> None:

@@ -39,6 +39,9 @@ async def decide(
     """Return the learner's choice (None if a class or a run chose), and the launch."""
     if run := await run_for(classroom, learner.name, options):
         return None, run.order.launch
+    if spare := await in_thread(classroom.spares.find, learner.name):
+        class_ = await in_thread(classroom.classes.get, spare.class_name)
+        return None, await of_spare(classroom, await editions.of_class(classroom, class_))
     options = own_options(classroom, options)
     memberships = await in_thread(classroom.classes.memberships, learner.name)
     if membership := chosen_class(options, memberships):
@@ -99,6 +102,10 @@ async def in_class(
         pinned=edition.member.image_in(class_),
     )
     return _with_packages(classroom, launch, tutorial)
+
+
+async def of_spare(classroom: Classroom, edition: Edition) -> Launch:
+    return (await in_class(classroom, edition, Learner(""), edition.class_.gpus)).as_spare()
 
 
 def _with_packages(classroom: Classroom, launch: Launch, tutorial: Tutorial) -> Launch:

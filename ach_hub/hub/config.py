@@ -35,6 +35,7 @@ from .proxy import ROUTE_TABLE, HubProxy, forget_unless_proxy, proxy_command
 from .repository_names import keep_names
 from .services import add_own_service, add_services, grant
 from .sign_in import set_up_sign_in
+from .spares import settings_against_spares
 from .spawn_page import offer_switches
 from .state_folder import choose_folder
 
@@ -79,6 +80,7 @@ def set_up(c: Config) -> tuple[str, str]:
     name, reason = choose_backend(c, state)
     backend, c.Classroom.backend = backend_named(name), name
     c.JupyterHub.setdefault("spawner_class", backend.spawner)
+    c.Classroom.against_spares = [*settings_against_spares(c, backend.spawner)]
     backend.read_config(c)
     backend.check_config(c)
     default_to_loopback(c)

@@ -34,12 +34,18 @@ class SignIn(Configurable):
     ).tag(config=True)
 
 
-def set_up_sign_in(c: Config) -> None:
+def own_authenticator(c: Config) -> Any:
+    """The authenticator's class. It is None if that is wrong, which JupyterHub will explain."""
     trait = JupyterHub.authenticator_class
     try:
-        own = trait.validate(None, c.JupyterHub.get("authenticator_class", trait.default_value))
+        return trait.validate(None, c.JupyterHub.get("authenticator_class", trait.default_value))
     except (TraitError, ImportError, AttributeError):
-        return  # JupyterHub will say what is wrong with it.
+        return None
+
+
+def set_up_sign_in(c: Config) -> None:
+    if not (own := own_authenticator(c)):
+        return
     is_ours = issubclass(own, WorkshopAuthenticator)
     has_guests = SignIn(config=c).guests and not is_ours
     has_lms = bool(c.get(LMS_SECTION, {}).get("issuer"))

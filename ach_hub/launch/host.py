@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -63,6 +63,7 @@ class Host(LoggingConfigurable):
     isolates = True  # It keeps learners from each other, and from the hub.
     runs_images = True  # Otherwise servers run on the hub's own Python.
     builds = False  # It can build a repository's environment.
+    keeps_spares = False  # A server that it has started can be given to a learner afterwards.
     is_one_machine = True  # A command can look at its GPUs, and start a second hub on it.
     picks_devices = True  # Otherwise a lease is only for a count, and its UUID names no device.
 
@@ -104,6 +105,10 @@ class Host(LoggingConfigurable):
         """Delete the workspace and the home of these names, if they exist."""
         raise NotImplementedError
 
+    async def has_any(self, work: ClassWork) -> bool:
+        """Whether any of those workspaces and homes exists. It is asked only if `keeps_spares`."""
+        raise NotImplementedError
+
     async def erase_hub(self) -> None:
         """Delete all that this hub keeps outside its state folder. No seat may be left."""
 
@@ -137,13 +142,16 @@ class Host(LoggingConfigurable):
         """Measure the disk that learners share, or return None if each has their own."""
         return Disk((await in_thread(shutil.disk_usage, self.state.path)).free)
 
-    async def disk_use(self) -> dict[str, dict[str, int]]:
-        """Return the bytes used by class and learner, if the back end can tell. It may be slow."""
+    async def disk_use(self, owners: Mapping[str, str] = {}) -> dict[str, dict[str, int]]:
+        """Return the bytes used by class and learner, if the back end can tell. It may be slow.
+
+        `owners` has the learners who have taken spare seats, by the spares' own names.
+        """
         return {}
 
     # For a back end whose disk has a quota.
 
-    async def disk_use_by_seat(self) -> DiskUse:
+    async def disk_use_by_seat(self, owners: Mapping[str, str] = {}) -> DiskUse:
         """Measure all that each running seat keeps on disk. It may be slow."""
         raise NotImplementedError
 

@@ -86,6 +86,7 @@ class Launch:
     data: tuple[DataSet, ...] = ()
     plain_root: str | None = None  # `Tutorial.root`, if it is of a plain repository
     job: JobOptions = JobOptions()
+    spare_for: str = ""  # the class whose next newcomer may take it. It is in no class until then.
 
     @property
     def root(self) -> str:
@@ -95,7 +96,7 @@ class Launch:
     @property
     def is_followed(self) -> bool:
         """Whether someone other than its user is shown how its start goes."""
-        return bool(self.class_name or self.run)
+        return bool(self.class_name or self.run or self.spare_for)
 
     @property
     def need(self) -> Need:
@@ -104,6 +105,10 @@ class Launch:
     def outside_class(self) -> "Launch":
         """A class's launch, for a run. Its reservation is for learners, and may not have begun."""
         return replace(self, class_name="", job=replace(self.job, reservation=None))
+
+    def as_spare(self) -> "Launch":
+        """A class's launch, for a seat that has no learner yet."""
+        return replace(self, class_name="", spare_for=self.class_name)
 
     def workspace(self, user: str) -> str:
         return workspace_name(self.stored_as or user, self.folder, self.repository, self._scope)
@@ -114,7 +119,7 @@ class Launch:
     @property
     def _scope(self) -> str:
         """The class or run whose storage this uses. Class names have no space, so none clash."""
-        return f"run {self.run}" if self.run else self.class_name
+        return f"run {self.run}" if self.run else self.class_name or self.spare_for
 
 
 def choose(

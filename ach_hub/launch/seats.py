@@ -3,7 +3,8 @@
 import hashlib
 import json
 import secrets
-from dataclasses import dataclass
+import sqlite3
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
@@ -73,6 +74,9 @@ class Seats:
         seats = self._where("json_extract(launch, '$.class_name') = ?", name)
         return {seat.user: seat for seat in seats}
 
+    def spares_of(self, class_name: str) -> list[Seat]:
+        return self._where("json_extract(launch, '$.spare_for') = ?", class_name)
+
     def of_server(self, user: str, server: str, seat_id: str) -> list[Seat]:
         return self._where("(user = ? AND server = ?) OR id = ?", user, server, seat_id)
 
@@ -120,6 +124,26 @@ class Seats:
             Seat(**{**row, "launch": _read_launch(row["launch"]), "closing": bool(row["closing"])})
             for row in rows
         ]
+
+
+def as_stored(launch: Launch) -> Launch:
+    """The launch as a seat that is read back has it, so that the two can be compared."""
+    return _read_launch(_LAUNCH.dump_json(launch).decode())
+
+
+def move_into(db: sqlite3.Connection, seat: Seat, spare: Seat) -> Seat | None:
+    """Let a spare replace a new seat. Returns None if either is closing, or the spare has gone."""
+    query = "SELECT token_hash FROM seats WHERE id = ? AND user = ? AND NOT closing"
+    own, free = (db.execute(query, [each.id, each.user]).fetchone() for each in (seat, spare))
+    if not (own and free):
+        return None
+    launch = replace(seat.launch, stored_as=spare.user)
+    db.execute("DELETE FROM seats WHERE id = ?", [seat.id])
+    db.execute(
+        "UPDATE seats SET (user, server, token_hash, launch, phase) = (?,?,?,?,'') WHERE id = ?",
+        [seat.user, seat.server, own["token_hash"], _LAUNCH.dump_json(launch).decode(), spare.id],
+    )
+    return replace(spare, user=seat.user, server=seat.server, launch=launch, phase="")
 
 
 def has_been_used(state: State) -> bool:

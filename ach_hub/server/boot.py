@@ -35,6 +35,8 @@ def check_image() -> None:
     import ach_hub.server.profilers.child
     import ach_hub.server.profilers.collection
     import ach_hub.server.profilers.wrapper
+    import ach_hub.server.spare.door
+    import ach_hub.server.spare.loading
     import ach_hub.server.start
     import ach_hub.server.warming  # noqa: F401
 

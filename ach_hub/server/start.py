@@ -7,17 +7,21 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..base.errors import AchError
 from ..base.imports import skip_slow_extras
 from ..workspace.store import PRIVATE
-from . import WRAPPERS, home, sockets
+from . import WRAPPERS, home, sockets, spare
 from .cores import limit_threads
 from .gpu_memory.variables import limit_server
 from .hub import Hub
 from .identity import introduce_to_git
 from .loading import loading
 from .session import Session
+
+if TYPE_CHECKING:
+    from .spare.kernel import WaitingKernel
 
 JUPYTER_FILES = Path(__file__).with_name("jupyter")
 OUR_PARTS = (
@@ -32,9 +36,9 @@ def start() -> None:
     skip_slow_extras()
     workspace = Path(os.environ["ACH_WORKSPACE"])
     home.unlock(Path.home(), workspace, workspace / PRIVATE)
+    kernel = _wait_as_spare(workspace) if spare.KEY in os.environ else None
     _set_environment(workspace)
-    limit_threads()
-    hub = Hub(os.environ["ACH_SERVICE_URL"], os.environ["JUPYTERHUB_API_TOKEN"])
+    hub = _hub()
     with loading():
         with ThreadPoolExecutor(1) as pool:
             opening = pool.submit(_open_session, hub, workspace)
@@ -45,14 +49,10 @@ def start() -> None:
             from .packages.layer import Layer
             from .warming import warm_up
 
-            try:
-                AchExtension.session = session = opening.result()
-            except AchError as error:
-                sys.exit(str(error))
+            AchExtension.session = session = opening.result()
 
         limit_server(os.environ, session.seat.pop("gpu_limits", ()))
-        shared = filter(None, os.environ["ACH_SHARED_LAYERS"].split(os.pathsep))
-        AchExtension.layer = layer = Layer(os.environ["ACH_LAYER"], [*shared])
+        AchExtension.layer = layer = Layer.from_environment()
         os.chdir(workspace)
         home.set_aside_what_is_broken()
         try:
@@ -62,13 +62,15 @@ def start() -> None:
             home.start_again_without_home(error)
             raise
     server.io_loop.spawn_callback(server.identity_provider.watch)
-    layer.serve(server)
+    layer.serve(server.kernel_spec_manager, server.log)
+    if kernel:
+        kernel.offer_to(server.kernel_manager)
     if session.seat["validation"]:
         from .validation.job import carry_out
 
         job = partial(carry_out, hub, workspace, server.kernel_spec_manager.kernel_dirs)
         server.io_loop.add_callback(threading.Thread(target=job, daemon=True).start)
-    elif session.wants_first_kernel and (lessons := session.describe()["lessons"]):
+    elif (session.wants_first_kernel or kernel) and (lessons := session.lessons):
         server.io_loop.spawn_callback(warm_up, server, session.place or lessons[0]["path"])
     server.start()
 
@@ -81,13 +83,37 @@ def start_trial() -> None:
     JupyterHubSingleUser.initialize_server(_arguments()).start()
 
 
+def _wait_as_spare(workspace: Path) -> "WaitingKernel | None":
+    """Load, wait for a learner, and take on the variables that their server would start with."""
+    key, url = os.environ.pop(spare.KEY), os.environ["JUPYTERHUB_SERVICE_URL"]
+    with loading():
+        from .spare.door import wait_for_learner
+        from .spare.loading import import_jupyter, load_first_kernel
+
+        import_jupyter()
+    first = dict(os.environ)
+    _set_environment(workspace)
+    kernel = load_first_kernel(_open_session(_hub(), workspace))
+    learners = wait_for_learner(url, key)
+    os.environ.clear()
+    os.environ.update(first | learners)
+    return kernel
+
+
+def _hub() -> Hub:
+    return Hub(os.environ["ACH_SERVICE_URL"], os.environ["JUPYTERHUB_API_TOKEN"])
+
+
 def _open_session(hub: Hub, workspace: Path) -> Session:
     try:
+        try:
+            return Session.open(hub, workspace)
+        except (AchError, OSError):
+            if not home.set_aside_damaged_history(workspace):
+                raise
         return Session.open(hub, workspace)
-    except (AchError, OSError):
-        if not home.set_aside_damaged_history(workspace):
-            raise
-    return Session.open(hub, workspace)
+    except AchError as error:
+        sys.exit(str(error))
 
 
 def _arguments() -> list[str]:
@@ -107,3 +133,4 @@ def _set_environment(workspace: Path) -> None:
     # The home is shared between tutorials, but open tabs belong to one.
     os.environ.setdefault("JUPYTERLAB_WORKSPACES_DIR", str(workspace / PRIVATE / "lab"))
     os.environ.setdefault("PYTHONSTARTUP", str(JUPYTER_FILES / "kernel_startup.py"))
+    limit_threads()

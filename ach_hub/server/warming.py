@@ -10,6 +10,10 @@ from jupyter_core.utils import ensure_async
 from ..workspace.merge import is_notebook
 
 
+def kernel_name(notebook: Path) -> str:
+    return str(json.loads(notebook.read_bytes())["metadata"]["kernelspec"]["name"])
+
+
 async def warm_up(server: Any, lesson: str) -> None:
     """Start a lesson's kernel ahead. Lab finds it by the lesson's path, and takes it over.
 
@@ -18,12 +22,11 @@ async def warm_up(server: Any, lesson: str) -> None:
     if not is_notebook(lesson):
         return
     try:
-        notebook = json.loads(Path(server.root_dir, lesson).read_bytes())  # noqa: ASYNC240
         await server.session_manager.create_session(
             path=lesson,
             name=posixpath.basename(lesson),
             type="notebook",
-            kernel_name=notebook["metadata"]["kernelspec"]["name"],
+            kernel_name=kernel_name(Path(server.root_dir, lesson)),
         )
         await ensure_async(server.contents_manager.get(lesson))  # The first is slow.
     except Exception as error:  # The learner will meet the cause, where Lab can explain it.

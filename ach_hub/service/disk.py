@@ -19,6 +19,7 @@ from ..base.messages import gib
 from ..catalog.model import CHECKOUT
 from ..classroom import stops
 from ..classroom.classroom import Classroom
+from ..classroom.spare_store import owners_of_storage
 from ..launch.host import Disk, Host
 from ..launch.seats import Seat
 from ..server.account import UID
@@ -155,7 +156,7 @@ class DiskWatch:
     async def _enforce(self, classroom: Classroom, quota: int) -> None:
         if not (seats := await in_thread(classroom.seats.all)):
             return
-        use = await classroom.host.disk_use_by_seat()
+        use = await classroom.host.disk_use_by_seat(await _owners(classroom))
         for seat in (seat for seat in seats if seat.id in use.by_seat and not seat.closing):
             used, before = use.by_seat[seat.id], self._statuses.get(seat.workspace)
             now = judge(before, used, limit_for(used, use.free, quota, use.elsewhere[seat.id]))
@@ -172,11 +173,15 @@ class DiskWatch:
         began = time.monotonic()
         try:
             if any(seat.launch.class_name for seat in await in_thread(classroom.seats.all)):
-                self._by_class = await classroom.host.disk_use()
+                self._by_class = await classroom.host.disk_use(await _owners(classroom))
         except AchError as error:
             log.warning("Can't tell who uses the most disk. %s", error)
         finally:
             self._measure_classes_at = began + _pause_after(time.monotonic() - began)
+
+
+async def _owners(classroom: Classroom) -> dict[str, str]:
+    return owners_of_storage(await in_thread(classroom.classes.all, deleted_too=True))
 
 
 async def _strike(host: Host, seat: Seat, strike: int) -> None:

@@ -16,8 +16,10 @@ from ..base.errors import AchError
 from ..base.metrics import phase
 from ..classroom import editions, launches
 from ..classroom.classroom import Classroom
+from ..classroom.spare_store import PREFIX as SPARE_PREFIX
 from ..gpu.model import Learner, Lease
 from ..launch.seats import Seat
+from ..server.spare import KEY
 from .budgets import check_budgets
 from .earlier_names import follow_earlier_name
 from .environment import seat_variables
@@ -28,6 +30,7 @@ from .pacing import Pace, PlaceInLine
 from .progress import Progress
 from .readiness import answers, wait_for_service
 from .reporting import report_failed_start, report_failure
+from .spares import hand_over, key_of, spawner_of, take_spare
 from .stuck_servers import Monitored
 
 NOT_BY_ITSELF = "Your server can't start until that changes, so tell the operator."
@@ -53,6 +56,8 @@ class TutorialSpawner(Monitored, Spawner):
         self._place_in_line: PlaceInLine | None = None
         self._announcing: asyncio.Task[None] | None = None
         self._was_stopped = False
+        self._has_spare = False  # This start has taken one.
+        self._spare_key = ""  # if this is a spare's own start
         self._same_again: Mapping[str, Any] = {}  # the options that lead back to this workspace
         self._notice = ""  # for the learner's panel
         self._last_seat_id = ""  # It outlasts `clear_state`, and a change of the user's name.
@@ -66,7 +71,9 @@ class TutorialSpawner(Monitored, Spawner):
             await self._take_seat()
             await self._wait_for_build()
             await self._wait_for_data()
-            await self._lease_gpus()
+            await check_budgets(self.classroom, self.seat, self._same_again, self.hub.base_url)
+            if not await self._take_spare():
+                await self._lease_gpus()
             await self._prepare_lessons()
             await self._prepare_image()
             await self._wait_for_turn()
@@ -147,7 +154,7 @@ class TutorialSpawner(Monitored, Spawner):
         self.steps.report(2, "Looking for the newest lessons")
         with phase("launch"):
             await self._vacate()  # A crash can leave a seat.
-            self._was_stopped, self.deadline = False, math.inf
+            self._was_stopped, self._has_spare, self.deadline = False, False, math.inf
             self._notice = await follow_earlier_name(classroom.state, self.user, self.log)
             try:
                 choice, launch = await launches.decide(classroom, self.learner, self.user_options)
@@ -178,6 +185,14 @@ class TutorialSpawner(Monitored, Spawner):
         """The server starts without data that can't be had, and its panel says why."""
         await self.classroom.data_sets.ensure(self.seat.launch, lambda x: self.steps.report(3, x))
 
+    async def _take_spare(self) -> bool:
+        """Take a seat that has its GPUs, its lessons and its server already, if there is one."""
+        if not (seat := await take_spare(self.classroom, self.seat, self._holder)):
+            return False
+        self.seat, self.seat_id, self._has_spare = seat, seat.id, True
+        self.leases = await in_thread(self.classroom.pool.held_by, seat.id)
+        return True
+
     async def _lease_gpus(self) -> None:
         def show(place: int, obstacle: str | None) -> None:
             cause = f"{obstacle} {NOT_BY_ITSELF}" if obstacle else "The GPU pool is full."
@@ -187,15 +202,12 @@ class TutorialSpawner(Monitored, Spawner):
             self.show_place(due, place, due=due)
 
         launch = self.seat.launch
-        await check_budgets(self.classroom, self.seat, self._same_again, self.hub.base_url)
         if self.classroom.host.scheduler:  # It assigns them, once the back end has submitted a job.
             self.leases = []
             return
-        # An authenticator that manages groups would have taken a class's off.
-        learner = self.learner.joining(launch.group) if launch.group else self.learner
         with phase("queue"):
             self.leases = await self.classroom.queue.lease(
-                self.seat.id, learner, launch.need, show, show_loan
+                self.seat.id, self._holder, launch.need, show, show_loan
             )
         names = ", ".join(lease.name for lease in self.leases)
         self.steps.report(6, f"Reserved for you: {names}" if names else launch.gpu_notice)
@@ -234,7 +246,25 @@ class TutorialSpawner(Monitored, Spawner):
         self.deadline = time.monotonic() + self.start_timeout - 1
         with phase("process"):
             await self.record_phase("server")
+            if self.seat.launch.spare_for:
+                self._spare_key = await in_thread(key_of, self.classroom.state, self.seat)
+            elif self._has_spare and (address := await self._take_over_server()):
+                return address
             return await self.start_server()
+
+    async def _take_over_server(self) -> tuple[str, int] | None:
+        """Make the spare's server this user's. If it fails, leave the seat ready for a new one."""
+        spare = spawner_of(self.seat.launch.stored_as)
+        if spare and spare.server and await spare.poll() is None:
+            ip, self.port = spare.server.ip, spare.server.port
+            key = await in_thread(key_of, self.classroom.state, self.seat)
+            state = spare.get_state()
+            if await hand_over(f"http://{fmt_ip_url(ip)}:{self.port}/", key, self.get_env()):
+                self.load_state(state)
+                return ip, self.port
+        self.log.warning("The spare seat that %s took has failed. Starting anew.", self.log_name)
+        await self.classroom.host.clear(self.seat_id)
+        return None
 
     async def _wait_until_up(self, ip: str, port: int) -> None:
         """JupyterHub's own wait backs off, and doesn't notice a server that has died."""
@@ -293,7 +323,18 @@ class TutorialSpawner(Monitored, Spawner):
         groups = frozenset(group.name for group in self.user.groups)
         return Learner(self.user.name, groups, bool(self.user.admin))
 
+    @property
+    def _holder(self) -> Learner:
+        """An authenticator that manages groups would have taken a class's group off."""
+        group = self.seat.launch.group
+        return self.learner.joining(group) if group else self.learner
+
     # The end of a server.
+
+    async def _has_handed_over(self) -> bool:
+        """Whether this was a spare, whose server is a learner's now. If not, it never will be."""
+        is_spare = self.user.name.startswith(SPARE_PREFIX)
+        return is_spare and not await in_thread(self.classroom.spares.withdraw, self.user.name)
 
     async def poll(self) -> Any:
         if self.ready and not self._announcing:  # The hub may have died just before it could.
@@ -306,7 +347,8 @@ class TutorialSpawner(Monitored, Spawner):
         self._was_stopped = True
         try:
             with self._ending():
-                await super().stop(now)
+                if not await self._has_handed_over():
+                    await super().stop(now)
         except Exception:
             self.log.exception("%s did not stop by itself", self.log_name)
 
@@ -322,6 +364,8 @@ class TutorialSpawner(Monitored, Spawner):
                 await maybe_future(super().run_post_stop_hook())
 
     async def _vacate(self, explain: bool = False) -> None:
+        if await self._has_handed_over():
+            return
         seats, seat_id = self.classroom.seats, self.seat_id or self._last_seat_id
         for seat in await in_thread(seats.of_server, self.user.name, self.name, seat_id):
             if explain and seat.launch.is_followed and not seat.closing:
@@ -378,7 +422,7 @@ class TutorialSpawner(Monitored, Spawner):
         if not self.seat_id:  # A hook asks.
             return dict(super().get_env())
         ours = seat_variables(self.classroom, self.seat, self.gpus, self._same_again, self._notice)
-        return ours | super().get_env()
+        return ours | super().get_env() | ({KEY: self._spare_key} if self._spare_key else {})
 
     def get_state(self) -> dict[str, Any]:
         return super().get_state() | ({"seat": self.seat_id} if self.seat_id else {})

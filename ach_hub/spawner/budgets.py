@@ -18,7 +18,7 @@ async def check_budgets(
 ) -> None:
     """Raise if a budget is spent. The page then offers the same start without a GPU."""
     launch = seat.launch
-    if not launch.gpus or launch.run:
+    if not launch.gpus or launch.run or launch.spare_for:
         return
     refusal = await in_thread(classroom.budgets.refusal, seat.user, launch.class_name, time.time())
     if refusal is None:

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from ..accounting.budgets import Owner
 from ..base.background import in_thread
 from ..base.errors import AchError
-from ..classroom import editions, launches
+from ..classroom import background_runs, editions, launches
 from ..classroom.classroom import Classroom
 from ..gpu.model import Learner, Need, Request
 from ..gpu.placement import free_for
@@ -38,6 +38,8 @@ async def render_form(classroom: Classroom, learner: Learner, hub_url: str) -> s
     balance = (await in_thread(classroom.budgets.balances, [owner], time.time())).get(owner)
     try:
         occupancy, gpu_failure = await in_thread(pool.occupancy), None
+        spares = {x.id for x in await in_thread(classroom.seats.all) if x.launch.spare_for}
+        occupancy = background_runs.without(occupancy, spares)  # They give way.
         tutorials = await in_thread(classroom.as_started, tutorials)
     except AchError as error:
         occupancy, gpu_failure = Occupancy([], []), error.message

@@ -4,7 +4,7 @@ import type { Attempt } from './dialog.js';
 import { count, find, h, Input } from './dom.js';
 import type { JobOption, Lesson, Switch, Syllabus, Tutorial } from './types.js';
 
-export type RuleControls = Record<Switch, Input> &
+export type RuleControls = Record<Switch | 'head_count', Input> &
   Partial<Record<JobOption, Input>> & { gpus: HTMLSelectElement };
 
 /** What an exported syllabus is made from, apart from its lessons. */
@@ -31,11 +31,12 @@ export function jobFields(controls: RuleControls): [JobOption, Input][] {
   );
 }
 
-/** Read the number of GPUs, the job options and the check boxes, as settings for the API. */
+/** Read the numbers, the job options and the check boxes, as settings for the API. */
 export function readRules(controls: RuleControls) {
   const gpus = controls.gpus.value;
   return {
     gpus: gpus === '' ? null : Number(gpus),
+    head_count: Number(controls.head_count.value) || null,
     ...Object.fromEntries(
       jobFields(controls).map(([name, field]) => [
         name,

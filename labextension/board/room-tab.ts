@@ -118,7 +118,8 @@ function drawHardest(board: Board, columns: Column[]): void {
 /** Count the learners by state and by lesson. Returns the lesson that most are in. */
 function drawWhereabouts({
   learners,
-  lessons
+  lessons,
+  spares
 }: BoardData): ClassLesson | undefined {
   const states = FILTERS.slice(2)
     .map(filter => ({ filter, size: learners.filter(filter.matches).length }))
@@ -138,6 +139,10 @@ function drawWhereabouts({
     learners.length
       ? `${here.length} of ${count(learners.length, 'learner')} in`
       : 'Nobody has joined yet'
+  );
+  showText(
+    find('#ach-spares'),
+    spares ? `${count(spares, 'spare seat')} ready for newcomers` : null
   );
   render(find('#ach-states'), states, () =>
     states

@@ -143,6 +143,9 @@ export interface Class
   /** Whether the instructor composed the syllabus. */
   composed: boolean;
   gpus: number | null;
+  head_count: number | null;
+  /** How many seats are ready for newcomers. */
+  spares: number;
   instructors: string[];
   assistants: string[];
   lms_courses: string[];

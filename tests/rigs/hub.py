@@ -31,6 +31,7 @@ c.Spawner.poll_interval = 1
 c.Reclaim.idle_timeout = 0
 c.Host.first_kernel_ahead = False
 c.Exercises.enabled = False
+c.Classes.max_spares = 0
 """
 ANSWER_AT_ONCE = "c.JupyterHub.tornado_settings = {'slow_spawn_timeout': 0}"
 

@@ -27,7 +27,7 @@ async def collect(
     host: "DockerHost", work: ClassWork, bytes_each: int
 ) -> AsyncGenerator[bytes, None]:
     async with explained("collect the class's work"):
-        learners = await _volumes(host, work)
+        learners = await volumes_of(host, work)
         if work.only:  # Each mount costs time.
             learners = {who: {k: x[k] for k in x if k != HOME} for who, x in learners.items()}
         image_id, runtime = await _any_image_of(host, work)
@@ -75,7 +75,7 @@ async def streamed(
 
 async def erase(host: "DockerHost", work: ClassWork) -> None:
     async with explained("delete the class's work"):
-        learners = await _volumes(host, work)
+        learners = await volumes_of(host, work)
         names = [name for parts in learners.values() for name in parts.values()]
         for name in names:
             idle = ["created", "exited", "dead"]
@@ -87,7 +87,7 @@ async def erase(host: "DockerHost", work: ClassWork) -> None:
             await host.guards.release_image(image.pin)
 
 
-async def _volumes(host: "DockerHost", work: ClassWork) -> dict[str, dict[str, str]]:
+async def volumes_of(host: "DockerHost", work: ClassWork) -> dict[str, dict[str, str]]:
     """Return the learners' volumes that exist. Mounting any other would make it."""
     existing = {each["Name"] for each in await host.engine.volumes()}
     return work.existing(host.volume, existing.__contains__)

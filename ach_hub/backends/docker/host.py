@@ -5,7 +5,7 @@ import contextlib
 import ipaddress
 import re
 import time
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Mapping
 from typing import Any
 
 from docker.errors import APIError, NotFound
@@ -45,7 +45,7 @@ FIREWALL_SECONDS = 60
 
 
 class DockerHost(Host):
-    builds = True
+    builds = keeps_spares = True
 
     subnet_pool = Unicode(
         "10.213.0.0/16",
@@ -239,6 +239,10 @@ class DockerHost(Host):
             names = [self.volume(WORKSPACE, workspace), self.volume(HOME, home)]
             await self.guards.remove_volumes(names)
 
+    async def has_any(self, work: ClassWork) -> bool:
+        async with explained("list volumes"):
+            return any((await class_work.volumes_of(self, work)).values())
+
     async def cores(self) -> int:
         async with explained("measure its machine"):
             return int((await self.engine.call("info"))["NCPU"])
@@ -257,13 +261,13 @@ class DockerHost(Host):
         async with explained("measure its disk"):
             return await in_thread(usage.shared_disk, self.engine, self.state.path, self.quota)
 
-    async def disk_use(self) -> dict[str, dict[str, int]]:
+    async def disk_use(self, owners: Mapping[str, str] = {}) -> dict[str, dict[str, int]]:
         async with explained("measure workspaces"):
-            return await usage.measure_classes(self.toolbox, self.name)
+            return await usage.measure_classes(self.toolbox, self.name, owners)
 
-    async def disk_use_by_seat(self) -> DiskUse:
+    async def disk_use_by_seat(self, owners: Mapping[str, str] = {}) -> DiskUse:
         async with explained("measure servers' disk use"):
-            return await usage.measure_seats(self.toolbox, self.name)
+            return await usage.measure_seats(self.toolbox, self.name, owners)
 
     async def signal_programs(self, seat_id: str, signal: str) -> None:
         command = ["/bin/sh", "-c", usage.SIGNAL_PROGRAMS, "sh", signal]

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 async def create_network_and_volumes(host: "DockerHost", seat: Seat) -> None:
     """Make the seat's network, and the learner's volumes unless they have them."""
     owner = {HUB_LABEL: host.name, USER_LABEL: seat.user}
-    if seat.launch.class_name:
-        owner[CLASS_LABEL] = seat.launch.class_name
+    if class_name := seat.launch.class_name or seat.launch.spare_for:
+        owner[CLASS_LABEL] = class_name
     tutorial = {TUTORIAL_LABEL: f"{seat.launch.repository}/{seat.launch.folder}"}
     create = partial(host.engine.call, "create_volume", driver_opts=await host.quotas.options())
     results = await asyncio.gather(

@@ -5,7 +5,7 @@ import contextlib
 import re
 import shutil
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -75,18 +75,19 @@ def shared_disk(engine: Engine, state_folder: Path, quota: int) -> Disk:
     return Disk(free, sum(each.used for each in disks.values()), quota)
 
 
-async def measure_classes(toolbox: Toolbox, hub: str) -> dict[str, dict[str, int]]:
+async def measure_classes(
+    toolbox: Toolbox, hub: str, owners: Mapping[str, str]
+) -> dict[str, dict[str, int]]:
     """Return the bytes in learners' volumes, by class and learner."""
     volumes = await toolbox.engine.volumes(label=[f"{HUB_LABEL}={hub}", CLASS_LABEL])
     _, sizes = await measure(toolbox, (each["Mountpoint"] for each in volumes))
     used: dict[str, Counter[str]] = defaultdict(Counter)
     for each in volumes:
-        labels = each["Labels"]
-        used[labels[CLASS_LABEL]][labels[USER_LABEL]] += sizes[each["Mountpoint"]]
+        used[each["Labels"][CLASS_LABEL]][_owner(each, owners)] += sizes[each["Mountpoint"]]
     return dict(used)
 
 
-async def measure_seats(toolbox: Toolbox, hub: str) -> DiskUse:
+async def measure_seats(toolbox: Toolbox, hub: str, owners: Mapping[str, str]) -> DiskUse:
     """Add up each running seat's containers, volumes and deleted files that are still open."""
     filters = {"label": f"{HUB_LABEL}={hub}"}
     containers = await toolbox.engine.call("containers", size=True, filters=filters)
@@ -106,7 +107,7 @@ async def measure_seats(toolbox: Toolbox, hub: str) -> DiskUse:
         (each["Labels"][SEAT_LABEL], volume["Mountpoint"])
         for volume in volumes
         for each in containers
-        if volume["Labels"].get(USER_LABEL) == each["Labels"][USER_LABEL]
+        if _owner(volume, owners) == _owner(each, owners)
     } - folders
     free, sizes = await measure(toolbox, {folder for _, folder in folders | others}, pids)
     for seat_id, place in (*folders, *((seat_id, str(pid)) for pid, seat_id in pids.items())):
@@ -115,6 +116,12 @@ async def measure_seats(toolbox: Toolbox, hub: str) -> DiskUse:
     for seat_id, folder in others:
         elsewhere[seat_id] = elsewhere.get(seat_id, 0) + sizes[folder]
     return DiskUse(free, dict(used), elsewhere)
+
+
+def _owner(described: dict[str, Any], owners: Mapping[str, str]) -> str:
+    """Labels can't be changed, so what a spare seat had still bears the spare's name."""
+    name: str = described["Labels"].get(USER_LABEL, "")
+    return owners.get(name, name)
 
 
 def _is_learners(mount: dict[str, Any], hub: str) -> bool:

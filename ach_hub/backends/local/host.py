@@ -23,7 +23,7 @@ from .streamers import LocalRunner
 
 class LocalHost(Host):
     isolates = runs_images = False
-    builds = True
+    builds = keeps_spares = True
 
     def __init__(self, state: State, **kwargs: Any) -> None:
         super().__init__(state, **kwargs)
@@ -47,6 +47,9 @@ class LocalHost(Host):
         paths = [place(self.state, workspace) for place in places]
         for path in (folders.home(self.state, home), *paths):
             await in_thread(_delete, path)
+
+    async def has_any(self, work: ClassWork) -> bool:
+        return any((await in_thread(self._folders, work)).values())
 
     async def build(self, job: BuildJob) -> None:
         await environments.build(job)

@@ -47,7 +47,8 @@ ROSTER_ONLY = switch("--roster-only/--anyone", "Who may join. Default: a roster'
 def only_given(settings: Json) -> Json:
     given = {key: value for key, value in settings.items() if value not in (None, ())}
     given |= {"assistants": []} if given.get("assistants") == ("",) else {}
-    return given | {key: None for key in ("syllabus", "gpus", *JOB_OPTIONS) if given.get(key) == ""}
+    optional = ("syllabus", "gpus", "head_count", *JOB_OPTIONS)
+    return given | {key: None for key in optional if given.get(key) == ""}
 
 
 def roster_body(file: IO[bytes] | None) -> Json:

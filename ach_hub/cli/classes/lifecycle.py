@@ -36,6 +36,7 @@ SETTINGS = combined(
         "--gpus", metavar="N", help='For each learner; 0 is CPU-only, and "" the default.'
     ),
     switch("--exclusive/--shared", "Whole GPUs."),
+    click.option("--head-count", metavar="N", help='The learners expected; "" is unknown.'),
     job_options,
     click.option(
         "--instructor",

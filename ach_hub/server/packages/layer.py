@@ -1,6 +1,7 @@
 """One learner's packages for one image."""
 
 import contextlib
+import logging
 import os
 import shutil
 import subprocess
@@ -37,20 +38,25 @@ class Layer:
         self.python = PythonLayer(self.folder, [*map(Path, shared)])
         self.problem: str | None = None
         self._parts = (self.python, JuliaLayer(self.folder, [*map(Path, shared)]))
-        self._server: Any = None
+        self._specs: Any = None
         self._copies: Path | None = None
         self._in_use = False
         self._resetting = threading.Lock()
 
-    def serve(self, server: Any) -> None:
+    @classmethod
+    def from_environment(cls) -> "Layer":
+        shared = filter(None, os.environ["ACH_SHARED_LAYERS"].split(os.pathsep))
+        return cls(os.environ["ACH_LAYER"], [*shared])
+
+    def serve(self, kernel_specs: Any, log: logging.Logger) -> None:
         """Make a loaded server's kernels use the layer. If that fails, they run without it."""
-        self._server = server
+        self._specs = kernel_specs
         threading.Thread(target=self._delete_old_resets, daemon=True).start()
         try:
             self._make()
         except Exception as error:
             self.problem = f"Your packages can't be used: {error}. Reset them."
-            server.log.warning("%s", self.problem)
+            log.warning("%s", self.problem)
             with contextlib.suppress(Exception):
                 self._adapt_kernels(sys.executable, Path(tempfile.mkdtemp(prefix="ach-")))
 
@@ -110,7 +116,7 @@ class Layer:
             self._in_use = True
 
     def _adapt_kernels(self, python: str, folder: Path) -> None:
-        specs, last = self._server.kernel_spec_manager, self._copies
+        specs, last = self._specs, self._copies
         specs.kernel_dirs = [each for each in specs.kernel_dirs if each != str(last)]
         self._copies = folder / "kernels"
         adapt_kernels(specs, python, self._copies)

@@ -116,6 +116,7 @@ def _class_fields(classroom: Classroom) -> dict[str, Any]:
     scheduler = classroom.host.scheduler
     return {
         "has_images": classroom.host.runs_images,
+        "keeps_spares": classroom.keeps_spares,
         "seats_per_gpu": classroom.pool.seats_per_gpu,
         "job_choices": scheduler.choices() if scheduler else {},
     }

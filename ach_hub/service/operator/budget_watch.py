@@ -95,6 +95,7 @@ class BudgetWatch:
         settings = classroom.gpu_hours
         leased = {record.holder: record.began for record in classroom.lease_history.open()}
         holders = (seat for seat in classroom.seats.all() if seat.id in leased)
+        holders = (seat for seat in holders if not seat.launch.spare_for)
         seats = {seat.id: seat for seat in holders if not (seat.closing or seat.launch.run)}
         classes = {class_.name: class_ for class_ in classroom.classes.all()}
         owners: list[Owner] = [("learner", seat.user) for seat in seats.values()]

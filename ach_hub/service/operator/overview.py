@@ -10,6 +10,7 @@ from ...accounting.history import VALIDATION
 from ...accounting.weeks import Week
 from ...base.background import in_thread
 from ...base.errors import AchError
+from ...base.schema import SPARE_SEATS
 from ...classroom.classroom import Classroom
 from ...gpu.inventory import BrokenDriver
 from ...gpu.model import SMALL, Card, Lease, Usage
@@ -22,6 +23,7 @@ Json = dict[str, Any]
 
 COMMAND_LENGTH = 500
 LARGEST_SERVERS = 5
+NOBODY = (VALIDATION, SPARE_SEATS)
 
 
 async def overview(classroom: Classroom, disk: DiskWatch, budgets: BudgetWatch) -> Json:
@@ -59,7 +61,7 @@ def describe_budgets(classroom: Classroom) -> Json:
     settings, now = classroom.gpu_hours, time.time()
     own = {(each.kind, each.name) for each in classroom.budgets.all()}
     active = classroom.lease_history.hours_since(Week.at(now, settings.zone).begins, "learner")
-    owners: list[Owner] = [*own, *(("learner", name) for name in active if name != VALIDATION)]
+    owners: list[Owner] = [*own, *(("learner", name) for name in active if name not in NOBODY)]
     owners += [("class", each.name) for each in classroom.classes.all() if not each.ended]
     balances = classroom.budgets.balances(owners, now)
 
@@ -75,7 +77,7 @@ def describe_budgets(classroom: Classroom) -> Json:
 def _whose(user: str, seat: Seat | None) -> Json:
     return {
         "learner": user,
-        "class": (seat and seat.launch.class_name) or None,
+        "class": (seat and (seat.launch.class_name or seat.launch.spare_for)) or None,
         "tutorial": seat and seat.launch.tutorial,
     }
 

@@ -223,12 +223,17 @@ function describeOtherHolds({ learners }) {
             'logins that people made for themselves, unless you put those on your roster.'
         : null;
 }
-function describePreparation({ preparation: plan, learners, now }) {
+function describePreparation({ preparation: plan, learners, spares, now }) {
     if (!plan || now > plan.begins + (plan.state === 'failed' ? 3600 : 0)) {
         return null;
     }
     const up = learners.filter(isUp).length;
-    const ready = `${up} of ${count(learners.length, 'server')} ready`;
+    const seats = [
+        (learners.length > 0 || !spares) &&
+            `${up} of ${count(learners.length, 'server')}`,
+        spares > 0 && count(spares, 'spare seat')
+    ];
+    const ready = `${seats.filter(Boolean).join(' and ')} ready`;
     return {
         scheduled: `The class will be prepared at ${formatTime(plan.at)}.`,
         running: `Preparing. ${plan.detail}: ${ready}.`,

@@ -99,6 +99,7 @@ export async function settings(board) {
     controls.instructors.value = data.instructors.join(', ');
     controls.assistants.value = data.assistants.join(', ');
     controls.gpus.value = `${data.gpus ?? ''}`;
+    controls.head_count.value = `${data.head_count ?? ''}`;
     SWITCHES.forEach(name => (controls[name].checked = data[name]));
     jobFields(controls).forEach(([name, field]) => (field.value = data[name] ?? ''));
     const before = read();

@@ -13,11 +13,12 @@ const JOB_OPTIONS = ['partition', 'account', 'reservation', 'qos'];
 export function jobFields(controls) {
     return JOB_OPTIONS.flatMap(name => controls[name] ? [[name, controls[name]]] : []);
 }
-/** Read the number of GPUs, the job options and the check boxes, as settings for the API. */
+/** Read the numbers, the job options and the check boxes, as settings for the API. */
 export function readRules(controls) {
     const gpus = controls.gpus.value;
     return {
         gpus: gpus === '' ? null : Number(gpus),
+        head_count: Number(controls.head_count.value) || null,
         ...Object.fromEntries(jobFields(controls).map(([name, field]) => [
             name,
             field.value.trim() || null

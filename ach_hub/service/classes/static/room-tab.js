@@ -81,7 +81,7 @@ function drawHardest(board, columns) {
     ]);
 }
 /** Count the learners by state and by lesson. Returns the lesson that most are in. */
-function drawWhereabouts({ learners, lessons }) {
+function drawWhereabouts({ learners, lessons, spares }) {
     const states = FILTERS.slice(2)
         .map(filter => ({ filter, size: learners.filter(filter.matches).length }))
         .filter(each => each.size);
@@ -98,6 +98,7 @@ function drawWhereabouts({ learners, lessons }) {
     showText(find('#ach-attendance'), learners.length
         ? `${here.length} of ${count(learners.length, 'learner')} in`
         : 'Nobody has joined yet');
+    showText(find('#ach-spares'), spares ? `${count(spares, 'spare seat')} ready for newcomers` : null);
     render(find('#ach-states'), states, () => states
         .filter(each => each.filter.label !== 'In')
         .map(({ filter, size }) => h('a', {

@@ -1,0 +1,186 @@
+"""Keeps each class's spare seats: starts those that it needs, and clears away the rest."""
+
+import asyncio
+import contextlib
+import math
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from ..base import clock
+from ..base.background import SharedWork, in_thread
+from ..base.errors import AchError
+from ..classes import spares
+from ..classes.model import Class
+from ..gpu.model import Request
+from ..gpu.placement import schedule
+from ..launch.model import Launch
+from ..launch.seats import Seat, as_stored
+from . import background_runs, editions, hub_api, launches
+from .classroom import Classroom
+from .spare_store import Spare
+
+FIRST_PAUSE, LONGEST_PAUSE = 30, 3600  # after a spare has failed to start
+POLL_SECONDS = 0.3
+
+
+@dataclass(frozen=True)
+class Wish:
+    """What a class's spares should be now."""
+
+    class_: Class
+    count: int
+    launch: Launch
+    revision: str
+
+
+class SpareKeeper:
+    """Its state is in the database, so it goes on after a restart."""
+
+    def __init__(self, classroom: Callable[[], Classroom]) -> None:
+        self._classroom = classroom
+        self._starting: SharedWork[None] = SharedWork()  # by account
+        self._clearing: SharedWork[None] = SharedWork()
+        self._one_at_a_time = asyncio.Lock()
+        self._pause, self._not_before = FIRST_PAUSE, -math.inf
+
+    async def look(self) -> None:
+        classroom, starting = self._classroom(), {*self._starting.running}
+        known = await in_thread(classroom.spares.all)
+        seats = await in_thread(classroom.seats.all)
+        wishes = await _wishes(classroom, seats)
+        kept = await in_thread(_worth_keeping, classroom, seats, wishes)
+        staying = {seat.user for seat in kept} | (starting - {seat.user for seat in seats})
+        for spare in (each for each in known if each.account not in staying):
+            self._clearing.start(spare.account, partial(self._clear, classroom, spare))
+        have = Counter(each.class_name for each in known if each.account in staying)
+        lacking = [wish for name, wish in wishes.items() if have[name] < wish.count]
+        if not lacking or starting or time.monotonic() < self._not_before:
+            return
+        at_once = await classroom.host.starts_at_once()
+        lacking.sort(key=lambda wish: have[wish.class_.name])
+        for wish in lacking:
+            most = min(at_once, wish.count - have[wish.class_.name])
+            if count := await in_thread(_room_to_start, classroom, wish.launch, most):
+                for _ in range(count):
+                    spare = await in_thread(classroom.spares.add, wish.class_)
+                    self._starting.start(spare.account, partial(self._start, classroom, spare))
+                return
+
+    async def _start(self, classroom: Classroom, spare: Spare) -> None:
+        try:
+            await _start_server(classroom, spare)
+            self._pause = FIRST_PAUSE
+        except AchError as error:
+            if time.monotonic() >= self._not_before:
+                classroom.log.warning(
+                    "A spare seat of %s did not start, and the next is tried in %s seconds. %s",
+                    *(spare.class_name, self._pause, error),
+                )
+                self._not_before = time.monotonic() + self._pause
+                self._pause = min(LONGEST_PAUSE, 2 * self._pause)
+
+    async def _clear(self, classroom: Classroom, spare: Spare) -> None:
+        account = spare.account
+        if starting := self._starting.running.get(account):
+            starting.cancel()
+        try:
+            if await in_thread(classroom.spares.withdraw, account):
+                await hub_api.stop_server(account, "")
+                for seat in await in_thread(classroom.seats.of_server, account, "", ""):
+                    await classroom.vacate(seat)
+                await classroom.host.discard(spare.workspace, spare.home)
+            async with self._one_at_a_time:  # The hub is busiest just when spares are taken.
+                await hub_api.call("DELETE", "users", account, harmless=[404])
+            await in_thread(classroom.spares.forget, account)
+        except AchError as error:
+            classroom.log.warning("A spare seat will be cleared away later. %s", error)
+            await asyncio.sleep(POLL_SECONDS * 10)
+
+
+async def _wishes(classroom: Classroom, seats: list[Seat]) -> dict[str, Wish]:
+    if not classroom.keeps_spares:
+        return {}
+    classes = {each.name: each for each in await in_thread(classroom.classes.all)}
+    counts = await in_thread(_counts, classroom, classes, seats)
+    if not counts:
+        return {}
+    settings = classroom.class_settings
+    fit = (await classroom.host.memory() or 0) // (settings.memory_per_learner * 2**30)
+    room = min(settings.max_spares, int(fit) - sum(not x.launch.spare_for for x in seats))
+    wishes = {}
+    for name, count in spares.shared_out(counts, room).items():
+        with contextlib.suppress(AchError):  # Its board says what is wrong.
+            if count and (wish := await _wish(classroom, classes[name], count)):
+                wishes[name] = wish
+    return wishes
+
+
+def _counts(classroom: Classroom, classes: dict[str, Class], seats: list[Seat]) -> dict[str, int]:
+    counts = {}
+    for class_ in (each for each in classes.values() if not each.ended):
+        seated = {seat.user for seat in seats if seat.launch.class_name == class_.name}
+        members = classroom.classes.members(class_.name)
+        if count := spares.wanted(class_, members, seated, clock.now()):
+            counts[class_.name] = count
+    return counts
+
+
+async def _wish(classroom: Classroom, class_: Class, count: int) -> Wish | None:
+    if await in_thread(classroom.host.pinned_id, class_.images[-1]) is None:
+        return None  # The image is on its way, and a spare would hold its GPU all that time.
+    edition = await editions.of_class(classroom, class_)
+    launch = as_stored(await launches.of_spare(classroom, edition))
+    if launch.gpus and await in_thread(classroom.budgets.is_spent, class_.name, time.time()):
+        return None
+    return Wish(class_, count, launch, (await editions.revision(classroom, launch, edition)).id)
+
+
+def _worth_keeping(classroom: Classroom, seats: list[Seat], wishes: dict[str, Wish]) -> list[Seat]:
+    """The spares that are up to date, still wanted, and in nobody's way. It blocks."""
+    kept: list[Seat] = []
+    for name, wish in wishes.items():
+        fit = [
+            seat
+            for seat in seats
+            if (seat.launch.spare_for, seat.launch, seat.closing) == (name, wish.launch, False)
+            and seat.revision in (None, wish.revision)
+        ]
+        kept += sorted(fit, key=lambda seat: not seat.is_up)[: wish.count]
+    if not any(seat.launch.gpus for seat in kept):
+        return kept
+    going = {x.id for x in seats if x.closing or (x.launch.spare_for and x not in kept)}
+    giving_way = background_runs.giving_way(classroom, [seat.id for seat in kept], going)
+    return [seat for seat in kept if seat.id not in giving_way]
+
+
+def _room_to_start(classroom: Classroom, launch: Launch, most: int) -> int:
+    """How many spares could start now, up to `most`, and delay nobody. It blocks."""
+    if any(seat.phase in background_runs.LOADING for seat in classroom.seats.all()):
+        return 0
+    if not launch.gpus:
+        return most
+    occupancy = background_runs.with_runs_waiting(classroom, classroom.pool.occupancy())
+    if {request.holder for request in occupancy.queue} - {*occupancy.obstacles}:
+        return 0
+    requests = [Request(f"+{n}", "", launch.need, frozenset([launch.group])) for n in range(most)]
+    return len({x.holder for x in schedule(occupancy.cards, requests, occupancy.policy)})
+
+
+async def _start_server(classroom: Classroom, spare: Spare) -> None:
+    """Make the spare's account, start its server, and wait until that is ready or taken."""
+    account = spare.account
+    (made,) = await hub_api.call("POST", "users", body={"usernames": [account]})
+    if made["name"] != account:
+        await hub_api.call("DELETE", "users", made["name"])
+        raise AchError(f"The authenticator changes the name {account}. Set max_spares to 0.")
+    await hub_api.start_server(account, "", {})
+    while not any(x.is_up for x in await in_thread(classroom.seats.of_server, account, "", "")):
+        is_gone = "" not in await hub_api.servers_of(account)
+        if (now := await in_thread(classroom.spares.find, account)) is None or now.taken:
+            return
+        if is_gone:
+            raise AchError("The hub's log has the reason.")
+        await asyncio.sleep(POLL_SECONDS)

@@ -1,0 +1,41 @@
+"""Decides whether a hub's config allows spare seats, which start before their learner is known."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from jupyterhub.auth import Authenticator
+from traitlets.config import Config
+from traitlets.config.loader import LazyConfigValue
+
+from .sign_in import own_authenticator
+
+# These run for each user, or change what a server is, whatever their values.
+ALWAYS_PERSONAL = ("cmd", "group_overrides", "post_start_cmd")
+# These may be functions or templates, and leave the server as it is.
+NEVER_PERSONAL = ("name_template", "options_form", "options_from_form", "server_token_scopes")
+LIMITS = ("active_server_limit", "consecutive_failure_limit")  # Spares would count against them.
+
+
+def settings_against_spares(c: Config, own_spawner: str) -> Iterator[str]:
+    """Name the settings by which one learner's server may differ from another's, and limits."""
+    for section in sorted(name for name in c if name.endswith("Spawner") or name == "JupyterHub"):
+        for name, value in c[section].items():
+            is_personal = section != "JupyterHub" and name not in NEVER_PERSONAL and _varies(value)
+            if value and (is_personal or name in (*ALWAYS_PERSONAL, *LIMITS)):
+                yield f"c.{section}.{name}"
+    if c.JupyterHub.spawner_class != own_spawner:
+        yield "c.JupyterHub.spawner_class"
+    authenticator = own_authenticator(c)
+    if authenticator and authenticator.pre_spawn_start is not Authenticator.pre_spawn_start:
+        yield f"{authenticator.__name__}.pre_spawn_start"
+
+
+def _varies(value: Any) -> bool:
+    """Whether a setting holds a function, or a template such as `{username}`."""
+    if isinstance(value, LazyConfigValue):
+        value = value.to_dict()
+    if isinstance(value, Mapping):
+        value = [*value, *value.values()]
+    if isinstance(value, list | tuple | set):
+        return any(map(_varies, value))
+    return callable(value) or (isinstance(value, str) and "{" in value)

@@ -1,0 +1,44 @@
+"""Does all of a server's start that is the same for every newcomer to a class."""
+
+import contextlib
+import importlib
+import logging
+import os
+from pathlib import Path
+
+from ..gpu_memory.variables import limit_server
+from ..packages.layer import Layer
+from ..session import Session
+from .kernel import WaitingKernel
+
+# What Jupyter imports only as it sets a server up, or for its first requests.
+LATE_IMPORTS = ("jupyterhub.singleuser.extension", "ach_hub.server.extension")
+
+log = logging.getLogger(__name__)
+
+
+def import_jupyter() -> None:
+    from jupyter_server.extension.config import ExtensionConfigManager
+    from jupyter_server.serverapp import JUPYTER_SERVICE_HANDLERS
+
+    extensions = ExtensionConfigManager().get_jpserver_extensions()
+    handlers = (name for names in JUPYTER_SERVICE_HANDLERS.values() for name in names or ())
+    for name in (*LATE_IMPORTS, *handlers, *filter(extensions.get, extensions)):
+        with contextlib.suppress(Exception):  # Jupyter will meet the failure too, and report it.
+            importlib.import_module(name)
+
+
+def load_first_kernel(session: Session) -> WaitingKernel | None:
+    """Load the first lesson's kernel. This changes `os.environ` as a loaded server does."""
+    from jupyter_client.kernelspec import KernelSpecManager
+
+    from ..warming import kernel_name
+
+    limit_server(os.environ, session.seat["gpu_limits"])
+    Layer.from_environment().serve(specs := KernelSpecManager(), log)
+    try:
+        name = kernel_name(Path(session.workspace, session.lessons[0]["path"]))
+        return WaitingKernel.for_command(specs.get_kernel_spec(name).argv)
+    except Exception as error:
+        log.warning("No kernel was loaded ahead: %r", error)
+        return None
