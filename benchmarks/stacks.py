@@ -6,6 +6,7 @@ import re
 import secrets
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from importlib import metadata
@@ -16,6 +17,7 @@ import docker
 import requests
 
 from ach_hub.base.ports import free_port
+from ach_hub.classroom.classroom import Classroom
 from ach_hub.hub.proxy import proxy_command
 from tests.rigs import images
 from tests.rigs.classes import Caller
@@ -63,6 +65,16 @@ class Stack:
     def prepare(self, names: list[str]) -> str:
         """Start their servers ahead, and return the link to them."""
         raise NotImplementedError
+
+    def open_door(self, name: str, expected: int) -> str | None:
+        """Get ready for so many unknown people. Return their link, if it is not the usual one."""
+        return None
+
+    def wait_for_quiet(self) -> None:
+        """Wait until nothing is being started in the background."""
+
+    def close_door(self) -> None:
+        pass
 
     def api(self, method: str, path: str, token: str | None = None) -> requests.Response:
         headers = {"Authorization": f"token {token or self.token}"}
@@ -218,3 +230,23 @@ class Ours(Stack):
         admin("PUT", "/ahead/preparation")
         admin.wait_for("ahead", **dict.fromkeys(names, "ready"))
         return class_["join_url"]
+
+    def open_door(self, name: str, expected: int) -> str:
+        """A class with no roster, which its instructor has prepared for that head count."""
+        admin, self.door = Caller(self.hub), name
+        settings = {"tutorial": TUTORIAL, "syllabus": SYLLABUS, "head_count": expected}
+        link = admin.create(name, **settings)["join_url"]
+        admin("PUT", f"/{name}/preparation", anyway=True)
+        eventually(lambda: admin("GET", f"/{name}")["spares"] == expected, 900)
+        return link
+
+    def wait_for_quiet(self) -> None:
+        """Also wait for the exercises' keys, which a new class has made in the background."""
+        classroom, calm = Classroom.published_in(self.hub.state), 0
+        while calm < 5:
+            time.sleep(1)
+            is_starting = any(x.launch.is_followed and not x.is_up for x in classroom.seats.all())
+            calm = 0 if is_starting or classroom.runs.unfinished() else calm + 1
+
+    def close_door(self) -> None:
+        Caller(self.hub)("PATCH", f"/{self.door}", ended=True)

@@ -38,6 +38,7 @@ from ..launch.backends import host_class
 from ..launch.build import build_key
 from ..launch.host import Host, Report
 from ..launch.image import Image
+from ..launch.lab_assets import LabAssets
 from ..launch.model import Choice, Launch
 from ..launch.reclaim import Reclaim
 from ..launch.seats import USED_BACKEND, Seat, Seats
@@ -116,6 +117,7 @@ class Classroom(LoggingConfigurable):
         self.runs = Runs(self.state)
         self.exercises = Exercises(parent=self)
         self.keys = KeyStore(self.state)
+        self.lab_assets = LabAssets(self.state.path, self.log)
         self.remembered = Remembered()
         self.release_settings = Releases(parent=self)
         self.releases = ReleaseStore(self.state)

@@ -24,6 +24,7 @@ from ..base.files import replacing
 from ..base.state import State
 from ..classroom.classroom import Classroom
 from ..content.data_store import FOLDER as DATA_SETS
+from ..launch import lab_assets
 from ..launch.backends import backend_names
 from ..workspace.archive import LEFT_OUT
 from ..workspace.snapshot import add_to_tar
@@ -44,6 +45,7 @@ PASSING = (
     "links",
     "built",
     DATA_SETS,
+    lab_assets.FOLDER,
     RESTORING,
 )
 DAMAGE = (zipfile.BadZipFile, zlib.error, filtered_tarfile.TarError, KeyError, ValueError)

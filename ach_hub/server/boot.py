@@ -74,6 +74,10 @@ if __name__ == "__main__":
             leave_account()
     elif sys.argv[1:2] == ["--collect"]:
         collect(sys.argv[2])
+    elif sys.argv[1:2] == ["--lab-assets"]:
+        from ach_hub.server.lab_assets import pack
+
+        pack(sys.stdout.buffer)
     elif sys.argv[1:2] == ["--profiler"]:
         sys.path.append(ROOT)
         from ach_hub.server.profilers.wrapper import run

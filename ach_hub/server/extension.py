@@ -11,6 +11,7 @@ from ..base.nsight import TOOL_PATTERN, TOOLS
 from . import api, events, pages
 from .activity import Activity, ReadingIsNoActivity
 from .exercises import api as exercises
+from .exporters import Exporters
 from .nsight import api as nsight
 from .nsight.link import StreamerLink
 from .nsight.proxy import StreamerProxy
@@ -33,8 +34,11 @@ class AchExtension(ExtensionApp):
         self.settings["ach_layer"] = self.layer
         self.settings["ach_sheets"] = exercises.Sheets(self.session)
         self.serverapp.web_app.add_transform(ReadingIsNoActivity)
+        self.serverapp.web_app.add_transform(pages.CompressedAssets)
         activity = self.settings["ach_activity"] = Activity(self.serverapp, self.session)
         IOLoop.current().spawn_callback(activity.follow)
+        # To see whether Lab needs building takes a second, and a learner could not build it.
+        self.serverapp.web_app.settings.setdefault("page_config_data", {})["buildCheck"] = False
         tie_tabs_to_workspace(self.serverapp)
         tabs = self.settings["ach_tabs"] = Tabs(activity.reason_for_stop)
         IOLoop.current().add_callback(tabs.save_before_stopping)
@@ -80,6 +84,7 @@ ROUTES = [
     ("ach/api/reports", nsight.Reports),
     ("ach/api/relay", nsight.Relay),
     (f"ach/api/streamers/({TOOL_PATTERN})", nsight.Streamer),
+    ("api/nbconvert", Exporters),
     ("ach/open", pages.Landing),
     (r"ach/backups/([^/]+)\.zip", pages.Archive),
     (r"ach/work\.zip", pages.Archive),

@@ -27,7 +27,8 @@ class Logins(JupyterHubIdentityProvider):
 
     @default("hub_auth")
     def _browser_auth(self) -> BrowserAuth:
-        return BrowserAuth(parent=self)
+        # JupyterHub reads that variable as it is imported, which in a spare is too early.
+        return BrowserAuth(parent=self, base_url=os.environ["JUPYTERHUB_SERVICE_PREFIX"])
 
     async def get_user(self, handler: Any) -> Any:
         user = await super().get_user(handler)

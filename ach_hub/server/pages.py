@@ -1,6 +1,7 @@
 """The routes that a browser goes to."""
 
 import posixpath
+import re
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,14 @@ from urllib.parse import quote, urlencode
 from jinja2 import Environment, FileSystemLoader
 from jupyter_server.auth.decorator import authorized
 from jupyter_server.base.handlers import JupyterHandler
-from tornado import iostream, web
+from tornado import httputil, iostream, web
 
 from ..base.background import in_thread
 from ..base.errors import AchError, ExpectsAchErrors
 from ..workspace.archive import zipped
 from ..workspace.restore import backup_folder
+
+ASSET = re.compile(r"/(static/lab|lab/extensions|lab/api/(settings|themes))(/|$)")
 
 _templates = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")), autoescape=True
@@ -62,6 +65,14 @@ async def send_download(
         handler.detach().close()
     finally:
         chunks.close()
+
+
+class CompressedAssets(web.GZipContentEncoding):
+    """Compresses Lab's own files. A page's length, compressed, could betray the token in it."""
+
+    def __init__(self, request: httputil.HTTPServerRequest) -> None:
+        super().__init__(request)
+        self._gzipping &= bool(ASSET.search(request.path))
 
 
 class Landing(ShowsNotices):

@@ -17,6 +17,7 @@ from .cores import limit_threads
 from .gpu_memory.variables import limit_server
 from .hub import Hub
 from .identity import introduce_to_git
+from .lab_assets import use_hubs_copy
 from .loading import loading
 from .session import Session
 
@@ -61,6 +62,7 @@ def start() -> None:
         except (Exception, SystemExit) as error:
             home.start_again_without_home(error)
             raise
+    use_hubs_copy(server.web_app.settings)
     server.io_loop.spawn_callback(server.identity_provider.watch)
     layer.serve(server.kernel_spec_manager, server.log)
     if kernel:

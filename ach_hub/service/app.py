@@ -31,7 +31,7 @@ from ..classroom.hand_in_marking import HandInMarker
 from ..classroom.key_making import KeyMaker
 from ..classroom.seating import Seating
 from ..classroom.spare_keeping import SpareKeeper
-from . import handlers, jobs, nsight, profiling, revocations
+from . import handlers, jobs, lab_assets, nsight, profiling, revocations
 from .classes import api, helping, launch_page, marking_page, pages, seat_api, switch_page, tunnel
 from .classes.visits import end_lapsed
 from .disk import DiskWatch
@@ -150,7 +150,7 @@ def _routes() -> list[Any]:
         re.escape(os.environ[f"JUPYTERHUB_{x}"]) for x in ("BASE_URL", "SERVICE_PREFIX")
     )
     parts = (
-        *(handlers, jobs, nsight, profiling, revocations, seat_api, api, validation),
+        *(handlers, jobs, lab_assets, nsight, profiling, revocations, seat_api, api, validation),
         *(pages, helping, launch_page, marking_page, switch_page, operator_api, operator_page),
     )
     return [

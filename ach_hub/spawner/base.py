@@ -18,11 +18,12 @@ from ..classroom import editions, launches
 from ..classroom.classroom import Classroom
 from ..classroom.spare_store import PREFIX as SPARE_PREFIX
 from ..gpu.model import Learner, Lease
+from ..launch.lab_assets import Copy
 from ..launch.seats import Seat
 from ..server.spare import KEY
 from .budgets import check_budgets
 from .earlier_names import follow_earlier_name
-from .environment import seat_variables
+from .environment import lab_assets_url, lab_variables, seat_variables
 from .failures import DIED, ENDED, TOO_SLOW, explanation, for_jupyterhub, harmless
 from .form import options_in, render_form
 from .hooks import SHARED_SETTINGS, with_settings
@@ -57,6 +58,7 @@ class TutorialSpawner(Monitored, Spawner):
         self._announcing: asyncio.Task[None] | None = None
         self._was_stopped = False
         self._has_spare = False  # This start has taken one.
+        self._lab_assets: Copy | None = None
         self._spare_key = ""  # if this is a spare's own start
         self._same_again: Mapping[str, Any] = {}  # the options that lead back to this workspace
         self._notice = ""  # for the learner's panel
@@ -94,6 +96,10 @@ class TutorialSpawner(Monitored, Spawner):
 
     async def prepare(self) -> None:
         """Do slow work that should not count against `start_timeout`, such as pulling an image."""
+
+    async def find_lab_assets(self) -> Copy | None:
+        """Return the hub's copy of the prepared image's assets, if the back end can make one."""
+        return None
 
     async def start_server(self) -> tuple[str, int]:
         """Start the server, and return its address without waiting for it to answer."""
@@ -226,6 +232,12 @@ class TutorialSpawner(Monitored, Spawner):
         with phase("image"):
             await self.record_phase("image")
             await self.prepare()
+            # With a domain for each user, a copy would be foreign to Lab, and run no web worker.
+            self._lab_assets = None if self.hub.public_host else await self.find_lab_assets()
+            if self._lab_assets:
+                self.classroom.lab_assets.last_used[self.seat.launch.image] = self._lab_assets[
+                    "name"
+                ]
 
     async def _wait_for_turn(self) -> None:
         def show(place: int) -> None:
@@ -416,12 +428,15 @@ class TutorialSpawner(Monitored, Spawner):
 
     async def progress(self) -> AsyncIterator[dict[str, Any]]:
         async for event in self.steps.follow():
-            yield event
+            image = self.seat.launch.image if self.seat_id and hasattr(self, "seat") else ""
+            name = self.classroom.lab_assets.last_used.get(image)
+            yield event | ({"lab_assets": lab_assets_url(self.classroom, name)} if name else {})
 
     def get_env(self) -> dict[str, str]:
         if not self.seat_id:  # A hook asks.
             return dict(super().get_env())
         ours = seat_variables(self.classroom, self.seat, self.gpus, self._same_again, self._notice)
+        ours |= lab_variables(self.classroom, self._lab_assets)
         return ours | super().get_env() | ({KEY: self._spare_key} if self._spare_key else {})
 
     def get_state(self) -> dict[str, Any]:

@@ -1,15 +1,18 @@
 """What a server is started with, on every back end: its command and its variables."""
 
+import json
 import posixpath
 from collections.abc import Mapping, Sequence
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlparse
 
 from ..base.names import digest
 from ..base.processes import SEAT_VARIABLE
 from ..classroom.classroom import Classroom
+from ..launch.lab_assets import Copy
 from ..launch.model import one_value
 from ..launch.seats import Seat
+from ..server.lab_assets import VARIABLE as LAB_ASSETS
 
 STOCK_SERVERS = ("jupyterhub-singleuser", "jupyter-labhub", "start-singleuser.sh")
 
@@ -22,6 +25,16 @@ def server_command(cmd: Sequence[str] | None, python: Sequence[str], boot: str) 
     if cmd and posixpath.basename(cmd[0]) not in STOCK_SERVERS:
         return list(cmd)
     return [*python, "-s", boot, *(cmd or ())[1:]]  # -s: a learner's packages can't break it.
+
+
+def lab_assets_url(classroom: Classroom, name: str) -> str:
+    return f"{urlparse(classroom.service_url).path}lab/{name}/"
+
+
+def lab_variables(classroom: Classroom, copy: Copy | None) -> dict[str, str]:
+    if not copy:
+        return {}
+    return {LAB_ASSETS: json.dumps(copy | {"url": lab_assets_url(classroom, copy["name"])})}
 
 
 def seat_variables(

@@ -13,7 +13,7 @@ import requests
 
 from ach_hub.classroom.classroom import Classroom
 
-from ..rigs.classes import Caller
+from ..rigs.classes import Caller, log_in
 from ..rigs.needs import eventually
 from ..rigs.repository import LESSON, SOLUTION, adding
 
@@ -87,6 +87,9 @@ def test_a_newcomer_takes_a_spare_and_it_is_theirs_from_then_on(
         name for name, value in variables.items() if "JUPYTERHUB" in name and spare.user in value
     }
     assert not named
+    browser = log_in(hub, "ada", "any").browser
+    assert '"hubUser": "ada"' in browser.get(f"{hub.url}user/ada/lab").text
+    assert log_in(hub, "eve", "any").browser.get(f"{hub.url}user/ada/lab").status_code == 403
     assert ada.shell("git config user.name") == "ada"
     assert "Adding, solved" not in ada.request("GET", f"api/contents/{SOLUTION}").text
     assert [*hub.holders().values()] == [["ada"]]

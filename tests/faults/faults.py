@@ -5,7 +5,7 @@ import os
 import shutil
 import subprocess
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -27,6 +27,8 @@ class Day:
     gpu_file: Path
     disk: Path
     random: Random
+    newcomers: list = field(default_factory=list)  # who have yet to walk in
+    present: list = field(default_factory=list)  # the newcomers who have
 
     def linger(self):
         time.sleep(self.random.uniform(1, 5))
@@ -109,6 +111,13 @@ def container_out_of_memory(day):
     script = f'for i in $(seq 14); do python -c "{hog}" & done; wait'
     day.to_a_server(lambda container: container.exec_run(["sh", "-c", script], detach=True))
     day.linger()
+
+
+@fault
+def newcomer_walked_in(day):
+    """It is no fault, but the next one may come just as they take a spare."""
+    day.present.append(newcomer := day.newcomers.pop())
+    newcomer.start()
 
 
 @fault

@@ -10,9 +10,13 @@ from pathlib import Path
 import pytest
 import requests
 
+from ach_hub.classroom.classroom import Classroom
+from ach_hub.classroom.spare_store import PREFIX, owners_of_storage
+
 from ..rigs.classes import Caller
 from ..rigs.hub import ANSWER_AT_ONCE
-from .faults import FAULTS, Day
+from ..rigs.needs import eventually
+from .faults import FAULTS, Day, newcomer_walked_in
 from .room import Learner
 
 pytestmark = [pytest.mark.docker, pytest.mark.timeout(0)]
@@ -28,17 +32,25 @@ ONE_EACH = ("ach_hub.service", "ach_hub.hub.culler", "configurable-http-proxy", 
 def complaints(day, learners, since):
     hub, api = day.hub, day.engine.client.api
     yield from (f"{x.name} can't save: {x.trouble}" for x in learners if x.saved_since < since)
-    names = sorted(each.name for each in learners)
+    classroom = Classroom.published_in(hub.state)
+    users = {seat.id: seat.user for seat in classroom.seats.all()}
+    spares = [each.account for each in classroom.spares.all()]
+    names = sorted([*(each.name for each in learners), *spares])
     active = hub.request("GET", "hub/api/users?state=active").json()
     seats = api.containers(all=True, filters={"label": "ach-hub.seat"})
     containers = [api.inspect_container(each) for each in seats]
-    user_of = lambda container: container["Config"]["Labels"].get("ach-hub.user", "")  # noqa: E731
+    user_of = lambda x: users.get(x.get("Config", x)["Labels"]["ach-hub.seat"], "?")  # noqa: E731
     found = {
         "servers": [user["name"] for user in active],
         "containers": [user_of(each) for each in containers],
-        "networks": [x["Labels"]["ach-hub.user"] for x in api.networks() if x["Labels"]],
+        "networks": [user_of(each) for each in api.networks() if each["Labels"]],
     }
     yield from (f"the {kind} are {x}" for kind, x in found.items() if sorted(x) != names)
+    made = {x["Labels"].get("ach-hub.user", "") for x in api.volumes()["Volumes"] if x["Labels"]}
+    made |= {user["name"] for user in hub.request("GET", "hub/api/users").json()}
+    taken = owners_of_storage(classroom.classes.all())
+    if left := {name for name in made if name.startswith(PREFIX)} - {*spares, *taken}:
+        yield f"volumes or accounts are left of {left}"
     shims = len(names) + len(api.containers(filters={"label": "ach-hub.keeper"}))
     for word, count in [*((word, 1) for word in ONE_EACH), ("containerd-shim", shims)]:
         if len(running := day.processes(word)) != count:
@@ -54,8 +66,17 @@ def complaints(day, learners, since):
         yield f"the leases are {leased}, but containers have {given}"
 
 
-def recover(day, learners):
-    """Returns the seconds that it took."""
+def recover(day, regulars):
+    """Returns the seconds that it took. Newcomers leave then, to make room for the next."""
+    seconds = _until_all_is_well(day, [*regulars, *day.present])
+    while day.present:
+        (newcomer := day.present.pop()).leaving.set()
+        newcomer.join()
+        newcomer.server.stop()
+    return seconds
+
+
+def _until_all_is_well(day, learners):
     began = time.monotonic()
     while True:
         if day.hub.process.poll() is not None:
@@ -89,17 +110,22 @@ c.DockerHost.pull_stall_timeout = 10
 c.GpuPool.seats_per_gpu = 6
 c.Reclaim.idle_timeout = 3600
 c.Spawner.poll_interval = 5
+c.Classes.max_spares = 2
 """
         hub = run_hub(repository, "docker", env=gpus, config=config)
         gpu_file, chance = Path(gpus["FAKE_NVML"]), random.Random(SEED)
         day = Day(hub, running_engine, repository, gpu_file, small_disk, chance)
         names = [f"learner{n}" for n in range(size)]
-        Caller(hub).create("monday", roster=names[::2])
+        class_ = Caller(hub).create("monday", roster=names[::2], roster_only=False)
         ways = [{"class": "monday"}, {"tutorial": "vectors"}]
         learners = [Learner(hub, name, ways[n % 2], SEED) for n, name in enumerate(names)]
         order = []
         while len(order) < count:
             order += chance.sample(KINDS, len(KINDS))
+        for n in range(order[:count].count(newcomer_walked_in)):
+            Caller(hub, f"newcomer{n}").join(class_)
+            day.newcomers.append(Learner(hub, f"newcomer{n}", ways[0], SEED))
+        eventually(lambda: Caller(hub)("GET", "/monday")["spares"] == 2, 120)
         try:
             for learner in learners:
                 learner.start()
@@ -117,8 +143,11 @@ c.Spawner.poll_interval = 5
                     print(time.strftime("%X"), said, f"{os.getloadavg()[0]:.1f}", flush=True)
             recover(day, learners)  # Each reads their last save back.
         finally:
-            for learner in learners:
+            for learner in (*learners, *day.present):
                 learner.leaving.set()
+        taken = owners_of_storage(Classroom.published_in(hub.state).classes.all())
+        assert len({*taken.values()}) == len(taken) >= 2
+    print("Spares taken:", len(taken))
     print("Faults:", dict(Counter(fault.__name__ for fault in order[:count])))
     print("Acknowledged saves:", sum(len(each.acknowledged) for each in learners))
     print("Starts:", sum(each.starts for each in learners), "Seconds to recover:", recoveries)

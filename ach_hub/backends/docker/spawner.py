@@ -1,6 +1,7 @@
 """The Docker back end: each server is an unprivileged container of the tutorial's own image."""
 
 import asyncio
+from collections.abc import AsyncGenerator
 from dataclasses import replace
 from typing import Any, cast
 
@@ -11,6 +12,7 @@ from traitlets import Integer
 from ...base.background import in_thread
 from ...catalog.model import CHECKOUT
 from ...launch import runtime
+from ...launch.lab_assets import Copy
 from ...launch.runtime import BOOT, DATA, NO_GPUS, RUNTIME
 from ...launch.seats import Seat
 from ...launch.sharing import missing
@@ -18,6 +20,7 @@ from ...server.account import HOME, UID
 from ...spawner.environment import server_command
 from ..spawner import ImageSpawner
 from . import containers
+from .class_work import reader, streamed
 from .containers import volume
 from .engine import UNREACHABLE, explained
 from .firewall import server_needs
@@ -65,6 +68,17 @@ class DockerTutorialSpawner(ImageSpawner, DockerSpawner):
                 await self.host.data.create()
             image = await self.docker("inspect_image", image_id)
             self.image_variables = image["Config"].get("Env") or []
+
+    async def find_lab_assets(self) -> Copy | None:
+        engine = self.host.engine
+        body = reader(self.image, self.runtime, f"{UID}:{UID}", [BOOT, "--lab-assets"], {})
+
+        async def pack() -> AsyncGenerator[bytes, None]:
+            async with explained("copy Lab's scripts"), engine.temporary(body) as container:
+                async for chunk in streamed(engine, container, bytearray(), "Copying them"):
+                    yield chunk
+
+        return await self.classroom.lab_assets.find(self.image, pack)
 
     async def start_server(self) -> tuple[str, int]:
         async with explained("start your server"):

@@ -1,11 +1,13 @@
 """The local back end: servers are processes of the hub's own user. It isolates nothing."""
 
 import getpass
+import io
 import os
 import shutil
 import site
 import subprocess
 import sys
+from collections.abc import AsyncGenerator
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +18,10 @@ from ...base.background import in_thread
 from ...base.files import read_tail
 from ...base.processes import belongs_to
 from ...content.data_store import DataStore
+from ...launch.lab_assets import Copy
 from ...launch.seats import Seat
 from ...launch.sharing import missing
-from ...server import BOOT
+from ...server import BOOT, lab_assets
 from ...spawner.base import TutorialSpawner
 from ...spawner.environment import server_command
 from . import folders
@@ -72,6 +75,13 @@ class LocalTutorialSpawner(TutorialSpawner, LocalProcessSpawner):
         for name, folder in shares.data.items():
             self.shared.mkdir(parents=True, exist_ok=True)
             (self.shared / name).symlink_to(folder)
+
+    async def find_lab_assets(self) -> Copy | None:
+        async def pack() -> AsyncGenerator[bytes, None]:
+            await in_thread(lab_assets.pack, packed := io.BytesIO())
+            yield packed.getvalue()
+
+        return await self.classroom.lab_assets.find(sys.prefix, pack)
 
     async def start_server(self) -> tuple[str, int]:
         self.cmd = server_command(self.cmd, [sys.executable], str(BOOT))
