@@ -14,4 +14,5 @@ COMMIT_LABEL = "org.opencontainers.image.revision"
 HOME_LABEL = "ach-hub.home"
 UNUSED_LABEL = "ach-hub.unused"  # On a claim that nothing has run on: the seat that made it.
 PULL_LABEL = "ach-hub.pull"
+PLACEHOLDER_LABEL = "ach-hub.placeholder"
 INSTANCE_LABEL = "ach-hub.instance"

@@ -1,39 +1,25 @@
 """Keeps each class's spare seats: starts those that it needs, and clears away the rest."""
 
 import asyncio
-import contextlib
 import math
 import time
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
-from ..base import clock
 from ..base.background import SharedWork, in_thread
 from ..base.errors import AchError
-from ..classes import spares
-from ..classes.model import Class
 from ..gpu.model import Request
 from ..gpu.placement import schedule
 from ..launch.model import Launch
-from ..launch.seats import Seat, as_stored
-from . import background_runs, editions, hub_api, launches
+from ..launch.seats import Seat
+from . import background_runs, hub_api
 from .classroom import Classroom
 from .spare_store import Spare
+from .spare_wishes import Wish, wishes_of_classes
 
 FIRST_PAUSE, LONGEST_PAUSE = 30, 3600  # after a spare has failed to start
 POLL_SECONDS = 0.3
-
-
-@dataclass(frozen=True)
-class Wish:
-    """What a class's spares should be now."""
-
-    class_: Class
-    count: int
-    launch: Launch
-    revision: str
 
 
 class SpareKeeper:
@@ -50,7 +36,7 @@ class SpareKeeper:
         classroom, starting = self._classroom(), {*self._starting.running}
         known = await in_thread(classroom.spares.all)
         seats = await in_thread(classroom.seats.all)
-        wishes = await _wishes(classroom, seats)
+        wishes = await wishes_of_classes(classroom, seats) if classroom.keeps_spares else {}
         kept = await in_thread(_worth_keeping, classroom, seats, wishes)
         staying = {seat.user for seat in kept} | (starting - {seat.user for seat in seats})
         for spare in (each for each in known if each.account not in staying):
@@ -98,44 +84,6 @@ class SpareKeeper:
         except AchError as error:
             classroom.log.warning("A spare seat will be cleared away later. %s", error)
             await asyncio.sleep(POLL_SECONDS * 10)
-
-
-async def _wishes(classroom: Classroom, seats: list[Seat]) -> dict[str, Wish]:
-    if not classroom.keeps_spares:
-        return {}
-    classes = {each.name: each for each in await in_thread(classroom.classes.all)}
-    counts = await in_thread(_counts, classroom, classes, seats)
-    if not counts:
-        return {}
-    settings = classroom.class_settings
-    fit = (await classroom.host.memory() or 0) // (settings.memory_per_learner * 2**30)
-    room = min(settings.max_spares, int(fit) - sum(not x.launch.spare_for for x in seats))
-    wishes = {}
-    for name, count in spares.shared_out(counts, room).items():
-        with contextlib.suppress(AchError):  # Its board says what is wrong.
-            if count and (wish := await _wish(classroom, classes[name], count)):
-                wishes[name] = wish
-    return wishes
-
-
-def _counts(classroom: Classroom, classes: dict[str, Class], seats: list[Seat]) -> dict[str, int]:
-    counts = {}
-    for class_ in (each for each in classes.values() if not each.ended):
-        seated = {seat.user for seat in seats if seat.launch.class_name == class_.name}
-        members = classroom.classes.members(class_.name)
-        if count := spares.wanted(class_, members, seated, clock.now()):
-            counts[class_.name] = count
-    return counts
-
-
-async def _wish(classroom: Classroom, class_: Class, count: int) -> Wish | None:
-    if await in_thread(classroom.host.pinned_id, class_.images[-1]) is None:
-        return None  # The image is on its way, and a spare would hold its GPU all that time.
-    edition = await editions.of_class(classroom, class_)
-    launch = as_stored(await launches.of_spare(classroom, edition))
-    if launch.gpus and await in_thread(classroom.budgets.is_spent, class_.name, time.time()):
-        return None
-    return Wish(class_, count, launch, (await editions.revision(classroom, launch, edition)).id)
 
 
 def _worth_keeping(classroom: Classroom, seats: list[Seat], wishes: dict[str, Wish]) -> list[Seat]:

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import AsyncGenerator, Callable, Mapping
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +17,7 @@ from ..workspace.collection import HOME
 from .build import BuildJob
 from .image import Image
 from .jobs import JobScheduler
+from .model import Launch
 from .streamers import Runner
 from .work import ClassWork
 
@@ -64,6 +65,7 @@ class Host(LoggingConfigurable):
     runs_images = True  # Otherwise servers run on the hub's own Python.
     builds = False  # It can build a repository's environment.
     keeps_spares = False  # A server that it has started can be given to a learner afterwards.
+    keeps_placeholders = False  # Its scheduler can keep room for servers that are expected.
     is_one_machine = True  # A command can look at its GPUs, and start a second hub on it.
     picks_devices = True  # Otherwise a lease is only for a count, and its UUID names no device.
 
@@ -108,6 +110,9 @@ class Host(LoggingConfigurable):
     async def has_any(self, work: ClassWork) -> bool:
         """Whether any of those workspaces and homes exists. It is asked only if `keeps_spares`."""
         raise NotImplementedError
+
+    async def keep_placeholders(self, launches: Sequence[Launch]) -> None:
+        """Keep room for these servers alone. There are none unless `keeps_placeholders`."""
 
     async def erase_hub(self) -> None:
         """Delete all that this hub keeps outside its state folder. No seat may be left."""

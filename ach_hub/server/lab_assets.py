@@ -34,13 +34,9 @@ def pack(output: IO[bytes]) -> None:
 
     lab = Path(os.environ.get("JUPYTERLAB_DIR") or f"{sys.prefix}/share/jupyter/lab", "static")
     folders, loads = {"static": lab}, {}
-    for root in (
-        Path(__file__).with_name("jupyter") / "labextensions",
-        *jupyter_path("labextensions"),
-    ):
-        for package in sorted(
-            [*Path(root).glob("*/package.json"), *Path(root).glob("@*/*/package.json")]
-        ):
+    ours = Path(__file__).with_name("jupyter") / "labextensions"
+    for root in (ours, *map(Path, jupyter_path("labextensions"))):
+        for package in sorted([*root.glob("*/package.json"), *root.glob("@*/*/package.json")]):
             about, static = json.loads(package.read_bytes()), package.with_name("static")
             load = about.get("jupyterlab", {}).get("_build", {}).get("load")
             if load and about["name"] not in loads and all(map(_is_served, _files(static))):

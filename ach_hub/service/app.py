@@ -31,6 +31,7 @@ from ..classroom.hand_in_marking import HandInMarker
 from ..classroom.key_making import KeyMaker
 from ..classroom.seating import Seating
 from ..classroom.spare_keeping import SpareKeeper
+from ..classroom.spare_wishes import keep_placeholders
 from . import handlers, jobs, lab_assets, nsight, profiling, revocations
 from .classes import api, helping, launch_page, marking_page, pages, seat_api, switch_page, tunnel
 from .classes.visits import end_lapsed
@@ -123,6 +124,7 @@ async def serve(folder: Path, address: str) -> None:
         ("Checking seats against servers", OrphanedSeats(classroom).clear, ORPHAN_SECONDS),
         ("Keeping classes up to date", seating.reconcile, CLASS_SECONDS),
         ("Keeping spare seats", SpareKeeper(classroom).look, RUN_SECONDS),
+        ("Keeping placeholders", lambda: keep_placeholders(classroom()), RUN_SECONDS),
         ("Lending GPUs", lambda: lend_and_recall(classroom()), CLASS_SECONDS),
         ("Ending visits", lambda: end_lapsed(classroom()), VISIT_SECONDS),
         ("c.Classes.declared", lambda: apply_declarations(classroom()), ORPHAN_SECONDS),

@@ -16,7 +16,6 @@ from ..base.errors import AchError
 from ..base.metrics import phase
 from ..classroom import editions, launches
 from ..classroom.classroom import Classroom
-from ..classroom.spare_store import PREFIX as SPARE_PREFIX
 from ..gpu.model import Learner, Lease
 from ..launch.lab_assets import Copy
 from ..launch.seats import Seat
@@ -31,7 +30,7 @@ from .pacing import Pace, PlaceInLine
 from .progress import Progress
 from .readiness import answers, wait_for_service
 from .reporting import report_failed_start, report_failure
-from .spares import hand_over, key_of, spawner_of, take_spare
+from .spares import has_handed_over, key_of, take_over_server, take_spare
 from .stuck_servers import Monitored
 
 NOT_BY_ITSELF = "Your server can't start until that changes, so tell the operator."
@@ -234,10 +233,8 @@ class TutorialSpawner(Monitored, Spawner):
             await self.prepare()
             # With a domain for each user, a copy would be foreign to Lab, and run no web worker.
             self._lab_assets = None if self.hub.public_host else await self.find_lab_assets()
-            if self._lab_assets:
-                self.classroom.lab_assets.last_used[self.seat.launch.image] = self._lab_assets[
-                    "name"
-                ]
+            if copy := self._lab_assets:
+                self.classroom.lab_assets.last_used[self.seat.launch.image] = copy["name"]
 
     async def _wait_for_turn(self) -> None:
         def show(place: int) -> None:
@@ -260,23 +257,12 @@ class TutorialSpawner(Monitored, Spawner):
             await self.record_phase("server")
             if self.seat.launch.spare_for:
                 self._spare_key = await in_thread(key_of, self.classroom.state, self.seat)
-            elif self._has_spare and (address := await self._take_over_server()):
-                return address
+            elif self._has_spare:
+                if address := await take_over_server(self.classroom, self.seat, self):
+                    return address
+                self.log.warning("The spare that %s took has failed. Starting anew.", self.log_name)
+                await self.classroom.host.clear(self.seat_id)
             return await self.start_server()
-
-    async def _take_over_server(self) -> tuple[str, int] | None:
-        """Make the spare's server this user's. If it fails, leave the seat ready for a new one."""
-        spare = spawner_of(self.seat.launch.stored_as)
-        if spare and spare.server and await spare.poll() is None:
-            ip, self.port = spare.server.ip, spare.server.port
-            key = await in_thread(key_of, self.classroom.state, self.seat)
-            state = spare.get_state()
-            if await hand_over(f"http://{fmt_ip_url(ip)}:{self.port}/", key, self.get_env()):
-                self.load_state(state)
-                return ip, self.port
-        self.log.warning("The spare seat that %s took has failed. Starting anew.", self.log_name)
-        await self.classroom.host.clear(self.seat_id)
-        return None
 
     async def _wait_until_up(self, ip: str, port: int) -> None:
         """JupyterHub's own wait backs off, and doesn't notice a server that has died."""
@@ -343,11 +329,6 @@ class TutorialSpawner(Monitored, Spawner):
 
     # The end of a server.
 
-    async def _has_handed_over(self) -> bool:
-        """Whether this was a spare, whose server is a learner's now. If not, it never will be."""
-        is_spare = self.user.name.startswith(SPARE_PREFIX)
-        return is_spare and not await in_thread(self.classroom.spares.withdraw, self.user.name)
-
     async def poll(self) -> Any:
         if self.ready and not self._announcing:  # The hub may have died just before it could.
             self._announce_when_routed()
@@ -359,7 +340,7 @@ class TutorialSpawner(Monitored, Spawner):
         self._was_stopped = True
         try:
             with self._ending():
-                if not await self._has_handed_over():
+                if not await has_handed_over(self.classroom, self.user.name):
                     await super().stop(now)
         except Exception:
             self.log.exception("%s did not stop by itself", self.log_name)
@@ -376,7 +357,7 @@ class TutorialSpawner(Monitored, Spawner):
                 await maybe_future(super().run_post_stop_hook())
 
     async def _vacate(self, explain: bool = False) -> None:
-        if await self._has_handed_over():
+        if await has_handed_over(self.classroom, self.user.name):
             return
         seats, seat_id = self.classroom.seats, self.seat_id or self._last_seat_id
         for seat in await in_thread(seats.of_server, self.user.name, self.name, seat_id):

@@ -10,11 +10,14 @@ from typing import Any
 import aiohttp
 from jupyterhub.app import JupyterHub
 from jupyterhub.httpclient import fetch
+from jupyterhub.spawner import Spawner
+from jupyterhub.utils import fmt_ip_url
 
 from ..base.background import in_thread
 from ..base.state import State
 from ..classroom import editions
 from ..classroom.classroom import Classroom
+from ..classroom.spare_store import PREFIX
 from ..gpu.model import Learner
 from ..launch.seats import Seat
 
@@ -24,7 +27,8 @@ TIMEOUT = aiohttp.ClientTimeout(total=10, sock_connect=1)
 async def take_spare(classroom: Classroom, seat: Seat, learner: Learner) -> Seat | None:
     """Move the learner into a spare, if one is ready and they have no work in the class yet."""
     launch = seat.launch
-    if not (launch.class_name and await in_thread(classroom.seats.spares_of, launch.class_name)):
+    others = await in_thread(classroom.seats.spares_of, name) if (name := launch.class_name) else []
+    if not others:
         return None
     edition = await editions.for_seat(classroom, seat)
     if edition is None or edition.member.has_commit:
@@ -37,10 +41,25 @@ async def take_spare(classroom: Classroom, seat: Seat, learner: Learner) -> Seat
     return await in_thread(classroom.spares.take, seat, ready, learner, most)
 
 
-def spawner_of(account: str) -> Any:
-    """The spawner that started a spare, or None if JupyterHub has lost it."""
-    user = JupyterHub.instance().users.get(account)
-    return user and user.spawners.get("")
+async def take_over_server(
+    classroom: Classroom, seat: Seat, spawner: Spawner
+) -> tuple[str, int] | None:
+    """Make the server of the spare that a learner took their `spawner`'s, and give its address."""
+    account = JupyterHub.instance().users.get(seat.launch.stored_as)
+    spare = account and account.spawners.get("")
+    if not (spare and spare.server and await spare.poll() is None):
+        return None
+    ip, spawner.port, state = spare.server.ip, spare.server.port, spare.get_state()
+    key = await in_thread(key_of, classroom.state, seat)
+    if not await _hand_over(f"http://{fmt_ip_url(ip)}:{spawner.port}/", key, spawner.get_env()):
+        return None
+    spawner.load_state(state)
+    return ip, spawner.port
+
+
+async def has_handed_over(classroom: Classroom, user: str) -> bool:
+    """Whether this was a spare, whose server is a learner's now. If not, it never will be."""
+    return user.startswith(PREFIX) and not await in_thread(classroom.spares.withdraw, user)
 
 
 def key_of(state: State, seat: Seat) -> str:
@@ -49,7 +68,7 @@ def key_of(state: State, seat: Seat) -> str:
     return hmac.new(secret.encode(), seat.id.encode(), "sha256").hexdigest()
 
 
-async def hand_over(url: str, key: str, variables: Mapping[str, Any]) -> bool:
+async def _hand_over(url: str, key: str, variables: Mapping[str, Any]) -> bool:
     """Send a spare the variables that the learner's server would have started with."""
     body = {name: str(value) for name, value in variables.items() if value is not None}
     with contextlib.suppress(OSError, aiohttp.ClientError, asyncio.TimeoutError):

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any, cast
 
+from jupyterhub.traitlets import ByteSpecification
 from traitlets.config import Config, Configurable
 
 from ...base.config import resolved
@@ -14,6 +15,7 @@ from ..base import Backend
 from ..findings import Results, named
 from ..streamer_checks import check_streamer_tags
 from ..volumes import Volumes
+from . import pods
 from .checks import check_cluster
 from .host import KubernetesHost
 
@@ -51,6 +53,7 @@ class KubernetesBackend(Backend):
             for name in ("host", "ssl_ca_cert", "verify_ssl")
         }
         c.KubernetesHost.learners_nodes = _learners_nodes(c)
+        c.KubernetesHost.learners_requests = _learners_requests(c)
         host = KubernetesHost(state, config=c)
         # The pool lends slots, with all its rules, and the scheduler finds each a device.
         kind = "MIG" if "/mig-" in host.gpu_resource else "GPU"
@@ -95,6 +98,14 @@ def _learners_nodes(c: Config) -> dict[str, Any]:
         required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}
         spec["affinity"] = {"nodeAffinity": required}
     return spec
+
+
+def _learners_requests(c: Config) -> dict[str, str]:
+    memory = _spawners(c, "mem_guarantee", pods.MEM_GUARANTEE) or 0
+    return {
+        "cpu": str(_spawners(c, "cpu_guarantee", pods.CPU_GUARANTEE) or 0),
+        "memory": str(ByteSpecification().validate(None, memory)),
+    }
 
 
 def _spawners(c: Config, name: str, default: Any) -> Any:

@@ -1,7 +1,7 @@
 """What the hub, the service and commands do in the cluster."""
 
 import socket
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from typing import Any
 
 from traitlets import Bool, Dict, Float, Integer, List, Unicode
@@ -11,6 +11,7 @@ from ...base.names import digest
 from ...base.state import State
 from ...launch.host import Host, Report
 from ...launch.image import Image
+from ...launch.model import Launch
 from ...launch.seats import Seat
 from ...launch.work import ClassWork
 from ...workspace.collection import HOME, WORKSPACE
@@ -19,6 +20,7 @@ from . import collecting, pods
 from .claims import Claims
 from .cluster import Body, Cluster
 from .images import Images
+from .placeholders import Placeholders
 from .streamers import KubernetesRunner
 from .waiting import Waiting, containers, digest_of
 
@@ -68,6 +70,11 @@ class KubernetesHost(Host):
         help="An image with this ach-hub, to collect work. Default: that of the hub's own pod."
     ).tag(config=True)
 
+    placeholder_priority_class = Unicode(
+        help="""A PriorityClass below that of servers. With it, placeholder pods make an autoscaler
+        add nodes for the newcomers whom a class expects."""
+    ).tag(config=True)
+
     placement_timeout = Float(
         300,
         min=1,
@@ -81,6 +88,7 @@ class KubernetesHost(Host):
     namespace = Unicode("default").tag(config=True)
     connection = Dict().tag(config=True)
     learners_nodes = Dict().tag(config=True)  # the part of a pod's spec that says where it may run
+    learners_requests = Dict().tag(config=True)  # a server's CPU and memory
 
     is_one_machine = picks_devices = False
 
@@ -96,6 +104,8 @@ class KubernetesHost(Host):
         )
         self.claims = Claims(self.cluster, self.name)
         self.images = Images(self)
+        self.placeholders = Placeholders(self)
+        self.keeps_placeholders = bool(self.placeholder_priority_class)
         self.runner = KubernetesRunner(self)
 
     def ours(self, label: str) -> tuple[str, str]:
@@ -159,6 +169,9 @@ class KubernetesHost(Host):
         await self.images.drop_abandoned()
         for pod in await self.cluster.pods.metadata(*self.ours(COLLECTOR_LABEL)):
             await self.cluster.pods.delete(pod["name"])
+
+    async def keep_placeholders(self, launches: Sequence[Launch]) -> None:
+        await self.placeholders.keep(launches)
 
     async def image_of(self, seat_id: str) -> str | None:
         pod = await self.server_pod(seat_id)

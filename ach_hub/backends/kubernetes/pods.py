@@ -15,6 +15,7 @@ from .cluster import Body
 
 SERVER, ARRIVAL = "notebook", "ach-runtime"  # containers; the first name is KubeSpawner's
 DEFAULT_SHM = 64 * 2**20
+CPU_GUARANTEE, MEM_GUARANTEE = 0.1, 2**30  # of a server, by default
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 SECCOMP = {"seccompProfile": {"type": "RuntimeDefault"}}
 RESTRICTED = {

@@ -49,11 +49,11 @@ class KubernetesTutorialSpawner(ImageSpawner, KubeSpawner):
 
     @default("mem_guarantee")
     def _mem_guarantee_default(self) -> int:
-        return 2**30
+        return pods.MEM_GUARANTEE
 
     @default("cpu_guarantee")
     def _cpu_guarantee_default(self) -> float:
-        return 0.1
+        return pods.CPU_GUARANTEE
 
     @default("storage_capacity")
     def _storage_capacity_default(self) -> str:

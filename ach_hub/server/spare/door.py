@@ -5,7 +5,7 @@ import json
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from queue import SimpleQueue
-from socket import getaddrinfo
+from socket import SHUT_RDWR, getaddrinfo
 from threading import Thread
 from typing import Any
 from urllib.parse import urlparse
@@ -27,7 +27,7 @@ def wait_for_learner(url: str, key: str) -> dict[str, str]:
                 return self._answer(HTTPStatus.FORBIDDEN)
             variables = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             # First, or the hub might take an answer of this server for one of Jupyter's.
-            self.server.socket.shutdown(2)
+            door.socket.shutdown(SHUT_RDWR)
             handed.put(variables)
             return self._answer(HTTPStatus.NO_CONTENT)
 
@@ -39,12 +39,12 @@ def wait_for_learner(url: str, key: str) -> dict[str, str]:
             pass
 
     where = urlparse(url)
-    family, *_, address = getaddrinfo(where.hostname or "0.0.0.0", where.port)[0]
+    host, port = where.hostname or "0.0.0.0", where.port or 0
 
     class Door(ThreadingHTTPServer):
-        address_family = family
+        address_family = getaddrinfo(host, port)[0][0]
 
-    with Door(address[:2], Handler) as door:
+    with Door((host, port), Handler) as door:
         Thread(target=door.serve_forever, daemon=True).start()
         try:
             return handed.get()

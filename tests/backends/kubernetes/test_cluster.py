@@ -167,3 +167,31 @@ import ach_hub.backends.kubernetes.images; ach_hub.backends.kubernetes.images.PA
     repository.commit({"tutorials/vectors/news.md": "needs the new image"})
     assert ada.start(tutorial="vectors").shell("echo $VERSION") == "2"
     assert bo.start(**{"class": "monday"}).shell("echo $VERSION") == "1"
+
+
+def test_placeholders_keep_room_for_newcomers_and_give_it_up_to_anyone(
+    namespace, repository, run_hub
+):
+    low = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "value": -10}
+    namespace.cluster.apply(low | {"metadata": {"name": "ach-placeholder"}})
+    config = """
+c.Classes.max_spares = 5
+c.KubernetesHost.placeholder_priority_class = "ach-placeholder"
+c.KubeSpawner.mem_guarantee = "100M"
+"""
+    hub = run_hub(repository, "kubernetes", config=config)
+    teacher = Caller(hub)
+    teacher.create("walk", head_count=4)
+    teacher("PUT", "/walk/preparation", anyway=True)
+
+    def placeholders(count):
+        found = namespace.get("pods", "ach-hub.placeholder")
+        return [pod["status"]["phase"] for pod in found] == ["Running"] * count and [found]
+
+    (found,) = eventually(lambda: placeholders(2), 300)  # The cluster has two GPUs.
+    wanted = {"cpu": "100m", "memory": str(100 * 2**20), "nvidia.com/gpu": "1"}
+    assert [pod["spec"]["containers"][0]["resources"]["requests"] for pod in found] == [wanted] * 2
+    assert hub.server("alone").start(tutorial="vectors").execute("print(1)") == "1"
+    eventually(lambda: placeholders(1))
+    teacher("PATCH", "/walk", ended=True)
+    eventually(lambda: placeholders(0))
