@@ -66,15 +66,10 @@ class Stack:
         """Start their servers ahead, and return the link to them."""
         raise NotImplementedError
 
-    def open_door(self, name: str, expected: int) -> str | None:
-        """Get ready for so many unknown people. Return their link, if it is not the usual one."""
-        return None
-
-    def wait_for_quiet(self) -> None:
-        """Wait until nothing is being started in the background."""
-
-    def close_door(self) -> None:
-        pass
+    @contextlib.contextmanager
+    def open_door(self, name: str, expected: int) -> Iterator[str | None]:
+        """Get ready for so many unknown people. Give their link, if it is not the usual one."""
+        yield None
 
     def api(self, method: str, path: str, token: str | None = None) -> requests.Response:
         headers = {"Authorization": f"token {token or self.token}"}
@@ -226,27 +221,30 @@ class Ours(Stack):
 
     def prepare(self, names: list[str]) -> str:
         admin = Caller(self.hub)
-        class_ = admin.create("ahead", tutorial=TUTORIAL, syllabus=SYLLABUS, roster=names)
+        settings = {"tutorial": TUTORIAL, "syllabus": SYLLABUS, "head_count": len(names)}
+        class_ = admin.create("ahead", roster=names, **settings)
         admin("PUT", "/ahead/preparation")
         admin.wait_for("ahead", **dict.fromkeys(names, "ready"))
+        self._wait_for_quiet()
         return class_["join_url"]
 
-    def open_door(self, name: str, expected: int) -> str:
+    @contextlib.contextmanager
+    def open_door(self, name: str, expected: int) -> Iterator[str]:
         """A class with no roster, which its instructor has prepared for that head count."""
-        admin, self.door = Caller(self.hub), name
+        admin = Caller(self.hub)
         settings = {"tutorial": TUTORIAL, "syllabus": SYLLABUS, "head_count": expected}
         link = admin.create(name, **settings)["join_url"]
         admin("PUT", f"/{name}/preparation", anyway=True)
         eventually(lambda: admin("GET", f"/{name}")["spares"] == expected, 900)
-        return link
+        self._wait_for_quiet()
+        yield link
+        admin("PATCH", f"/{name}", ended=True)
+        self.stop_all()
 
-    def wait_for_quiet(self) -> None:
-        """Also wait for the exercises' keys, which a new class has made in the background."""
+    def _wait_for_quiet(self) -> None:
+        """A new class has its exercises' keys made in the background."""
         classroom, calm = Classroom.published_in(self.hub.state), 0
         while calm < 5:
             time.sleep(1)
             is_starting = any(x.launch.is_followed and not x.is_up for x in classroom.seats.all())
             calm = 0 if is_starting or classroom.runs.unfinished() else calm + 1
-
-    def close_door(self) -> None:
-        Caller(self.hub)("PATCH", f"/{self.door}", ended=True)

@@ -22,36 +22,43 @@ from pathlib import Path
 import click
 import docker
 import psutil
-from playwright.sync_api import TimeoutError as BrowserTimeout
-from playwright.sync_api import expect
 
 from ach_hub.backends.docker.engine import Engine as Client
 from ach_hub.backends.docker.networks import host_address
 from ach_hub.cli.output import print_table
 from ach_hub.hub.proxy import proxy_command
 from tests.rigs import images
-from tests.rigs.browser import chromium
 from tests.rigs.engine import Engine, exclusive_use
 from tests.rigs.git_server import git_daemon
 
 from .common import upstream_option
 from .cores import cores_used
+from .in_browser import visit
 from .stacks import Ours, Peer, Stack, TunedPeer, build_peer_image, build_tuned_image
 from .visitor import Visitor
 
 TARGETS = {
+    "walk_in": 0.1,
+    "walk_in_burst": 0.15,
+    "browser": 0.35,
     "cold": 0.5,
     "returning": 0.5,
     "prepared": 0.5,
     "burst_p50": 0.4,
     "burst_last": 0.65,
-    "browser": 0.65,
-    "memory": 0.9,
+    "browser_cold": 0.65,
+    "memory": 0.7,
     "disk": 0.3,
     "tuned_cold": 0.7,
 }
-PARTS = ("single", "prepared", "browser", "burst", "crowd", "floors")
-REPEATS, BURST, CROWD = 5, 20, 100
+# A peer has no spare seats, so these figures of ours stand beside its usual ones.
+PEERS_KEYS = {
+    "walk_in_burst": "burst_last",
+    "walk_in_burst_p50": "burst_p50",
+    "browser_cold": "browser",
+}
+PARTS = ("single", "prepared", "walk_in", "browser", "burst", "walk_in_burst", "crowd", "floors")
+REPEATS, FEWER_REPEATS, BURST, CROWD = 5, 3, 20, 100
 API_P95_MS = 250
 GROWTH = 1.2  # Like runs on a small machine differ by as much.
 SETTLE_SECONDS, REST_SECONDS = 4, 60
@@ -105,15 +112,41 @@ class Run:
         yield
         yield from self._one_by_one("prepared", "ahead", link)
 
-    def browser(self) -> Iterator[None]:
-        times = []
-        for n in range(REPEATS):
-            times.append(self._in_chromium(f"browser{n}", by_syllabus=False))
+    def walk_in(self) -> Iterator[None]:
+        with self.stack.open_door("walk-in", REPEATS) as link:
+            if link:
+                self.figures["spare_memory"] = self._memory()
             yield
-        self.figures["browser"] = statistics.median(times)
-        if isinstance(self.stack, Ours):
-            times = [self._in_chromium(f"reader{n}", by_syllabus=True) for n in range(3)]
-            self.figures["browser_by_syllabus"] = statistics.median(times)
+            yield from self._one_by_one("walk_in", "walker", link)
+
+    def walk_in_burst(self) -> Iterator[None]:
+        with self.stack.open_door("walk-in-burst", BURST) as link:
+            if link:  # Otherwise it would be `burst` again.
+                times = [seconds for _, seconds in self._at_once("walkers", BURST, link=link)]
+                self.figures["walk_in_burst"] = max(times)
+                self.figures["walk_in_burst_p50"] = statistics.median(times)
+        yield
+
+    def browser(self) -> Iterator[None]:
+        with self.stack.open_door("browser", REPEATS + FEWER_REPEATS) as door:
+            link, by_syllabus = door or self.stack.lesson_link(), bool(door)
+            yield
+            yield from self._in_chromium("browser", REPEATS, link, by_syllabus)
+            yield from self._in_chromium("browser_wifi", FEWER_REPEATS, link, by_syllabus, True)
+        if door:
+            yield from self._in_chromium("browser_cold", REPEATS, self.stack.lesson_link(), False)
+
+    def _in_chromium(
+        self, key: str, count: int, link: str, by_syllabus: bool, on_wifi: bool = False
+    ) -> Iterator[None]:
+        visits = []
+        for n in range(count):
+            visits.append(visit(self.stack.url, f"{key}{n}", link, by_syllabus, on_wifi))
+            yield
+        middle = sorted(visits, key=lambda each: each.seconds)[count // 2]
+        self.figures[key] = middle.seconds
+        if key == "browser":
+            self.figures |= {"browser_requests": middle.requests, "browser_mb": middle.megabytes}
 
     def burst(self) -> Iterator[None]:
         times = [seconds for _, seconds in self._at_once("burst", BURST)]
@@ -157,32 +190,16 @@ class Run:
         for phase, seconds in self.stack.phases().items():
             self.steps[key][f"mean {phase} phase"] = round((seconds - before[phase]) / REPEATS, 2)
 
-    def _in_chromium(self, name: str, by_syllabus: bool) -> float:
-        with chromium() as learner:
-            page = learner.page
-            learner.log_in(f"{self.stack.url}hub/token", name)
-            page.wait_for_load_state()
-            link = self.stack.link() if by_syllabus else self.stack.lesson_link()
-            began = time.monotonic()
-            page.goto(link, wait_until="commit")
-            if by_syllabus:
-                page.wait_for_function(SYLLABUS_IS_OPEN, polling=50)
-                learner.panel.locator(".ach-lesson").first.dispatch_event("click")
-            try:
-                page.wait_for_function(IDLE_LESSON, polling=50)
-            except BrowserTimeout:
-                shown = " ".join(page.locator("body").inner_text().split())
-                sys.exit(f"{self.stack.name}: {name} is stuck at {page.url}: {shown[-500:]}")
-            seconds = time.monotonic() - began
-            expect(learner.notebook.locator("h1, h2").first).to_contain_text("NumPy")
-        return seconds
-
     def _at_once(
-        self, prefix: str, count: int, meanwhile: contextlib.AbstractContextManager | None = None
+        self,
+        prefix: str,
+        count: int,
+        meanwhile: contextlib.AbstractContextManager | None = None,
+        link: str | None = None,
     ) -> list[tuple[Visitor, float]]:
         def arrive(visitor: Visitor) -> tuple[Visitor, float] | None:
             try:
-                return visitor, self.stack.arrive(visitor)
+                return visitor, self.stack.arrive(visitor, link)
             except Exception as error:
                 click.echo(f"{self.stack.name}: {visitor.name} failed: {error}", err=True)
                 return None
@@ -240,13 +257,6 @@ class Run:
 
     def _owns(self, name: str) -> bool:
         return name.startswith(f"{self.stack.prefix}-")
-
-
-SYLLABUS_IS_OPEN = """() => document.querySelector(".jp-NotebookPanel table")
-  && !document.querySelector("#jupyterlab-splash:not(.splash-fade)")"""
-IDLE_LESSON = """() => document.title.includes("01__numpy")
-  && document.querySelector(".jp-NotebookPanel:not(.lm-mod-hidden) .jp-CodeCell")
-  && document.querySelector("#jp-main-statusbar")?.textContent.includes("| Idle")"""
 
 
 def floors(engine: docker.DockerClient) -> Figures:
@@ -328,9 +338,11 @@ def report(result: dict) -> None:
 def main(upstream: Path, as_json: bool, parts: tuple[str, ...], alone: bool) -> None:
     with open(os.devnull, "w") as nowhere, contextlib.redirect_stdout(nowhere):  # hubs' logs
         result = measure(upstream, parts, [Ours()] if alone else [Peer(), TunedPeer(), Ours()])
-    ours, peer, tuned = (result["figures"].get(x.name, {}) for x in (Ours, Peer, TunedPeer))
-    result["ratios"] = {key: ours[key] / peer[key] for key in peer}
-    result["ratios"] |= {f"tuned_{key}": ours[key] / tuned[key] for key in tuned}
+    ours, result["ratios"] = result["figures"][Ours.name], {}
+    for prefix, stack in (("", Peer), ("tuned_", TunedPeer)):
+        peer = result["figures"].get(stack.name, {})
+        peer |= {key: peer[usual] for key, usual in PEERS_KEYS.items() if usual in peer}
+        result["ratios"] |= {prefix + key: ours[key] / peer[key] for key in ours if key in peer}
     if as_json:
         click.echo(json.dumps(result, indent=1))
     else:

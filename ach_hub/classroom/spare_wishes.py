@@ -56,9 +56,10 @@ async def keep_placeholders(classroom: Classroom) -> None:
 
 
 def _counts(classroom: Classroom, classes: dict[str, Class], seats: list[Seat]) -> dict[str, int]:
-    counts = {}
+    # Until a start has a phase, it may be just about to take a spare.
+    counts, placed = {}, [seat for seat in seats if seat.phase or seat.launch.stored_as]
     for class_ in (each for each in classes.values() if not each.ended):
-        seated = {seat.user for seat in seats if seat.launch.class_name == class_.name}
+        seated = {seat.user for seat in placed if seat.launch.class_name == class_.name}
         members = classroom.classes.members(class_.name)
         if count := spares.wanted(class_, members, seated, clock.now()):
             counts[class_.name] = count

@@ -216,3 +216,16 @@ def test_spares_keep_within_memory_and_a_dead_one_is_replaced(repository, run_hu
     process.kill()
     spares_of(hub, 1, but=[spare.id])
     assert len(storage(hub, "local", request)) == 4
+
+
+@pytest.mark.slow
+def test_the_last_spare_is_kept_for_one_whose_start_has_just_begun(repository, run_hub):
+    slowly = """
+import asyncio
+from ach_hub.spawner.base import TutorialSpawner
+TutorialSpawner._wait_for_data = lambda self: asyncio.sleep(3 * (self.user.name == "ada"))
+"""
+    hub = run_hub(repository, "local", config=SPARES + slowly)
+    class_ = Caller(hub).create("walk", head_count=1)
+    (spare,) = spares_of(hub, 1)
+    assert walk_in(hub, "ada", class_).session["server"] == spare.id

@@ -10,6 +10,8 @@ from threading import Thread
 from typing import Any
 from urllib.parse import urlparse
 
+import jupyterhub
+
 
 def wait_for_learner(url: str, key: str) -> dict[str, str]:
     """Return the variables of the learner's server. The port is free again by then."""
@@ -33,6 +35,7 @@ def wait_for_learner(url: str, key: str) -> dict[str, str]:
 
         def _answer(self, status: HTTPStatus) -> None:
             self.send_response(status)
+            self.send_header("X-JupyterHub-Version", jupyterhub.__version__)
             self.end_headers()
 
         def log_message(self, *_: Any) -> None:
