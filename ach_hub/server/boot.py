@@ -30,6 +30,7 @@ def check_image() -> None:
 
     import ach_hub.server.extension
     import ach_hub.server.gpu_memory.cells
+    import ach_hub.server.hub_imports
     import ach_hub.server.packages.layer
     import ach_hub.server.profilers.cells
     import ach_hub.server.profilers.child

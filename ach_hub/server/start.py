@@ -16,6 +16,7 @@ from . import WRAPPERS, home, sockets, spare
 from .cores import limit_threads
 from .gpu_memory.variables import limit_server
 from .hub import Hub
+from .hub_imports import import_single_user_server
 from .identity import introduce_to_git
 from .lab_assets import use_hubs_copy
 from .loading import loading
@@ -44,6 +45,7 @@ def start() -> None:
         with ThreadPoolExecutor(1) as pool:
             opening = pool.submit(_open_session, hub, workspace)
             pool.submit(introduce_to_git, os.environ["JUPYTERHUB_USER"])
+            import_single_user_server()
             from jupyterhub.singleuser.extension import JupyterHubSingleUser
 
             from .extension import AchExtension
@@ -88,13 +90,14 @@ def start_trial() -> None:
 def _wait_as_spare(workspace: Path) -> "WaitingKernel | None":
     """Load, wait for a learner, and take on the variables that their server would start with."""
     key, url = os.environ.pop(spare.KEY), os.environ["JUPYTERHUB_SERVICE_URL"]
+    first = dict(os.environ)
+    _set_environment(workspace)
     with loading():
+        import_single_user_server()
         from .spare.door import wait_for_learner
         from .spare.loading import import_jupyter, load_first_kernel
 
         import_jupyter()
-    first = dict(os.environ)
-    _set_environment(workspace)
     kernel = load_first_kernel(_open_session(_hub(), workspace))
     learners = wait_for_learner(url, key)
     os.environ.clear()

@@ -12,20 +12,34 @@ from ..session import Session
 from .kernel import WaitingKernel
 
 # What Jupyter imports only as it sets a server up, or for its first requests.
-LATE_IMPORTS = ("jupyterhub.singleuser.extension", "ach_hub.server.extension")
+LATE_IMPORTS = (
+    "ach_hub.server.extension",
+    "ach_hub.server.logins",
+    "anyio._backends._asyncio",
+    "httpcore",
+    "httpcore2",
+    "jupyterlab.extensions.pypi",
+)
 
 log = logging.getLogger(__name__)
 
 
 def import_jupyter() -> None:
+    from jupyter_core.paths import jupyter_config_path
     from jupyter_server.extension.config import ExtensionConfigManager
+    from jupyter_server.extension.utils import get_metadata
     from jupyter_server.serverapp import JUPYTER_SERVICE_HANDLERS
 
-    extensions = ExtensionConfigManager().get_jpserver_extensions()
+    config = ExtensionConfigManager(read_config_path=jupyter_config_path())
+    extensions = config.get_jpserver_extensions()
     handlers = (name for names in JUPYTER_SERVICE_HANDLERS.values() for name in names or ())
-    for name in (*LATE_IMPORTS, *handlers, *filter(extensions.get, extensions)):
-        with contextlib.suppress(Exception):  # Jupyter will meet the failure too, and report it.
+    # Where one of these fails and matters, Jupyter will meet the failure too, and report it.
+    for name in (*LATE_IMPORTS, *handlers):
+        with contextlib.suppress(Exception):
             importlib.import_module(name)
+    for name in filter(extensions.get, extensions):
+        with contextlib.suppress(Exception):
+            get_metadata(name)  # This imports the extension's application.
 
 
 def load_first_kernel(session: Session) -> WaitingKernel | None:
