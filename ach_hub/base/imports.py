@@ -6,7 +6,8 @@ import sys
 def skip_slow_extras() -> None:
     """Block slow optional imports in this process. Call it before Jupyter is imported.
 
-    jsonschema takes rfc3987_syntax if it is installed, which spends seconds building grammars. It
-    serves only to check the format of IRIs, and Jupyter's schemas have none.
+    jsonschema takes these if they are installed, and the first spends seconds building grammars.
+    They serve only to check the formats of IRIs and durations, and Jupyter's schemas have none.
     """
-    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+    for name in ("rfc3987_syntax", "isoduration"):
+        sys.modules.setdefault(name, None)  # type: ignore[arg-type]

@@ -20,6 +20,7 @@ from .spare_wishes import Wish, wishes_of_classes
 
 FIRST_PAUSE, LONGEST_PAUSE = 30, 3600  # after a spare has failed to start
 POLL_SECONDS = 0.3
+LULL_SECONDS = 3  # Deleting an account holds the hub up, so it waits until newcomers are in.
 
 
 class SpareKeeper:
@@ -31,6 +32,8 @@ class SpareKeeper:
         self._clearing: SharedWork[None] = SharedWork()
         self._one_at_a_time = asyncio.Lock()
         self._pause, self._not_before = FIRST_PAUSE, -math.inf
+        self._taken: set[str] = set()
+        self._lull_begins = -math.inf
 
     async def look(self) -> None:
         classroom, starting = self._classroom(), {*self._starting.running}
@@ -39,7 +42,8 @@ class SpareKeeper:
         wishes = await wishes_of_classes(classroom, seats) if classroom.keeps_spares else {}
         kept = await in_thread(_worth_keeping, classroom, seats, wishes)
         staying = {seat.user for seat in kept} | (starting - {seat.user for seat in seats})
-        for spare in (each for each in known if each.account not in staying):
+        awaiting_lull = self._awaiting_lull({each.account for each in known if each.taken})
+        for spare in (each for each in known if each.account not in staying | awaiting_lull):
             self._clearing.start(spare.account, partial(self._clear, classroom, spare))
         have = Counter(each.class_name for each in known if each.account in staying)
         lacking = [wish for name, wish in wishes.items() if have[name] < wish.count]
@@ -54,6 +58,12 @@ class SpareKeeper:
                     spare = await in_thread(classroom.spares.add, wish.class_)
                     self._starting.start(spare.account, partial(self._start, classroom, spare))
                 return
+
+    def _awaiting_lull(self, taken: set[str]) -> set[str]:
+        if taken - self._taken:
+            self._lull_begins = time.monotonic() + LULL_SECONDS
+        self._taken = taken
+        return taken if time.monotonic() < self._lull_begins else set()
 
     async def _start(self, classroom: Classroom, spare: Spare) -> None:
         try:
@@ -78,7 +88,7 @@ class SpareKeeper:
                 for seat in await in_thread(classroom.seats.of_server, account, "", ""):
                     await classroom.vacate(seat)
                 await classroom.host.discard(spare.workspace, spare.home)
-            async with self._one_at_a_time:  # The hub is busiest just when spares are taken.
+            async with self._one_at_a_time:
                 await hub_api.call("DELETE", "users", account, harmless=[404])
             await in_thread(classroom.spares.forget, account)
         except AchError as error:

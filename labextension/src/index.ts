@@ -23,6 +23,7 @@ import { checkExercises } from './exercises';
 import { spawnUrl } from './hub';
 import { spareKernels } from './kernels';
 import { addNsight } from './nsight';
+import { openingPlugin } from './opening';
 import {
   forgetReset,
   resetPackages,
@@ -52,7 +53,7 @@ const plugin: JupyterFrontEndPlugin<void> = {
   optional: [ILauncher, ICommandPalette, ILayoutRestorer],
   activate
 };
-export default [plugin, tabPlugin, cudaPlugin, pagePlugin];
+export default [plugin, tabPlugin, cudaPlugin, pagePlugin, openingPlugin];
 
 async function activate(
   app: JupyterFrontEnd,

@@ -61,6 +61,8 @@ def test_the_waiting_page_fetches_what_lab_will_ask_for(repository, gpus, run_hu
     hub = run_hub(repository, "local", env=gpus, config=ANSWER_AT_ONCE)
     holder = hub.server("holder").start(tutorial="vectors", gpus=2)
     eventually(lambda: [*hub.state.glob("lab-assets/*.zip")])
+    # The first document doesn't wait for Lab to save its layout, which here it never can.
+    learner.page.route("**/api/workspaces/*", lambda x: x.request.method == "PUT" or x.continue_())
     learner.log_in(f"{hub.url}hub/spawn?opt-tutorial=vectors&opt-gpus=0", "ada")
     learner.sees_heading("Adding")
 

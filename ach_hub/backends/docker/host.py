@@ -240,8 +240,11 @@ class DockerHost(Host):
             await self.guards.remove_volumes(names)
 
     async def has_any(self, work: ClassWork) -> bool:
-        async with explained("list volumes"):
-            return any((await class_work.volumes_of(self, work)).values())
+        places = work.existing(self.volume, exists=lambda name: True).values()
+        async with explained("look for volumes"):  # One by one, because a list has everyone's.
+            return any(
+                [await self.engine.find("volume", x) for each in places for x in each.values()]
+            )
 
     async def cores(self) -> int:
         async with explained("measure its machine"):

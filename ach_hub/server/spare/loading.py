@@ -16,9 +16,6 @@ LATE_IMPORTS = (
     "ach_hub.server.extension",
     "ach_hub.server.logins",
     "anyio._backends._asyncio",
-    "httpcore",
-    "httpcore2",
-    "jupyterlab.extensions.pypi",
 )
 
 log = logging.getLogger(__name__)
@@ -44,6 +41,7 @@ def import_jupyter() -> None:
 
 def load_first_kernel(session: Session) -> WaitingKernel | None:
     """Load the first lesson's kernel. This changes `os.environ` as a loaded server does."""
+    import nbformat
     from jupyter_client.kernelspec import KernelSpecManager
 
     from ..warming import kernel_name
@@ -51,8 +49,9 @@ def load_first_kernel(session: Session) -> WaitingKernel | None:
     limit_server(os.environ, session.seat["gpu_limits"])
     Layer.from_environment().serve(specs := KernelSpecManager(), log)
     try:
-        name = kernel_name(Path(session.workspace, session.lessons[0]["path"]))
-        return WaitingKernel.for_command(specs.get_kernel_spec(name).argv)
+        lesson = Path(session.workspace, session.lessons[0]["path"])
+        nbformat.read(lesson, as_version=4)  # The first notebook compiles the validator.
+        return WaitingKernel.for_command(specs.get_kernel_spec(kernel_name(lesson)).argv)
     except Exception as error:
         log.warning("No kernel was loaded ahead: %r", error)
         return None
