@@ -58,6 +58,8 @@ def use_hubs_copy(settings: dict[str, Any]) -> None:
 
     def hook(handler: Any, config: dict[str, Any]) -> dict[str, Any]:
         config = dict(earlier(handler, config) if earlier else config)
+        if "X-Ach-Visit" in handler.request.headers:  # Its page has another address than ours.
+            return config
         if _page_digest(Path(config.get("staticDir", ""))) == copy["page"]:
             config["fullStaticUrl"] = f"{copy['url']}static"
         own = config["fullLabextensionsUrl"]

@@ -14,6 +14,7 @@ import requests
 from ach_hub.classroom.classroom import Classroom
 
 from ..rigs.classes import Caller, log_in
+from ..rigs.command import finished
 from ..rigs.needs import eventually
 from ..rigs.repository import LESSON, SOLUTION, adding
 
@@ -229,3 +230,13 @@ TutorialSpawner._wait_for_data = lambda self: asyncio.sleep(3 * (self.user.name 
     class_ = Caller(hub).create("walk", head_count=1)
     (spare,) = spares_of(hub, 1)
     assert walk_in(hub, "ada", class_).session["server"] == spare.id
+
+
+@pytest.mark.slow
+def test_a_hub_with_a_hook_keeps_no_spares_and_doctor_says_why(repository, run_hub):
+    hub = run_hub(repository, "local", config=f"{SPARES}c.Spawner.pre_spawn_hook = print")
+    class_ = Caller(hub).create("walk")
+    walk_in(hub, "ada", class_)
+    assert "ach-spare-" not in hub.log
+    report, _ = finished("doctor", "--state-dir", hub.state, "--json", env=hub.env)
+    assert any("because of c.Spawner.pre_spawn_hook" in x["message"] for x in report["checks"])

@@ -28,6 +28,7 @@ print(collections.Counter(ask() for _ in range(1000))[429])
 """
 
 
+@pytest.mark.slow
 def test_a_careless_learner(small_disk, repository, run_hub, learner):
     config = 'c.Catalog.overrides = {"*": {"memory": "1200m", "processes": 150}}'
     hub = run_hub(

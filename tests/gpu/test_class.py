@@ -56,6 +56,7 @@ def assert_all_hear_of_a_drained_card(hub, learner):
 
 
 @pytest.mark.browser
+@pytest.mark.slow
 def test_a_learner_waits_leaves_goes_on_and_shares(repository, gpus, run_hub, learner):
     Path(gpus["FAKE_NVML"]).write_text(ONE_GPU)
     config = f"""{ANSWER_AT_ONCE}

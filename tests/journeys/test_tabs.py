@@ -73,6 +73,7 @@ def test_a_switch_saves_the_old_tab_to_its_own_workspace_and_no_other(
     assert in_class.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_text_from_a_server_that_died_waits_for_its_own_workspace(repository, run_hub, learner):
     hub = run_hub(repository, "local")
     learner.log_in(f"{hub.url}hub/spawn?opt-tutorial=vectors&opt-syllabus=backwards", "bo")

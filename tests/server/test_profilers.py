@@ -212,6 +212,7 @@ def test_the_real_program_may_be_on_path_or_missing(env, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_learners_who_share_a_chip_take_turns(env, gpus, repository, run_hub, tmp_path):
     (tmp_path / "gpus.txt").write_text(MIG)
     lent = {name: env[name] for name in ("ACH_NCU_PATH", "FAKE_COUNTERS")}
@@ -281,6 +282,7 @@ def test_however_ncu_is_killed_the_next_run_finds_the_clocks_free(
 
 
 @pytest.mark.docker
+@pytest.mark.slow
 def test_clocks_are_freed_after_a_container_is_killed(engine, gpus, repository, run_hub, tmp_path):
     (tmp_path / "gpus.txt").write_text(ONE_GPU)
     (card := tmp_path / "card").mkdir()

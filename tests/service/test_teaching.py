@@ -151,6 +151,7 @@ def test_a_class_only_tutorial_is_taught_and_not_studied(hub, owner):
     assert not workspace.exists()
 
 
+@pytest.mark.slow
 def test_a_class_outlives_its_hub_and_its_seats_are_kept_until_it_begins(tmp_path, run_hub):
     repository = Repository(tmp_path / "courses", course())
     hub = run_hub(repository, "local", config="c.Reclaim.idle_timeout = 4")

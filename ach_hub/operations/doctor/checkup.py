@@ -60,6 +60,8 @@ def examine(
             yield "config", failure(str(error), CORRECT_IT)
             return
         host = classroom.host
+        if host.keeps_spares and (names := ", ".join(classroom.against_spares)):
+            yield "config", ok(f"Classes have no spare seats, because of {names}.")
         yield from named("repositories", storage.check_repositories(classroom))
         if file or not classroom.state.hub_is_up():  # A hub that is up has a proxy.
             yield from named("proxy", _check_proxy(c))

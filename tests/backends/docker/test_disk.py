@@ -53,6 +53,7 @@ def as_the_last_release_made_them(engine, hub, user):
 
 
 @pytest.mark.docker
+@pytest.mark.slow
 def test_a_prune_deletes_no_work_and_no_pinned_image(running_engine, engine, repository, run_hub):
     maker = engine.containers.create(images.TUTORIAL)
     image = maker.commit("localhost/taught", "1", changes=f"LABEL {BY_TESTS}=1")
@@ -108,6 +109,7 @@ def told(engine, user, words):
 
 
 @pytest.mark.docker
+@pytest.mark.slow
 def test_one_who_writes_past_the_quota_is_stopped_and_can_get_back_under(
     engine, repository, run_hub
 ):
