@@ -63,9 +63,12 @@ def measure(hub: Hub, sizes: tuple[int, int]) -> list[dict[str, float]]:
 @click.option("--sizes", nargs=2, default=(100, 1000), help="The two numbers of learners.")
 def main(upstream: Path, sizes: tuple[int, int]) -> None:
     settings = f"{config(sizes[1])}c.Exercises.enabled = False\nc.Classes.memory_per_learner = 0.01"
-    with tempfile.TemporaryDirectory() as scratch:
-        with Hub(Path(scratch), "--repo", upstream, "--backend", "local", config=settings) as hub:
-            few, many = measure(hub, sizes)
+    arguments = ("--repo", upstream, "--backend", "local")
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Hub(Path(scratch), *arguments, config=settings) as hub,
+    ):
+        few, many = measure(hub, sizes)
     growth = {name: round(many[name] / few[name], 1) for name in few}
     click.echo(json.dumps({sizes[0]: few, sizes[1]: many, "growth": growth}, indent=1))
     sys.exit(max(growth.values()) > sizes[1] / sizes[0])

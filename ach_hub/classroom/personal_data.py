@@ -123,17 +123,18 @@ async def erase_from_class(classroom: Classroom, class_: Class, user: str) -> No
 
 def _erase_class_records(classroom: Classroom, class_: Class, user: str) -> None:
     members = {each.name for each in classroom.classes.members(class_.name, removed_too=True)}
-    stored = class_.stored_as.get(user, user)
-    if stored != user and stored not in members:  # It is a name that they had before.
 
-        def forget(now: Class) -> Class:
-            rest = {
-                k: v
-                for k, v in now.stored_as.items()
-                if (k, v) not in ((user, stored), (stored, user))
-            }
-            return replace(now, stored_as=rest) if now.stored_as.get(stored) == user else now
+    def forget(now: Class) -> Class:
+        """Names change places, so their earlier ones and their spare seat's form a ring."""
+        ring, name = set(), user
+        while name not in ring:
+            ring.add(name)
+            name = now.stored_as.get(name, name)
+        if ring & members - {user}:
+            return now
+        return replace(now, stored_as={k: v for k, v in now.stored_as.items() if k not in ring})
 
+    if user in class_.stored_as:
         classroom.classes.change(class_.name, forget, deleted=class_.kept_until is not None)
     with classroom.state.transaction() as db:
         # The class's GPU-hours must still add up.

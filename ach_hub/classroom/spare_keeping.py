@@ -15,7 +15,7 @@ from ..launch.model import Launch
 from ..launch.seats import Seat
 from . import background_runs, hub_api
 from .classroom import Classroom
-from .spare_store import Spare
+from .spare_store import Spare, has_sound_gpus
 from .spare_wishes import Wish, wishes_of_classes
 
 FIRST_PAUSE, LONGEST_PAUSE = 30, 3600  # after a spare has failed to start
@@ -88,12 +88,19 @@ class SpareKeeper:
                 for seat in await in_thread(classroom.seats.of_server, account, "", ""):
                     await classroom.vacate(seat)
                 await classroom.host.discard(spare.workspace, spare.home)
+            elif await in_thread(_is_being_handed_over, classroom, account):
+                return
             async with self._one_at_a_time:
                 await hub_api.call("DELETE", "users", account, harmless=[404])
             await in_thread(classroom.spares.forget, account)
         except AchError as error:
             classroom.log.warning("A spare seat will be cleared away later. %s", error)
             await asyncio.sleep(POLL_SECONDS * 10)
+
+
+def _is_being_handed_over(classroom: Classroom, account: str) -> bool:
+    """Its learner's start still needs the spare's own spawner. It blocks."""
+    return any(x.launch.stored_as == account and not x.is_up for x in classroom.seats.all())
 
 
 def _worth_keeping(classroom: Classroom, seats: list[Seat], wishes: dict[str, Wish]) -> list[Seat]:
@@ -109,6 +116,8 @@ def _worth_keeping(classroom: Classroom, seats: list[Seat], wishes: dict[str, Wi
         kept += sorted(fit, key=lambda seat: not seat.is_up)[: wish.count]
     if not any(seat.launch.gpus for seat in kept):
         return kept
+    occupancy = classroom.pool.occupancy()
+    kept = [seat for seat in kept if not seat.is_up or has_sound_gpus(seat, occupancy)]
     going = {x.id for x in seats if x.closing or (x.launch.spare_for and x not in kept)}
     giving_way = background_runs.giving_way(classroom, [seat.id for seat in kept], going)
     return [seat for seat in kept if seat.id not in giving_way]

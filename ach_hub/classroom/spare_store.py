@@ -5,6 +5,7 @@ who takes a spare keeps their work in that class under the account's name, as af
 """
 
 import secrets
+from collections.abc import Collection
 from dataclasses import astuple, dataclass, replace
 
 from ..base.state import State
@@ -12,6 +13,7 @@ from ..classes.model import Class
 from ..classes.store import store_as_in
 from ..gpu.ledger import Ledger
 from ..gpu.model import Learner
+from ..gpu.pool import Occupancy
 from ..launch.seats import Seat, Seats, as_stored, move_into
 
 PREFIX = "ach-spare-"
@@ -49,11 +51,11 @@ class SpareStore:
         self.state.execute("DELETE FROM spares WHERE account = ?", account)
 
     def withdraw(self, account: str) -> bool:
-        """Let nobody take a spare any more. Returns False if somebody has taken it already."""
+        """Let nobody take a spare any more. Returns whether its storage is nobody's."""
         with self.state.transaction() as db:
             db.execute("UPDATE seats SET closing = 1 WHERE user = ?", [account])
-            query = "SELECT 1 FROM spares WHERE account = ? AND taken"
-            return not db.execute(query, [account]).fetchone()
+            query = "SELECT 1 FROM spares WHERE account = ? AND NOT taken"
+            return bool(db.execute(query, [account]).fetchone())
 
     def ready_for(self, seat: Seat, revision: str) -> list[Seat]:
         """The spares that are just what `seat` would become, with the very same lessons."""
@@ -62,16 +64,22 @@ class SpareStore:
         return [x for x in found if x.is_up and (x.launch, x.revision) == (launch, revision)]
 
     def take(
-        self, seat: Seat, spares: list[Seat], learner: Learner, most_gpus: int | None
+        self,
+        seat: Seat,
+        spares: list[Seat],
+        learner: Learner,
+        most_gpus: int | None,
+        blocked: Collection[str] = (),
     ) -> Seat | None:
         """Move a learner from their new `seat` into the first of `spares` that is still free.
 
-        It returns None if that would take them past the GPU queue, or past `most_gpus`.
+        It returns None if that would take them past `most_gpus`, or past anyone in the GPU queue
+        but those who are `blocked`.
         """
         with self.state.transaction() as db:
             ledger, gpus = Ledger(db), seat.launch.gpus
             is_too_many = most_gpus is not None and ledger.gpus_of(seat.user) + gpus > most_gpus
-            if gpus and (is_too_many or ledger.queue()):
+            if gpus and (is_too_many or any(x.holder not in blocked for x in ledger.queue())):
                 return None
             for spare in spares:
                 if moved := move_into(db, seat, spare):
@@ -83,6 +91,18 @@ class SpareStore:
                     ledger.grant(replace(x, user=seat.user, groups=learner.groups) for x in leases)
                     return moved
         return None
+
+
+def withdraw_all(state: State) -> None:
+    """Let nobody take the spares of an earlier run, whose config and code may have been others."""
+    waiting = "SELECT account FROM spares WHERE NOT taken"
+    state.execute(f"UPDATE seats SET closing = 1 WHERE user IN ({waiting})")
+
+
+def has_sound_gpus(spare: Seat, occupancy: Occupancy) -> bool:
+    """Whether a started spare's GPUs are all still in service."""
+    cards = occupancy.cards_of(spare.id)
+    return len(cards) >= spare.launch.gpus and not any(card.outage for card in cards)
 
 
 def owners_of_storage(classes: list[Class]) -> dict[str, str]:

@@ -13,6 +13,7 @@ from traitlets.config import Config
 
 from ..base.background import repeat
 from ..base.processes import end_with_hub
+from ..base.state import State
 from ..launch.reclaim import Reclaim
 
 CULLER = "ach-culler"
@@ -27,12 +28,16 @@ async def cull(settings: Path) -> None:
     log, began = logging.getLogger(CULLER), time.monotonic()
     log.setLevel(logging.INFO)
     url, token = (os.environ[f"JUPYTERHUB_API_{name}"] for name in ("URL", "TOKEN"))
+    state = State(folder=str(settings.parent))
 
     def reclaim() -> Reclaim:
         """Read the published settings anew. The hub may change them after starting this."""
         return Reclaim(config=Config(json.loads(settings.read_bytes())))
 
-    def is_due(inactive: timedelta, **_: object) -> bool:
+    def is_due(inactive: timedelta, server: dict[str, str], **_: object) -> bool:
+        account = server["full_name"].partition("/")[0]
+        if state.read("SELECT 1 FROM spares WHERE account = ?", account):
+            return False  # The service stops a spare seat once nobody is expected.
         return reclaim().is_due(inactive.total_seconds(), time.monotonic() - began)
 
     async def look() -> None:

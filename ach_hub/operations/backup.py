@@ -18,6 +18,7 @@ from typing import IO, Any
 from backports import tarfile as filtered_tarfile
 
 from ..backends.base import backend_named
+from ..backends.labels import USER_LABEL
 from ..backends.volumes import Volumes, VolumeTakenIntoUse
 from ..base.errors import AchError
 from ..base.files import replacing
@@ -65,7 +66,10 @@ def back_up(classroom: Classroom, volumes: Volumes, file: Path) -> list[str]:
 
 
 def _write(classroom: Classroom, volumes: Volumes, file: Path) -> list[str]:
-    labels = asyncio.run(volumes.of_hub())
+    found = asyncio.run(volumes.of_hub())
+    # A spare seat holds no work, and may be gone before its turn.
+    spares = {each.account for each in classroom.spares.all() if not each.taken}
+    labels = {name: own for name, own in found.items() if own.get(USER_LABEL) not in spares}
     with (
         replacing(file) as output,
         zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,

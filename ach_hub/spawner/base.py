@@ -41,7 +41,8 @@ class TutorialSpawner(Monitored, Spawner):
 
     backend: ClassVar[str]  # the name of the back end's entry point
     _classroom: ClassVar[Classroom | None] = None
-    _pace: ClassVar[Pace | None] = None
+    # Those who take spares have a line of their own, because their turns are short.
+    _paces: ClassVar[dict[bool, Pace]] = {}
 
     seat: Seat
     leases: list[Lease]
@@ -160,7 +161,7 @@ class TutorialSpawner(Monitored, Spawner):
         with phase("launch"):
             await self._vacate()  # A crash can leave a seat.
             self._was_stopped, self._has_spare, self.deadline = False, False, math.inf
-            self._notice = await follow_earlier_name(classroom.state, self.user, self.log)
+            self._notice = await follow_earlier_name(classroom, self.user, self.log)
             try:
                 choice, launch = await launches.decide(classroom, self.learner, self.user_options)
             except AchError:
@@ -244,10 +245,10 @@ class TutorialSpawner(Monitored, Spawner):
             await self.record_phase("turn")
             if not self.is_paced:
                 return
-            if TutorialSpawner._pace is None:
+            if self._has_spare not in self._paces:
                 at_once = await self.classroom.host.starts_at_once()
-                TutorialSpawner._pace = TutorialSpawner._pace or Pace(at_once)
-            self._place_in_line = TutorialSpawner._pace.join()
+                self._paces.setdefault(self._has_spare, Pace(at_once))
+            self._place_in_line = self._paces[self._has_spare].join()
             await self._place_in_line.wait(show)
 
     async def _run_server(self) -> tuple[str, int]:

@@ -4,16 +4,19 @@ import shlex
 from typing import Any
 
 from ..base.background import in_thread
-from ..base.state import State
 from ..classroom import renaming
+from ..classroom.classroom import Classroom
 
 
-async def follow_earlier_name(state: State, user: Any, log: Any) -> str:
+async def follow_earlier_name(classroom: Classroom, user: Any, log: Any) -> str:
     """Move the work of a renamed JupyterHub `user` to their new name.
 
     If they have no work and a similar name has some, warn the operator, and return a notice for
     the learner.
     """
+    if await in_thread(classroom.spares.find, user.name):
+        return ""
+    state = classroom.state
     # SQLite gives a deleted user's id to the next.
     await in_thread(renaming.follow_account, state, f"{user.id} {user.created}", user.name)
     similar = await in_thread(renaming.similar_names, state, user.name)

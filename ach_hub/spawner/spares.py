@@ -17,11 +17,12 @@ from ..base.background import in_thread
 from ..base.state import State
 from ..classroom import editions
 from ..classroom.classroom import Classroom
-from ..classroom.spare_store import PREFIX
+from ..classroom.spare_store import PREFIX, has_sound_gpus, owners_of_storage
 from ..gpu.model import Learner
+from ..gpu.pool import Occupancy
 from ..launch.seats import Seat
 
-TIMEOUT = aiohttp.ClientTimeout(total=10, sock_connect=1)
+TIMEOUT = aiohttp.ClientTimeout(total=10, sock_connect=5)
 
 
 async def take_spare(classroom: Classroom, seat: Seat, learner: Learner) -> Seat | None:
@@ -37,8 +38,10 @@ async def take_spare(classroom: Classroom, seat: Seat, learner: Learner) -> Seat
     ready = await in_thread(classroom.spares.ready_for, seat, revision.id)
     if not ready or await classroom.host.has_any(edition.class_.work_of([seat.user])):
         return None
+    occupancy = await in_thread(classroom.pool.occupancy) if launch.gpus else Occupancy([], [])
+    ready = [spare for spare in ready if has_sound_gpus(spare, occupancy)]
     most = classroom.pool.max_per_user
-    return await in_thread(classroom.spares.take, seat, ready, learner, most)
+    return await in_thread(classroom.spares.take, seat, ready, learner, most, occupancy.obstacles)
 
 
 async def take_over_server(
@@ -59,7 +62,9 @@ async def take_over_server(
 
 async def has_handed_over(classroom: Classroom, user: str) -> bool:
     """Whether this was a spare, whose server is a learner's now. If not, it never will be."""
-    return user.startswith(PREFIX) and not await in_thread(classroom.spares.withdraw, user)
+    if not user.startswith(PREFIX) or await in_thread(classroom.spares.withdraw, user):
+        return False
+    return user in owners_of_storage(await in_thread(classroom.classes.all))
 
 
 def key_of(state: State, seat: Seat) -> str:

@@ -51,3 +51,12 @@ spec:
   podSelector:
     matchExpressions: [{key: ach-hub.pull, operator: Exists}]
   policyTypes: [Ingress, Egress]
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: ach-placeholders
+spec:
+  podSelector:
+    matchExpressions: [{key: ach-hub.placeholder, operator: Exists}]
+  policyTypes: [Ingress, Egress]

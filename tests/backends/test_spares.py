@@ -102,6 +102,7 @@ def test_a_newcomer_takes_a_spare_and_it_is_theirs_from_then_on(
 
     spares_of(hub, 0)
     assert spare.user not in accounts(hub)
+    assert not Classroom.published_in(hub.state).spares.withdraw(spare.user)  # It would be deleted.
     ada.answer(LESSON, "mine = 1")  # Her server has outlasted the spare's account.
     ada.stop()
     assert not hub.holders()
@@ -171,14 +172,16 @@ def test_a_spare_has_the_lessons_that_its_learner_may_have(repository, run_hub):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("backend", ["local", DOCKER], indirect=True)
-def test_spares_outlast_the_hub_and_each_is_taken_once(backend, repository, run_hub):
+def test_a_restart_renews_the_spares_and_each_is_taken_once(backend, repository, run_hub, request):
     hub = run_hub(repository, backend, config=SPARES)
     teacher = Caller(hub)
     class_ = teacher.create("walk", head_count=3)
     teacher("PUT", "/walk/preparation")
-    spares = {seat.id for seat in spares_of(hub, 3)}
+    earlier = {seat.id for seat in spares_of(hub, 3)}
     hub.halt()
     hub.start()
+    spares = {seat.id for seat in spares_of(hub, 3, but=earlier)}
+    assert len(storage(hub, backend, request)) == 6
     with ThreadPoolExecutor(4) as threads:
         servers = [*threads.map(lambda name: walk_in(hub, name, class_), "abcd")]
     seats = {server.session["server"] for server in servers}
@@ -240,3 +243,30 @@ def test_a_hub_with_a_hook_keeps_no_spares_and_doctor_says_why(repository, run_h
     assert "ach-spare-" not in hub.log
     report, _ = finished("doctor", "--state-dir", hub.state, "--json", env=hub.env)
     assert any("because of c.Spawner.pre_spawn_hook" in x["message"] for x in report["checks"])
+
+
+@pytest.mark.slow
+def test_nobody_gets_a_drained_gpu_by_a_spare(repository, gpus, run_hub):
+    hub = run_hub(repository, "local", env=gpus, config=SPARES)
+    class_ = Caller(hub).create("walk", head_count=1)
+    (spare,) = spares_of(hub, 1)
+    pool = Classroom.published_in(hub.state).pool
+    (lease,) = pool.held_by(spare.id)
+    finished("gpus", "drain", lease.uuid, "--state-dir", hub.state, env=hub.env)
+    assert walk_in(hub, "ada", class_).session["gpus"][0]["uuid"] != lease.uuid
+    spares_of(hub, 0)
+
+
+@pytest.mark.slow
+def test_the_culler_stops_a_learner_and_no_spare_and_erasing_leaves_no_name(repository, run_hub):
+    hub = run_hub(repository, "local", config=f"{SPARES}c.Reclaim.idle_timeout = 4")
+    class_ = Caller(hub).create("walk", head_count=2)
+    spares = spares_of(hub, 2)
+    ada = walk_in(hub, "ada", class_)
+    eventually(lambda: not ada.is_active)
+    assert spares_of(hub, 1)[0] in spares
+
+    state = ("--state-dir", hub.state)
+    finished("rename", "ada", "bea", *state, env=hub.env)
+    finished("erase-user", "bea", "--confirm", "bea", *state, env=hub.env)
+    assert Classroom.published_in(hub.state).classes.get("walk").stored_as == {}

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import yaml
 
+from ach_hub.backends import labels
 from ach_hub.backends.docker.firewall import NOT_THE_INTERNET
 
 FOLDER = Path(__file__).parents[3] / "deploy/kubernetes"
@@ -23,3 +24,12 @@ def test_our_other_pods_reach_only_pods():
     for policy in yaml.safe_load_all((FOLDER / "policies.yaml").read_text()):
         assert "Egress" in policy["spec"]["policyTypes"]
         assert not blocks(policy["spec"].get("egress", []))
+
+
+def test_each_kind_of_pod_that_the_hub_makes_beside_servers_has_a_policy():
+    policies = yaml.safe_load_all((FOLDER / "policies.yaml").read_text())
+    rules = (
+        x for each in policies for x in each["spec"]["podSelector"].get("matchExpressions", [])
+    )
+    kinds = {labels.TOOL_LABEL, labels.COLLECTOR_LABEL, labels.PULL_LABEL, labels.PLACEHOLDER_LABEL}
+    assert {rule["key"] for rule in rules} == kinds
