@@ -10,6 +10,7 @@ from jupyterhub.app import JupyterHub
 from ..base.processes import HUB_VARIABLE
 from ..base.state import State
 from .services import SERVICE
+from .spares import stop_spares
 
 SERVICE_POLL_SECONDS = 2
 
@@ -37,6 +38,13 @@ def occupy(folder: Path) -> None:
 
 def attach(hub: JupyterHub) -> None:
     hub.observe(_set_up_services, "tornado_settings")
+    clean_up = hub.cleanup
+
+    async def clean_up_with_spares() -> None:
+        await clean_up()
+        await stop_spares(hub.config, hub.log)
+
+    hub.cleanup = clean_up_with_spares
 
 
 def _set_up_services(change: Any) -> None:

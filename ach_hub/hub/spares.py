@@ -1,5 +1,6 @@
-"""Decides whether a hub's config allows spare seats, which start before their learner is known."""
+"""The hub's part in spare seats: whether its config allows them, and ending them when it stops."""
 
+import asyncio
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -7,6 +8,10 @@ from jupyterhub.auth import Authenticator
 from traitlets.config import Config
 from traitlets.config.loader import LazyConfigValue
 
+from ..base.state import State
+from ..classroom.classroom import Classroom
+from ..classroom.spare_store import withdraw_all
+from ..launch.seats import Seats
 from .sign_in import own_authenticator
 
 # These run for each user, or change what a server is, whatever their values.
@@ -28,6 +33,16 @@ def settings_against_spares(c: Config, own_spawner: str) -> Iterator[str]:
     authenticator = own_authenticator(c)
     if authenticator and authenticator.pre_spawn_start is not Authenticator.pre_spawn_start:
         yield f"{authenticator.__name__}.pre_spawn_start"
+
+
+async def stop_spares(c: Config, log: Any) -> None:
+    """Free their memory and GPUs. The next run deletes their accounts and storage."""
+    withdraw_all(state := State(config=c))
+    if spares := [seat for seat in Seats(state).all() if seat.launch.spare_for]:
+        classroom = Classroom.published_in(state.path)
+        ends = await asyncio.gather(*map(classroom.vacate, spares), return_exceptions=True)
+        for error in filter(None, ends):
+            log.warning("A spare seat is still running. %s", error)
 
 
 def _varies(value: Any) -> bool:

@@ -179,6 +179,10 @@ def test_a_restart_renews_the_spares_and_each_is_taken_once(backend, repository,
     teacher("PUT", "/walk/preparation")
     earlier = {seat.id for seat in spares_of(hub, 3)}
     hub.halt()
+    assert not Classroom.published_in(hub.state).seats.all() and not hub.holders()
+    hub.start()
+    earlier |= {seat.id for seat in spares_of(hub, 3, but=earlier)}
+    hub.kill()
     hub.start()
     spares = {seat.id for seat in spares_of(hub, 3, but=earlier)}
     assert len(storage(hub, backend, request)) == 6

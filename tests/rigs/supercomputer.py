@@ -73,8 +73,9 @@ def convert(tag, file, *options):
         with Engine(building=True) as engine, open(f"{scratch}/image.tar", "wb") as archive:
             archive.writelines(engine.client.images.get(tag).save())
         build = [apptainer() / "apptainer", "-q", "build", "--disable-cache", *options]
+        env = os.environ | {"PATH": f"{apptainer()}:{os.environ['PATH']}"}  # for its mksquashfs
         subprocess.run(
-            [*build, f"{scratch}/sif", f"docker-archive:{scratch}/image.tar"], check=True
+            [*build, f"{scratch}/sif", f"docker-archive:{scratch}/image.tar"], env=env, check=True
         )
         Path(scratch, "sif").rename(file)
 

@@ -49,5 +49,6 @@ class Exits:
         return parts._replace(netloc=f"{login}{at}127.0.0.1:{port}").geturl()
 
     def _add(self, start: Callable[[socket.socket], None]) -> int:
-        self._servers[port := FIRST_PORT + len(self._servers)] = start
+        port = FIRST_PORT + len(self._servers)
+        self._servers[port] = start
         return port
