@@ -25,6 +25,7 @@ import psutil
 
 from ach_hub.backends.docker.engine import Engine as Client
 from ach_hub.backends.docker.networks import host_address
+from ach_hub.backends.labels import GUARD_LABEL
 from ach_hub.cli.output import print_table
 from ach_hub.hub.proxy import proxy_command
 from tests.rigs import images
@@ -122,7 +123,8 @@ class Run:
     def walk_in_burst(self) -> Iterator[None]:
         with self.stack.open_door("walk-in-burst", BURST) as link:
             if link:  # Otherwise it would be `burst` again.
-                times = [seconds for _, seconds in self._at_once("walkers", BURST, link=link)]
+                meanwhile = cores_used(self.steps.setdefault("walk_in_burst, % of a core", {}))
+                times = [took for _, took in self._at_once("walkers", BURST, meanwhile, link)]
                 self.figures["walk_in_burst"] = max(times)
                 self.figures["walk_in_burst_p50"] = statistics.median(times)
         yield
@@ -132,6 +134,10 @@ class Run:
             link, by_syllabus = door or self.stack.lesson_link(), bool(door)
             yield
             yield from self._in_chromium("browser", REPEATS, link, by_syllabus)
+            if not door:  # What is left if a server takes no time at all.
+                running = f"{self.stack.url}hub/user-redirect/lab/tree/{self.stack.lesson}"
+                visits = (visit(self.stack.url, f"browser{n}", running, False) for n in range(3))
+                self.figures["browser_floor"] = statistics.median(x.seconds for x in visits)
             yield from self._in_chromium("browser_wifi", FEWER_REPEATS, link, by_syllabus, True)
         if door:
             yield from self._in_chromium("browser_cold", REPEATS, self.stack.lesson_link(), False)
@@ -253,7 +259,8 @@ class Run:
         return int(used.stdout.split()[-2]) / 1024 + layers / 2**20
 
     def _containers(self) -> list:
-        return [each for each in self.engine.containers.list() if self._owns(each.name)]
+        running = self.engine.containers.list()
+        return [x for x in running if self._owns(x.name) and GUARD_LABEL not in x.labels]
 
     def _owns(self, name: str) -> bool:
         return name.startswith(f"{self.stack.prefix}-")

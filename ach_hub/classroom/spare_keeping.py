@@ -20,6 +20,7 @@ from .spare_wishes import Wish, wishes_of_classes
 
 FIRST_PAUSE, LONGEST_PAUSE = 30, 3600  # after a spare has failed to start
 POLL_SECONDS = 0.3
+IDLE_SECONDS = 5  # between looks, while no class has or wants a spare
 LULL_SECONDS = 3  # Deleting an account holds the hub up, so it waits until newcomers are in.
 
 
@@ -33,13 +34,16 @@ class SpareKeeper:
         self._one_at_a_time = asyncio.Lock()
         self._pause, self._not_before = FIRST_PAUSE, -math.inf
         self._taken: set[str] = set()
-        self._lull_begins = -math.inf
+        self._lull_begins = self._next_look = -math.inf
 
     async def look(self) -> None:
+        if time.monotonic() < self._next_look:
+            return
         classroom, starting = self._classroom(), {*self._starting.running}
         known = await in_thread(classroom.spares.all)
         seats = await in_thread(classroom.seats.all)
         wishes = await wishes_of_classes(classroom, seats) if classroom.keeps_spares else {}
+        self._next_look = time.monotonic() + IDLE_SECONDS * (not known and not wishes)
         kept = await in_thread(_worth_keeping, classroom, seats, wishes)
         staying = {seat.user for seat in kept} | (starting - {seat.user for seat in seats})
         awaiting_lull = self._awaiting_lull({each.account for each in known if each.taken})

@@ -24,6 +24,7 @@ class Wish:
 
 
 async def wishes_of_classes(classroom: Classroom, seats: list[Seat]) -> dict[str, Wish]:
+    seats = [seat for seat in seats if not _may_take_spare(seat)]
     classes = {each.name: each for each in await in_thread(classroom.classes.all)}
     counts = await in_thread(_counts, classroom, classes, seats)
     if not counts:
@@ -55,11 +56,15 @@ async def keep_placeholders(classroom: Classroom) -> None:
     await classroom.host.keep_placeholders(wanted)
 
 
+def _may_take_spare(seat: Seat) -> bool:
+    """Until a start in a class has a phase, it is no reason to keep a spare fewer."""
+    return bool(seat.launch.class_name) and not (seat.phase or seat.launch.stored_as)
+
+
 def _counts(classroom: Classroom, classes: dict[str, Class], seats: list[Seat]) -> dict[str, int]:
-    # Until a start has a phase, it may be just about to take a spare.
-    counts, placed = {}, [seat for seat in seats if seat.phase or seat.launch.stored_as]
+    counts = {}
     for class_ in (each for each in classes.values() if not each.ended):
-        seated = {seat.user for seat in placed if seat.launch.class_name == class_.name}
+        seated = {seat.user for seat in seats if seat.launch.class_name == class_.name}
         members = classroom.classes.members(class_.name)
         if count := spares.wanted(class_, members, seated, clock.now()):
             counts[class_.name] = count

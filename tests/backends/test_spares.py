@@ -233,7 +233,9 @@ import asyncio
 from ach_hub.spawner.base import TutorialSpawner
 TutorialSpawner._wait_for_data = lambda self: asyncio.sleep(3 * (self.user.name == "ada"))
 """
-    hub = run_hub(repository, "local", config=SPARES + slowly)
+    each = psutil.virtual_memory().total / 2**30 / 1.5  # There is room for no other seat.
+    config = f"{SPARES}{slowly}c.Classes.memory_per_learner = {each}"
+    hub = run_hub(repository, "local", config=config)
     class_ = Caller(hub).create("walk", head_count=1)
     (spare,) = spares_of(hub, 1)
     assert walk_in(hub, "ada", class_).session["server"] == spare.id
