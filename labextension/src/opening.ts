@@ -22,8 +22,9 @@ export const openingPlugin: JupyterFrontEndPlugin<void> = {
           app.restored
         ])
     });
-    // Cloning a layout ends in a redirect, which must be waited for.
-    const pattern = /^(?!.*[?&]clone).*\/tree\//;
+    // Cloning a layout ends in a redirect, which must be waited for. A link to an exercise opens
+    // its notebook by itself, and may not end up scrolled to the cell if Lab does so at once too.
+    const pattern = /^(?!.*[?&](clone|ach-exercise)).*\/tree\//;
     router.register({ command: COMMAND, pattern, rank: BEFORE_LOADING });
   }
 };
