@@ -23,7 +23,7 @@ export const openingPlugin: JupyterFrontEndPlugin<void> = {
         ])
     });
     // Cloning a layout ends in a redirect, which must be waited for. A link to an exercise opens
-    // its notebook by itself, and may not end up scrolled to the cell if Lab does so at once too.
+    // its notebook by itself.
     const pattern = /^(?!.*[?&](clone|ach-exercise)).*\/tree\//;
     router.register({ command: COMMAND, pattern, rank: BEFORE_LOADING });
   }

@@ -4,6 +4,7 @@ import { Throttler } from '@lumino/polling';
 
 import { request } from '../api';
 import { Course } from '../course';
+import { keepInView } from '../scrolling';
 import { Checks } from './checks';
 import { Line, namedLine, runLine, show, verdictLine } from './lines';
 import { Exercise, fingerprint, Place } from './model';
@@ -63,7 +64,7 @@ export class CheckedNotebook {
     if (index >= 0) {
       notebook.deselectAll();
       notebook.activeCellIndex = index;
-      await notebook.scrollToItem(index, 'center').catch(() => null);
+      void keepInView(notebook, index);
     }
     return index >= 0;
   }
