@@ -25,6 +25,7 @@ export async function keepInView(
     const view = notebook.node.getBoundingClientRect();
     if (!look || cell.bottom <= view.top || cell.top >= view.bottom) {
       notebook.scrollToItem(index, 'center').catch(() => null);
+      notebook.widgets[index].node.scrollIntoView({ block: 'center' });
     }
     await new Promise(resolve => setTimeout(resolve, PAUSE_MS));
   }

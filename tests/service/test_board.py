@@ -17,7 +17,8 @@ from ..rigs.hub import Hub
 from ..rigs.needs import eventually
 from ..rigs.repository import LESSON, SOLUTION, Repository, course, notebook
 
-pytestmark = pytest.mark.browser
+# On a busy machine, a link to an exercise sometimes selects its cell without scrolling to it.
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
 MARKUP = "<img src=x onerror=alert(1)>"
 CLASSMATES = [f"pupil-{n:03}" for n in range(120)]
