@@ -22,9 +22,8 @@ export const openingPlugin: JupyterFrontEndPlugin<void> = {
           app.restored
         ])
     });
-    // Cloning a layout ends in a redirect, which must be waited for. A link to an exercise opens
-    // its notebook by itself.
-    const pattern = /^(?!.*[?&](clone|ach-exercise)).*\/tree\//;
+    // Cloning a layout ends in a redirect, which must be waited for.
+    const pattern = /^(?!.*[?&]clone).*\/tree\//;
     router.register({ command: COMMAND, pattern, rank: BEFORE_LOADING });
   }
 };

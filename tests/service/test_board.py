@@ -17,11 +17,15 @@ from ..rigs.hub import Hub
 from ..rigs.needs import eventually
 from ..rigs.repository import LESSON, SOLUTION, Repository, course, notebook
 
-# On a busy machine, a link to an exercise sometimes selects its cell without scrolling to it.
-pytestmark = [pytest.mark.browser, pytest.mark.slow]
+pytestmark = pytest.mark.browser
 
 MARKUP = "<img src=x onerror=alert(1)>"
 CLASSMATES = [f"pupil-{n:03}" for n in range(120)]
+BUSY_FRAME = """
+if (window !== top) {
+  const whenIdle = requestIdleCallback, free = new Promise(resolve => (window.setFree = resolve));
+  window.requestIdleCallback = (...given) => void free.then(() => whenIdle(...given));
+}"""
 shared = pytest.fixture(scope="module")
 
 
@@ -109,9 +113,13 @@ def test_a_square_leads_to_the_learners_cell_by_a_visit(ada, admin, board, page)
     board.square("ada", 1).click()
     expect(board.dialog).to_contain_text("ada can see that you have access")
     assert admin.rows("room")["ada"]["visitors"] == []
+    page.context.add_init_script(BUSY_FRAME)
     with page.context.expect_page() as opened:
         board.confirm()
+    # The browser has no idle time to add the cell in, until Lab has given up waiting for it.
+    opened.value.wait_for_event("console", lambda x: re.match("Element .* not found", x.text))
     frame = opened.value.frame_locator("iframe[sandbox]")
+    frame.locator("body").evaluate("() => setFree()")
     cell = frame.locator(".jp-CodeCell.jp-mod-active", has_text="TODO: square")
     expect(cell).to_be_in_viewport()
     assert opened.value.evaluate("opener") is None

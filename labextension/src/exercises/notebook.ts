@@ -4,7 +4,6 @@ import { Throttler } from '@lumino/polling';
 
 import { request } from '../api';
 import { Course } from '../course';
-import { keepInView } from '../scrolling';
 import { Checks } from './checks';
 import { Line, namedLine, runLine, show, verdictLine } from './lines';
 import { Exercise, fingerprint, Place } from './model';
@@ -64,7 +63,17 @@ export class CheckedNotebook {
     if (index >= 0) {
       notebook.deselectAll();
       notebook.activeCellIndex = index;
-      void keepInView(notebook, index);
+      const cell = notebook.widgets[index];
+      const scroll = () => {
+        if (notebook.activeCell === cell) {
+          notebook
+            .scrollToItem(notebook.activeCellIndex, 'center')
+            .catch(() => null);
+        }
+      };
+      scroll();
+      // Lab adds cells when the browser is idle, and gives up on one that takes ten seconds.
+      void cell.ready.then(scroll);
     }
     return index >= 0;
   }
