@@ -18,6 +18,7 @@ import click
 from ach_hub.base.state import State
 from ach_hub.classes.progress import Step
 from ach_hub.classes.store import ClassStore
+from ach_hub.exercises.key_store import KeyStore
 from ach_hub.exercises.model import Result
 from ach_hub.exercises.results import ResultStore
 from tests.rigs.browser import chromium
@@ -30,6 +31,7 @@ AIM = 1.0
 ROUNDS = 30
 LEARNER = [sys.executable, "-I", "-S", str(Path(__file__).with_name("simulated_learner.py"))]
 IN_A_LESSON = 5
+LOOK_SECONDS = 5
 REASONS = [
     "The result has shape (10,), where (10, 1) is expected.",
     "The data is still on the host.",
@@ -74,6 +76,7 @@ def add_results(hub: Hub, board: dict) -> int:
     """Give learners results up to where they are, and in all lessons if they have no server."""
     state, chance, total = State(folder=str(hub.state)), random.Random(0), 0
     classes, store = ClassStore(state), ResultStore(state)
+    plans = KeyStore(state).plans(state.read("SELECT history FROM plans")[0][0])
     for learner in board["learners"]:
         user, is_in = learner["name"], learner["state"] == "in"
         classes.set_members("large", [user], joined=True)
@@ -88,11 +91,11 @@ def add_results(hub: Hub, board: dict) -> int:
                 else Result(verdict="right")
                 for id_ in (ids[: chance.randint(0, len(ids))] if is_last else ids)
             }
-            store.record("large", user, path, results)
+            store.record("large", user, path, results, plan=plans.get(path))
             total += len(results)
             if is_last:
                 for id_ in [*results][-1:] * chance.randint(0, 4):  # They try the last again.
-                    store.record("large", user, path, {id_: results[id_]}, ran=id_)
+                    store.record("large", user, path, {id_: results[id_]}, id_, plan=plans[path])
                 break
     return total
 
@@ -141,24 +144,25 @@ def main(repo: str, tutorial: str, learners: int, seated: int, exercises: int | 
     sys.exit(figures["ratio"] > AIM)
 
 
+def seat_learners(admin: Caller, names: list[str]) -> None:
+    """Start their servers, and wait until they are at work and the answer keys have been tried."""
+
+    def is_settled() -> bool:
+        time.sleep(LOOK_SECONDS)
+        board = admin("GET", "/large/board")
+        working = {x["name"] for x in board["learners"] if x["state"] == "in" and x["lesson"]}
+        keys = (each["key"] for each in board["lessons"])
+        return working >= {*names} and not any(key and key["state"] == "making" for key in keys)
+
+    admin("POST", "/large/start", learners=names)
+    eventually(is_settled, 3600)
+
+
 def measure(hub: Hub, tutorial: str, learners: int, seated: int) -> dict[str, float]:
     admin, roster = Caller(hub), [f"learner-{n + 1:03}" for n in range(learners)]
     settings = {"tutorial": tutorial, "roster": roster, "hold_solutions": True}
     figures = {"create_ms": milliseconds(lambda: admin.create("large", **settings))}
-    admin("POST", "/large/start", learners=roster[:seated])
-
-    def are_working() -> bool:
-        time.sleep(3)
-        rows = admin.rows("large")
-        return all(rows[x]["state"] == "in" and rows[x]["lesson"] for x in roster[:seated])
-
-    def have_keys() -> bool:
-        time.sleep(3)
-        keys = (each["key"] for each in admin("GET", "/large/board")["lessons"])
-        return not any(key and key["state"] == "making" for key in keys)
-
-    eventually(are_working, 900)
-    eventually(have_keys, 1800)
+    seat_learners(admin, roster[:seated])
     figures["results"] = add_results(hub, board := admin("GET", "/large/board"))
     figures["exercises"] = sum(len(each["exercises"]) for each in board["lessons"])
     (service,) = hub.descendants("ach_hub.service")

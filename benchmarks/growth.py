@@ -15,13 +15,12 @@ import psutil
 
 from tests.rigs.classes import Caller
 from tests.rigs.hub import Hub
-from tests.rigs.needs import eventually
 
-from .board import config, milliseconds
+from .board import add_results, config, milliseconds, seat_learners
 from .common import upstream_option
 
 WATCH_SECONDS, REFRESH_SECONDS = 40, 2
-CALM_SECONDS = 10
+CALM_SECONDS = 20
 
 
 def cost(hub: Hub, admin: Caller) -> dict[str, float]:
@@ -44,15 +43,12 @@ def measure(hub: Hub, sizes: tuple[int, int]) -> list[dict[str, float]]:
     admin, figures = Caller(hub), []
     admin.create("large", tutorial="accelerated-python", hold_solutions=True)
 
-    def are_working() -> bool:
-        time.sleep(CALM_SECONDS)
-        return all(row["state"] == "in" and row["lesson"] for row in admin.rows("large").values())
-
     for size in sizes:
         roster = [f"learner-{n + 1:04}" for n in range(size)]
         admin("POST", "/large/roster", roster=roster)
-        admin("POST", "/large/start", learners=roster)
-        eventually(are_working, 3600)
+        seat_learners(admin, roster)
+        add_results(hub, admin("GET", "/large/board"))
+        time.sleep(CALM_SECONDS)
         figures.append(cost(hub, admin))
         click.echo(f"{size} learners: {figures[-1]}", err=True)
     return figures
@@ -62,7 +58,7 @@ def measure(hub: Hub, sizes: tuple[int, int]) -> list[dict[str, float]]:
 @upstream_option
 @click.option("--sizes", nargs=2, default=(100, 1000), help="The two numbers of learners.")
 def main(upstream: Path, sizes: tuple[int, int]) -> None:
-    settings = f"{config(sizes[1])}c.Exercises.enabled = False\nc.Classes.memory_per_learner = 0.01"
+    settings = f"{config(sizes[1])}c.Classes.memory_per_learner = 0.01"
     arguments = ("--repo", upstream, "--backend", "local")
     with (
         tempfile.TemporaryDirectory() as scratch,

@@ -11,7 +11,7 @@ import random
 import socket
 import threading
 import time
-from urllib.parse import urlparse
+from urllib.parse import urlencode, urlparse
 
 STATUS_SECONDS = 5
 ERRORS = [
@@ -21,9 +21,17 @@ ERRORS = [
 
 
 def ask(method: str, path: str, body: object = None) -> dict:
+    """It tries again, as a server does, if the service is away."""
+    while True:
+        with contextlib.suppress(OSError):
+            return ask_once(method, path, body)
+        time.sleep(STATUS_SECONDS * random.uniform(1, 2))
+
+
+def ask_once(method: str, path: str, body: object) -> dict:
     service = urlparse(os.environ["ACH_SERVICE_URL"])
     headers = {"Authorization": f"Bearer {os.environ['JUPYTERHUB_API_TOKEN']}"}
-    with contextlib.closing(http.client.HTTPConnection(service.netloc, timeout=60)) as connection:
+    with contextlib.closing(http.client.HTTPConnection(service.netloc, timeout=120)) as connection:
         connection.request(
             method, f"{service.path}api/{path}", json.dumps(body) if body else None, headers
         )
@@ -55,13 +63,26 @@ def attend() -> None:
     steps = [{"path": lessons[here], "cells": 10, "cell": n} for n in range(chance.randint(1, 9))]
     steps[-1]["error"] = ERRORS[chance.random() < 0.2] if stuck else None
     ask("PUT", "hand", {"raised": stuck and chance.random() < 0.4})
+    ask("GET", "status?watched=1")
     while True:  # A cell is run every half minute.
-        ask("POST", "progress", {"steps": steps})
-        for _ in range(6):
-            ask("GET", "status?watched=1")
+        ask("GET", "exercises")
+        heard, pause = (
+            time.monotonic(),
+            ask("POST", "progress?watched=1", {"steps": steps})["pause"],
+        )
+        for look in range(6):
+            if look and time.monotonic() > heard + pause:
+                heard, pause = time.monotonic(), ask("GET", "status?watched=1")["pause"]
             time.sleep(STATUS_SECONDS * chance.uniform(0.9, 1.1))
 
 
+def wait_for_revocations() -> None:
+    heard: dict = {}
+    while True:
+        heard = ask("GET", f"revocations?{urlencode(heard)}")
+
+
 if __name__ == "__main__":
-    threading.Thread(target=answer_the_hub, daemon=True).start()
+    for duty in (answer_the_hub, wait_for_revocations):
+        threading.Thread(target=duty, daemon=True).start()
     attend()

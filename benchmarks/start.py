@@ -136,7 +136,8 @@ class Run:
             yield from self._in_chromium("browser", REPEATS, link, by_syllabus)
             if not door:  # What is left if a server takes no time at all.
                 running = f"{self.stack.url}hub/user-redirect/lab/tree/{self.stack.lesson}"
-                visits = (visit(self.stack.url, f"browser{n}", running, False) for n in range(3))
+                names = (f"browser{n}" for n in range(FEWER_REPEATS))
+                visits = (visit(self.stack.url, name, running, False) for name in names)
                 self.figures["browser_floor"] = statistics.median(x.seconds for x in visits)
             yield from self._in_chromium("browser_wifi", FEWER_REPEATS, link, by_syllabus, True)
         if door:
@@ -269,7 +270,7 @@ class Run:
 def floors(engine: docker.DockerClient) -> Figures:
     """What the base image takes with no hub at all."""
     runs = []
-    for _ in range(3):
+    for _ in range(FEWER_REPEATS):
         began = time.monotonic()
         container = engine.containers.run(images.CPU, ["sleep", "99"], detach=True)
         started = time.monotonic() - began

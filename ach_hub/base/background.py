@@ -1,24 +1,32 @@
 """Runs work in the background: in a thread, once for many callers, or at intervals."""
 
 import asyncio
+import contextlib
 import logging
+import queue
 import threading
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Hashable, Iterator
 from concurrent.futures import Future
 from typing import Any, Generic, ParamSpec, TypeVar
+from weakref import WeakKeyDictionary
 
 from .errors import AchError
 
 P = ParamSpec("P")
 T = TypeVar("T")
+Inbox = queue.SimpleQueue[Callable[[], None]]  # of a thread
+
+IDLE_SECONDS = 2  # after which a thread ends
+
+_idle: WeakKeyDictionary[asyncio.AbstractEventLoop, list[Inbox]] = WeakKeyDictionary()
 
 
 def in_thread(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> asyncio.Future[T]:
-    """Run `work` in a thread of its own.
+    """Run `work` at once, in an idle thread or else a new one.
 
-    A pool would let a few slow calls (pulls, stops) hold up everyone else's, and would keep the
-    process from exiting until they end.
+    An executor would let a few slow calls (pulls, stops) hold up everyone else's, and would keep
+    the process from exiting until they end.
     """
     future: Future[T] = Future()
 
@@ -29,8 +37,25 @@ def in_thread(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> asy
             except BaseException as error:
                 future.set_exception(error)
 
-    threading.Thread(target=run, daemon=True).start()
+    idle = _idle.setdefault(asyncio.get_running_loop(), [])
+    try:
+        inbox = idle.pop()
+    except IndexError:
+        inbox = Inbox()
+        threading.Thread(target=_work_through, args=(inbox, idle), daemon=True).start()
+    inbox.put(run)
     return asyncio.wrap_future(future)
+
+
+def _work_through(inbox: Inbox, idle: list[Inbox]) -> None:
+    while True:
+        try:
+            inbox.get(timeout=IDLE_SECONDS)()
+            idle.append(inbox)
+        except queue.Empty:
+            with contextlib.suppress(ValueError):  # It has just been chosen for more work.
+                idle.remove(inbox)
+                return
 
 
 async def from_thread(chunks: Iterator[bytes]) -> AsyncGenerator[bytes, None]:

@@ -16,7 +16,7 @@ def slug(*parts: str) -> str:
 
 
 def readable(text: str, most: int) -> str:
-    return re.sub(r"[^a-z0-9]+", "-", text.lower())[:most].strip("-")
+    return re.sub(r"[^a-z0-9]+", "-", text.lower(), count=most)[:most].strip("-")
 
 
 def digest(*parts: str) -> str:

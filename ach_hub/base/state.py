@@ -5,7 +5,7 @@ import secrets
 import sqlite3
 import weakref
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from . import schema
 from .errors import AchError
 from .files import locked, try_lock
 
-IDLE_READERS = 4
+IDLE_CONNECTIONS = 16
 DATABASE, MIRRORS = "ach.sqlite", "mirrors"  # in the state folder
 
 
@@ -32,8 +32,8 @@ class State(Configurable):
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self._readers: list[sqlite3.Connection] = []
-        weakref.finalize(self, _close_all, self._readers)
+        self._idle: list[sqlite3.Connection] = []
+        weakref.finalize(self, _close_all, self._idle)
 
     @cached_property
     def path(self) -> Path:
@@ -100,11 +100,28 @@ class State(Configurable):
         return self.remember("hub", f"ach-{secrets.token_hex(4)}")
 
     @contextmanager
-    def transaction(self) -> Iterator[sqlite3.Connection]:
-        """Open a write transaction. It waits for any other process's to end."""
-        with closing(sqlite3.connect(self._database, timeout=30)) as db, db:
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        """Lend a connection that is kept, since a new one would parse the schema all over again."""
+        try:
+            db = self._idle.pop()
+        except IndexError:
+            db = sqlite3.connect(self._database, timeout=30, check_same_thread=False)
             db.row_factory = sqlite3.Row
             db.execute("PRAGMA secure_delete = ON")  # What is deleted leaves the file too.
+        try:
+            yield db
+        except BaseException:
+            db.close()
+            raise
+        if len(self._idle) < IDLE_CONNECTIONS:
+            self._idle.append(db)
+        else:
+            db.close()
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        """Open a write transaction. It waits for any other process's to end."""
+        with self._connection() as db, db:
             db.execute("BEGIN IMMEDIATE")
             if self._migrate(db):
                 db.commit()
@@ -118,19 +135,9 @@ class State(Configurable):
 
     def read(self, sql: str, *values: object) -> list[sqlite3.Row]:
         """Run a query without the write lock, so that readers don't wait for one another."""
-        try:
-            db = self._readers.pop()  # A new connection would parse the schema all over again.
-        except IndexError:
-            db = sqlite3.connect(self._database, timeout=30, check_same_thread=False)
-            db.row_factory = sqlite3.Row
-        try:
+        with self._connection() as db:
             if db.execute("PRAGMA user_version").fetchall()[0][0] == schema.VERSION:
                 return db.execute(sql, values).fetchall()
-        finally:
-            if len(self._readers) < IDLE_READERS:
-                self._readers.append(db)
-            else:
-                db.close()
         return self.execute(sql, *values)
 
     def recall(self, key: str) -> str | None:

@@ -23,9 +23,10 @@ KEPT_EVENTS = 2000  # of each kind, so that messages can't push a visit out of t
 LIVE = "json_extract(classes.data, '$.kept_until') IS NULL"
 
 _CLASS, _MEMBER, _PROGRESS = TypeAdapter(Class), TypeAdapter(Member), TypeAdapter(Progress)
-# A board reads all of a class's rows every two seconds, and few of them have changed.
+# Every request of a server reads its class. A board reads all of a class's rows every two seconds.
+_read_class = lru_cache(256)(_CLASS.validate_json)
 _read_member = lru_cache(4 * MAX_LEARNERS)(_MEMBER.validate_json)
-_read_progress = lru_cache(30 * MAX_LEARNERS)(_PROGRESS.validate_json)
+_read_progress = lru_cache(4 * MAX_LEARNERS)(TypeAdapter(dict[str, Progress]).validate_json)
 
 
 class ClassStore:
@@ -75,7 +76,7 @@ class ClassStore:
 
     def _where(self, condition: str, *values: object) -> list[Class]:
         rows = self.state.read(f"SELECT data FROM classes WHERE {condition} ORDER BY name", *values)
-        return [_CLASS.validate_json(row["data"]) for row in rows]
+        return [_read_class(row["data"]) for row in rows]
 
     def change(
         self,
@@ -118,10 +119,7 @@ class ClassStore:
             f" JOIN classes ON class = name WHERE user = ? AND {LIVE} ORDER BY class",
             user,
         )
-        return {
-            name: (_CLASS.validate_json(class_), _MEMBER.validate_json(member))
-            for name, class_, member in rows
-        }
+        return {name: (_read_class(class_), _read_member(member)) for name, class_, member in rows}
 
     def holders(self, users: Sequence[str]) -> dict[str, list[Membership]]:
         """For each user, the classes that hold solutions from them, on each of their tutorials."""
@@ -187,12 +185,11 @@ class ClassStore:
 
     def progress(self, name: str, user: str | None = None) -> dict[str, dict[str, Progress]]:
         """A class's progress, by learner and then by lesson's key."""
-        query = "SELECT user, lesson, data FROM progress WHERE class = ?"
-        arguments = (query, name) if user is None else (f"{query} AND user = ?", name, user)
-        found: dict[str, dict[str, Progress]] = defaultdict(dict)
-        for learner, lesson, data in self.state.read(*arguments):
-            found[learner][lesson] = _read_progress(data)
-        return found
+        # A row for each learner: at every row, this thread waits for its turn to run Python.
+        query = "SELECT user, json_group_object(lesson, json(data)) FROM progress WHERE class = ?"
+        query, values = (query, [name]) if user is None else (f"{query} AND user = ?", [name, user])
+        rows = self.state.read(f"{query} GROUP BY user", *values)
+        return defaultdict(dict, {learner: _read_progress(data) for learner, data in rows})
 
     # The log.
 

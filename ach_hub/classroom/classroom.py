@@ -95,7 +95,7 @@ class Classroom(LoggingConfigurable):
         super().__init__(**kwargs)
         self.state = State(parent=self)
         self.seats = Seats(self.state)
-        self.spares = SpareStore(self.state, self.seats)
+        self.spares = SpareStore(self.state)
         self.classes = ClassStore(self.state)
         self.hand_ins = HandIns(self.state)
         self.marks = MarkStore(self.state)

@@ -38,14 +38,19 @@ class LiveChecks:
     async def verdicts(self) -> dict[str, list[Json]]:
         """By the path of each lesson that has exercises."""
         plans = await self._plans()
-        attempts = await in_thread(self._catch_up, plans)
-        states = await keys.states_of(self._classroom, self._edition, self._seat.launch.gpus)
-        found = {}
-        for path, plan in plans.items():
-            key = await self._key(path) if states[path]["state"] == "ready" else None
-            failed = states[path]["state"] == "failed"
-            found[path] = await in_thread(_described, plan, key, attempts[path], failed)
-        return found
+        classroom, edition, gpus = self._classroom, self._edition, self._seat.launch.gpus
+        made = await keys.keys_of(classroom, edition, plans, gpus)
+        states = await keys.states_of(classroom, edition, gpus) if plans.keys() - made else {}
+        failed = {path for path, each in states.items() if each["state"] == "failed"}
+
+        def describe() -> dict[str, list[Json]]:
+            attempts = self._catch_up(plans)
+            return {
+                path: _described(plan, made.get(path), attempts[path], path in failed)
+                for path, plan in plans.items()
+            }
+
+        return await in_thread(describe) if plans else {}
 
     async def take(self, path: str, version: str, report: Report, code: str) -> list[Json]:
         """Judge a cell's run, and return the lesson's verdicts. `code` is a digest of the cell."""

@@ -113,7 +113,7 @@ def _self_study(classroom: Classroom, user: str) -> ClassWork:
 
 
 async def erase_from_class(classroom: Classroom, class_: Class, user: str) -> None:
-    if user in await in_thread(classroom.seats.of_class, class_.name):
+    if await in_thread(classroom.seats.of_learner, class_.name, user):
         raise AchError(f"The server of {user} is still stopping. Try again shortly.", status=409)
     await classroom.host.erase(replace(class_.work_of([user]), every_image=()))
     await in_thread(classroom.hand_ins.erase, class_.name, user)

@@ -191,9 +191,9 @@ class Seating:
         """Start a seat, unless that server runs already. With no options, it is as before."""
         classroom = self._classroom()
         async with await self._start_limit():
-            seats = await in_thread(classroom.seats.of_class, name)
+            seat = await in_thread(classroom.seats.of_learner, name, user)
             try:
-                if user in seats or server in await hub_api.servers_of(user):
+                if seat or server in await hub_api.servers_of(user):
                     return
                 await in_thread(classroom.classes.set_members, name, [user], failure=None)
                 await hub_api.start_server(user, server, options)
@@ -336,7 +336,7 @@ def _is_in_the_way(seat: Seat, class_name: str) -> bool:
 
 def _is_busy_starting(classroom: Classroom, class_name: str, user: str) -> bool:
     """Whether the seat is starting and uses a core. A seat that queues for a GPU does not."""
-    seat = classroom.seats.of_class(class_name).get(user)
+    seat = classroom.seats.of_learner(class_name, user)
     if seat is None or seat.is_up or seat.closing or seat.phase == "room":
         return False
     return bool(seat.phase) or classroom.pool.occupancy([]).place_of(seat.id) is None

@@ -14,7 +14,7 @@ from ..classes.store import store_as_in
 from ..gpu.ledger import Ledger
 from ..gpu.model import Learner
 from ..gpu.pool import Occupancy
-from ..launch.seats import Seat, Seats, as_stored, move_into
+from ..launch.seats import Seat, move_into
 
 PREFIX = "ach-spare-"
 
@@ -31,8 +31,8 @@ class Spare:
 class SpareStore:
     """A spare is recorded before anything is made for it, and forgotten last. Methods block."""
 
-    def __init__(self, state: State, seats: Seats) -> None:
-        self.state, self._seats = state, seats
+    def __init__(self, state: State) -> None:
+        self.state = state
 
     def add(self, class_: Class) -> Spare:
         account = PREFIX + secrets.token_hex(6)
@@ -57,12 +57,6 @@ class SpareStore:
             query = "SELECT 1 FROM spares WHERE account = ? AND NOT taken"
             return bool(db.execute(query, [account]).fetchone())
 
-    def ready_for(self, seat: Seat, revision: str) -> list[Seat]:
-        """The spares that are just what `seat` would become, with the very same lessons."""
-        launch = as_stored(seat.launch.as_spare())
-        found = self._seats.spares_of(seat.launch.class_name)
-        return [x for x in found if x.is_up and (x.launch, x.revision) == (launch, revision)]
-
     def take(
         self,
         seat: Seat,
@@ -86,7 +80,7 @@ class SpareStore:
                     db.execute("UPDATE spares SET taken = 1 WHERE account = ?", [spare.user])
                     store_as_in(db, seat.launch.class_name, seat.user, spare.user)
                     # Granted anew, so that the learner's GPU-hours count from now.
-                    leases = [x for x in ledger.leases() if x.holder == spare.id]
+                    leases = ledger.held_by(spare.id)
                     ledger.release(spare.id)
                     ledger.grant(replace(x, user=seat.user, groups=learner.groups) for x in leases)
                     return moved

@@ -4,6 +4,7 @@ import sqlite3
 import time
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import lru_cache
 
 from ..base.forms import Form
 from ..base.names import digest
@@ -14,6 +15,8 @@ from .model import Result
 from .plan import Plan
 
 WHERE = "WHERE (class, user, lesson, exercise) = (?, ?, ?, ?)"
+
+_essence = lru_cache(4096)(essence)  # After a fix, every learner's attempts are compared with it.
 
 
 class Attempt(Form):
@@ -124,5 +127,5 @@ def _write(db: sqlite3.Connection, place: list[str], attempt: Attempt | None) ->
 
 def _task(plan: Plan, exercise: str) -> str:
     cell = next(each for each in plan.code if each.exercise == exercise)
-    codes = map(essence, (cell.source, cell.solved, cell.asserts))
+    codes = map(_essence, (cell.source, cell.solved, cell.asserts))
     return digest(*codes, cell.rules.model_dump_json())

@@ -57,7 +57,7 @@ class Claims:
     def of_others(self) -> dict[str, str]:
         """The GPUs that other hubs have leased: each UUID, with that hub's state folder."""
         taken: dict[str, str] = {}
-        for hub in map(_read, self.folder.glob("*.json")):
+        for hub in (_read(x) for x in self.folder.glob("*.json") if x != self.file):
             if hub.lender != self.lender:
                 is_up = any(each.is_running for each in hub.processes)
                 live = (x for x in hub.claims if is_up or (x.server and x.server.is_running))

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 from pydantic import TypeAdapter
 
@@ -22,6 +23,10 @@ class Ledger:
 
     def leases(self) -> list[Lease]:
         return [_lease(row) for row in self.db.execute("SELECT * FROM leases ORDER BY rowid")]
+
+    def held_by(self, holder: str) -> list[Lease]:
+        query = "SELECT * FROM leases WHERE holder = ? ORDER BY rowid"
+        return [_lease(row) for row in self.db.execute(query, [holder])]
 
     def queue(self) -> list[Request]:
         return [
@@ -99,6 +104,7 @@ class Ledger:
         self.db.execute("DELETE FROM outages WHERE uuid = ?", [uuid])
 
 
+@lru_cache(4096)  # Every decision reads all leases, and few of them are new.
 def _lease(row: sqlite3.Row) -> Lease:
     holder, user, uuid, name = row["holder"], row["user"], row["uuid"], row["name"]
     return Lease(holder, user, uuid, name, bool(row["exclusive"]), _groups(row), row["memory"])

@@ -269,7 +269,7 @@ class GpuPool(Configurable):
 
     def held_by(self, holder: str) -> list[Lease]:
         with self._ledger() as ledger:
-            return [lease for lease in ledger.leases() if lease.holder == holder]
+            return ledger.held_by(holder)
 
     def release(self, holder: str) -> None:
         """Give up leases, or a place in the queue."""

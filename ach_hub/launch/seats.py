@@ -69,10 +69,17 @@ class Seats:
     def all(self) -> list[Seat]:
         return self._where("true")
 
+    def count(self) -> int:
+        return int(self.state.read("SELECT count(*) FROM seats")[0][0])
+
     def of_class(self, name: str) -> dict[str, Seat]:
         """A class's seats by learner. Each has one at most, as `open` allows no second."""
         seats = self._where("json_extract(launch, '$.class_name') = ?", name)
         return {seat.user: seat for seat in seats}
+
+    def of_learner(self, class_name: str, user: str) -> Seat | None:
+        condition = "user = ? AND json_extract(launch, '$.class_name') = ?"
+        return next(iter(self._where(condition, user, class_name)), None)
 
     def spares_of(self, class_name: str) -> list[Seat]:
         return self._where("json_extract(launch, '$.spare_for') = ?", class_name)
@@ -119,11 +126,12 @@ class Seats:
 
     def _where(self, condition: str, *values: str) -> list[Seat]:
         query = "SELECT id, user, server, workspace, launch, revision, closing, phase FROM seats"
-        rows = self.state.read(f"{query} WHERE {condition}", *values)
-        return [
-            Seat(**{**row, "launch": _read_launch(row["launch"]), "closing": bool(row["closing"])})
-            for row in rows
-        ]
+        return [*map(_read_seat, self.state.read(f"{query} WHERE {condition}", *values))]
+
+
+@lru_cache(4096)  # The service reads all seats several times a second, and few have changed.
+def _read_seat(row: sqlite3.Row) -> Seat:
+    return Seat(**{**row, "launch": _read_launch(row["launch"]), "closing": bool(row["closing"])})
 
 
 def as_stored(launch: Launch) -> Launch:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 BOOT = Path(__file__).with_name("boot.py")
+JUPYTER_FILES = Path(__file__).with_name("jupyter")
 WRAPPERS = Path(__file__).parent / "profilers" / "bin"
 
 

@@ -17,7 +17,6 @@ from .gpu_memory.holders import with_holders
 from .jobs import Jobs
 from .session import Json, Session
 
-FRESH_SECONDS = 3
 CLASS_SECONDS = 10
 RETRY_SECONDS = 30
 REASON_SECONDS = 2
@@ -41,6 +40,7 @@ class Activity:
         self._app, self._session = app, session
         self._asking: SharedWork[None] = SharedWork()
         self._heard = self._as_of = -math.inf
+        self._pause = 3.0  # between two questions to the service, until it says how long
         self._gpus: list[Json] = []
         self._class: Json | None = None
         self._disk: Json | None = None
@@ -69,6 +69,12 @@ class Activity:
             "notices": self._notices,
             "stops_in": stops_in,
         }
+
+    async def report_progress(self, steps: Json | None) -> Json:
+        """Tell the class of cells that have run, and return the status that follows from that."""
+        self._watched = True
+        await self._ask("POST", "progress", steps)
+        return await self.status()
 
     async def reason_for_stop(self) -> str:
         """Ask the service why this server is stopping. It knows only of the stops that it makes."""
@@ -102,17 +108,17 @@ class Activity:
         busy = any(kernel["execution_state"] == "busy" for kernel in kernels.list_kernels())
         if busy or self._session.seat["validation"]:
             self._record("ach-cell", 0)
-        if time.monotonic() > self._heard + FRESH_SECONDS:
+        if time.monotonic() > self._heard + self._pause:
             with contextlib.suppress(AchError):  # The last answer serves while the hub restarts.
                 await self._asking.join(None, self._ask)
 
-    async def _ask(self) -> None:
+    async def _ask(self, method: str = "GET", route: str = "status", body: Any = None) -> None:
         self._heard = asked = time.monotonic()
         watched = "1" if self._watched else None
-        status = await in_thread(self._session.hub.ask, "GET", "status", watched=watched)
+        status = await in_thread(self._session.hub.ask, method, route, body, watched=watched)
         if asked < self._as_of:  # It was overtaken.
             return
-        self._as_of = asked
+        self._as_of, self._pause = asked, status["pause"]
         self._gpus, self._idle, self._class = status["gpus"], status["idle"], status.get("class")
         self._disk, self._notices = status.get("disk"), status.get("notices", [])
         if self._class:

@@ -123,8 +123,7 @@ class Progress(AchHandler):
     @web.authenticated
     @authorized
     async def post(self) -> None:
-        await in_thread(self.session.hub.ask, "POST", "progress", self.get_json_body())
-        self.reply(await self.settings["ach_activity"].status(fresh=True))
+        self.reply(await self.settings["ach_activity"].report_progress(self.get_json_body()))
 
 
 class Activity(AchHandler):

@@ -12,6 +12,8 @@ import zipfile
 from pathlib import Path
 from typing import IO, Any
 
+from . import JUPYTER_FILES
+
 VARIABLE = "ACH_LAB_ASSETS"  # JSON: the `url` of the hub's copy, and its manifest
 MANIFEST = "manifest.json"
 # A page or anything unknown would not be served as itself, so its extension is not packed.
@@ -34,8 +36,7 @@ def pack(output: IO[bytes]) -> None:
 
     lab = Path(os.environ.get("JUPYTERLAB_DIR") or f"{sys.prefix}/share/jupyter/lab", "static")
     folders, loads = {"static": lab}, {}
-    ours = Path(__file__).with_name("jupyter") / "labextensions"
-    for root in (ours, *map(Path, jupyter_path("labextensions"))):
+    for root in (JUPYTER_FILES / "labextensions", *map(Path, jupyter_path("labextensions"))):
         for package in sorted([*root.glob("*/package.json"), *root.glob("@*/*/package.json")]):
             about, static = json.loads(package.read_bytes()), package.with_name("static")
             load = about.get("jupyterlab", {}).get("_build", {}).get("load")

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from ..base.errors import AchError
 from ..base.imports import skip_slow_extras
 from ..workspace.store import PRIVATE
-from . import WRAPPERS, home, sockets, spare
+from . import JUPYTER_FILES, WRAPPERS, home, sockets, spare
 from .cores import limit_threads
 from .gpu_memory.variables import limit_server
 from .hub import Hub
@@ -25,7 +25,6 @@ from .session import Session
 if TYPE_CHECKING:
     from .spare.kernel import WaitingKernel
 
-JUPYTER_FILES = Path(__file__).with_name("jupyter")
 OUR_PARTS = (
     "--ServerApp.identity_provider_class=ach_hub.server.logins.Logins",
     "--ServerApp.jpserver_extensions=ach_hub.server=True",

@@ -32,7 +32,7 @@ from ..classroom.key_making import KeyMaker
 from ..classroom.seating import Seating
 from ..classroom.spare_keeping import SpareKeeper
 from ..classroom.spare_wishes import keep_placeholders
-from . import handlers, jobs, lab_assets, nsight, profiling, revocations
+from . import handlers, jobs, lab_assets, nsight, profiling, revocations, status
 from .classes import api, helping, launch_page, marking_page, pages, seat_api, switch_page, tunnel
 from .classes.visits import end_lapsed
 from .disk import DiskWatch
@@ -152,8 +152,9 @@ def _routes() -> list[Any]:
         re.escape(os.environ[f"JUPYTERHUB_{x}"]) for x in ("BASE_URL", "SERVICE_PREFIX")
     )
     parts = (
-        *(handlers, jobs, lab_assets, nsight, profiling, revocations, seat_api, api, validation),
-        *(pages, helping, launch_page, marking_page, switch_page, operator_api, operator_page),
+        *(handlers, jobs, lab_assets, nsight, profiling, revocations, status, seat_api, api),
+        *(validation, pages, helping, launch_page, marking_page, switch_page),
+        *(operator_api, operator_page),
     )
     return [
         *((prefix + path, handler) for part in parts for path, handler in part.ROUTES),

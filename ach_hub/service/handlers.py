@@ -16,7 +16,7 @@ from ..base.background import SharedWork, in_thread
 from ..base.errors import AchError
 from ..classes.edition import Edition
 from ..classes.holds import Holds
-from ..classroom import board, editions
+from ..classroom import editions
 from ..content import revisions
 from ..content.mirror import Mirror
 from ..launch.model import check_syllabus
@@ -115,25 +115,6 @@ class SeatInfoHandler(SeatHandler):
                 "streamers": await in_thread(self.classroom.streamers.tools, self.seat),
             }
         )
-
-
-class StatusHandler(SeatHandler):
-    async def get(self) -> None:
-        classroom, seat = self.classroom, self.seat
-        status: dict[str, Any] = {
-            "gpus": classroom.gpu_memory.for_learner(seat.id),
-            "seconds_since_job": classroom.watch.seconds_since_job(seat.id),
-            "idle": classroom.reclaim.for_servers(),
-        }
-        status["disk"] = self.settings["disk"].for_seat(seat)
-        status["notices"] = self.settings["budgets"].notices_for(seat)
-        status["notices"] += self.settings["time_limits"].notices_for(seat)
-        if edition := await editions.for_seat(classroom, seat):
-            if seat.phase == "ready" and self.get_query_argument("watched", ""):
-                await in_thread(classroom.seats.reach, seat, "in")
-                await self.tell_class(joined=True)
-            status["class"] = await in_thread(board.for_learner, classroom, seat, edition)
-        self.write(status)
 
 
 class GpuLimitsHandler(SeatHandler):
@@ -257,7 +238,6 @@ def _holds_of(offer: Edition | Holds) -> Holds:
 ROUTES: Routes = [
     ("", HealthHandler),
     ("api/seat", SeatInfoHandler),
-    ("api/status", StatusHandler),
     ("api/gpu-limits", GpuLimitsHandler),
     (f"api/syncs/({'|'.join(SYNC_RESULTS)})", SyncResultHandler),
     ("api/content/(start|look|sync)", ContentHandler),

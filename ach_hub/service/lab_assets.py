@@ -41,7 +41,6 @@ class AssetHandler(Handler):
             _asked[name][path] += 1
             _queries.setdefault((name, path), self.request.query)
         self.set_header("Cache-Control", "public, max-age=31536000, immutable")
-        self.set_header("Access-Control-Allow-Origin", "*")  # A visit's page has no origin.
         if kind == "svg":  # Opened by itself, it could run scripts on the hub's origin.
             self.set_header("Content-Security-Policy", "sandbox")
         if "gzip" in self.request.headers.get("Accept-Encoding", ""):

@@ -59,7 +59,6 @@ class TutorialSpawner(Monitored, Spawner):
         self._was_stopped = False
         self._has_spare = False  # This start has taken one.
         self._lab_assets: Copy | None = None
-        self._spare_key = ""  # if this is a spare's own start
         self._same_again: Mapping[str, Any] = {}  # the options that lead back to this workspace
         self._notice = ""  # for the learner's panel
         self._last_seat_id = ""  # It outlasts `clear_state`, and a change of the user's name.
@@ -256,9 +255,7 @@ class TutorialSpawner(Monitored, Spawner):
         self.deadline = time.monotonic() + self.start_timeout - 1
         with phase("process"):
             await self.record_phase("server")
-            if self.seat.launch.spare_for:
-                self._spare_key = await in_thread(key_of, self.classroom.state, self.seat)
-            elif self._has_spare:
+            if self._has_spare:
                 if address := await take_over_server(self.classroom, self.seat, self):
                     return address
                 self.log.warning("The spare that %s took has failed. Starting anew.", self.log_name)
@@ -419,7 +416,8 @@ class TutorialSpawner(Monitored, Spawner):
             return dict(super().get_env())
         ours = seat_variables(self.classroom, self.seat, self.gpus, self._same_again, self._notice)
         ours |= lab_variables(self.classroom, self._lab_assets)
-        return ours | super().get_env() | ({KEY: self._spare_key} if self._spare_key else {})
+        key = {KEY: key_of(self.seat)} if self.seat.launch.spare_for else {}
+        return ours | super().get_env() | key
 
     def get_state(self) -> dict[str, Any]:
         return super().get_state() | ({"seat": self.seat_id} if self.seat_id else {})

@@ -14,15 +14,15 @@ from jupyterhub.spawner import Spawner
 from jupyterhub.utils import fmt_ip_url
 
 from ..base.background import in_thread
-from ..base.state import State
 from ..classroom import editions
 from ..classroom.classroom import Classroom
 from ..classroom.spare_store import PREFIX, has_sound_gpus, owners_of_storage
 from ..gpu.model import Learner
 from ..gpu.pool import Occupancy
-from ..launch.seats import Seat
+from ..launch.seats import Seat, as_stored
 
 TIMEOUT = aiohttp.ClientTimeout(total=10, sock_connect=5)
+_SECRET = secrets.token_bytes()  # No spare outlasts the hub's process.
 
 
 async def take_spare(classroom: Classroom, seat: Seat, learner: Learner) -> Seat | None:
@@ -35,7 +35,8 @@ async def take_spare(classroom: Classroom, seat: Seat, learner: Learner) -> Seat
     if edition is None or edition.member.has_commit:
         return None
     revision = await editions.revision(classroom, launch, edition)
-    ready = await in_thread(classroom.spares.ready_for, seat, revision.id)
+    wanted = as_stored(launch.as_spare()), revision.id  # with the very same lessons
+    ready = [each for each in others if each.is_up and (each.launch, each.revision) == wanted]
     if not ready or await classroom.host.has_any(edition.class_.work_of([seat.user])):
         return None
     occupancy = await in_thread(classroom.pool.occupancy) if launch.gpus else Occupancy([], [])
@@ -53,7 +54,7 @@ async def take_over_server(
     if not (spare and spare.server and await spare.poll() is None):
         return None
     ip, spawner.port, state = spare.server.ip, spare.server.port, spare.get_state()
-    key = await in_thread(key_of, classroom.state, seat)
+    key = key_of(seat)
     if not await _hand_over(f"http://{fmt_ip_url(ip)}:{spawner.port}/", key, spawner.get_env()):
         return None
     spawner.load_state(state)
@@ -67,10 +68,9 @@ async def has_handed_over(classroom: Classroom, user: str) -> bool:
     return user in owners_of_storage(await in_thread(classroom.classes.all))
 
 
-def key_of(state: State, seat: Seat) -> str:
-    """What a spare knows the hub by. The proxy leads anyone to its port. It blocks."""
-    secret = state.recall("spare secret") or state.remember("spare secret", secrets.token_hex(32))
-    return hmac.new(secret.encode(), seat.id.encode(), "sha256").hexdigest()
+def key_of(seat: Seat) -> str:
+    """What a spare knows the hub by. The proxy leads anyone to its port."""
+    return hmac.new(_SECRET, seat.id.encode(), "sha256").hexdigest()
 
 
 async def _hand_over(url: str, key: str, variables: Mapping[str, Any]) -> bool:

@@ -3,6 +3,7 @@
 An autoscaler adds nodes for them, and the scheduler evicts one for any server that needs its room.
 """
 
+import itertools
 import json
 import math
 import secrets
@@ -34,11 +35,14 @@ class Placeholders:
 
     async def keep(self, launches: Sequence[Launch]) -> None:
         """Have one for each of `launches`, and no others."""
-        specs = await in_thread(lambda: [self._spec(launch) for launch in launches])
-        kinds = [digest(json.dumps(spec, sort_keys=True)) for spec in specs]
-        if Counter(kinds) == self._kept and time.monotonic() < self._next_look:
+        specs, kinds = {}, Counter[str]()
+        for launch, alike in itertools.groupby(launches):
+            spec = await in_thread(self._spec, launch)
+            specs[kind := digest(json.dumps(spec, sort_keys=True))] = spec
+            kinds[kind] += len([*alike])
+        if kinds == self._kept and time.monotonic() < self._next_look:
             return
-        self._kept, self._next_look = Counter(kinds), time.monotonic() + LOOK_SECONDS
+        self._kept, self._next_look = kinds, time.monotonic() + LOOK_SECONDS
         lacking = self._kept.copy()
         found = await self._pods.select(*self.host.ours(PLACEHOLDER_LABEL))
         for pod in sorted(found, key=lambda pod: "nodeName" not in pod["spec"]):
@@ -52,7 +56,7 @@ class Placeholders:
             name = f"{self.host.name}-placeholder-{secrets.token_hex(4)}"
             labels = {HUB_LABEL: self.host.name, PLACEHOLDER_LABEL: kind}
             metadata = {"name": name, "labels": labels}
-            await self._pods.create({"metadata": metadata, "spec": specs[kinds.index(kind)]})
+            await self._pods.create({"metadata": metadata, "spec": specs[kind]})
 
     def _spec(self, launch: Launch) -> Body:
         host = self.host

@@ -13,7 +13,7 @@ from .tunnel import SANDBOX
 class HelpHandler(PersonalPage):
     async def get(self, name: str, learner: str) -> None:
         classroom, class_ = self.classroom, await self.own_class(name)
-        seat = (await in_thread(classroom.seats.of_class, class_.name)).get(learner)
+        seat = await in_thread(classroom.seats.of_learner, class_.name, learner)
         tunnel = visits.enter(seat, self.person.name, self.hub_auth.get_token(self))
         # In a layout of its own, so that the learner's tabs stay as they are.
         lab = f"{tunnel.root}lab/workspaces/help-{tunnel.seat.id}"

@@ -17,6 +17,7 @@ from ...classroom import editions, stops, timetables
 from ...classroom.live_checks import LiveChecks
 from ...exercises.model import Report
 from ..handlers import SeatHandler
+from ..status import status_of
 from ..web import Routes
 
 MAX_REPORT_BYTES = 2**20
@@ -72,7 +73,7 @@ class ProgressHandler(ClassSeatHandler):
         ]
         if steps:
             await in_thread(self.classroom.classes.record, class_.name, self.seat.user, steps)
-        self.write({})
+        self.write(await status_of(self, edition))
 
 
 class ExercisesHandler(ClassSeatHandler):

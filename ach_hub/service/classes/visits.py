@@ -40,7 +40,7 @@ async def begin(
 ) -> str:
     """Opens a visit, or gives it another hour, and returns where to go."""
     user, store = member.name, classroom.classes
-    seat = (await in_thread(classroom.seats.of_class, class_.name)).get(user)
+    seat = await in_thread(classroom.seats.of_learner, class_.name, user)
     server = seat and seat.is_up and (await hub_api.servers_of(user)).get(seat.server)
     if not (seat and server):
         raise AchError(f"{user} has no server running in this class. Start it first.", status=409)
