@@ -101,7 +101,7 @@ class GpuMemory:
         gone = sum(size for pid, size in leaving.items() if pid not in usage.processes)
         free = usage.free + listed + min(gone, usage.unlisted)
         staying = [x for x in self._watch.processes(card) if x.pid not in leaving]
-        chosen = processes_to_end(card, free, staying)
+        chosen = processes_to_end(card.without_spares(), free, staying)
         await asyncio.gather(*(self._end(card, process, now) for process in chosen))
         for lease in card.leases:
             key = lease.holder, card.gpu.uuid
@@ -155,6 +155,7 @@ class GpuMemory:
         return [self._holding(card, seat_id) for card in self._watch.occupancy.cards_of(seat_id)]
 
     def _holding(self, card: Card, seat_id: str) -> Holding:
+        card = card.without_spares(but=seat_id)  # They need no memory until they are taken.
         lease = next(each for each in card.leases if each.holder == seat_id)
         own = [each for each in self._watch.processes(card) if each.holder == seat_id]
         endings = self._endings_of(seat_id, card)

@@ -13,6 +13,7 @@ from .model import Lease, Loan, Need, Outage, Request
 _NEED = TypeAdapter(Need)
 _ACCOUNT = TypeAdapter(Account)
 _LOAN = TypeAdapter(Loan)
+_LEASES = "SELECT *, user IN (SELECT account FROM spares) AS is_spare FROM leases"
 
 
 class Ledger:
@@ -22,10 +23,10 @@ class Ledger:
         self.db = db
 
     def leases(self) -> list[Lease]:
-        return [_lease(row) for row in self.db.execute("SELECT * FROM leases ORDER BY rowid")]
+        return [_lease(row) for row in self.db.execute(f"{_LEASES} ORDER BY rowid")]
 
     def held_by(self, holder: str) -> list[Lease]:
-        query = "SELECT * FROM leases WHERE holder = ? ORDER BY rowid"
+        query = f"{_LEASES} WHERE holder = ? ORDER BY rowid"
         return [_lease(row) for row in self.db.execute(query, [holder])]
 
     def queue(self) -> list[Request]:
@@ -107,7 +108,8 @@ class Ledger:
 @lru_cache(4096)  # Every decision reads all leases, and few of them are new.
 def _lease(row: sqlite3.Row) -> Lease:
     holder, user, uuid, name = row["holder"], row["user"], row["uuid"], row["name"]
-    return Lease(holder, user, uuid, name, bool(row["exclusive"]), _groups(row), row["memory"])
+    exclusive, is_spare = bool(row["exclusive"]), bool(row["is_spare"])
+    return Lease(holder, user, uuid, name, exclusive, _groups(row), row["memory"], is_spare)
 
 
 def _groups(row: sqlite3.Row) -> frozenset[str]:

@@ -27,13 +27,17 @@ class Answer:
 def wanted_cards(
     cards: Sequence[Card], demand: Sequence[Request], spare_slots: int, policy: Policy
 ) -> set[str]:
-    """The cards that learners hold, or that `demand`, reservations and spare slots would take."""
+    """The cards that learners hold, or that `demand`, reservations and spare slots would take.
+
+    A spare seat keeps its own card from being lent, but is no reason to ask for another.
+    """
+    held = {card.gpu.uuid for card in cards if card.leases}
+    cards = [card.without_spares() for card in cards]
     owed = owed_slots(cards, policy)
     owed.subtract(group for request in demand for group in request.groups)
     # Reserved slots are asked for here as requests, so no policy must keep them once more.
     free = [Request("", "", Need())] * (sum((+owed).values()) + spare_slots)
-    wanted = place(cards, [*demand, *free], Policy()).wanted
-    return wanted | {card.gpu.uuid for card in cards if card.leases}
+    return held | place(cards, [*demand, *free], Policy()).wanted
 
 
 def next_loans(

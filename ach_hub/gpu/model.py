@@ -114,6 +114,7 @@ class Lease:
     exclusive: bool
     groups: frozenset[str] = frozenset()
     memory: int = 0  # the bytes that its tutorial needs; 0 if it doesn't say
+    is_spare: bool = False  # Its seat has no learner yet, and gives way to anyone who waits.
 
 
 @dataclass(frozen=True)
@@ -229,6 +230,11 @@ class Card:
         """How many of that many slots can have an equal part out of that many bytes."""
         part = self._share(False, 0)
         return max(0, min(slots, memory // part) if part else slots)
+
+    def without_spares(self, but: str | None = None) -> "Card":
+        """The card with only the seats that have a learner, and the one whose id is `but`."""
+        leases = tuple(x for x in self.leases if not x.is_spare or x.holder == but)
+        return self if len(leases) == len(self.leases) else replace(self, leases=leases)
 
     def emptied(self) -> "Card":
         """The card as it would be if all our seats stopped, and it were back from any loan."""

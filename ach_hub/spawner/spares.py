@@ -29,7 +29,7 @@ async def take_spare(classroom: Classroom, seat: Seat, learner: Learner) -> Seat
     """Move the learner into a spare, if one is ready and they have no work in the class yet."""
     launch = seat.launch
     others = await in_thread(classroom.seats.spares_of, name) if (name := launch.class_name) else []
-    if not others:
+    if not (others and classroom.keeps_spares):
         return None
     edition = await editions.for_seat(classroom, seat)
     if edition is None or edition.member.has_commit:
@@ -41,6 +41,8 @@ async def take_spare(classroom: Classroom, seat: Seat, learner: Learner) -> Seat
         return None
     occupancy = await in_thread(classroom.pool.occupancy) if launch.gpus else Occupancy([], [])
     ready = [spare for spare in ready if has_sound_gpus(spare, occupancy)]
+    # Learners who have borrowed a card's memory may have to give it back to a newcomer.
+    ready.sort(key=lambda spare: sum(card.borrowed for card in occupancy.cards_of(spare.id)))
     most = classroom.pool.max_per_user
     return await in_thread(classroom.spares.take, seat, ready, learner, most, occupancy.obstacles)
 

@@ -104,9 +104,11 @@ def test_only_a_process_over_its_share_is_ended(backend, machine, repository, gp
 
     program(bo.start(), 2, "fair.py")
     eventually(lambda: holders_of(ada) == [("python small.py", 2)])
-    assert "Your python hog.py was ended, because a classmate" in gpu_of(ada)["warning"]
+    # The list is the server's own. The warnings are the hub's, and follow some seconds later.
+    eventually(lambda: "Your python hog.py was ended, because a classm" in gpu_of(ada)["warning"])
     eventually(lambda: holders_of(bo) == [("python fair.py", 2)])
-    assert gpu_of(bo)["warning"] is None and "hog" not in json.dumps(gpu_of(bo))
+    eventually(lambda: gpu_of(bo)["warning"] is None)
+    assert "hog" not in json.dumps(gpu_of(bo))
     assert hub.log.count("Ended process") == 1
 
     jobs(gpus, (0, 1, 16 * 1024, 0))  # Nothing of a learner's is ended for a foreign program.

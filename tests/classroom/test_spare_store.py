@@ -13,17 +13,18 @@ from ach_hub.launch.seats import Seats
 from ..rigs.validation import LAUNCH
 
 
-@pytest.mark.parametrize(("blocked", "owner"), [((), "spare"), (["earlier"], "ada")])
-def test_a_newcomer_passes_only_those_whom_the_spares_gpu_would_not_help(tmp_path, blocked, owner):
+@pytest.mark.parametrize("blocked", [(), ["earlier"]])
+def test_a_newcomer_passes_only_those_whom_the_spares_gpu_would_not_help(tmp_path, blocked):
     state, launch = State(folder=tmp_path), replace(LAUNCH, class_name="walk")
     seats, spares = Seats(state), SpareStore(state)
     ClassStore(state).create(class_ := Class("walk", "Walk", "r", "t", "", (), ()))
     spare = seats.open(spares.add(class_).account, "", "one", launch.as_spare())
     with state.transaction() as db:
-        Ledger(db).grant([Lease(spare.id, "spare", "GPU-1", "L4", False)])
+        Ledger(db).grant([Lease(spare.id, spare.user, "GPU-1", "L4", False)])
         Ledger(db).enqueue(Request("earlier", "bo", Need(1), frozenset()))
     own = seats.open("ada", "", "two", launch)
     taken = spares.take(own, [spare], Learner("ada"), None, blocked)
     assert seats.of_learner("walk", "ada") == (taken or own)
     with state.transaction() as db:
-        assert [lease.user for lease in Ledger(db).held_by(spare.id)] == [owner]
+        (lease,) = Ledger(db).held_by(spare.id)
+    assert (lease.user, lease.is_spare) == (("ada", False) if blocked else (spare.user, True))

@@ -48,6 +48,13 @@ def test_no_more_cards_are_asked_back_than_are_needed():
     assert wanted(pool, ONE, ONE, ONE, spare=1) == wanted(pool, reserved=4) == "abc"
 
 
+def test_spare_seats_keep_their_card_and_ask_for_no_other():
+    full = kept("a", 2)
+    spares = replace(full, leases=tuple(replace(x, is_spare=True) for x in full.leases))
+    assert wanted([full, away("b")], ONE, spare=1) == "ab"
+    assert wanted([spares, away("b")], ONE, spare=1) == wanted([spares, away("b")]) == "a"
+
+
 def test_an_idle_card_is_asked_back_sooner_than_one_with_a_job():
     idle = replace(away("b"), foreign=4 << 20)
     assert wanted([away("a"), idle], ONE) == "b"

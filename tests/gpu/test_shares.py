@@ -163,6 +163,20 @@ async def test_memory_that_the_driver_frees_late_costs_no_second_process():
 
 
 @on_a_loop
+async def test_a_spare_seat_takes_no_memory_back_until_it_has_a_learner():
+    taken, (large,) = card_with("abc"), running(a=[70])
+    leases = tuple(replace(x, is_spare=x.holder != "a") for x in taken.leases)
+    machine = Machine(replace(taken, leases=leases))
+    machine.hold([large])
+    await machine.look()
+    (gpu,) = machine.memory.for_learner("a")
+    assert (gpu["allowance"], gpu["sharing"], machine.ended) == (80 * GIB, 1, [])
+    machine.occupancy = Occupancy([taken], [])
+    await machine.look()
+    assert machine.ended == [("a", large.pid)]
+
+
+@on_a_loop
 async def test_a_slow_ending_holds_up_no_other_card():
     machine = Machine(card_with("ab"), card_with("cd", uuid="GPU-b"))
     machine.stuck = {"a"}
