@@ -32,7 +32,7 @@ class SpareKeeper:
         self._starting: SharedWork[None] = SharedWork()  # by account
         self._clearing: SharedWork[None] = SharedWork()
         self._one_at_a_time = asyncio.Lock()
-        self._pause, self._not_before = FIRST_PAUSE, -math.inf
+        self._failed: dict[str, tuple[int, float]] = {}  # by class: the last pause, and its end
         self._taken: set[str] = set()
         self._lull_begins = self._next_look = -math.inf
 
@@ -50,8 +50,10 @@ class SpareKeeper:
         for spare in (each for each in known if each.account not in staying | awaiting_lull):
             self._clearing.start(spare.account, partial(self._clear, classroom, spare))
         have = Counter(each.class_name for each in known if each.account in staying)
-        lacking = [wish for name, wish in wishes.items() if have[name] < wish.count]
-        if not lacking or starting or time.monotonic() < self._not_before:
+        # A class whose spares are slow to start, or fail, holds up no other's.
+        busy = {each.class_name for each in known if each.account in starting}
+        free = (name for name in wishes if name not in busy and not self._is_paused(name))
+        if not (lacking := [wishes[name] for name in free if have[name] < wishes[name].count]):
             return
         at_once = await classroom.host.starts_at_once()
         lacking.sort(key=lambda wish: have[wish.class_.name])
@@ -69,18 +71,23 @@ class SpareKeeper:
         self._taken = taken
         return taken if time.monotonic() < self._lull_begins else set()
 
+    def _is_paused(self, name: str) -> bool:
+        return name in self._failed and time.monotonic() < self._failed[name][1]
+
     async def _start(self, classroom: Classroom, spare: Spare) -> None:
+        name = spare.class_name
         try:
             await _start_server(classroom, spare)
-            self._pause = FIRST_PAUSE
+            self._failed.pop(name, None)
         except AchError as error:
-            if time.monotonic() >= self._not_before:
+            if not self._is_paused(name):
+                last, _ = self._failed.get(name, (0, 0))
+                pause = min(max(FIRST_PAUSE, 2 * last), LONGEST_PAUSE)
+                self._failed[name] = pause, time.monotonic() + pause
                 classroom.log.warning(
                     "A spare seat of %s did not start, and the next is tried in %s seconds. %s",
-                    *(spare.class_name, self._pause, error),
+                    *(name, pause, error),
                 )
-                self._not_before = time.monotonic() + self._pause
-                self._pause = min(LONGEST_PAUSE, 2 * self._pause)
 
     async def _clear(self, classroom: Classroom, spare: Spare) -> None:
         account = spare.account

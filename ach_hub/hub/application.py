@@ -10,7 +10,7 @@ from jupyterhub.app import JupyterHub
 from ..base.processes import HUB_VARIABLE
 from ..base.state import State
 from .services import SERVICE
-from .spares import stop_spares
+from .spares import begin_with_no_spares, stop_spares
 
 SERVICE_POLL_SECONDS = 2
 
@@ -51,6 +51,7 @@ def _set_up_services(change: Any) -> None:
     """Adjust our services. JupyterHub assigns these settings just before it starts them."""
     services = change.owner._service_map if "oauth_no_confirm_list" in change.new else {}
     if SERVICE in services:
+        begin_with_no_spares(change.owner.config)
         # A service's own `oauth_no_confirm` does the same, with a warning at every start.
         change.new["oauth_no_confirm_list"].add(services[SERVICE].oauth_client_id)
     for service in services.values():

@@ -28,7 +28,6 @@ from ..base.ports import free_port, lasting_port, reserve_port
 from ..base.state import State
 from ..classes.settings import Classes
 from ..classroom.classroom import SETTINGS_FILE, Classroom
-from ..classroom.spare_store import withdraw_all
 from ..launch.reclaim import Reclaim
 from .application import attach, occupy, starting_hub
 from .culler import CULLER, CULLER_SCOPES
@@ -92,7 +91,6 @@ def set_up(c: Config) -> tuple[str, str]:
     _set_hub(c, state)
     _set_proxy(c, state)
     _set_classes(c)
-    withdraw_all(state)
     if Reclaim(config=c).idle_timeout:
         command = [sys.executable, "-m", "ach_hub.hub.culler", str(state.path / SETTINGS_FILE)]
         add_services(c, {"name": CULLER, "command": command})

@@ -35,12 +35,13 @@ class SignIn(Configurable):
 
 
 def own_authenticator(c: Config) -> Any:
-    """The authenticator's class. It is None if that is wrong, which JupyterHub will explain."""
+    """The operator's authenticator class, or None if it is wrong, which JupyterHub will explain."""
     trait = JupyterHub.authenticator_class
     try:
-        return trait.validate(None, c.JupyterHub.get("authenticator_class", trait.default_value))
+        found = trait.validate(None, c.JupyterHub.get("authenticator_class", trait.default_value))
     except (TraitError, ImportError, AttributeError):
         return None
+    return found.__bases__[1] if issubclass(found, _Beside) else found
 
 
 def set_up_sign_in(c: Config) -> None:
@@ -54,7 +55,7 @@ def set_up_sign_in(c: Config) -> None:
     c.Classroom.only_guests = has_guests
     if has_lms:
         _check_lms(c, is_own=LMS_SECTION in own.section_names())
-    if not issubclass(own, _Beside) and (has_lms or not is_ours):
+    if has_lms or not is_ours:
         names = {"__module__": own.__module__, "_has_guests": has_guests, "_has_lms": has_lms}
         c.JupyterHub.authenticator_class = type(own.__name__, (_Beside, own), names)
 

@@ -4,10 +4,11 @@ import asyncio
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from jupyterhub.auth import Authenticator
+from jupyterhub.auth import Authenticator, LocalAuthenticator
 from traitlets.config import Config
 from traitlets.config.loader import LazyConfigValue
 
+from ..backends.base import backend_named
 from ..base.state import State
 from ..classroom.classroom import Classroom
 from ..classroom.spare_store import withdraw_all
@@ -33,6 +34,17 @@ def settings_against_spares(c: Config, own_spawner: str) -> Iterator[str]:
     authenticator = own_authenticator(c)
     if authenticator and authenticator.pre_spawn_start is not Authenticator.pre_spawn_start:
         yield f"{authenticator.__name__}.pre_spawn_start"
+    elif authenticator and issubclass(authenticator, LocalAuthenticator):
+        yield "c.JupyterHub.authenticator_class"  # Each spare would need a Unix account.
+
+
+def begin_with_no_spares(c: Config) -> None:
+    """Withdraw an earlier run's. `c` now has what was set after `configure`, or as an option."""
+    withdraw_all(State(config=c))
+    against = [*settings_against_spares(c, backend_named(c.Classroom.backend).spawner)]
+    if against != c.Classroom.against_spares:
+        c.Classroom.against_spares = against
+        Classroom(config=c).publish()
 
 
 async def stop_spares(c: Config, log: Any) -> None:

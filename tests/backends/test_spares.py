@@ -242,6 +242,22 @@ TutorialSpawner._wait_for_data = lambda self: asyncio.sleep(3 * (self.user.name 
 
 
 @pytest.mark.slow
+def test_a_class_whose_spares_fail_leaves_another_class_its_own(repository, run_hub):
+    failing = """
+from ach_hub.spawner.base import TutorialSpawner
+async def wait_for_data(self):
+    assert self.seat.launch.spare_for != "broken"
+TutorialSpawner._wait_for_data = wait_for_data
+"""
+    hub = run_hub(repository, "local", config=SPARES + failing)
+    Caller(hub).create("broken")
+    eventually(lambda: "A spare seat of broken did not start" in hub.log)
+    Caller(hub).create("sound")
+    assert {seat.launch.spare_for for seat in spares_of(hub, 2)} == {"sound"}
+    assert "tried in 60 seconds" not in hub.log
+
+
+@pytest.mark.slow
 def test_a_hub_with_a_hook_keeps_no_spares_and_doctor_says_why(repository, run_hub):
     hub = run_hub(repository, "local", config=f"{SPARES}c.Spawner.pre_spawn_hook = print")
     class_ = Caller(hub).create("walk")

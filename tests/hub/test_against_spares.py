@@ -1,8 +1,10 @@
 """Which configs rule out seats that start before their learner is known."""
 
 import pytest
+from jupyterhub.auth import LocalAuthenticator
 from traitlets.config import Config
 
+from ach_hub.hub.sign_in import set_up_sign_in
 from ach_hub.hub.spares import settings_against_spares
 
 
@@ -34,3 +36,14 @@ def test_a_setting_that_may_differ_by_user_is_named(line, is_against):
 def test_an_authenticator_that_prepares_each_start_is_named():
     c = Config({"JupyterHub": {"spawner_class": "ach", "authenticator_class": "pam"}})
     assert [*settings_against_spares(c, "ach")] == ["PAMAuthenticator.pre_spawn_start"]
+
+
+def test_an_authenticator_that_needs_unix_accounts_is_named():
+    c = Config({"JupyterHub": {"spawner_class": "ach", "authenticator_class": LocalAuthenticator}})
+    assert [*settings_against_spares(c, "ach")] == ["c.JupyterHub.authenticator_class"]
+
+
+def test_our_wrapping_of_the_authenticator_rules_nothing_out():
+    c = Config({"JupyterHub": {"spawner_class": "ach", "authenticator_class": "dummy"}})
+    set_up_sign_in(c)
+    assert not [*settings_against_spares(c, "ach")]

@@ -15,6 +15,7 @@ from traitlets.config import Config
 
 import ach_hub
 from ach_hub.base.ports import free_port
+from ach_hub.classroom.classroom import Classroom
 from ach_hub.hub.services import SERVICE_SCOPE
 
 from ..rigs.hub import COMMAND, Hub
@@ -124,12 +125,15 @@ c.JupyterHub.authenticator_class = "dummy"
 c.JupyterHub.services = [{{"name": "test", "api_token": "{hub.token}", "admin": True}}]
 {(ROOT / "jupyterhub_config.py").read_text()}
 """)
-    command = [Path(sys.executable).with_name("jupyterhub"), "-f", "site.py"]
+    late = "--JupyterHub.active_server_limit=9"  # `configure` can't see it.
+    command = [Path(sys.executable).with_name("jupyterhub"), "-f", "site.py", late]
     with open(tmp_path / "hub.log", "w") as log:
         hub.process = subprocess.Popen(command, cwd=tmp_path, env=hub.env, stderr=log)
     try:
         eventually(lambda: "JupyterHub is now running" in hub.log)
         assert f"running at {hub.url}" in hub.log
+        against = Classroom.published_in(hub.state).against_spares
+        assert against == ["c.JupyterHub.active_server_limit"]
         assert_serves_the_sample(hub)
         down = subprocess.run([COMMAND, "down", "--state-dir", hub.state], capture_output=True)
         assert b"A hub is running from" in down.stderr
