@@ -113,12 +113,14 @@ class Activity:
                 await self._asking.join(None, self._ask)
 
     async def _ask(self, method: str = "GET", route: str = "status", body: Any = None) -> None:
-        self._heard = asked = time.monotonic()
+        asked = time.monotonic()
+        if method == "GET":  # Reports that keep failing, as on a full disk, must not put it off.
+            self._heard = asked
         watched = "1" if self._watched else None
         status = await in_thread(self._session.hub.ask, method, route, body, watched=watched)
         if asked < self._as_of:  # It was overtaken.
             return
-        self._as_of, self._pause = asked, status["pause"]
+        self._as_of, self._heard, self._pause = asked, max(asked, self._heard), status["pause"]
         self._gpus, self._idle, self._class = status["gpus"], status["idle"], status.get("class")
         self._disk, self._notices = status.get("disk"), status.get("notices", [])
         if self._class:

@@ -81,7 +81,8 @@ class Status(AchHandler):
     @web.authenticated
     @authorized
     async def get(self) -> None:
-        self.reply(await self.settings["ach_activity"].status())
+        # However long answers are kept, the learner hears of a visitor at their next look.
+        self.reply(await self.settings["ach_activity"].status(fresh=self.is_visit))
 
 
 class GpuHolder(AchHandler):
@@ -93,7 +94,7 @@ class GpuHolder(AchHandler):
         assert self.serverapp
         activity = self.settings["ach_activity"]
         await free(self.serverapp, (await activity.status())["gpus"], holder)
-        self.reply(await activity.status())
+        self.reply(await activity.status(fresh=True))
 
 
 class Hand(AchHandler):
