@@ -19,6 +19,7 @@ from .hub import Hub
 from .hub_imports import import_single_user_server
 from .identity import introduce_to_git
 from .lab_assets import use_hubs_copy
+from .language_servers import unused_extensions
 from .loading import loading
 from .session import Session
 
@@ -58,7 +59,8 @@ def start() -> None:
         os.chdir(workspace)
         home.set_aside_what_is_broken()
         try:
-            arguments = [*OUR_PARTS, *sockets.server_arguments(), *_arguments()]
+            unused = (f"--ServerApp.jpserver_extensions={x}=False" for x in unused_extensions())
+            arguments = [*OUR_PARTS, *unused, *sockets.server_arguments(), *_arguments()]
             server = JupyterHubSingleUser.initialize_server(arguments)
         except (Exception, SystemExit) as error:
             home.start_again_without_home(error)

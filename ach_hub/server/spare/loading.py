@@ -7,6 +7,7 @@ import os
 from pathlib import Path
 
 from ..gpu_memory.variables import limit_server
+from ..language_servers import unused_extensions
 from ..packages.layer import Layer
 from ..session import Session
 from .kernel import WaitingKernel
@@ -28,7 +29,7 @@ def import_jupyter() -> None:
     from jupyter_server.serverapp import JUPYTER_SERVICE_HANDLERS
 
     config = ExtensionConfigManager(read_config_path=jupyter_config_path())
-    extensions = config.get_jpserver_extensions()
+    extensions = config.get_jpserver_extensions() | dict.fromkeys(unused_extensions(), False)
     handlers = (name for names in JUPYTER_SERVICE_HANDLERS.values() for name in names or ())
     # Where one of these fails and matters, Jupyter will meet the failure too, and report it.
     for name in (*LATE_IMPORTS, *handlers):
