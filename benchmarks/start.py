@@ -57,6 +57,7 @@ PEERS_KEYS = {
     "walk_in_burst": "burst_last",
     "walk_in_burst_p50": "burst_p50",
     "browser_cold": "browser",
+    "browser_syllabus": "browser",
 }
 PARTS = ("single", "prepared", "walk_in", "browser", "burst", "walk_in_burst", "crowd", "floors")
 REPEATS, FEWER_REPEATS, BURST, CROWD = 5, 3, 20, 100
@@ -130,21 +131,23 @@ class Run:
         yield
 
     def browser(self) -> Iterator[None]:
-        with self.stack.open_door("browser", REPEATS + FEWER_REPEATS) as door:
-            link, by_syllabus = door or self.stack.lesson_link(), bool(door)
+        with self.stack.open_door("browser", 2 * REPEATS + FEWER_REPEATS) as door:
+            link = f"{door}?lesson={self.stack.lesson}" if door else self.stack.lesson_link()
             yield
-            yield from self._in_chromium("browser", REPEATS, link, by_syllabus)
-            if not door:  # What is left if a server takes no time at all.
+            yield from self._in_chromium("browser", REPEATS, link)
+            yield from self._in_chromium("browser_wifi", FEWER_REPEATS, link, on_wifi=True)
+            if door:
+                yield from self._in_chromium("browser_syllabus", REPEATS, door, by_syllabus=True)
+            else:  # What is left if a server takes no time at all.
                 running = f"{self.stack.url}hub/user-redirect/lab/tree/{self.stack.lesson}"
                 names = (f"browser{n}" for n in range(FEWER_REPEATS))
                 visits = (visit(self.stack.url, name, running, False) for name in names)
                 self.figures["browser_floor"] = statistics.median(x.seconds for x in visits)
-            yield from self._in_chromium("browser_wifi", FEWER_REPEATS, link, by_syllabus, True)
         if door:
-            yield from self._in_chromium("browser_cold", REPEATS, self.stack.lesson_link(), False)
+            yield from self._in_chromium("browser_cold", REPEATS, self.stack.lesson_link())
 
     def _in_chromium(
-        self, key: str, count: int, link: str, by_syllabus: bool, on_wifi: bool = False
+        self, key: str, count: int, link: str, by_syllabus: bool = False, on_wifi: bool = False
     ) -> Iterator[None]:
         visits = []
         for n in range(count):

@@ -76,7 +76,10 @@ class CompressedAssets(web.GZipContentEncoding):
 
 
 class Landing(ShowsNotices):
-    """Opens Lab where the learner was, or else on the syllabus. `?syllabus=` chooses one first."""
+    """Opens Lab on `?lesson=`, or where the learner was, or else on the syllabus.
+
+    `?syllabus=` chooses one first.
+    """
 
     @web.authenticated
     @authorized
@@ -84,7 +87,14 @@ class Landing(ShowsNotices):
         session = self.settings["ach_session"]
         if (name := self.get_query_argument("syllabus", None)) is not None:
             await in_thread(session.choose, name or None)
-        path = session.place
+        asked = self.get_query_argument("lesson", "")
+        if asked and all(asked != lesson["path"] for lesson in session.content["lessons"]):
+            raise AchError(
+                f"There is no lesson {asked[:200]!r}. It may have moved, or not be released yet. "
+                "Open the link without its last part, from ?lesson, to see the syllabus.",
+                status=404,
+            )
+        path = asked or session.place
         if not (path and await in_thread((session.workspace / path).is_file)):
             path = session.landing
         folder = posixpath.dirname(path).removesuffix("/syllabi")

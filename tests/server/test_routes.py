@@ -11,6 +11,7 @@ import requests
 import websocket
 
 from ach_hub.server.extension import ROUTES
+from ach_hub.server.language_servers import unused_extensions
 
 from ..rigs.hub import Hub
 from ..rigs.repository import LESSON, SECOND, SLIDES, Repository, adding, course
@@ -57,6 +58,13 @@ def test_the_server_opens_on_the_syllabus_of_the_moment(ada):
         assert f"/{landing}.ipynb" in redirect.headers["Location"]
 
 
+def test_language_servers_are_looked_for_only_if_lab_can_use_them(ada, tmp_path, monkeypatch):
+    assert ada.request("GET", "lsp/status").status_code == 404
+    (tmp_path / "labextensions/@jupyter-lsp/jupyterlab-lsp").mkdir(parents=True)
+    monkeypatch.setenv("JUPYTER_PATH", str(tmp_path))
+    assert unused_extensions() == []
+
+
 def test_the_server_opens_on_the_last_lesson_of_that_syllabus(ada):
     def opens_on(query=""):
         return ada.request("GET", f"ach/open{query}", allow_redirects=False).headers["Location"]
@@ -66,6 +74,9 @@ def test_the_server_opens_on_the_last_lesson_of_that_syllabus(ada):
     assert "/short__1_hour.ipynb" in opens_on("?syllabus=short__1_hour")
     assert LESSON in opens_on("?syllabus=backwards")
     assert ada.request("GET", "ach/open?syllabus=nope").status_code == 400
+    assert LESSON in opens_on(f"?syllabus=short__1_hour&lesson={LESSON}")
+    missing = ada.request("GET", "ach/open?syllabus=backwards&lesson=../<b>")
+    assert missing.status_code == 404 and "no lesson &#39;../&lt;b&gt;" in missing.text
     file = Path(ada.session["workspace"], LESSON)
     away = file.rename(file.with_name("away"))
     assert "/backwards.ipynb" in opens_on()

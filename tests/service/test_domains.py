@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ..rigs.classes import Board
+from ..rigs.repository import LESSON
 
 pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
@@ -34,8 +35,9 @@ def test_a_learner_joins_and_is_helped_on_their_own_domain(repository, run_hub, 
     expect(page.locator("#ach-code")).to_be_visible()
 
     ada = learner.classmate()
-    ada.log_in(f"http://{home}/join/{page.locator('#ach-code').inner_text()}", "ada")
-    ada.open("Adding")
+    code = page.locator("#ach-code").inner_text()
+    ada.log_in(f"http://{home}/join/{code}?lesson={LESSON}", "ada")
+    ada.sees_heading("Adding")
     assert ada.page.url.startswith(f"http://ada.{home}/")
     ada.panel.get_by_role("button", name="Raise my hand").click()
     board.shows(ada="Hand up")

@@ -1,12 +1,14 @@
 """Links, rosters and logins."""
 
 import json
+from urllib.parse import urljoin
 
 import pytest
 
 from ..rigs.classes import Caller, log_in, names, slips
 from ..rigs.command import ach_hub, as_json
 from ..rigs.needs import eventually
+from ..rigs.repository import LESSON, SECOND
 from ..rigs.rosters import CANVAS, workbook
 
 
@@ -102,6 +104,22 @@ def test_a_link_can_be_closed_renewed_and_kept_to_the_roster(hub, owner):
     assert "It has: courses/vectors" in hub.server("listed").failure(**mixed)
     mixed = {"class": "links", "syllabus": "backwards"}
     assert "decides its own syllabus" in hub.server("listed").failure(**mixed)
+
+
+def test_a_link_to_a_lesson_opens_it_for_a_newcomer_and_in_a_running_server(hub, owner):
+    link = owner.create("linked", gpus=0)["join_url"]
+    login = log_in(hub, "linked", "a password", f"{link}?lesson={SECOND}")
+    browser = login.browser
+
+    def lands_on(url):
+        page = browser.get(url)
+        return eventually(lambda: "/lab/tree/" in (at := browser.get(page.url).url) and at)
+
+    assert SECOND in lands_on(urljoin(hub.url, login.headers["Location"]))
+    assert LESSON in lands_on(link)
+    assert SECOND in lands_on(f"{link}?lesson={SECOND}")
+    assert "or not be released yet" in browser.get(f"{link}?lesson=a%26b%3Fc").text
+    hub.server("linked").stop()
 
 
 def test_guessing_codes_is_limited_and_costs_nobody_else(hub, owner):

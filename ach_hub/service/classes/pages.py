@@ -4,13 +4,14 @@ import json
 import os
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, urlencode
+from urllib.parse import quote
 
 import segno
 from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PackageLoader, PrefixLoader
 from jupyterhub._data import DATA_FILES_PATH
 from jupyterhub.services.auth import HubOAuthCallbackHandler
 from tornado import web
+from tornado.httputil import url_concat
 
 from ...base.background import in_thread
 from ...base.errors import AchError
@@ -64,6 +65,12 @@ class Page(Handler):
             **values,
         )
         self.finish(text)
+
+    @property
+    def lesson_query(self) -> dict[str, str]:
+        """A class's link may name the lesson to open. Each step on the way passes that on."""
+        lesson = self.get_query_argument("lesson", "")
+        return {"lesson": lesson} if lesson else {}
 
     def show_error(self, error: AchError) -> None:
         self.page("notice.html", error=error)
@@ -175,9 +182,10 @@ class ShortLink(Page):
         if not code:
             self.page("code.html")
         elif self.get_query_argument("in", ""):
-            self.redirect(f"{self.service}join/{code}")
+            self.redirect(url_concat(f"{self.service}join/{code}", self.lesson_query))
         else:  # By way of the login page, where the code lets a newcomer make a login.
-            self.redirect(f"{self.hub}login?{urlencode({'next': f'{self.root}join/{code}?in=1'})}")
+            back = url_concat(f"{self.root}join/{code}?in=1", self.lesson_query)
+            self.redirect(url_concat(f"{self.hub}login", {"next": back}))
 
 
 class Enter(PersonalPage):
@@ -186,10 +194,11 @@ class Enter(PersonalPage):
     async def get(self, key: str) -> None:
         class_ = await self.admit(key)
         running = await self._running()
-        start = f"{self.hub_page('spawn')}?opt-class={class_.name}"
+        default = f"{self.root}user/{quote(self.person.name, safe='@')}/"
+        start = self._then_lesson(f"{self.hub_page('spawn')}?opt-class={class_.name}", default)
         if own := next((s for s in running.values() if _is_in(class_, s)), None):
-            pending = self.hub_page("spawn-pending", own["name"])
-            self.redirect(own["url"] if own["ready"] else pending)
+            pending = self._then_lesson(self.hub_page("spawn-pending", own["name"]), own["url"])
+            self.redirect(own["url"] if own["ready"] and not self.lesson_query else pending)
         elif running:
             may_keep = "" not in running and not class_.class_only
             names = {name: _tutorial_of(server) for name, server in running.items()}
@@ -203,7 +212,7 @@ class Enter(PersonalPage):
         for name, server in (await self._running()).items():
             if not _is_in(class_, server):
                 await stops.stop(self.person.name, name, "switch")
-        self.redirect(self.request.path, status=303)
+        self.redirect(url_concat(self.request.path, self.lesson_query), status=303)
 
     async def admit(self, key: str) -> Class:
         self.require_in_person()
@@ -214,6 +223,11 @@ class Enter(PersonalPage):
         check_joining(class_, member)
         await enrolment.join(self.classroom, class_, self.person)
         return class_
+
+    def _then_lesson(self, page: str, server_url: str) -> str:
+        """Have one of JupyterHub's pages lead on to the link's lesson, if it names one."""
+        lesson = url_concat(f"{server_url}ach/open", self.lesson_query)
+        return url_concat(page, {"next": lesson}) if self.lesson_query else page
 
     async def _running(self) -> dict[str, hub_api.Json]:
         """Return the learner's servers by name, after waiting for any that are stopping."""
