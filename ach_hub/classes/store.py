@@ -121,12 +121,15 @@ class ClassStore:
         )
         return {name: (_read_class(class_), _read_member(member)) for name, class_, member in rows}
 
-    def holders(self, users: Sequence[str]) -> dict[str, list[Membership]]:
-        """For each user, the classes that hold solutions from them, on each of their tutorials."""
+    def holding(self) -> list[Class]:
+        """The classes that may hold lessons or solutions back, on each of their tutorials."""
         dated = "json_extract(data, '$.timetable.lessons') != '{}'"
         classes = self._where(f"{LIVE} AND (json_extract(data, '$.hold_solutions') OR {dated})")
-        holding = [each for class_ in classes for each in class_.on_each()]
-        if not holding:
+        return [each for class_ in classes for each in class_.on_each()]
+
+    def holders(self, users: Sequence[str]) -> dict[str, list[Membership]]:
+        """For each user, those of the `holding` classes that hold solutions from them."""
+        if not (holding := self.holding()):
             return {user: [] for user in users}
         chosen = ("WHERE user IN (SELECT value FROM json_each(?))", json.dumps(users))
         made = self.state.read(f"SELECT user, self_made FROM logins {chosen[0]}", chosen[1])

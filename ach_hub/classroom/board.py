@@ -63,7 +63,7 @@ async def describe(classroom: Classroom, class_: Class, join_url: str) -> Json:
         "image": {"name": image.name, "id": await in_thread(classroom.host.pinned_id, image)},
         "images": [each.name for each in class_.images],
         "join_url": join_url,
-        "running": len(await in_thread(classroom.seats.of_class, class_.name)),
+        "running": await in_thread(classroom.seats.count, class_.name),
         "spares": sum(x.is_up for x in await in_thread(classroom.seats.spares_of, class_.name)),
         "preparation": plan and asdict(plan),
         "preparations": [*map(asdict, class_.plans)],
@@ -111,19 +111,19 @@ async def board(classroom: Classroom, seating: Seating, class_: Class, join_url:
     about: Json = {"tutorial_title": class_.folder, "lessons": [], "problem": None}
     about["data_problems"] = []
     paths, held_by = {}, {}
+    members = await in_thread(classroom.classes.members, class_.name)
     try:
         edition = await editions.of_class(classroom, class_)
         paths, about["tutorial_title"] = _paths(edition), edition.original.title
         is_held = edition.holds.is_held
         about["lessons"] = [asdict(x) | {"held": is_held(x)} for x in edition.lessons]
-        held_by = await _held_elsewhere(classroom, edition)
+        held_by = await _held_elsewhere(classroom, edition, members)
         about["data_problems"] = await in_thread(classroom.data_sets.failures, edition.original)
         about["problem"] = _gpu_problem(classroom, edition)
     except AchError as error:
         about["problem"] = str(error)
     events = await in_thread(classroom.classes.events, class_.name, BOARD_EVENTS)
     taught = await readable_lessons(classroom, class_)
-    members = await in_thread(classroom.classes.members, class_.name)
     progress = await in_thread(classroom.classes.progress, class_.name)
     rows = await in_thread(lambda: [*_rows(classroom, seating, class_, members, progress, paths)])
     room = Room(
@@ -158,10 +158,13 @@ def _gpu_problem(classroom: Classroom, edition: Edition) -> str | None:
     )
 
 
-async def _held_elsewhere(classroom: Classroom, edition: Edition) -> dict[str, list[str]]:
+async def _held_elsewhere(
+    classroom: Classroom, edition: Edition, members: list[Member]
+) -> dict[str, list[str]]:
     """By learner, the other classes that hold this class's lessons or solutions from them."""
     class_, tutorial, store = edition.class_, edition.original, classroom.classes
-    members = await in_thread(store.members, class_.name)
+    if all(each.name == class_.name for each in await in_thread(store.holding)):
+        return {}
     holders = await in_thread(store.holders, [member.name for member in members])
     others = {(x.name, x.number): x for theirs in holders.values() for x, _ in theirs}
     rivals = {

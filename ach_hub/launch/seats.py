@@ -69,8 +69,11 @@ class Seats:
     def all(self) -> list[Seat]:
         return self._where("true")
 
-    def count(self) -> int:
-        return int(self.state.read("SELECT count(*) FROM seats")[0][0])
+    def count(self, class_name: str | None = None) -> int:
+        """How many seats a class has, or with no name, the whole hub."""
+        condition = "? IS NULL OR json_extract(launch, '$.class_name') = ?"
+        query = f"SELECT count(*) FROM seats WHERE {condition}"
+        return int(self.state.read(query, class_name, class_name)[0][0])
 
     def of_class(self, name: str) -> dict[str, Seat]:
         """A class's seats by learner. Each has one at most, as `open` allows no second."""
